@@ -1,0 +1,3 @@
+module github.com/borescope/borescope
+
+go 1.26.0

@@ -1,0 +1,22 @@
+package probes
+
+// Limits bound what one probe captures. Zero means zero, so requests are
+// decoded over DefaultLimits.
+type Limits struct {
+	Rate      float64 `json:"rate"`      // snapshots a second in each process
+	Burst     int     `json:"burst"`     // snapshots that may come at once
+	Snapshots int     `json:"snapshots"` // in all, across the fleet
+	Depth     int     `json:"depth"`     // pointers followed
+	Items     int     `json:"items"`     // elements of an array, slice or map
+	String    int     `json:"string"`    // bytes of a string or a []byte
+}
+
+// DefaultLimits returns the limits of a probe that names none.
+func DefaultLimits() Limits {
+	return Limits{Rate: 1, Burst: 5, Snapshots: 1000, Depth: 3, Items: 100, String: 256}
+}
+
+// MaxLimits returns the most that a probe may ask for.
+func MaxLimits() Limits {
+	return Limits{Rate: 10_000, Burst: 10_000, Snapshots: 1_000_000, Depth: 32, Items: 10_000, String: 32 << 10}
+}

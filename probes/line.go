@@ -1,0 +1,15 @@
+package probes
+
+// Line is a line of source that a probe can be put on.
+type Line struct {
+	Line      int        `json:"line"`
+	Function  string     `json:"function"`
+	Variables []Variable `json:"variables"`
+}
+
+// Variable is a name in scope at a place, before anything is attached.
+type Variable struct {
+	Name        string `json:"name"`
+	Type        string `json:"type"`
+	Unavailable *Note  `json:"unavailable,omitempty"` // nil if it can be read
+}

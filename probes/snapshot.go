@@ -1,0 +1,58 @@
+package probes
+
+import "time"
+
+// Snapshot is what one hit captured.
+type Snapshot struct {
+	ID       string    `json:"id"`
+	Probe    string    `json:"probe"`
+	Revision int       `json:"revision"`
+	Time     time.Time `json:"time"`
+
+	Service   string `json:"service"`
+	Host      string `json:"host"`
+	PID       int    `json:"pid"`
+	Build     string `json:"build"`
+	Goroutine uint64 `json:"goroutine,omitempty"`
+
+	Function       string  `json:"function"`
+	File           string  `json:"file"`
+	Line           int     `json:"line,omitempty"`
+	Stack          []Frame `json:"stack,omitempty"`
+	StackTruncated bool    `json:"stack_truncated,omitempty"`
+
+	// A list that applies to the probe and is empty is written as [].
+	Args    []Value `json:"args,omitzero"`
+	Locals  []Value `json:"locals,omitzero"`
+	Results []Value `json:"results,omitzero"`
+	Watches []Value `json:"watches,omitzero"`
+	Message string  `json:"message,omitempty"`
+
+	Outcome    Outcome `json:"outcome,omitempty"`
+	DurationNS int64   `json:"duration_ns,omitempty"`
+	ReturnLine int     `json:"return_line,omitempty"`
+	Panic      *Value  `json:"panic,omitempty"`
+
+	// TraceID and SpanID are those of an OpenTelemetry span in scope, in hex.
+	TraceID string `json:"trace_id,omitempty"`
+	SpanID  string `json:"span_id,omitempty"`
+}
+
+// Frame is one call of a stack.
+type Frame struct {
+	Function string `json:"function"`
+	File     string `json:"file"`
+	Line     int    `json:"line"`
+	Inlined  bool   `json:"inlined"`
+}
+
+// Outcome is how a call ended.
+type Outcome string
+
+// A function that recovers its own panic has returned. A call is unfinished
+// when its goroutine, its process or its probe ended first.
+const (
+	Returned   Outcome = "returned"
+	Panicked   Outcome = "panicked"
+	Unfinished Outcome = "unfinished"
+)

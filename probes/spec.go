@@ -1,0 +1,47 @@
+// Package probes is borescope's vocabulary: what a user asks for, what became
+// of it, and what it captured. It is plain data, and its JSON is the API's.
+package probes
+
+import "slices"
+
+// Spec is a probe as a user wrote it. Its place is Function, or File and
+// Line, or FunctionPattern.
+type Spec struct {
+	Target Target `json:"target"`
+
+	Function        string `json:"function,omitempty"`
+	File            string `json:"file,omitempty"`
+	Line            int    `json:"line,omitempty"`
+	FunctionPattern string `json:"function_pattern,omitempty"`
+	At              At     `json:"at,omitempty"`
+	Allow           []Code `json:"allow,omitempty"`
+
+	When  string   `json:"when,omitempty"`
+	Watch []string `json:"watch,omitempty"`
+	Log   string   `json:"log,omitempty"`
+
+	Limits Limits `json:"limits"`
+	TTL    string `json:"ttl,omitempty"`
+	Paused bool   `json:"paused,omitempty"`
+}
+
+// Allows reports whether the user waived the refusal with this code.
+func (s *Spec) Allows(c Code) bool { return slices.Contains(s.Allow, c) }
+
+// Target says which processes a probe attaches to. Every field that is set
+// must match.
+type Target struct {
+	Service string            `json:"service,omitempty"`
+	Host    string            `json:"host,omitempty"`
+	Labels  map[string]string `json:"labels,omitempty"`
+	PID     int               `json:"pid,omitempty"`
+}
+
+// At says when a method probe fires.
+type At string
+
+// A call's snapshot spans entry and return; an entry's has no results.
+const (
+	AtCall  At = "call"
+	AtEntry At = "entry"
+)

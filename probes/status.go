@@ -1,0 +1,75 @@
+package probes
+
+import "time"
+
+// Probe is a Spec that the server accepted, with what became of it.
+type Probe struct {
+	ID string `json:"id"`
+	Spec
+
+	Revision  int       `json:"revision"`
+	Owner     string    `json:"owner"`
+	CreatedAt time.Time `json:"created_at"`
+	ExpiresAt time.Time `json:"expires_at"`
+	Warnings  []Note    `json:"warnings"`
+	Skipped   []Skipped `json:"skipped"`
+	Cost      *Cost     `json:"cost,omitempty"`
+
+	Status
+}
+
+// Status is the part of a probe that changes by itself.
+type Status struct {
+	State  State  `json:"state"`
+	Counts Counts `json:"counts"`
+
+	Coverage        float64 `json:"coverage"`                   // armed time over active time, across instances
+	HitRate         float64 `json:"hit_rate"`                   // hits a second, had it always been armed
+	CPUSeconds      float64 `json:"cpu_seconds"`                // of its targets' time
+	LastUnevaluated string  `json:"last_unevaluated,omitempty"` // why the condition last could not be read
+}
+
+// State is where a probe or an instance stands.
+type State string
+
+// An active probe is installed in at least one process.
+const (
+	Pending State = "pending"
+	Active  State = "active"
+	Paused  State = "paused"
+	Done    State = "done"
+	Expired State = "expired"
+	Failed  State = "failed"
+)
+
+// Counts say what became of every hit. With no call open and the spool
+// drained, Hits is the sum of the others. None ever decreases.
+type Counts struct {
+	Hits        uint64 `json:"hits"`
+	Filtered    uint64 `json:"filtered"`
+	Unevaluated uint64 `json:"unevaluated"`
+	RateLimited uint64 `json:"rate_limited"`
+	Dropped     uint64 `json:"dropped"`
+	Stored      uint64 `json:"stored"`
+}
+
+// Instance is a probe in one process.
+type Instance struct {
+	Host   string `json:"host"`
+	PID    int    `json:"pid"`
+	Build  string `json:"build"`
+	State  State  `json:"state"`
+	Armed  bool   `json:"armed"`
+	Code   Code   `json:"code,omitempty"`
+	Reason string `json:"reason,omitempty"`
+}
+
+// Process is a running Go program that an agent has selected.
+type Process struct {
+	Host      string `json:"host"`
+	PID       int    `json:"pid"`
+	Service   string `json:"service"`
+	Build     string `json:"build"` // the executable's SHA-256, in hex
+	GoVersion string `json:"go_version"`
+	DebugInfo bool   `json:"debug_info"`
+}
