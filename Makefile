@@ -1,0 +1,38 @@
+# `make demo` and `make test` each do all their own set-up.
+
+export PATH := $(CURDIR)/.tools/bin:$(PATH)
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: build demo test lint generate check-generated bench clean
+
+build:
+	CGO_ENABLED=0 go build -o borescope ./cmd/borescope
+
+demo: build
+	$(SUDO) ./borescope demo
+
+test:
+	scripts/setup test
+	scripts/go-test -timeout 18m ./...
+	cd web && npm test
+
+lint:
+	scripts/setup lint
+	golangci-lint run
+	cd web && npm run lint
+
+# The BPF objects, the API's code and the dashboard are committed, so that Go alone builds borescope.
+generate:
+	scripts/setup generate
+	go generate ./...
+	cd web && npm run build
+
+check-generated:
+	scripts/unchanged-by $(MAKE) generate
+
+bench:
+	scripts/setup bench
+	scripts/go-test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -timeout 60m ./...
+
+clean:
+	rm -rf borescope dist .tools web/node_modules
