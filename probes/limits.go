@@ -9,6 +9,11 @@ type Limits struct {
 	Depth     int     `json:"depth"`     // pointers followed
 	Items     int     `json:"items"`     // elements of an array, slice or map
 	String    int     `json:"string"`    // bytes of a string or a []byte
+
+	// Each of these is off at zero.
+	CPUBudget float64 `json:"cpu_budget,omitempty"` // percent of a core in each process, in place of the agent's default
+	Instances int     `json:"instances,omitempty"`  // processes attached to at once
+	FleetRate float64 `json:"fleet_rate,omitempty"` // snapshots a second, across the fleet
 }
 
 // DefaultLimits returns the limits of a probe that names none.
@@ -18,5 +23,8 @@ func DefaultLimits() Limits {
 
 // MaxLimits returns the most that a probe may ask for.
 func MaxLimits() Limits {
-	return Limits{Rate: 10_000, Burst: 10_000, Snapshots: 1_000_000, Depth: 32, Items: 10_000, String: 32 << 10}
+	return Limits{
+		Rate: 10_000, Burst: 10_000, Snapshots: 1_000_000, Depth: 32, Items: 10_000, String: 32 << 10,
+		CPUBudget: 100, Instances: 1_000_000, FleetRate: 1_000_000,
+	}
 }

@@ -63,13 +63,3 @@ type Instance struct {
 	Code   Code   `json:"code,omitempty"`
 	Reason string `json:"reason,omitempty"`
 }
-
-// Process is a running Go program that an agent has selected.
-type Process struct {
-	Host      string `json:"host"`
-	PID       int    `json:"pid"`
-	Service   string `json:"service"`
-	Build     string `json:"build"` // the executable's SHA-256, in hex
-	GoVersion string `json:"go_version"`
-	DebugInfo bool   `json:"debug_info"`
-}

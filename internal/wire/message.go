@@ -1,0 +1,84 @@
+// Package wire is the protocol between the server and its agents.
+//
+// An agent dials one WebSocket and says Hello; the server answers Welcome or
+// Bye. From then on the agent sends Status, Batch and Reply, and the server
+// sends Desired, Ack and Request. Both ends ignore fields and messages that
+// they do not know, so additions need no new protocol number.
+package wire
+
+import (
+	"slices"
+	"time"
+
+	"github.com/borescope/borescope/probes"
+)
+
+// Protocol rises when one end must know that the other can do something new.
+const Protocol = 1
+
+// Message is one frame. Exactly one field is set.
+type Message struct {
+	Hello  *Hello  `json:"hello,omitempty"`
+	Status *Status `json:"status,omitempty"`
+	Batch  *Batch  `json:"batch,omitempty"`
+	Reply  *Reply  `json:"reply,omitempty"`
+
+	Welcome *Welcome `json:"welcome,omitempty"`
+	Desired *Desired `json:"desired,omitempty"`
+	Ack     *Ack     `json:"ack,omitempty"`
+	Request *Request `json:"request,omitempty"`
+
+	// Bye says why the sender is about to hang up. Receive returns it as a *ByeError.
+	Bye string `json:"bye,omitempty"`
+}
+
+// Hello introduces an agent.
+type Hello struct {
+	Protocol int    `json:"protocol"` // set by Dial
+	Name     string `json:"name"`     // its host's, and unique in the fleet
+
+	// Key is a random secret that the agent keeps in its data folder. It tells
+	// an agent that is back from another that wants the same name.
+	Key string `json:"key"`
+
+	Labels    map[string]string `json:"labels,omitempty"`
+	Version   string            `json:"version,omitempty"`
+	Kernel    string            `json:"kernel,omitempty"`
+	Arch      string            `json:"arch,omitempty"`
+	CPUBudget float64           `json:"cpu_budget,omitempty"` // percent of a core, for each process
+}
+
+// Welcome accepts an agent. The agent answers with a full Status.
+type Welcome struct {
+	Protocol int `json:"protocol"`
+}
+
+// Desired changes the set of probes that an agent should run. The first on a
+// connection is Full. Paused, done, expired and deleted probes are removed.
+type Desired struct {
+	Full    bool     `json:"full,omitempty"` // Set replaces all that the agent has
+	Set     []Probe  `json:"set,omitempty"`
+	Removed []string `json:"removed,omitempty"`
+}
+
+// Probe is a probe as an agent needs it. The server has matched the target's
+// host and labels; the agent selects processes with Wants.
+//
+// A plan depends on ID and Revision alone. Within a revision, ExpiresAt, Only
+// and Limits.Rate (a share of a fleet-wide rate) may change.
+type Probe struct {
+	ID       string `json:"id"`
+	Revision int    `json:"revision"`
+	probes.Spec
+
+	Anchor    string    `json:"anchor,omitempty"` // from the dry compile that accepted it
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
+	Only      []int     `json:"only,omitempty"` // if any, the only pids to attach to
+}
+
+// Wants reports whether the probe belongs in a process of this agent.
+func (p *Probe) Wants(pid int, service string) bool {
+	t := &p.Target
+	return (t.PID == 0 || t.PID == pid) && (t.Service == "" || t.Service == service) &&
+		(len(p.Only) == 0 || slices.Contains(p.Only, pid))
+}

@@ -1,0 +1,94 @@
+package wire
+
+import (
+	"reflect"
+
+	"github.com/borescope/borescope/probes"
+)
+
+// Status is what changed on a host. The first on a connection is Full, even
+// if it is empty. A Differ makes them. Send one at once when a process or an
+// instance comes, goes or changes state, and about once a second for counts.
+type Status struct {
+	Full bool `json:"full,omitempty"` // replaces the host's processes and instances
+
+	Processes []probes.Process `json:"processes,omitempty"` // new or changed, by PID; the server sets Host
+	Exited    []int            `json:"exited,omitempty"`
+	Instances []Instance       `json:"instances,omitempty"` // new or changed
+	Detached  []InstanceKey    `json:"detached,omitempty"`
+	Tallies   []probes.Tally   `json:"tallies,omitempty"` // new or changed
+
+	Health *probes.Health `json:"health,omitempty"`
+}
+
+// InstanceKey names an instance on one host.
+type InstanceKey struct {
+	Probe string `json:"probe"`
+	PID   int    `json:"pid"`
+}
+
+// Instance is a probe in one process.
+type Instance struct {
+	InstanceKey
+	Revision int          `json:"revision"`
+	State    probes.State `json:"state"` // pending, active or failed
+	Armed    bool         `json:"armed,omitempty"`
+	Code     probes.Code  `json:"code,omitempty"`
+	Reason   string       `json:"reason,omitempty"`
+}
+
+// Report is all that an agent has to say of itself at one moment.
+type Report struct {
+	// Processes are those whose build is indexed, or known to be beyond probing.
+	Processes []probes.Process
+	Instances []Instance
+
+	// Tallies should stay until their probe has been gone, and the agent
+	// connected, for a few minutes, so that the last counts are sure to arrive.
+	Tallies []probes.Tally
+	Health  probes.Health
+}
+
+// Differ turns reports into changes. Each connection starts with a zero Differ.
+type Differ struct {
+	started   bool
+	processes map[int]probes.Process
+	instances map[InstanceKey]Instance
+	tallies   map[string]probes.Tally
+	health    probes.Health
+}
+
+// Next returns what changed since the last report, or nil if nothing did. The
+// report's values must not be changed afterwards.
+func (d *Differ) Next(r Report) *Status {
+	s := &Status{Full: !d.started}
+	d.started = true
+	s.Processes, s.Exited = diff(&d.processes, r.Processes, func(p probes.Process) int { return p.PID })
+	s.Instances, s.Detached = diff(&d.instances, r.Instances, func(i Instance) InstanceKey { return i.InstanceKey })
+	s.Tallies, _ = diff(&d.tallies, r.Tallies, func(t probes.Tally) string { return t.Probe + "/" + t.ID })
+	if s.Full || r.Health != d.health {
+		d.health, s.Health = r.Health, &r.Health
+	}
+	if s.Health == nil && len(s.Processes)+len(s.Exited)+len(s.Instances)+len(s.Detached)+len(s.Tallies) == 0 {
+		return nil
+	}
+	return s
+}
+
+func diff[K comparable, V any](last *map[K]V, now []V, key func(V) K) (changed []V, gone []K) {
+	next := make(map[K]V, len(now))
+	for _, v := range now {
+		k := key(v)
+		next[k] = v
+		if old, ok := (*last)[k]; !ok || !reflect.DeepEqual(old, v) {
+			changed = append(changed, v)
+		}
+	}
+	for k := range *last {
+		if _, ok := next[k]; !ok {
+			gone = append(gone, k)
+		}
+	}
+	*last = next
+	return changed, gone
+}

@@ -1,0 +1,60 @@
+package probes
+
+import "time"
+
+// Process is a running Go program that an agent has selected.
+type Process struct {
+	Host      string `json:"host"`
+	PID       int    `json:"pid"`
+	Service   string `json:"service"`
+	Build     string `json:"build"` // the executable's SHA-256, in hex
+	GoVersion string `json:"go_version"`
+	DebugInfo bool   `json:"debug_info"`
+
+	Executable  string    `json:"executable,omitempty"`
+	StartedAt   time.Time `json:"started_at,omitzero"`
+	ContainerID string    `json:"container_id,omitempty"`
+	PodUID      string    `json:"pod_uid,omitempty"`
+
+	// Unavailable says why its build cannot be probed at all. Such a process
+	// is listed under its agent, not among the others.
+	Unavailable *Note `json:"unavailable,omitempty"`
+}
+
+// Agent is a connected agent.
+type Agent struct {
+	Name        string            `json:"name"`
+	Labels      map[string]string `json:"labels"`
+	Version     string            `json:"version,omitempty"`
+	Kernel      string            `json:"kernel,omitempty"`
+	Arch        string            `json:"arch,omitempty"`
+	CPUBudget   float64           `json:"cpu_budget"`
+	ConnectedAt time.Time         `json:"connected_at"`
+	Processes   int               `json:"processes"`
+	Instances   int               `json:"instances"`
+	Unprobeable []Process         `json:"unprobeable,omitempty"`
+	Health
+}
+
+// Health is what an agent says of itself.
+type Health struct {
+	Indexing   int    `json:"indexing"`          // builds that it is still reading
+	SpoolBytes int64  `json:"spool_bytes"`       // of snapshots not yet acknowledged
+	Problem    string `json:"problem,omitempty"` // what keeps it from working, if anything
+}
+
+// Service is the processes that share a name.
+type Service struct {
+	Name      string   `json:"name"`
+	Processes int      `json:"processes"`
+	Hosts     []string `json:"hosts"`
+	Builds    []Build  `json:"builds"` // the most recently started first
+}
+
+// Build is an executable that a service runs.
+type Build struct {
+	Build     string `json:"build"`
+	GoVersion string `json:"go_version"`
+	DebugInfo bool   `json:"debug_info"`
+	Processes int    `json:"processes"`
+}
