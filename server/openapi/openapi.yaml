@@ -1,0 +1,365 @@
+openapi: 3.0.3
+info:
+  title: borescope
+  version: "1"
+  license: {name: MIT}
+  description: >-
+    Put probes on running Go programs and read what they capture. Each operation's
+    x-role is the least role that may call it: viewer, prober or admin; agent for
+    agents alone; anyone for no token. Unknown request fields are refused by name.
+    Clients must accept new fields and new values of enums.
+servers: [{url: /api/v1}]
+security: [{token: []}, {cookie: []}]
+paths:
+  /session:
+    post:
+      operationId: signIn
+      x-role: anyone
+      summary: Trade a token or a one-time code for a cookie
+      security: []
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "schemas.yaml#/components/schemas/SignIn"}}
+      responses:
+        "200": {description: Signed in, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Caller"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: whoAmI
+      x-role: viewer
+      summary: Say who is calling
+      responses:
+        "200": {description: The caller, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Caller"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: signOut
+      x-role: viewer
+      summary: End the session and its streams
+      responses:
+        "204": {description: Signed out}
+        default: {$ref: "#/components/responses/Problem"}
+  /agents:
+    get:
+      operationId: listAgents
+      x-role: viewer
+      summary: List the connected agents
+      parameters:
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/AgentList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /services:
+    get:
+      operationId: listServices
+      x-role: viewer
+      summary: List what runs
+      parameters:
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/ServiceList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /processes:
+    get:
+      operationId: listProcesses
+      x-role: viewer
+      summary: List the processes that can be probed
+      parameters:
+        - {name: service, in: query, schema: {type: string}, description: "Only this service"}
+        - {name: host, in: query, schema: {type: string}, description: "Only this host"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/ProcessList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /builds/{build}/functions:
+    get:
+      operationId: listFunctions
+      x-role: viewer
+      summary: Search a build's functions
+      parameters:
+        - {$ref: "#/components/parameters/build"}
+        - {$ref: "#/components/parameters/q"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/FunctionList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /builds/{build}/files:
+    get:
+      operationId: listFiles
+      x-role: viewer
+      summary: Search a build's files
+      parameters:
+        - {$ref: "#/components/parameters/build"}
+        - {$ref: "#/components/parameters/q"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/FileList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /builds/{build}/lines:
+    get:
+      operationId: listLines
+      x-role: viewer
+      summary: List a file's probeable lines and their variables
+      parameters:
+        - {$ref: "#/components/parameters/build"}
+        - {$ref: "#/components/parameters/file"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/LineList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /builds/{build}/variables:
+    get:
+      operationId: listVariables
+      x-role: viewer
+      summary: Complete an expression at a place
+      parameters:
+        - {$ref: "#/components/parameters/build"}
+        - {name: function, in: query, schema: {type: string}, description: "A function; or give file and line"}
+        - {name: file, in: query, schema: {type: string}, description: "A file"}
+        - {name: line, in: query, schema: {type: integer}, description: "A line of it"}
+        - {name: of, in: query, schema: {type: string}, description: "List the fields of this expression in place of the variables in scope"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/VariableList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /builds/{build}/source:
+    get:
+      operationId: getSource
+      x-role: viewer
+      summary: Read a file's source
+      parameters:
+        - {$ref: "#/components/parameters/build"}
+        - {$ref: "#/components/parameters/file"}
+      responses:
+        "200": {description: The text, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Source"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /builds/{build}/debug:
+    put:
+      operationId: putDebug
+      x-role: admin
+      summary: Supply debug info for a stripped build
+      parameters:
+        - {$ref: "#/components/parameters/build"}
+      requestBody:
+        required: true
+        content:
+          application/octet-stream: {schema: {type: string, format: binary}}
+      responses:
+        "200": {description: An agent proved that it belongs to the build, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/DebugFile"}}}}
+        "202": {description: No agent runs the build yet; the first that does will check it, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/DebugFile"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /probes:
+    post:
+      operationId: createProbe
+      x-role: prober
+      summary: Place a probe
+      parameters:
+        - {name: dry_run, in: query, schema: {type: boolean}, description: "Check it and attach nothing"}
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Spec"}}
+      responses:
+        "201": {description: The probe, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Probe"}}}}
+        "200": {description: What the probe would be; it has no id, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Probe"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listProbes
+      x-role: viewer
+      summary: List probes, newest first
+      parameters:
+        - {name: service, in: query, schema: {type: string}, description: "Only those whose target names this service"}
+        - {name: state, in: query, schema: {type: string}, description: "Only those in this state"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/ProbeList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /probes/{id}:
+    get:
+      operationId: getProbe
+      x-role: viewer
+      summary: Read a probe
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: The probe, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Probe"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    patch:
+      operationId: patchProbe
+      x-role: prober
+      summary: Edit, pause or extend a probe
+      description: >-
+        A JSON Merge Patch, so null restores a default. Naming ttl restarts it.
+        Target and place cannot change.
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+        - {name: dry_run, in: query, schema: {type: boolean}, description: "Check it and change nothing"}
+      requestBody:
+        required: true
+        content:
+          application/merge-patch+json: {schema: {$ref: "schemas.yaml#/components/schemas/Patch"}}
+          application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Patch"}}
+      responses:
+        "200": {description: The probe, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Probe"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    delete:
+      operationId: deleteProbe
+      x-role: prober
+      summary: Remove a probe and its snapshots
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "204": {description: Removed}
+        default: {$ref: "#/components/responses/Problem"}
+  /probes/{id}/instances:
+    get:
+      operationId: listInstances
+      x-role: viewer
+      summary: List a probe's state in each matching process
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/InstanceList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /probes/{id}/snapshots:
+    get:
+      operationId: listSnapshots
+      x-role: viewer
+      summary: List a probe's snapshots, newest first
+      description: >-
+        A page of large snapshots may hold fewer than limit; follow next.
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/SnapshotList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /snapshots/{id}:
+    get:
+      operationId: getSnapshot
+      x-role: viewer
+      summary: Read a snapshot
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: The snapshot, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Snapshot"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /stream:
+    get:
+      operationId: stream
+      x-role: viewer
+      summary: Follow probes over a WebSocket
+      parameters:
+        - {name: probe, in: query, schema: {type: string}, description: "Follow this probe; without it all of them"}
+        - {name: snapshots, in: query, schema: {type: boolean}, description: "Whether to send snapshots; true by default"}
+      responses:
+        "101": {description: Each text message is one frame, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/StreamFrame"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /tokens:
+    post:
+      operationId: createToken
+      x-role: admin
+      summary: Make a token
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "schemas.yaml#/components/schemas/NewToken"}}
+      responses:
+        "201": {description: The token with its secret, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Token"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    get:
+      operationId: listTokens
+      x-role: admin
+      summary: List tokens
+      parameters:
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/TokenList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /tokens/{id}:
+    delete:
+      operationId: deleteToken
+      x-role: admin
+      summary: Revoke a token and end its sessions and sockets
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "204": {description: Revoked}
+        default: {$ref: "#/components/responses/Problem"}
+  /audit:
+    get:
+      operationId: listAudit
+      x-role: admin
+      summary: Read the audit log, newest first
+      parameters:
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/EventList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /backup:
+    get:
+      operationId: backup
+      x-role: admin
+      summary: Download a consistent copy of the store
+      responses:
+        "200": {description: A store file, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /metrics:
+    get:
+      operationId: metrics
+      x-role: viewer
+      summary: Read the server's Prometheus metrics
+      responses:
+        "200": {description: The metrics, content: {text/plain: {schema: {type: string}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /openapi.json:
+    get:
+      operationId: openapi
+      x-role: viewer
+      summary: Read this document
+      responses:
+        "200": {description: The document, content: {application/json: {schema: {type: object}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /agent/connect:
+    get:
+      operationId: agentConnect
+      x-role: agent
+      summary: Connect as an agent
+      responses:
+        "101": {description: The agent protocol}
+        default: {$ref: "#/components/responses/Problem"}
+  /agent/debug/{id}:
+    get:
+      operationId: agentDebug
+      x-role: agent
+      summary: Fetch a debug file that the server offered
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: The file, content: {application/octet-stream: {schema: {type: string, format: binary}}}}
+        default: {$ref: "#/components/responses/Problem"}
+components:
+  securitySchemes:
+    token: {type: http, scheme: bearer}
+    cookie: {type: apiKey, in: cookie, name: borescope_session}
+  parameters:
+    id: {name: id, in: path, required: true, schema: {type: string}}
+    build: {name: build, in: path, required: true, schema: {type: string}, description: "The executable's SHA-256, in hex"}
+    file: {name: file, in: query, required: true, schema: {type: string}, description: A path that ends like one file of the build}
+    q: {name: q, in: query, schema: {type: string}, description: "A fuzzy name or a pasted place; own code ranks first"}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    cursor: {name: cursor, in: query, schema: {type: string}, description: The next of the page before}
+  responses:
+    Problem: {description: Why not, content: {application/problem+json: {schema: {$ref: "schemas.yaml#/components/schemas/Problem"}}}}

@@ -1,0 +1,315 @@
+components:
+  schemas:
+    State: {type: string, enum: [pending, active, paused, done, expired, failed]}
+    Role: {type: string, enum: [viewer, prober, admin, agent]}
+    Problem:
+      description: "An RFC 9457 problem"
+      type: object
+      required: [title, status, code, detail, suggestions]
+      properties:
+        title: {type: string}
+        status: {type: integer}
+        code: {type: string}
+        detail: {type: string}
+        suggestions: {type: array, items: {type: string}, description: "Places or names that would work"}
+        field: {type: string, description: "The part of the request at fault"}
+        column: {type: integer, description: "The character within it, from 1"}
+    Note:
+      type: object
+      required: [code, reason]
+      properties: {code: {type: string}, reason: {type: string}}
+    Target:
+      description: "At least one field; all must match"
+      type: object
+      properties: {service: {type: string}, host: {type: string}, labels: {type: object, additionalProperties: {type: string}}, pid: {type: integer}}
+    Limits:
+      type: object
+      properties:
+        rate: {type: number, description: "Snapshots a second in each process: 1, up to 10,000"}
+        burst: {type: integer, description: "5, up to 10,000"}
+        snapshots: {type: integer, description: "In all, across the fleet: 1,000, up to a million"}
+        depth: {type: integer, description: "Pointers followed: 3, up to 32"}
+        items: {type: integer, description: "Elements of a collection: 100, up to 10,000"}
+        string: {type: integer, description: "Bytes of a string: 256, up to 32,768"}
+        cpu_budget: {type: number, description: "Percent of a core in each process, up to the cap of its agent"}
+        instances: {type: integer, description: "The most processes to attach to at once"}
+        fleet_rate: {type: number, description: "Snapshots a second, across the fleet"}
+    Spec:
+      description: "A probe as it is asked for. Its place is function, or file and line, or function_pattern"
+      type: object
+      required: [target]
+      properties:
+        target: {$ref: "#/components/schemas/Target"}
+        function: {type: string}
+        file: {type: string}
+        line: {type: integer}
+        function_pattern: {type: string}
+        at: {type: string, enum: [call, entry]}
+        allow: {type: array, items: {type: string, enum: [no_target, inlined, already_traced]}}
+        when: {type: string}
+        watch: {type: array, items: {type: string}}
+        log: {type: string}
+        limits: {$ref: "#/components/schemas/Limits"}
+        ttl: {type: string, description: "A Go duration: 1h by default"}
+        paused: {type: boolean}
+    Patch:
+      type: object
+      properties:
+        at: {type: string, enum: [call, entry], nullable: true}
+        allow: {type: array, items: {type: string, enum: [no_target, inlined, already_traced]}, nullable: true}
+        when: {type: string, nullable: true}
+        watch: {type: array, items: {type: string}, nullable: true}
+        log: {type: string, nullable: true}
+        limits: {$ref: "#/components/schemas/Limits"}
+        ttl: {type: string, nullable: true, description: "A Go duration: 1h by default"}
+        paused: {type: boolean, nullable: true}
+    Counts:
+      type: object
+      required: [hits, filtered, unevaluated, rate_limited, dropped, stored]
+      properties:
+        hits: {type: integer}
+        filtered: {type: integer}
+        unevaluated: {type: integer}
+        rate_limited: {type: integer}
+        dropped: {type: integer}
+        stored: {type: integer}
+    Status:
+      type: object
+      required: [state, counts, coverage, hit_rate, cpu_seconds]
+      properties:
+        state: {$ref: "#/components/schemas/State"}
+        counts: {$ref: "#/components/schemas/Counts"}
+        coverage: {type: number, description: "Armed time over active time"}
+        hit_rate: {type: number, description: "Hits a second, had it always been armed"}
+        cpu_seconds: {type: number, description: "Spent in its targets"}
+        last_unevaluated: {type: string, description: "Why the condition last could not be read"}
+    Skipped:
+      type: object
+      required: [function, code, reason]
+      properties: {function: {type: string}, code: {type: string}, reason: {type: string}}
+    Cost:
+      description: "An estimate of one hit"
+      type: object
+      required: [miss_ns, snapshot_ns]
+      properties: {miss_ns: {type: integer}, snapshot_ns: {type: integer}}
+    Probe:
+      allOf:
+        - {$ref: "#/components/schemas/Spec"}
+        - {$ref: "#/components/schemas/Status"}
+        - type: object
+          required: [id, revision, owner, created_at, expires_at, warnings, skipped]
+          properties:
+            id: {type: string}
+            revision: {type: integer}
+            owner: {type: string}
+            created_at: {type: string, format: date-time}
+            expires_at: {type: string, format: date-time}
+            warnings: {type: array, items: {$ref: "#/components/schemas/Note"}}
+            skipped: {type: array, items: {$ref: "#/components/schemas/Skipped"}}
+            cost: {$ref: "#/components/schemas/Cost"}
+    Instance:
+      type: object
+      required: [host, pid, build, state, armed]
+      properties:
+        host: {type: string}
+        pid: {type: integer}
+        build: {type: string}
+        state: {$ref: "#/components/schemas/State"}
+        armed: {type: boolean}
+        code: {type: string}
+        reason: {type: string}
+    Frame:
+      type: object
+      required: [function, file, line, inlined]
+      properties: {function: {type: string}, file: {type: string}, line: {type: integer}, inlined: {type: boolean}}
+    Value:
+      type: object
+      properties:
+        name: {type: string}
+        type: {type: string}
+        kind: {type: string}
+        value: {type: string}
+        base64: {type: string, description: "In place of value, for contents that are not UTF-8"}
+        address: {type: string}
+        cycle: {type: boolean}
+        nil: {type: boolean}
+        key: {$ref: "#/components/schemas/Value"}
+        children: {type: array, items: {$ref: "#/components/schemas/Value"}}
+        len: {type: integer}
+        cap: {type: integer}
+        closed: {type: boolean}
+        truncated: {type: boolean}
+        display: {type: string}
+        chain: {type: array, items: {$ref: "#/components/schemas/Value"}, description: "The errors that an error wraps"}
+        unavailable: {$ref: "#/components/schemas/Note"}
+    Snapshot:
+      type: object
+      required: [id, probe, revision, time, service, host, pid, build, function, file]
+      properties:
+        id: {type: string}
+        probe: {type: string}
+        revision: {type: integer}
+        time: {type: string, format: date-time}
+        service: {type: string}
+        host: {type: string}
+        pid: {type: integer}
+        build: {type: string}
+        goroutine: {type: integer}
+        function: {type: string}
+        file: {type: string}
+        line: {type: integer}
+        stack: {type: array, items: {$ref: "#/components/schemas/Frame"}}
+        stack_truncated: {type: boolean}
+        args: {type: array, items: {$ref: "#/components/schemas/Value"}}
+        locals: {type: array, items: {$ref: "#/components/schemas/Value"}}
+        results: {type: array, items: {$ref: "#/components/schemas/Value"}}
+        watches: {type: array, items: {$ref: "#/components/schemas/Value"}}
+        message: {type: string}
+        outcome: {type: string, enum: [returned, panicked, unfinished]}
+        duration_ns: {type: integer}
+        return_line: {type: integer}
+        panic: {$ref: "#/components/schemas/Value"}
+        trace_id: {type: string}
+        span_id: {type: string}
+    StreamFrame:
+      description: "ready comes first; gap says that frames were lost"
+      type: object
+      required: [type]
+      properties:
+        type: {type: string, enum: [ready, snapshot, status, gap]}
+        probe: {type: string}
+        snapshot: {$ref: "#/components/schemas/Snapshot"}
+        status: {$ref: "#/components/schemas/Status"}
+        deleted: {type: boolean, description: "With status: the probe is gone"}
+        lost: {type: integer, description: "With gap: how many frames, if that is known"}
+    Process:
+      type: object
+      required: [host, pid, service, build, go_version, debug_info]
+      properties:
+        host: {type: string}
+        pid: {type: integer}
+        service: {type: string}
+        build: {type: string}
+        go_version: {type: string}
+        debug_info: {type: boolean}
+        executable: {type: string}
+        started_at: {type: string, format: date-time}
+        container_id: {type: string}
+        pod_uid: {type: string}
+        unavailable: {$ref: "#/components/schemas/Note"}
+    Agent:
+      type: object
+      required: [name, labels, cpu_budget, connected_at, processes, instances, indexing, spool_bytes]
+      properties:
+        name: {type: string}
+        labels: {type: object, additionalProperties: {type: string}}
+        version: {type: string}
+        kernel: {type: string}
+        arch: {type: string}
+        cpu_budget: {type: number}
+        connected_at: {type: string, format: date-time}
+        processes: {type: integer}
+        instances: {type: integer}
+        unprobeable: {type: array, items: {$ref: "#/components/schemas/Process"}}
+        indexing: {type: integer, description: "Builds that it is still reading"}
+        spool_bytes: {type: integer}
+        problem: {type: string}
+    Build:
+      type: object
+      required: [build, go_version, debug_info, processes]
+      properties: {build: {type: string}, go_version: {type: string}, debug_info: {type: boolean}, processes: {type: integer}}
+    Service:
+      type: object
+      required: [name, processes, hosts, builds]
+      properties:
+        name: {type: string}
+        processes: {type: integer}
+        hosts: {type: array, items: {type: string}}
+        builds: {type: array, items: {$ref: "#/components/schemas/Build"}, description: "The most recently started first"}
+    Function:
+      type: object
+      required: [name, file, line, probeable, own]
+      properties:
+        name: {type: string}
+        file: {type: string}
+        line: {type: integer}
+        probeable: {type: boolean}
+        own: {type: boolean}
+        code: {type: string}
+        reason: {type: string}
+        suggestions: {type: array, items: {type: string}}
+        inlined_calls: {type: integer}
+        wrapper: {type: boolean}
+    File:
+      type: object
+      required: [file, own]
+      properties: {file: {type: string}, own: {type: boolean}, line: {type: integer, description: "If the query named one"}}
+    Variable:
+      type: object
+      required: [name, type]
+      properties: {name: {type: string}, type: {type: string}, unavailable: {$ref: "#/components/schemas/Note"}}
+    Line:
+      type: object
+      required: [line, function, variables]
+      properties: {line: {type: integer}, function: {type: string}, variables: {type: array, items: {$ref: "#/components/schemas/Variable"}}}
+    Source:
+      type: object
+      required: [file, text, origin]
+      properties: {file: {type: string}, text: {type: string}, origin: {type: string}, warning: {type: string, description: "Why the text may not be what was built"}}
+    DebugFile:
+      type: object
+      required: [build, sha256, size, verified]
+      properties: {build: {type: string}, sha256: {type: string}, size: {type: integer}, verified: {type: boolean}}
+    SignIn:
+      description: "One of the two"
+      type: object
+      properties: {token: {type: string}, code: {type: string}}
+    Caller:
+      type: object
+      required: [name, role]
+      properties: {name: {type: string}, role: {$ref: "#/components/schemas/Role"}, services: {type: array, items: {type: string}}}
+    NewToken:
+      type: object
+      required: [name, role]
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        ttl: {type: string, description: "A Go duration. Without it the token does not expire"}
+        services: {type: array, items: {type: string}, description: "The only services that a viewer or a prober may see"}
+        host: {type: string, description: "The only name that an agent may take"}
+    Token:
+      type: object
+      required: [id, name, role, created_at]
+      properties:
+        id: {type: string}
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        created_at: {type: string, format: date-time}
+        expires_at: {type: string, format: date-time}
+        services: {type: array, items: {type: string}}
+        host: {type: string}
+        token: {type: string, description: "The secret, shown once"}
+    Event:
+      type: object
+      required: [time, actor, token, action]
+      properties:
+        time: {type: string, format: date-time}
+        actor: {type: string}
+        token: {type: string, description: "The id of the token"}
+        address: {type: string}
+        action: {type: string}
+        object: {type: string}
+        detail: {type: string}
+    Page: {type: object, properties: {next: {type: string, description: Absent on the last page}}}
+    AgentList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Agent"}}}}]}
+    ServiceList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Service"}}}}]}
+    ProcessList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Process"}}}}]}
+    FunctionList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Function"}}}}]}
+    FileList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/File"}}}}]}
+    LineList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Line"}}}}]}
+    VariableList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Variable"}}}}]}
+    ProbeList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Probe"}}}}]}
+    InstanceList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Instance"}}}}]}
+    SnapshotList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}}}]}
+    TokenList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Token"}}}}]}
+    EventList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Event"}}}}]}
