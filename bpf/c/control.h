@@ -1,0 +1,49 @@
+// What the loader asks of the kernel side. Replacing an instance from user
+// space would lose the counts of hits in flight, so it runs this instead.
+#pragma once
+
+enum verb {
+	VERB_ARM,     // value says whether entry sites start hits
+	VERB_WAKE_AT, // value is the new wake_at
+	VERB_SWEEP,   // abandon the calls older than value: of the instance, or of all if it is 0
+};
+
+struct request {
+	u64 value;
+	u32 instance;
+	enum verb verb;
+};
+
+static long sweep(void *map, struct call_key *key, struct call *found, struct request *r) {
+	if (r->instance && key->instance != r->instance)
+		return 0;
+	struct call_key own = *key;
+	struct call c = *found;
+	if (c.start > r->value || map_delete(&calls, &own))
+		return 0;
+	struct instance *in = map_lookup(&instances, &own.instance);
+	if (in) {
+		add(in->open, -1);
+		abandon(in, &c);
+	}
+	return 0;
+}
+
+SEC("syscall")
+int control(struct request *asked) {
+	struct request r = *asked;
+	if (r.verb == VERB_SWEEP) {
+		u64 t = now();
+		r.value = t > r.value ? t - r.value : 0;
+		map_for_each(&calls, sweep, &r, 0);
+		return 0;
+	}
+	struct instance *in = map_lookup(&instances, &r.instance);
+	if (!in)
+		return 1;
+	if (r.verb == VERB_ARM)
+		in->armed = r.value;
+	else
+		in->wake_at = r.value;
+	return 0;
+}

@@ -1,0 +1,242 @@
+// The one BPF program: an interpreter for the bytecode of package vm. It only
+// reads the target.
+#include "kernel.h"
+#include "vm.gen.h"
+
+#include "state.h"
+
+#include "sending.h"
+
+#include "copying.h"
+#include "stack.h"
+
+#include "holding.h"
+#include "pairing.h"
+
+#include "control.h"
+
+char license_name[] SEC("license") = "Dual MIT/GPL";
+
+// Words in the kernel's pt_regs. The verifier drops the branch that is not
+// taken, so one object serves both architectures.
+#define AMD64_WORDS 21
+#define ARM64_WORDS 34
+const volatile u32 is_arm64 = 0;
+
+// These make bpf2go write the Go side of what no map mentions.
+const enum cookie *unused_cookie;
+const struct request *unused_request;
+
+INLINE u64 narrow(u64 word, u32 size) { return size < 8 ? word & ((1ULL << 8 * size) - 1) : word; }
+
+// act runs an instruction that has an effect outside the registers, and says
+// whether to jump to its target.
+GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u64 y) {
+	if (!m || !in || !op)
+		return 0;
+	u64 *a = &m->r[op->a];
+	switch (op->op) {
+	case OP_PEEK: {
+		u64 size = (op->c - 1) % 8u + 1, word = 0;
+		if (m->stopped || copy_from_user(&word, size, x + op->imm))
+			return 1;
+		*a = word;
+		return 0;
+	}
+	case OP_READ:
+		return !read_target(m, *a, x, y);
+	case OP_BEGIN:
+		begin(m, in->id, op->target, op->imm);
+		return 0;
+	case OP_STACK:
+		copy_stack(m, x, y);
+		return 0;
+	case OP_EMIT: {
+		int sent = send(m, op->imm);
+		if (op->imm == KIND_WHOLE && sent)
+			add(in->counts[COUNT_CAPTURED], 1);
+		else if (op->imm == KIND_WHOLE)
+			add(in->counts[COUNT_DROPPED], 1);
+		return 0;
+	}
+	case OP_COUNT: {
+		u64 counter = op->a;
+		opaque(counter);
+		if (y)
+			in->last_reason = y;
+		if (counter < COUNTERS)
+			add(in->counts[counter], 1);
+		return 0;
+	}
+	case OP_TOKEN:
+		return !take_token(in);
+	case OP_IDLE:
+		return !fresh(in->open);
+	case OP_OPEN:
+		open_call(m, in, op);
+		return 0;
+	case OP_POP:
+		return !pop_call(m, in, y);
+	case OP_ABANDON:
+		abandon(in, &m->call);
+		return 0;
+	case OP_RELEASE:
+		if (send(m, KIND_ENTRY)) {
+			add(in->counts[COUNT_CAPTURED], 1);
+			return 0;
+		}
+		add(in->counts[COUNT_DROPPED], 1);
+		return 1;
+	}
+	return 0;
+}
+
+#define DONE (-1)
+
+// step runs the instruction at pc, and returns the next or DONE.
+GLOBAL int step(struct machine *m, struct instance *in, struct insn *op, u32 pc) {
+	if (!m || !in || !op)
+		return DONE;
+	u64 *a = &m->r[op->a];
+	u64 x = m->r[op->b], y = m->r[op->c] + op->imm;
+	u32 next = pc + 1;
+	switch (op->op) {
+	case OP_EXIT: return DONE;
+	case OP_ADD: *a = x + y; return next;
+	case OP_SUB: *a = x - y; return next;
+	case OP_MUL: *a = x * y; return next;
+	case OP_DIV: *a = x / y; return next;
+	case OP_AND: *a = x & y; return next;
+	case OP_OR: *a = x | y; return next;
+	case OP_XOR: *a = x ^ y; return next;
+	case OP_SHL: *a = x << y % 64; return next;
+	case OP_SHR: *a = x >> y % 64; return next;
+	case OP_SAR: *a = (s64)x >> y % 64; return next;
+	case OP_MIN: *a = x < y ? x : y; return next;
+	case OP_CONST: *a = (u64)op->target << 32 | (u32)op->imm; return next;
+
+	case OP_EQ: return x == y ? op->target : next;
+	case OP_NE: return x != y ? op->target : next;
+	case OP_BELOW: return x < y ? op->target : next;
+	case OP_NOT_BELOW: return x >= y ? op->target : next;
+	case OP_LESS: return (s64)x < (s64)y ? op->target : next;
+	case OP_NOT_LESS: return (s64)x >= (s64)y ? op->target : next;
+	case OP_CALL: *a = next; return op->target;
+	case OP_GOTO: return x;
+
+	case OP_LOAD:
+	case OP_STORE: {
+		u64 at = x + op->imm;
+		opaque(at);
+		if (at > MEMORY_END)
+			*a = op->op == OP_LOAD ? 0 : *a;
+		else if (op->op == OP_LOAD)
+			*a = narrow(*(u64 *)&m->memory[at], op->c);
+		else
+			*(u64 *)&m->memory[at] = *a;
+		return next;
+	}
+	case OP_COPY: *a = (u32)copy(m, x, y); return *a ? next : op->target;
+	case OP_FOLLOW: follow(m, op); return next;
+	case OP_NEXT: return next_task(m);
+	}
+	return act(m, in, op, x, y) ? op->target : next;
+}
+
+// A round is the steps that share one look-up of a page of code.
+#define ROUND_STEPS 32
+#define MAX_ROUNDS (MAX_STEPS / ROUND_STEPS)
+
+// A hit stops once it has waited this often and taken this long. One long wait
+// is not enough, since that is what being preempted looks like.
+#define SLOW_ROUND_NS 100000
+#define MAX_SLOW_ROUNDS 8
+#define MAX_HIT_NS 20000000
+
+// What a round can cost without waiting. Time beyond it is not charged.
+#define ROUND_COST_NS 6000
+
+// keep_time is not called for a hit's first round, which is all that most
+// misses take.
+INLINE void keep_time(struct machine *m) {
+	u64 t = now();
+	if (m->rounds == 1)
+		m->began = t;
+	else if (t - m->last_round > SLOW_ROUND_NS)
+		m->slow_rounds++;
+	m->last_round = t;
+	if (m->rounds >= MAX_ROUNDS || (m->slow_rounds >= MAX_SLOW_ROUNDS && t - m->began > MAX_HIT_NS)) {
+		m->stopped = 1;
+		header_of(m)->flags |= FLAG_STOPPED;
+	}
+}
+
+GLOBAL int run_round(struct machine *m, struct instance *in) {
+	if (!m || !in)
+		return DONE;
+	if (m->rounds)
+		keep_time(m);
+	m->rounds++;
+	u32 pc = m->pc;
+	struct page_key key = {in->program, pc / PAGE_INSNS};
+	struct page *page = map_lookup(&code, &key);
+	if (!page)
+		return DONE;
+	for (int i = 0; i < ROUND_STEPS; i++) {
+		pc = step(m, in, &page->insns[pc % PAGE_INSNS], pc);
+		if (pc / PAGE_INSNS != key.page)
+			break;
+	}
+	return m->pc = pc;
+}
+
+struct hit {
+	struct machine *m;
+	struct instance *in;
+};
+
+static long round_callback(u64 index, struct hit *h) { return run_round(h->m, h->in) == DONE; }
+
+// run returns what the hit cost beyond its trap and its first round.
+INLINE u64 run(struct machine *m, struct instance *in) {
+	if (run_round(m, in) == DONE)
+		return 0;
+	// A stopped program still has its loops to finish and its record to send.
+	struct hit h = {m, in};
+	loop(4 * MAX_ROUNDS, round_callback, &h, 0);
+	u64 took = now() - m->began, most = (u64)m->rounds * ROUND_COST_NS;
+	return took < most ? took : most;
+}
+
+SEC("uprobe.s")
+int interpret(volatile u64 *regs) {
+	u64 cookie = attach_cookie((void *)regs);
+	u32 id = cookie >> 32;
+	struct instance *in = map_lookup(&instances, &id);
+	if (!in)
+		return 0;
+	u64 cost = cookie & COOKIE_EMULATED ? in->emulated_cost : in->stepped_cost;
+	if (cookie & COOKIE_ENTRY && !in->armed) {
+		charge(in, cost);
+		return 0;
+	}
+	struct machine *m = claim();
+	if (m) {
+#pragma unroll
+		for (int i = 0; i < AMD64_WORDS; i++)
+			m->r[REG_CPU + i] = regs[i];
+		if (is_arm64)
+#pragma unroll
+			for (int i = AMD64_WORDS; i < ARM64_WORDS; i++)
+				m->r[REG_CPU + i] = regs[i];
+		m->pc = cookie & COOKIE_START;
+		m->rounds = m->stopped = m->slow_rounds = 0;
+		cost += run(m, in);
+		__sync_lock_test_and_set(&m->claimed, 0);
+	} else if (cookie & COOKIE_ENTRY) {
+		add(in->counts[COUNT_HITS], 1);
+		add(in->counts[COUNT_DROPPED], 1);
+	}
+	charge(in, cost);
+	return 0;
+}

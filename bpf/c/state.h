@@ -1,0 +1,135 @@
+// The state of an instance, which lasts, and of a machine, which runs one hit.
+#pragma once
+
+// An instance is a probe in one process. The loader creates it and after that
+// changes it only through the control program, so no count is lost.
+struct instance {
+	u64 counts[COUNTERS];
+	u64 traps;
+	u64 spent;    // nanoseconds of the target's time
+	u64 wake_at;  // tell the agent when spent passes this; 0 for never
+	u64 bucket;   // when the token bucket will be full again
+	u64 interval; // between two tokens
+	u64 window;   // burst times interval
+	s64 open;     // calls that await their end
+	s64 chunks;   // that its held calls use
+	u64 last_call;
+	u32 program;
+	u32 armed; // whether entry sites start hits
+	u32 emulated_cost, stepped_cost;
+	u32 last_reason;
+	u32 id;
+};
+
+struct {
+	number(type, MAP_HASH);
+	number(map_flags, NO_PREALLOC);
+	number(max_entries, 1 << 18);
+	typed(key, u32);
+	typed(value, struct instance);
+} instances SEC(".maps");
+
+// A site's attach cookie is its instance above these bits.
+enum cookie {
+	COOKIE_START = (1 << 29) - 1,
+	COOKIE_EMULATED = 1 << 29,
+	COOKIE_ENTRY = 1 << 30,
+};
+
+struct page_key {
+	u32 program, page;
+};
+
+struct page {
+	struct insn insns[PAGE_INSNS];
+};
+
+struct {
+	number(type, MAP_HASH);
+	number(map_flags, NO_PREALLOC);
+	number(max_entries, 1 << 18);
+	typed(key, struct page_key);
+	typed(value, struct page);
+} code SEC(".maps");
+
+struct call {
+	u64 id;
+	u64 start;
+	u64 note;
+	u32 depth;   // from the top of the goroutine's stack, so it survives a move
+	u32 outer;   // the depth of the next open call out, or 0
+	u32 unwound; // where the program goes when a panic ends the call
+	u32 mode;
+	u32 bytes;  // of a held call's record
+	u32 chunks; // that hold it, or its beginning
+};
+
+// A task is a queued routine.
+struct task {
+	u64 addr, aux;
+	u32 pc;
+	u16 count;
+	u8 depth, root;
+};
+
+#define QUEUE_TASKS 2048
+#define SEEN_SLOTS 256
+#define ROOTS 64
+#define WINDOW_BYTES 1024
+#define MEMORY_END (RECORD_AT + RECORD_BYTES)
+
+struct machine {
+	u64 claimed;
+	u32 pc;
+	u32 rounds;
+	u32 stopped;     // past the bound on steps or time: reads fail from here on
+	u32 slow_rounds; // that probably waited for a page
+	u64 began, last_round;
+	u64 r[256];
+
+	struct call call; // the one last opened or popped
+
+	u32 used;   // the end of the record in memory
+	u32 late;   // the running task was put off once
+	u64 serial; // of the record, which makes the entries of seen stale
+	struct task running;
+	u32 head[2], tail[2];
+	u32 paid[ROOTS];
+	struct {
+		u64 print;
+		u64 depth;
+	} seen[SEEN_SLOTS];
+	struct task queue[2][QUEUE_TASKS];
+
+	u64 window[WINDOW_BYTES / 8];
+	// The slack is never used. It lets the verifier add the largest offset to
+	// the largest length.
+	u8 memory[MEMORY_END + ITEM_BYTES + 64];
+};
+
+// A sleepable program can be interrupted by another hit on the same CPU, so
+// per-CPU scratch space would mix two threads' data. Machines are claimed.
+struct {
+	number(type, MAP_ARRAY);
+	number(max_entries, 1); // set by the loader, like machine_count
+	typed(key, u32);
+	number(value_size, sizeof(struct machine));
+} machines SEC(".maps");
+
+const volatile u32 machine_count = 1;
+
+#define CLAIM_TRIES 64
+#define MACHINES_PER_CPU 4
+
+INLINE struct machine *claim(void) {
+	u32 first = this_cpu() * MACHINES_PER_CPU;
+	for (u32 i = 0; i < CLAIM_TRIES; i++) {
+		u32 index = (first + i) % machine_count;
+		struct machine *m = map_lookup(&machines, &index);
+		if (m && swap_if(m->claimed, 0, 1))
+			return m;
+	}
+	return 0;
+}
+
+INLINE struct header *header_of(struct machine *m) { return (struct header *)&m->memory[RECORD_AT]; }

@@ -1,0 +1,212 @@
+package bpf
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
+
+	"github.com/borescope/borescope/internal/vm"
+)
+
+// InstallOptions say how a program runs in one process.
+type InstallOptions struct {
+	Rate  float64 // tokens a second
+	Burst int
+	// Skip, if set, names sites to leave out in this process.
+	Skip func(vm.Site) bool
+	// EmulatedCost and SteppedCost are charged for each trap on such a site.
+	EmulatedCost, SteppedCost time.Duration
+}
+
+// Instance is a program installed for one process, with its own links, token
+// bucket and counters. Its methods are safe for concurrent use.
+type Instance struct {
+	runtime *Runtime
+	id      uint32
+	pid     int
+	exe     *os.File
+	program *vm.Program
+	skip    func(vm.Site) bool
+
+	// By role. A lock is held while its links attach or close, which is slow;
+	// whoever needs both takes the entries' first.
+	sites [2]struct {
+		sync.Mutex
+		links []link.Link
+	}
+	closed  atomic.Bool
+	closing sync.Once
+
+	finalMu sync.Mutex
+	final   *Counters // once closed
+}
+
+// Install prepares a program for the process pid, whose executable is exe. It
+// attaches nothing: see Arm. The caller may close exe.
+func (r *Runtime) Install(pid int, exe *os.File, code *vm.Program, o InstallOptions) (*Instance, error) {
+	if pid <= 0 {
+		return nil, fmt.Errorf("%d is not a pid", pid) // the kernel would take it for every process
+	}
+	if !(o.Rate > 0) || o.Burst < 1 {
+		return nil, errors.New("the rate and the burst must be above 0")
+	}
+	fd, err := unix.FcntlInt(exe.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("keep the executable open: %w", err)
+	}
+	i := &Instance{runtime: r, pid: pid, exe: os.NewFile(uintptr(fd), exe.Name()), program: code, skip: o.Skip}
+
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	p, err := r.acquire(code)
+	if err != nil {
+		return nil, errors.Join(err, i.exe.Close())
+	}
+	i.id = r.newID()
+	// Capped, so that a tiny rate times the burst cannot overflow.
+	interval := uint64(min(1e9/o.Rate, float64(1<<62/uint64(o.Burst))))
+	err = insert(r.objects.Instances, i.id, interpreterInstance{
+		Id:           i.id,
+		Program:      p.id,
+		Interval:     interval,
+		Window:       interval * uint64(o.Burst),
+		EmulatedCost: uint32(o.EmulatedCost),
+		SteppedCost:  uint32(o.SteppedCost),
+	})
+	if err != nil {
+		r.release(code)
+		return nil, errors.Join(fmt.Errorf("create the probe's counters: %w", err), i.exe.Close())
+	}
+	r.instances[i.id] = i
+	return i, nil
+}
+
+// ID is what Record.Instance holds for this instance's records.
+func (i *Instance) ID() uint32 { return i.id }
+
+// Arm attaches the sites that are not attached, after checking that the file
+// still holds the instructions that were planned on.
+func (i *Instance) Arm() error {
+	err := i.arm()
+	if err != nil {
+		i.Disarm()
+	}
+	return err
+}
+
+func (i *Instance) arm() error {
+	for role := range i.sites {
+		i.sites[role].Lock()
+		defer i.sites[role].Unlock()
+	}
+	if i.closed.Load() {
+		return os.ErrClosed
+	}
+	for _, role := range []vm.Role{vm.Return, vm.Entry} {
+		if i.sites[role].links != nil {
+			continue
+		}
+		sites := slices.DeleteFunc(slices.Clone(i.program.Sites), func(s vm.Site) bool {
+			return s.Role != role || i.skip != nil && i.skip(s)
+		})
+		var err error
+		if i.sites[role].links, err = i.attach(sites); err != nil {
+			return err
+		}
+	}
+	return i.runtime.control(interpreterVerbVERB_ARM, i.id, 1)
+}
+
+// DisarmEntries stops new hits at once, and lets open calls reach their
+// returns. It blocks until the kernel has let go of the links.
+func (i *Instance) DisarmEntries() { i.detach(vm.Entry) }
+
+// Disarm removes every trap at once, even while a DisarmEntries is blocked,
+// and abandons the open calls. It blocks as DisarmEntries does.
+func (i *Instance) Disarm() {
+	var both sync.WaitGroup
+	both.Go(i.DisarmEntries)
+	i.detach(vm.Return)
+	both.Wait()
+	if i.Counters().Open != 0 {
+		_ = i.runtime.control(interpreterVerbVERB_SWEEP, i.id, 0)
+	}
+}
+
+func (i *Instance) detach(role vm.Role) {
+	s := &i.sites[role]
+	s.Lock()
+	defer s.Unlock()
+	// The control program fails only once the runtime is closed.
+	_ = i.runtime.control(interpreterVerbVERB_ARM, i.id, 0)
+	closeLinks(s.links)
+	s.links = nil
+}
+
+// Close disarms the instance and frees all that it holds. Counters goes on
+// returning the final counts.
+func (i *Instance) Close() { i.closing.Do(i.close) }
+
+func (i *Instance) close() {
+	i.closed.Store(true)
+	i.Disarm()
+	final := i.Counters()
+	i.finalMu.Lock()
+	i.final = &final
+	i.finalMu.Unlock()
+
+	r := i.runtime
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.instances, i.id)
+	_ = r.objects.Instances.Delete(i.id) // it is there
+	r.release(i.program)
+	_ = i.exe.Close()
+}
+
+// WakeAt asks for one Spent record when Counters.Spent reaches spent, in place
+// of any earlier request. Zero asks for none.
+func (i *Instance) WakeAt(spent time.Duration) {
+	_ = i.runtime.control(interpreterVerbVERB_WAKE_AT, i.id, uint64(spent))
+}
+
+// Counters say what became of an instance's hits. Only Open ever decreases.
+type Counters struct {
+	Hits, Filtered, Unevaluated, RateLimited, Dropped uint64
+
+	Captured   uint64        // hits whose records were sent
+	Open       int64         // calls that await their end
+	Traps      uint64        // on all sites
+	Spent      time.Duration // traps at their cost, and captures as measured
+	LastReason uint32        // the program's number for why a hit was last unevaluated
+}
+
+// Counters reads the counters from the kernel.
+func (i *Instance) Counters() Counters {
+	i.finalMu.Lock()
+	defer i.finalMu.Unlock()
+	if i.final != nil {
+		return *i.final
+	}
+	var k interpreterInstance
+	_ = i.runtime.objects.Instances.Lookup(i.id, &k) // it is there until final is set
+	return Counters{
+		Hits:        k.Counts[vm.CountHits],
+		Filtered:    k.Counts[vm.CountFiltered],
+		Unevaluated: k.Counts[vm.CountUnevaluated],
+		RateLimited: k.Counts[vm.CountRateLimited],
+		Dropped:     k.Counts[vm.CountDropped],
+		Captured:    k.Counts[vm.CountCaptured],
+		Open:        k.Open,
+		Traps:       k.Traps,
+		Spent:       time.Duration(k.Spent),
+		LastReason:  k.LastReason,
+	}
+}

@@ -1,0 +1,168 @@
+package vm
+
+import "math"
+
+// Operand is a Reg, an Imm, or what Reg.Plus returns.
+type Operand interface{ parts() (Reg, int64) }
+
+// Imm is a constant operand.
+type Imm int64
+
+type sum struct {
+	reg Reg
+	imm int64
+}
+
+// Plus returns the operand r+n.
+func (r Reg) Plus(n int64) Operand { return sum{r, n} }
+
+func (r Reg) parts() (Reg, int64) { return r, 0 }
+func (n Imm) parts() (Reg, int64) { return RegZero, int64(n) }
+func (s sum) parts() (Reg, int64) { return s.reg, s.imm }
+
+// Label is a place in the code, which may be used before it is bound.
+type Label int
+
+// Asm writes code. The zero value is ready, after a call of Registers.
+type Asm struct {
+	code      []Insn
+	labels    []uint32
+	uses      []int // instructions whose Target is still a Label
+	next, end int
+}
+
+// Label returns a new, unbound label.
+func (a *Asm) Label() Label {
+	a.labels = append(a.labels, math.MaxUint32)
+	return Label(len(a.labels) - 1)
+}
+
+// Bind puts l at the next instruction.
+func (a *Asm) Bind(l Label) { a.labels[l] = a.PC() }
+
+// Here returns a label for the next instruction.
+func (a *Asm) Here() Label {
+	l := a.Label()
+	a.Bind(l)
+	return l
+}
+
+// PC returns the index of the next instruction.
+func (a *Asm) PC() uint32 { return uint32(len(a.code)) }
+
+// Code resolves the labels and returns the program. The Asm is spent.
+func (a *Asm) Code() []Insn {
+	for _, i := range a.uses {
+		in := &a.code[i]
+		if in.Target = a.labels[in.Target]; in.Target == math.MaxUint32 {
+			panic("vm: a label was used and never bound")
+		}
+	}
+	return a.code
+}
+
+// Registers makes first to last the registers that Temp hands out.
+func (a *Asm) Registers(first, last Reg) { a.next, a.end = int(first), int(last)+1 }
+
+// Temp returns a register that is free until its Scope ends.
+func (a *Asm) Temp() Reg {
+	if a.next >= a.end {
+		panic("vm: out of registers")
+	}
+	a.next++
+	return Reg(a.next - 1)
+}
+
+// Scope returns a function that frees the registers taken in between.
+func (a *Asm) Scope() func() {
+	next := a.next
+	return func() { a.next = next }
+}
+
+func (a *Asm) emit(in Insn) { a.code = append(a.code, in) }
+
+func (a *Asm) emitTo(in Insn, to Label) {
+	in.Target = uint32(to)
+	a.uses = append(a.uses, len(a.code))
+	a.emit(in)
+}
+
+func (a *Asm) with(op Op, dst, x Reg, y Operand) Insn {
+	reg, imm := y.parts()
+	if imm != int64(int32(imm)) {
+		a.emit(Insn{Op: OpConst, A: regWide, Target: uint32(imm >> 32), Imm: int32(imm)})
+		if reg != RegZero {
+			a.emit(Insn{Op: OpAdd, A: regWide, B: regWide, C: reg})
+		}
+		reg, imm = regWide, 0
+	}
+	return Insn{Op: op, A: dst, B: x, C: reg, Imm: int32(imm)}
+}
+
+// at returns an instruction that addresses memory as x+Imm.
+func (a *Asm) at(op Op, reg Reg, addr Operand, size int64) Insn {
+	in := a.with(op, reg, RegZero, addr)
+	in.B, in.C = in.C, Reg(size)
+	return in
+}
+
+// Do writes dst = x op y.
+func (a *Asm) Do(op Op, dst, x Reg, y Operand) { a.emit(a.with(op, dst, x, y)) }
+
+// Set writes dst = y.
+func (a *Asm) Set(dst Reg, y Operand) { a.Do(OpAdd, dst, RegZero, y) }
+
+// New returns a temporary register set to y.
+func (a *Asm) New(y Operand) Reg {
+	r := a.Temp()
+	a.Set(r, y)
+	return r
+}
+
+// Calc returns a temporary register set to x op y.
+func (a *Asm) Calc(op Op, x Reg, y Operand) Reg {
+	r := a.Temp()
+	a.Do(op, r, x, y)
+	return r
+}
+
+// Jump goes to l.
+func (a *Asm) Jump(l Label) { a.JumpIf(OpEq, RegZero, RegZero, l) }
+
+// JumpIf goes to l if x op y.
+func (a *Asm) JumpIf(op Op, x Reg, y Operand, l Label) { a.emitTo(a.with(op, RegZero, x, y), l) }
+
+// Not returns the opposite of a comparison. They are declared in pairs.
+func (op Op) Not() Op { return OpEq + ((op - OpEq) ^ 1) }
+
+// If runs body if x op y.
+func (a *Asm) If(op Op, x Reg, y Operand, body func()) {
+	defer a.Scope()()
+	end := a.Label()
+	a.JumpIf(op.Not(), x, y, end)
+	body()
+	a.Bind(end)
+}
+
+// For runs body while i is below end, adding step to i each time. The body may
+// jump to the label that it is given to go on to the next round.
+func (a *Asm) For(i Reg, end, step Operand, body func(next Label)) {
+	defer a.Scope()()
+	next, done := a.Label(), a.Label()
+	a.JumpIf(OpNotBelow, i, end, done)
+	top := a.Here()
+	body(next)
+	a.Bind(next)
+	a.Do(OpAdd, i, i, step)
+	a.JumpIf(OpBelow, i, end, top)
+	a.Bind(done)
+}
+
+// Call goes to l, with the way back in link.
+func (a *Asm) Call(link Reg, l Label) { a.emitTo(Insn{Op: OpCall, A: link}, l) }
+
+// Goto goes to the instruction whose index is in r.
+func (a *Asm) Goto(r Reg) { a.emit(Insn{Op: OpGoto, B: r}) }
+
+// Exit ends the hit.
+func (a *Asm) Exit() { a.emit(Insn{Op: OpExit}) }

@@ -1,0 +1,87 @@
+package vm
+
+// Load reads up to 8 bytes of scratch memory.
+func (a *Asm) Load(dst Reg, addr Operand, size int64) { a.emit(a.at(OpLoad, dst, addr, size)) }
+
+// Loaded is Load into a temporary register.
+func (a *Asm) Loaded(addr Operand, size int64) Reg {
+	r := a.Temp()
+	a.Load(r, addr, size)
+	return r
+}
+
+// Store writes 8 bytes of scratch memory, so a narrower value's neighbour
+// above must be written after it.
+func (a *Asm) Store(addr Operand, src Reg) { a.emit(a.at(OpStore, src, addr, 8)) }
+
+// Peek reads up to 8 bytes of the target's memory.
+func (a *Asm) Peek(dst Reg, addr Operand, size int64, fail Label) {
+	a.emitTo(a.at(OpPeek, dst, addr, size), fail)
+}
+
+// Peeked is Peek into a temporary register.
+func (a *Asm) Peeked(addr Operand, size int64, fail Label) Reg {
+	r := a.Temp()
+	a.Peek(r, addr, size, fail)
+	return r
+}
+
+// Read copies n bytes of the target's memory into scratch memory.
+func (a *Asm) Read(to, from Reg, n Operand, fail Label) { a.emitTo(a.with(OpRead, to, from, n), fail) }
+
+// Begin starts a record.
+func (a *Asm) Begin(capture int, blockBytes int64) {
+	a.emit(Insn{Op: OpBegin, Target: uint32(capture), Imm: int32(blockBytes)})
+}
+
+// Copy appends n bytes of the target's memory to the record, and returns a
+// temporary register that says where they are in scratch memory. It also goes
+// to fail when the routine is put off until the other roots have had their
+// share, in which case the routine is run again from its start.
+func (a *Asm) Copy(from Reg, n Operand, fail Label) Reg {
+	at := a.Temp()
+	a.emitTo(a.with(OpCopy, at, from, n), fail)
+	return at
+}
+
+// Follow queues a routine for the reference in scratch memory at base+offset.
+func (a *Asm) Follow(how Follow, base Reg, offset, limit int64, aux Reg, routine Label) {
+	if uint64(offset|limit) > 0xffff {
+		panic("vm: a reference's offset or limit does not fit")
+	}
+	a.emitTo(Insn{Op: OpFollow, A: Reg(how), B: base, C: aux, Imm: int32(limit<<16 | offset)}, routine)
+}
+
+// Next ends a queued routine.
+func (a *Asm) Next() { a.emit(Insn{Op: OpNext}) }
+
+// Stack appends the stack to the record.
+func (a *Asm) Stack(returnAddress, framePointer Reg) {
+	a.Do(OpStack, RegZero, returnAddress, framePointer)
+}
+
+// Emit sends the record.
+func (a *Asm) Emit(k Kind) { a.emit(Insn{Op: OpEmit, Imm: int32(k)}) }
+
+// Count adds one to a counter. A reason other than 0 is kept as the last.
+func (a *Asm) Count(c Counter, reason Operand) { a.Do(OpCount, Reg(c), RegZero, reason) }
+
+// Token goes to limited unless the rate limit allows a snapshot.
+func (a *Asm) Token(limited Label) { a.emitTo(Insn{Op: OpToken}, limited) }
+
+// Idle goes to l if the instance has no open call.
+func (a *Asm) Idle(l Label) { a.emitTo(Insn{Op: OpIdle}, l) }
+
+// Open opens a call on the current goroutine.
+func (a *Asm) Open(m Mode, depth Reg, unwound Label) {
+	a.emitTo(Insn{Op: OpOpen, A: Reg(m), B: depth}, unwound)
+}
+
+// Pop closes the goroutine's innermost call, if it is at depth or deeper.
+func (a *Asm) Pop(depth Operand, none Label) { a.emitTo(a.with(OpPop, RegZero, RegZero, depth), none) }
+
+// Abandon reports the call just popped as unfinished.
+func (a *Asm) Abandon() { a.emit(Insn{Op: OpAbandon}) }
+
+// Release sends the entry record of the held call just popped.
+func (a *Asm) Release(dropped Label) { a.emitTo(Insn{Op: OpRelease}, dropped) }

@@ -1,0 +1,114 @@
+// Package vm defines the machine that runs in the kernel at each hit: its
+// instructions, registers and memory, and the records that it writes. The C
+// interpreter's header is generated from this package, so there is one source.
+//
+// The machine is general and small. What is particular to Go (its ABI, its
+// maps, its type descriptors) is bytecode that the planner writes, so a new Go
+// release never needs a new BPF program.
+package vm
+
+// Insn is one instruction. Below, a is the register A, x the value of register
+// B, and y the value of register C plus Imm.
+type Insn struct {
+	Op      Op
+	A, B, C Reg
+	Target  uint32 // where to go on a jump or a failure
+	Imm     int32
+}
+
+// Op is what an instruction does.
+type Op uint8
+
+// Arithmetic, on unsigned 64-bit words: a = x OP y.
+const (
+	OpExit Op = iota // ends the hit; zero, so that running off a program ends it too
+	OpAdd
+	OpSub
+	OpMul
+	OpDiv // y must not be 0
+	OpAnd
+	OpOr
+	OpXor
+	OpShl // y is taken modulo 64, here and in the next two
+	OpShr
+	OpSar
+	OpMin
+	OpConst // a = Target<<32 | uint32(Imm)
+
+	// Jumps, to Target if x OP y.
+	OpEq
+	OpNe
+	OpBelow
+	OpNotBelow
+	OpLess // signed, like the next
+	OpNotLess
+	OpCall // a = the next instruction; jump to Target
+	OpGoto // jump to x
+
+	// Memory. A read of the target that fails jumps to Target.
+	OpLoad  // a = the C bytes of scratch memory at x+Imm
+	OpStore // the 8 bytes of scratch memory at x+Imm = a
+	OpPeek  // a = the C bytes of the target's memory at x+Imm
+	OpRead  // scratch memory at a = the y bytes of the target's memory at x
+
+	// Records.
+	OpBegin  // start a record for capture number Target, with a block of Imm bytes
+	OpCopy   // append the y bytes of the target's memory at x as an item; a = where they are in scratch memory
+	OpFollow // queue the routine at Target for the reference in scratch memory at x; see Follow
+	OpNext   // run the next queued routine, or jump to RegLink if there is none
+	OpStack  // append the stack: the return address x, if not 0, and those on the chain from frame pointer y
+	OpEmit   // send the record, as kind Imm
+
+	// Accounting.
+	OpCount // add one to counter A; y, if not 0, says why a condition was not evaluated
+	OpToken // take a token from the bucket, or count the hit as rate-limited and jump to Target
+
+	// Pairing. The open calls of a goroutine form a stack, ordered by depth.
+	OpIdle    // jump to Target if the instance has no open call
+	OpOpen    // open a call at depth x, in Mode A; Target is where to go if it is unwound
+	OpPop     // close the innermost call if its depth is at least y and load the RegCall registers, or jump to Target
+	OpAbandon // report the call just popped as unfinished
+	OpRelease // send the entry record of the held call just popped, or count it as dropped and jump to Target
+)
+
+// Follow says how OpFollow reads a reference. It is the instruction's A. The
+// low half of Imm is added to x, and the high half is the limit on a length.
+// The routine starts with RegAddr, RegCount, RegAux and RegDepth set.
+type Follow uint8
+
+// A nil or empty reference is not followed.
+const (
+	FollowPointer   Follow = 0 // RegAddr is the word; RegCount is 1; RegAux is register C
+	FollowSequence  Follow = 1 // likewise, with the next word, limited, as RegCount
+	FollowInterface Follow = 2 // RegAux is the first word and RegAddr the second
+	FollowDeeper    Follow = 4 // added to the above: costs one of RegDepth, and stops at 0
+)
+
+// Counter says what became of a hit.
+type Counter uint8
+
+// Every hit ends in exactly one of the counters after CountHits.
+const (
+	CountHits Counter = iota
+	CountFiltered
+	CountUnevaluated
+	CountRateLimited
+	CountDropped
+	CountCaptured
+
+	Counters = iota
+)
+
+// Mode says what an open call has done with its entry record.
+type Mode uint8
+
+// Modes of a call.
+const (
+	ModeSent   Mode = iota // it has its token, and the record is sent
+	ModeHeld               // the return decides, so Kept and the record wait in the kernel
+	ModeMarker             // not a call: a note from one site to the next on the same goroutine
+)
+
+// ReasonUnfinished is the reason that the machine itself gives for a held call
+// whose end was never seen. A program's own reasons come after it.
+const ReasonUnfinished = 1

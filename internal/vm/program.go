@@ -1,0 +1,26 @@
+package vm
+
+// Program is a probe compiled for one build. It holds nothing of any process.
+type Program struct {
+	Code  []Insn
+	Sites []Site
+}
+
+// Site is an instruction of the target and the code that runs before it.
+type Site struct {
+	Offset   uint64 // in the executable file
+	Text     []byte // the instruction that must be there
+	Start    uint32 // in Code
+	Role     Role
+	Emulated bool // the kernel need not single-step it
+	Function int  // in the plan's functions, or -1 for a hook in the runtime
+}
+
+// Role says when a site is attached.
+type Role uint8
+
+// Return sites are attached before entry sites and detached after them.
+const (
+	Entry  Role = iota // starts a hit: a function's entry, or a line
+	Return             // ends a call, or otherwise serves an entry
+)
