@@ -1,0 +1,168 @@
+// Package discover finds the processes that selectors name, as they start,
+// exec and exit. It polls /proc, which needs no further privilege and works in
+// any namespace, and it does little when little has changed.
+package discover
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strconv"
+
+	"github.com/prometheus/procfs"
+)
+
+// A new pid is looked at in each of its first scans, since wrappers exec what
+// they wrap. After that it has its turn once in a rotation.
+const (
+	youngScans    = 8
+	rotationScans = 16
+)
+
+// Scanner remembers what it has seen. It is not safe for concurrent use.
+type Scanner struct {
+	selection Selection
+	proc      procfs.FS
+	pinned    map[int]uint64 // the start time of each pid that a selector names
+	selected  map[int]*Process
+	others    map[int]int // the scan in which each was first seen
+	scans     int
+	lastPID   string
+
+	// Denied is the first selected process that could not be opened for want of privilege.
+	Denied error
+}
+
+// NewScanner fails if a selector names a pid that does not exist.
+func NewScanner(selection Selection) (*Scanner, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err != nil {
+		return nil, err
+	}
+	s := &Scanner{selection: selection, proc: proc, pinned: map[int]uint64{}, selected: map[int]*Process{}, others: map[int]int{}}
+	for _, pid := range selection.pids {
+		p, err := proc.Proc(pid)
+		if err != nil {
+			return nil, fmt.Errorf("there is no process with pid %d", pid)
+		}
+		if status, err := p.NewStatus(); err == nil && status.TGID != pid {
+			return nil, fmt.Errorf("%d is a thread: its process has pid %d", pid, status.TGID)
+		}
+		stat, err := p.Stat()
+		if err != nil {
+			return nil, err
+		}
+		s.pinned[pid], s.others[pid] = stat.Starttime, 0
+	}
+	return s, nil
+}
+
+// Scan returns the processes that have begun and ended since the last one.
+// They may not be Go programs. The caller closes each once it has ended.
+func (s *Scanner) Scan() (begun, ended []*Process) {
+	s.scans++
+	for pid, p := range s.selected {
+		if !p.Alive() {
+			ended = append(ended, p)
+			delete(s.selected, pid)
+			s.others[pid] = s.scans
+		}
+	}
+	s.list()
+	for pid, first := range s.others {
+		if s.scans-first >= youngScans && (pid+s.scans)%rotationScans != 0 {
+			continue
+		}
+		if p := s.examine(pid); p != nil {
+			begun = append(begun, p)
+			delete(s.others, pid)
+			s.selected[pid] = p
+		}
+	}
+	return begun, ended
+}
+
+// list brings the set of unselected pids up to date.
+func (s *Scanner) list() {
+	if s.selection.byPIDAlone() {
+		return
+	}
+	// The last field of loadavg is the latest pid handed out.
+	load, _ := os.ReadFile("/proc/loadavg")
+	last := string(load[bytes.LastIndexByte(load, ' ')+1:])
+	if last == s.lastPID && s.scans%rotationScans != 0 && s.scans > 1 {
+		return
+	}
+	dir, err := os.Open("/proc")
+	if err != nil {
+		return
+	}
+	defer dir.Close()
+	names, err := dir.Readdirnames(-1)
+	if err != nil {
+		return
+	}
+	others := make(map[int]int, len(s.others))
+	for _, name := range names {
+		pid, err := strconv.Atoi(name)
+		if err != nil || s.selected[pid] != nil {
+			continue
+		}
+		first, known := s.others[pid]
+		if !known {
+			first = s.scans
+		}
+		others[pid] = first
+	}
+	s.others, s.lastPID = others, last
+}
+
+// examine opens a process if it is selected.
+func (s *Scanner) examine(pid int) *Process {
+	if pid == os.Getpid() {
+		return nil
+	}
+	_, named := s.pinned[pid]
+	path, err := exePath(pid)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil // a kernel thread, or gone
+	}
+	if errors.Is(err, fs.ErrPermission) && len(s.selection.exes) > 0 {
+		s.deny(pid)
+	}
+	matched := s.selection.all || matchesAny(s.selection.exes, path)
+	if !matched && !named && len(s.selection.cgroups) == 0 {
+		return nil
+	}
+	proc, err := s.proc.Proc(pid)
+	if err != nil || !matched && !s.matchesOtherwise(proc) {
+		return nil
+	}
+	p, err := open(proc)
+	if errors.Is(err, fs.ErrPermission) {
+		s.deny(pid)
+	}
+	if p != nil && matched && p.Path != path {
+		p.Close() // it has run something else since it matched
+		return nil
+	}
+	return p
+}
+
+func (s *Scanner) matchesOtherwise(proc procfs.Proc) bool {
+	if start, named := s.pinned[proc.PID]; named {
+		if stat, err := proc.Stat(); err == nil && stat.Starttime == start {
+			return true
+		}
+	}
+	return len(s.selection.cgroups) > 0 && matchesAny(s.selection.cgroups, cgroupsOf(proc)...)
+}
+
+func (s *Scanner) deny(pid int) {
+	// The files of a process that is exiting or in mid-exec are root's for a moment.
+	if s.Denied == nil && s.scans-s.others[pid] > 1 {
+		s.Denied = fmt.Errorf("process %d cannot be read: another user's needs root, or CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH", pid)
+	}
+}
