@@ -1,0 +1,95 @@
+import { useEffect } from "preact/hooks";
+import { caller } from "./api/client";
+import { openPalette, Palette, shortcut } from "./find/Palette";
+import icon from "./icon.svg";
+import { Agents } from "./pages/Agents";
+import { Probes } from "./pages/Probes";
+import { Services } from "./pages/Services";
+import { SignIn } from "./pages/SignIn";
+import { Workspace } from "./pages/Workspace";
+import { route } from "./routes";
+import { connected, isLive, probes, watchFleet } from "./state/fleet";
+import { mayProbe, signOut } from "./state/session";
+import { switchTheme, theme } from "./state/theme";
+import { Icon, IconButton } from "./ui/Icon";
+import { Menu } from "./ui/Menu";
+import { Empty } from "./ui/Notice";
+import { complain, Toast } from "./ui/Toast";
+
+const pages = { services: Services, probes: Probes, agents: Agents, workspace: Workspace, unknown: Unknown };
+
+export function App() {
+  if (caller.value === undefined) return null;
+  return caller.value ? <SignedIn /> : <SignIn />;
+}
+
+function SignedIn() {
+  useEffect(watchFleet, []);
+  const Page = pages[route.value.page];
+  return (
+    <>
+      <TopBar />
+      <main>
+        <Page />
+      </main>
+      <Palette />
+      <Toast />
+    </>
+  );
+}
+
+function TopBar() {
+  const { page, service } = route.value;
+  const section = page === "workspace" ? (service ? "services" : "probes") : page;
+  const current = (name: string) => (section === name ? "page" : undefined);
+  const live = [...(probes.value?.values() ?? [])].filter(isLive).length;
+  return (
+    <header class="top">
+      <a class="brand" href="/">
+        <img src={icon} alt="" />
+        borescope
+      </a>
+      <nav aria-label="Sections">
+        <a href="/" aria-current={current("services")}>
+          Services
+        </a>
+        <a href="/probes" aria-current={current("probes")}>
+          Probes {live > 0 && <span class="tally">{live}</span>}
+        </a>
+        <a href="/agents" aria-current={current("agents")}>
+          Agents
+        </a>
+      </nav>
+      <button type="button" class="find" onClick={openPalette}>
+        <Icon name="search" />
+        <span>Find a function or file</span>
+        <kbd>{shortcut}</kbd>
+      </button>
+      <span role="status">{!connected.value && <span class="state failed">Reconnecting…</span>}</span>
+      {!mayProbe.value && <span class="tag">read-only</span>}
+      <IconButton
+        icon="theme"
+        label={`Switch to the ${theme.value === "dark" ? "light" : "dark"} theme`}
+        onClick={switchTheme}
+      />
+      <Menu
+        label={`Signed in as ${caller.value?.name}`}
+        face={
+          <>
+            {caller.value?.name}
+            <Icon name="down" />
+          </>
+        }
+        items={[{ label: "Sign out", run: () => signOut().catch(complain) }]}
+      />
+    </header>
+  );
+}
+
+function Unknown() {
+  return (
+    <Empty title="There is no page here">
+      Check the link, or start from <a href="/">the services</a>.
+    </Empty>
+  );
+}

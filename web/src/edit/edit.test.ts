@@ -1,0 +1,31 @@
+import { execFileSync } from "node:child_process";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { shellWord } from "./commands";
+import { completing } from "./complete";
+import { watchField } from "./draft";
+
+test("a shell reads back exactly the words that were quoted", () => {
+  const words = fc.sample(fc.string({ unit: fc.constantFrom(..."'\"\\$`!*~#;&|(){} \na=-é") }), {
+    seed: 1,
+    numRuns: 300,
+  });
+  const printed = execFileSync("sh", ["-c", `printf '%s\\0' ${words.map(shellWord).join(" ")}`], { encoding: "utf8" });
+  expect(printed.split("\0").slice(0, -1)).toEqual(words);
+});
+
+test.each([
+  ["qt", { of: "", word: "qt" }],
+  ["qty > 3 && c.owner.", { of: "c.owner", word: "" }],
+  ["len(c.items[i+1].Pro", { of: "c.items[i+1]", word: "Pro" }],
+  ["!err.(*fs.PathError).O", { of: "err.(*fs.PathError)", word: "O" }],
+  ['s == "a" && größe.x', { of: "größe", word: "x" }],
+  ['s == "a.', undefined],
+  ["x > 1.", undefined],
+])("completion after %s", (before, expected) => {
+  expect(completing(before)).toEqual(expected);
+});
+
+test("a refusal's watch number skips the form's empty rows", () => {
+  expect([0, 1, 2].map((row) => watchField(["a", " ", "b"], row))).toEqual(["watch[0]", "", "watch[1]"]);
+});

@@ -1,0 +1,73 @@
+import { answer, api, type Func } from "../api/client";
+import { useResource } from "../api/resource";
+import { shortName, shortPath } from "../format";
+import { query, serviceLink } from "../routes";
+import { probes } from "../state/fleet";
+import { Empty, Notice } from "../ui/Notice";
+import { shortcut } from "./Palette";
+
+const mostFunctions = 60;
+
+const folder = (file: string) => file.slice(0, file.lastIndexOf("/"));
+
+/** The functions to start from, by file: own code, and only the service's own package if it has one. */
+function byFile(functions: Func[], service: string): [string, Func[]][] {
+  const written = functions.filter(
+    (func) =>
+      func.own && !func.wrapper && !/\.(func\d+|gowrap\d+|deferwrap\d+|init)(\.\d+)*$|-range\d+$/.test(func.name),
+  );
+  const namesake = written.filter((func) => folder(func.file).endsWith(`/${service}`));
+  const files = new Map<string, Func[]>();
+  for (const func of namesake.length ? namesake : written)
+    files.set(func.file, [...(files.get(func.file) ?? []), func]);
+  return [...files];
+}
+
+export function Outline({ service, build }: { service: string; build: string }) {
+  const { data, problem } = useResource(build, (_, signal) =>
+    answer(
+      api.GET("/builds/{build}/functions", { params: { path: { build }, query: { limit: mostFunctions } }, signal }),
+    ),
+  );
+  if (problem) return <Notice tone="bad">{problem.message}</Notice>;
+  if (!data) return null;
+  const files = byFile(data.items, service);
+  const probed = new Map(
+    [...(probes.value?.values() ?? [])]
+      .filter((probe) => probe.target.service === service)
+      .toReversed()
+      .map((probe) => [probe.function, probe.state]),
+  );
+  const chosenBuild = query.value.get("build") ?? undefined;
+  if (files.length === 0) {
+    return (
+      <Empty title="This build does not say which code is its own">
+        Press <kbd>{shortcut}</kbd> to search all its functions.
+      </Empty>
+    );
+  }
+  return (
+    <nav class="outline" aria-label={`Functions of ${service}`}>
+      {files.map(([file, functions]) => (
+        <div key={file}>
+          <a class="outline-file" href={serviceLink(service, { build: chosenBuild, file })}>
+            {shortPath(file)}
+          </a>
+          {functions.map((func) => (
+            <a
+              key={func.name}
+              href={serviceLink(service, { build: chosenBuild, function: func.name })}
+              class={func.probeable ? "" : "muted"}
+              title={func.reason}
+              aria-current={query.value.get("function") === func.name}
+            >
+              <span class="mono clip">{shortName(func.name).replace(/^[^.]*\./, "")}</span>
+              {!func.probeable && <span class="tag">{func.code?.replace("_", " ")}</span>}
+              {probed.get(func.name) === "active" && <span class="state active">probed</span>}
+            </a>
+          ))}
+        </div>
+      ))}
+    </nav>
+  );
+}

@@ -1,0 +1,81 @@
+import { answer, api, type Func } from "../api/client";
+import { alternatives, placeProbe } from "../edit/place";
+import { baseName, shortName, shortPath } from "../format";
+import { go, serviceLink } from "../routes";
+import { services } from "../state/fleet";
+import { mayProbe } from "../state/session";
+import type { IconName } from "../ui/Icon";
+import { complain } from "../ui/Toast";
+
+/** A row of the palette. */
+export interface Choice {
+  icon: IconName;
+  name: string;
+  aside?: string;
+  /** Why it cannot be probed. */
+  refusal?: { code: string; reason: string };
+  run: () => void;
+}
+
+export interface Search {
+  text: string;
+  service?: string;
+  build?: string;
+}
+
+function functionChoices(func: Func, service: string, build: string | undefined): Choice[] {
+  const choice: Choice = {
+    icon: "func",
+    name: shortName(func.name),
+    aside: `${shortPath(func.file)}:${func.line}`,
+    run: () => go(serviceLink(service, { build, function: func.name })),
+  };
+  if (func.probeable) return [choice];
+  const refusal = { code: func.code ?? "", reason: func.reason ?? "" };
+  const instead = mayProbe.value
+    ? alternatives({ target: { service }, function: func.name }, refusal.code, func.suggestions ?? [])
+    : [];
+  return [
+    { ...choice, refusal },
+    ...instead
+      .slice(0, 1)
+      .map(({ label, spec }): Choice => ({ icon: "turn", name: label, run: () => placeProbe(spec).catch(complain) })),
+  ];
+}
+
+function pageChoices(text: string): Choice[] {
+  const pages = [
+    ...(services.value ?? []).map(({ name }) => [name, serviceLink(name), "service"] as const),
+    ...([
+      ["Services", "/", "page"],
+      ["Probes", "/probes", "page"],
+      ["Agents", "/agents", "page"],
+    ] as const),
+  ];
+  return pages
+    .filter(([name]) => text.length > 2 && name.toLowerCase().startsWith(text.toLowerCase()))
+    .slice(0, 5)
+    .map(([name, to, aside]) => ({ icon: "box", name, aside, run: () => go(to) }));
+}
+
+/** The server ranks; this only decides whether files or functions were meant. */
+export async function search({ text, service, build: chosen }: Search, signal: AbortSignal): Promise<Choice[]> {
+  const build = chosen ?? services.value?.find(({ name }) => name === service)?.builds[0]?.build;
+  if (!service || !build) return pageChoices(text);
+  const ask = (limit: number) => ({ params: { path: { build }, query: { q: text, limit } }, signal });
+  const [functions, files] = await Promise.all([
+    answer(api.GET("/builds/{build}/functions", ask(20))),
+    answer(api.GET("/builds/{build}/files", ask(6))),
+  ]);
+  const asFunctions = functions.items.flatMap((func) => functionChoices(func, service, chosen));
+  const asFiles = files.items.map(
+    ({ file, line }): Choice => ({
+      icon: "file",
+      name: baseName(file) + (line ? `:${line}` : ""),
+      aside: file.split("/").slice(-4, -1).join("/"),
+      run: () => go(serviceLink(service, { build: chosen, file, line })),
+    }),
+  );
+  const meansFile = /\.(go|s)\b/i.test(text);
+  return [...pageChoices(text), ...(meansFile ? [...asFiles, ...asFunctions] : [...asFunctions, ...asFiles])];
+}

@@ -1,0 +1,62 @@
+import type { Spec } from "./api/client";
+
+const whole = new Intl.NumberFormat("en");
+const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
+const threeDigits = new Intl.NumberFormat("en", { maximumSignificantDigits: 3 });
+const clock = new Intl.DateTimeFormat("en-GB", {
+  hour: "2-digit",
+  minute: "2-digit",
+  second: "2-digit",
+  fractionalSecondDigits: 3,
+});
+
+export const count = (n: number) => whole.format(n);
+export const brief = (n: number) => compact.format(n);
+export const percent = (share: number) => `${threeDigits.format(share * 100)}%`;
+export const timeOfDay = (time: string) => clock.format(new Date(time));
+export const plural = (n: number, one: string, many = `${one}s`) => `${count(n)} ${n === 1 ? one : many}`;
+
+export function duration(ns: number): string {
+  const [size, unit] = ns >= 1e9 ? [1e9, "s"] : ns >= 1e6 ? [1e6, "ms"] : ns >= 1e3 ? [1e3, "µs"] : [1, "ns"];
+  return `${threeDigits.format(ns / size)} ${unit}`;
+}
+
+export function bytes(n: number): string {
+  return n >= 1e6 ? `${threeDigits.format(n / 1e6)} MB` : n >= 1e3 ? `${threeDigits.format(n / 1e3)} kB` : `${n} B`;
+}
+
+/** "in 5 min" or "2 h ago". */
+export function relative(time: string, now: number): string {
+  const seconds = (Date.parse(time) - now) / 1000;
+  const away = Math.abs(seconds);
+  const [size, unit] = away >= 172800 ? [86400, "d"] : away >= 5400 ? [3600, "h"] : away >= 90 ? [60, "min"] : [1, "s"];
+  const span = `${Math.round(away / size)} ${unit}`;
+  return seconds > 0 ? `in ${span}` : `${span} ago`;
+}
+
+/** A symbol without its import path's folders. Brackets can hold slashes of their own. */
+export function shortName(symbol: string): string {
+  const head = symbol.split(/[[(]/, 1)[0] ?? "";
+  return symbol.slice(head.lastIndexOf("/") + 1);
+}
+
+export const baseName = (file: string) => file.slice(file.lastIndexOf("/") + 1);
+export const shortPath = (file: string) => file.split("/").slice(-2).join("/");
+export const shortBuild = (build: string) => build.slice(0, 10);
+
+export function placeName(spec: Omit<Spec, "target">): string {
+  if (spec.function_pattern) return `/${spec.function_pattern}/`;
+  return spec.function ? shortName(spec.function) : `${baseName(spec.file ?? "")}:${spec.line}`;
+}
+
+export function targetName({ service, host, pid, labels }: Spec["target"]): string {
+  const labelled = Object.entries(labels ?? {}).map(([name, value]) => `${name}=${value}`);
+  return [service, host && `on ${host}`, pid && `pid ${pid}`, ...labelled].filter(Boolean).join(" ");
+}
+
+/** Spells out characters that would hide or reorder the text around them. */
+export function visible(text: string): string {
+  return text.replace(/[\p{Cc}\p{Bidi_Control}\u200b\u2028\u2029\ufeff]/gu, (c) =>
+    c === "\n" ? "\\n" : c === "\t" ? "\\t" : `\\u${c.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}

@@ -1,0 +1,43 @@
+import type { Instance, Probe, Snapshot } from "../api/client";
+import { Expiry, ProbeActions } from "../edit/ProbeActions";
+import { ProbeForm } from "../edit/ProbeForm";
+import { placeName, targetName } from "../format";
+import { Charts } from "../read/Charts";
+import type { Feed } from "../read/feed";
+import { Snapshots } from "../read/Snapshots";
+import { serviceLink } from "../routes";
+import { State } from "../ui/Notice";
+import { Funnel } from "../why/Funnel";
+
+interface Props {
+  probe: Probe;
+  build?: string;
+  instances?: Instance[];
+  feed: Feed;
+  selected?: Snapshot;
+}
+
+export function ProbePanel({ probe, build, instances, feed, selected }: Props) {
+  const { service } = probe.target;
+  return (
+    <div class="pane scrolls">
+      <div class="probe-head">
+        <div class="grow">
+          <h1 class="mono" title={probe.function ?? probe.file}>
+            {placeName(probe)}
+          </h1>
+          <p class="muted">
+            <State state={probe.state} /> in{" "}
+            {service ? <a href={serviceLink(service)}>{targetName(probe.target)}</a> : targetName(probe.target)} · by{" "}
+            {probe.owner} · <Expiry probe={probe} />
+          </p>
+        </div>
+        <ProbeActions probe={probe} />
+      </div>
+      <ProbeForm build={build} spec={probe} probe={probe} />
+      <Funnel probe={probe} instances={instances} />
+      <Charts probe={probe} feed={feed} />
+      <Snapshots probe={probe} feed={feed} selected={selected} />
+    </div>
+  );
+}

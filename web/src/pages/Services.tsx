@@ -1,0 +1,80 @@
+import { useState } from "preact/hooks";
+import type { Service } from "../api/client";
+import { Outline } from "../find/Outline";
+import { shortcut } from "../find/Palette";
+import { plural, shortBuild } from "../format";
+import { serviceLink } from "../routes";
+import { services } from "../state/fleet";
+import { Empty } from "../ui/Notice";
+import { useTitle } from "../ui/title";
+
+/** With no more services than this, each one's functions are listed at once. */
+const few = 2;
+
+export function Services() {
+  const [search, setSearch] = useState("");
+  useTitle("Services");
+  const all = services.value;
+  if (!all) return null;
+  if (all.length === 0) {
+    return (
+      <Empty title="No service is running yet">
+        <p>Start an agent beside one, and it appears here once its build has been read.</p>
+        <pre>sudo borescope agent --server {location.origin} --select exe=/path/to/service</pre>
+        <p>
+          Already started? See <a href="/agents">what the agents report</a>.
+        </p>
+      </Empty>
+    );
+  }
+  const shown = all.filter((service) => service.name.toLowerCase().includes(search.trim().toLowerCase()));
+  return (
+    <div class="page">
+      <div class="page-head">
+        <div>
+          <h1>Services</h1>
+          <p class="muted">
+            Pick a function to probe, or press <kbd>{shortcut}</kbd> and type a name or paste a stack frame.
+          </p>
+        </div>
+        {all.length > few && (
+          <input
+            type="search"
+            aria-label="Filter services"
+            placeholder="Filter"
+            value={search}
+            onInput={(event) => setSearch(event.currentTarget.value)}
+          />
+        )}
+      </div>
+      {shown.map((service) => (
+        <Card key={service.name} service={service} open={shown.length <= few} />
+      ))}
+      {shown.length === 0 && <Empty title="No service has that name">Clear the filter to see them all.</Empty>}
+    </div>
+  );
+}
+
+function Card({ service, open }: { service: Service; open: boolean }) {
+  const { name, hosts, builds } = service;
+  return (
+    <section class="card" aria-label={name}>
+      <div class="card-head">
+        <h2>
+          <a href={serviceLink(name)}>{name}</a>
+        </h2>
+        <span class="muted grow" title={hosts.join(", ")}>
+          {plural(service.processes, "process", "processes")} on{" "}
+          {hosts.length > 2 ? plural(hosts.length, "host") : hosts.join(" and ")}
+        </span>
+        {builds.map(({ build, go_version, debug_info }) => (
+          <a key={build} class="tag mono" href={serviceLink(name, { build })}>
+            {shortBuild(build)} · {go_version}
+            {!debug_info && " · stripped"}
+          </a>
+        ))}
+      </div>
+      {open && builds[0] && <Outline service={name} build={builds[0].build} />}
+    </section>
+  );
+}

@@ -1,0 +1,105 @@
+// One page for a service, a probe and a snapshot, so that the code stays put while the panel beside it changes.
+import { useEffect, useMemo } from "preact/hooks";
+import { answer, api, everyPage } from "../api/client";
+import { useResource } from "../api/resource";
+import { placeName } from "../format";
+import { Detail } from "../read/Detail";
+import { Feed } from "../read/feed";
+import { useSnapshot } from "../read/selection";
+import { query, route } from "../routes";
+import { SourcePane } from "../source/SourcePane";
+import { fetchProbe, probes, services } from "../state/fleet";
+import { Empty } from "../ui/Notice";
+import { useTitle } from "../ui/title";
+import { ProbePanel } from "./ProbePanel";
+import { Processes } from "./Processes";
+import { ServicePanel } from "./ServicePanel";
+
+async function loadInstances(id: string, signal: AbortSignal) {
+  const [instances] = await Promise.all([
+    everyPage((page) => api.GET("/probes/{id}/instances", { params: { path: { id }, query: page }, signal })),
+    fetchProbe(id),
+  ]);
+  return instances;
+}
+
+async function findFunction({ build, name }: { build: string; name: string }, signal: AbortSignal) {
+  const params = { path: { build }, query: { q: name, limit: 20 } };
+  const { items } = await answer(api.GET("/builds/{build}/functions", { params, signal }));
+  return items.find((item) => item.name === name || item.name.startsWith(`${name}[`));
+}
+
+export function Workspace() {
+  const param = (name: string) => query.value.get(name) ?? undefined;
+  const linked = useSnapshot(route.value.snapshot);
+  const id = route.value.probe ?? linked.data?.probe;
+  const probe = id ? probes.value?.get(id) : undefined;
+  const instances = useResource(id && { id, state: probe?.state }, (key, signal) => loadInstances(key.id, signal), {
+    every: 4000,
+  });
+  const feed = useMemo(() => (id ? new Feed(id) : undefined), [id]);
+  useEffect(() => feed?.start(), [feed]);
+
+  const snapshot = linked.data ?? feed?.sample.value;
+  const name = route.value.service ?? probe?.target.service ?? snapshot?.service;
+  const service = services.value?.find((candidate) => candidate.name === name);
+  const build = param("build") ?? snapshot?.build ?? service?.builds[0]?.build ?? instances.data?.[0]?.build;
+  const symbol = param("function") ?? probe?.function;
+  const func = useResource(build && symbol && !param("file") && !snapshot && { build, name: symbol }, findFunction);
+  const place = param("file")
+    ? { file: param("file"), line: Number(param("line")) }
+    : (snapshot ?? (probe?.file ? probe : func.data));
+  useTitle(probe ? placeName(probe) : name);
+
+  const gone = [linked.problem, instances.problem].find(
+    (problem) => problem?.status === 404 || problem?.status === 403,
+  );
+  if (gone) {
+    return (
+      <Empty title={linked.problem ? "This snapshot is not here" : "This probe is not here"}>
+        It was removed, or is past the server's retention, or your token may not see it. See{" "}
+        <a href="/probes">the probes that exist</a>.
+      </Empty>
+    );
+  }
+  if (route.value.service && services.value && !service) {
+    return (
+      <Empty title={`${name} is not running`}>
+        No agent reports a process of it now; this page opens when one does. See <a href="/">what runs</a>, or{" "}
+        <a href="/agents">the agents' health</a>.
+      </Empty>
+    );
+  }
+  return (
+    <div class="workspace">
+      <div class="side">
+        {probe && feed ? (
+          <ProbePanel
+            key={probe.id}
+            probe={probe}
+            build={build}
+            instances={instances.data}
+            feed={feed}
+            selected={snapshot}
+          />
+        ) : (
+          !id && service && build && <ServicePanel service={service} build={build} />
+        )}
+      </div>
+      <div class="code-side">
+        {build && place?.file ? (
+          <SourcePane
+            service={name}
+            build={build}
+            file={place.file}
+            line={place.line || undefined}
+            snapshot={snapshot}
+          />
+        ) : (
+          route.value.service && !func.loading && <Processes service={route.value.service} />
+        )}
+        {probe && feed && snapshot && <Detail probe={probe} feed={feed} snapshot={snapshot} />}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,87 @@
+import { useMemo, useRef } from "preact/hooks";
+import type uPlot from "uplot";
+import type { Probe } from "../api/client";
+import { brief, duration } from "../format";
+import { now } from "../state/fleet";
+import { Chart } from "../ui/Chart";
+import { type Feed, isSnapshot } from "./feed";
+import { failed } from "./preview";
+import { select } from "./selection";
+
+const keptSeconds = 600;
+/** Counts arrive about once a second and out of step with this page, so a rate is taken over several. */
+const smoothing = 5;
+const mostDots = 1000;
+
+/** The server keeps no history of counts, so this one starts when the probe is opened. */
+function HitRate({ probe }: { probe: Probe }) {
+  const samples = useRef<{ at: number; hits: number; stored: number }[]>([]).current;
+  const at = now.value / 1000;
+  // One sample for each tick of the clock.
+  const data = useMemo((): uPlot.AlignedData => {
+    samples.push({ at, ...probe.counts });
+    if (samples.length > keptSeconds) samples.shift();
+    const rate = (name: "hits" | "stored") =>
+      samples.map((sample, index) => {
+        const before = samples[Math.max(0, index - smoothing)] ?? sample;
+        return index < 2 ? null : Math.max(0, sample[name] - before[name]) / (sample.at - before.at);
+      });
+    return [samples.map((sample) => sample.at), rate("hits"), rate("stored")];
+  }, [at]);
+  const latest = (series: number) => brief(data[series]?.at(-1) ?? 0);
+  return (
+    <figure>
+      <figcaption>
+        Each second <span class="key grey">{latest(1)} hits</span> <span class="key accent">{latest(2)} stored</span>
+      </figcaption>
+      <Chart
+        label="Hits and stored snapshots a second"
+        data={data}
+        series={[{ colour: "--faint" }, { colour: "--accent" }]}
+        format={brief}
+      />
+    </figure>
+  );
+}
+
+function Durations({ feed }: { feed: Feed }) {
+  // Drawn once a second, however fast snapshots come.
+  const { calls, data } = useMemo(() => {
+    const calls = feed.rows
+      .peek()
+      .slice(0, mostDots)
+      .filter(isSnapshot)
+      .filter((snapshot) => snapshot.duration_ns !== undefined)
+      .map((snapshot) => ({ snapshot, at: Date.parse(snapshot.time) / 1000 }))
+      .sort((a, b) => a.at - b.at);
+    const took = (bad: boolean) =>
+      calls.map(({ snapshot }) => (failed(snapshot) === bad ? snapshot.duration_ns : null));
+    return { calls, data: [calls.map((call) => call.at), took(false), took(true)] as uPlot.AlignedData };
+  }, [now.value, feed.loaded.value]);
+  return (
+    <figure>
+      <figcaption>
+        Duration of stored calls <span class="key bad">failed</span>
+      </figcaption>
+      <Chart
+        label="Durations of the stored calls"
+        data={data}
+        series={[
+          { colour: "--accent", dots: true },
+          { colour: "--bad", dots: true },
+        ]}
+        format={duration}
+        onPick={(index) => calls[index] && select(calls[index].snapshot)}
+      />
+    </figure>
+  );
+}
+
+export function Charts({ probe, feed }: { probe: Probe; feed: Feed }) {
+  return (
+    <div class="charts">
+      <HitRate probe={probe} />
+      {!probe.file && probe.at !== "entry" && <Durations feed={feed} />}
+    </div>
+  );
+}

@@ -1,0 +1,82 @@
+import type { Probe, Snapshot } from "../api/client";
+import { duration, timeOfDay, visible } from "../format";
+import { amended, go, query, snapshotLink } from "../routes";
+import { Icon } from "../ui/Icon";
+import { Menu } from "../ui/Menu";
+import { Notice } from "../ui/Notice";
+import { copy, tell } from "../ui/Toast";
+import { Compare } from "./Compare";
+import { type Feed, isSnapshot } from "./feed";
+import { failed } from "./preview";
+import { Stack } from "./Stack";
+import { compare, useSnapshot } from "./selection";
+import { Tree } from "./Tree";
+
+/** The nearest in time that ended the other way, or else just the nearest. */
+function counterpart(snapshot: Snapshot, feed: Feed): Snapshot | undefined {
+  const distance = (other: Snapshot) => Math.abs(Date.parse(other.time) - Date.parse(snapshot.time));
+  const others = feed.rows
+    .peek()
+    .filter(isSnapshot)
+    .filter(({ id }) => id !== snapshot.id)
+    .sort((a, b) => distance(a) - distance(b));
+  return others.find((other) => failed(other) !== failed(snapshot)) ?? others[0];
+}
+
+function ending(snapshot: Snapshot): string {
+  const { outcome, duration_ns } = snapshot;
+  const how = outcome === "returned" && failed(snapshot) ? "returned an error" : outcome;
+  return duration_ns === undefined ? (how ?? "") : `${how} after ${duration(duration_ns)}`;
+}
+
+export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; snapshot: Snapshot }) {
+  const against = query.value.get("vs") ?? undefined;
+  const other = useSnapshot(against);
+
+  function startComparing() {
+    const found = counterpart(snapshot, feed);
+    if (found) compare(snapshot, found);
+    else tell("There is no second snapshot yet.");
+  }
+
+  return (
+    <section class="pane detail" aria-label="Snapshot">
+      <div class="bar">
+        <h2>
+          <time dateTime={snapshot.time} title={new Date(snapshot.time).toString()}>
+            {timeOfDay(snapshot.time)}
+          </time>
+        </h2>
+        <span class={`grow clip ${failed(snapshot) ? "failing" : "muted"}`}>{ending(snapshot)}</span>
+        {against ? (
+          <button type="button" onClick={() => go(amended({ vs: undefined }))}>
+            Stop comparing
+          </button>
+        ) : (
+          <button type="button" class="quiet" title="Or shift-click another row of the list" onClick={startComparing}>
+            Compare
+          </button>
+        )}
+        <Menu
+          label="More actions for the snapshot"
+          face={<Icon name="more" />}
+          items={[
+            {
+              label: "Copy link",
+              run: () => copy("the link", location.origin + amended({}, snapshotLink(snapshot.id))),
+            },
+            { label: "Copy as JSON", run: () => copy("the snapshot", JSON.stringify(snapshot, null, 2)) },
+          ]}
+        />
+      </div>
+      <div class="detail-body">
+        <div class="scrolls grow">
+          {other.problem && <Notice tone="bad">{other.problem.message}</Notice>}
+          {snapshot.message && <p class="message mono">{visible(snapshot.message)}</p>}
+          {other.data ? <Compare left={snapshot} right={other.data} /> : <Tree probe={probe} snapshot={snapshot} />}
+        </div>
+        {!other.data && <Stack snapshot={snapshot} />}
+      </div>
+    </section>
+  );
+}

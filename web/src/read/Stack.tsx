@@ -1,0 +1,32 @@
+import type { Snapshot } from "../api/client";
+import { baseName, shortName } from "../format";
+import { amended, query, snapshotLink } from "../routes";
+
+export function Stack({ snapshot }: { snapshot: Snapshot }) {
+  const { stack = [], goroutine, host, pid } = snapshot;
+  const [file, line] = [query.value.get("file"), Number(query.value.get("line"))];
+  const current = file ? stack.findIndex((frame) => frame.file === file && frame.line === line) : 0;
+  return (
+    <nav class="stack scrolls" aria-label="Stack">
+      <div class="group-title">{goroutine ? `Goroutine ${goroutine}` : "Stack"}</div>
+      {stack.map((frame, index) => (
+        <a
+          key={index}
+          href={amended({ file: frame.file, line: frame.line }, snapshotLink(snapshot.id))}
+          aria-current={index === current}
+          title={frame.function}
+        >
+          <span class="mono clip">{shortName(frame.function)}</span>
+          <span class="muted clip">
+            {baseName(frame.file)}:{frame.line}
+            {frame.inlined && " · inlined"}
+          </span>
+        </a>
+      ))}
+      {snapshot.stack_truncated && <p class="muted">Deeper frames were not captured.</p>}
+      <p class="muted">
+        {host}, pid {pid}
+      </p>
+    </nav>
+  );
+}

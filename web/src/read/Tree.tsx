@@ -1,0 +1,165 @@
+import { useRef, useState } from "preact/hooks";
+import type { Probe, Snapshot, Value } from "../api/client";
+import { count } from "../format";
+import { patchProbe } from "../state/fleet";
+import { mayProbe } from "../state/session";
+import { Icon, IconButton } from "../ui/Icon";
+import { Empty } from "../ui/Notice";
+import { complain, tell } from "../ui/Toast";
+import { filterFor } from "./filter";
+import { childrenOf, contents, groupsOf, type Node } from "./nodes";
+import { preview } from "./preview";
+import { toggle } from "./selection";
+
+interface Item {
+  id: string;
+  node: Node;
+  level: number;
+  open?: boolean;
+  /** The group's title, on its first item. */
+  title?: string;
+}
+
+/** Small structs at the top start open; `flipped` holds the user's choices, which outlast a snapshot. */
+function itemsOf(snapshot: Snapshot, flipped: Map<string, boolean>): Item[] {
+  const items: Item[] = [];
+  for (const { title, nodes } of groupsOf(snapshot)) {
+    const visit = (node: Node, level: number) => {
+      const id = `${title} ${node.path}`;
+      const { kind, children = [] } = contents(node).value;
+      const small = level === 1 && kind === "struct" && children.length <= 8 && node.value.display === undefined;
+      const open = children.length ? (flipped.get(id) ?? small) : undefined;
+      items.push({ id, node, level, open, title: node === nodes[0] ? title : undefined });
+      if (open) for (const child of childrenOf(node)) visit(child, level + 1);
+    };
+    for (const node of nodes) visit(node, 1);
+  }
+  return items;
+}
+
+export function Tree({ probe, snapshot }: { probe: Probe; snapshot: Snapshot }) {
+  const [flipped, setFlipped] = useState(new Map<string, boolean>());
+  const [focused, setFocused] = useState("");
+  const tree = useRef<HTMLDivElement>(null);
+  const items = itemsOf(snapshot, flipped);
+  const current = Math.max(
+    0,
+    items.findIndex((item) => item.id === focused),
+  );
+  const flip = ({ id, open }: Item) => open !== undefined && setFlipped(new Map(flipped).set(id, !open));
+
+  function onKeyDown(event: KeyboardEvent, item: Item) {
+    const focus = (index: number) => tree.current?.querySelectorAll<HTMLElement>("[role=treeitem]")[index]?.focus();
+    const keys: Record<string, () => void> = {
+      ArrowDown: () => focus(current + 1),
+      ArrowUp: () => focus(current - 1),
+      ArrowRight: () => (item.open ? focus(current + 1) : flip(item)),
+      ArrowLeft: () =>
+        item.open ? flip(item) : focus(items.slice(0, current).findLastIndex((above) => above.level < item.level)),
+      Home: () => focus(0),
+      End: () => focus(items.length - 1),
+    };
+    const act = keys[event.key];
+    if (!act || event.altKey) return;
+    event.preventDefault();
+    act();
+  }
+
+  if (items.length === 0)
+    return <Empty title="No variables were captured">Add a watch, or probe a line that can read some.</Empty>;
+  return (
+    <div class="tree" role="tree" aria-label="Variables" ref={tree}>
+      {items.map((item, index) => [
+        item.title && (
+          <div key={item.title} class="group-title" aria-hidden="true">
+            {item.title}
+          </div>
+        ),
+        <div
+          key={item.id}
+          role="treeitem"
+          aria-level={item.level}
+          aria-expanded={item.open}
+          tabIndex={index === current ? 0 : -1}
+          data-path={item.node.path}
+          style={{ "--level": item.level }}
+          onFocusIn={() => setFocused(item.id)}
+          onKeyDown={(event) => onKeyDown(event, item)}
+          onClick={(event) => !(event.target as Element).closest("button") && !getSelection()?.toString() && flip(item)}
+        >
+          <span class="twisty">{item.open !== undefined && <Icon name={item.open ? "down" : "right"} />}</span>
+          <Variable item={item} probe={probe} tabIndex={index === current ? 0 : -1} />
+        </div>,
+      ])}
+    </div>
+  );
+}
+
+function watch(probe: Probe, expression: string) {
+  patchProbe(probe.id, { watch: [...(probe.watch ?? []), expression] }).then(
+    () => tell(`The next snapshots will have ${expression}.`),
+    complain,
+  );
+}
+
+/** Its real size, and the raw value behind a display form. */
+function aside(value: Value): string {
+  if (value.display !== undefined && value.value !== undefined && /int/.test(value.kind ?? "")) return value.value;
+  if (value.len === undefined || value.nil || value.kind === "chan" || (value.kind === "string" && !value.truncated))
+    return "";
+  return `len ${count(value.len)}`;
+}
+
+function Variable({ item: { node, open }, probe, tabIndex }: { item: Item; probe: Probe; tabIndex: number }) {
+  const { value } = contents(node);
+  const { path, expression } = node;
+  const missing = node.value.unavailable ?? value.unavailable;
+  const cut = value.truncated || missing?.code === "depth_limit" || missing?.code === "size_limit";
+  const watchable = mayProbe.value && expression && !probe.watch?.includes(expression);
+  const dynamic = node.value.kind === "interface" ? node.value.children?.[0]?.type : undefined;
+  const type = [node.value.type, dynamic && `(${dynamic})`].filter(Boolean).join(" ");
+  const isLeaf = open === undefined;
+  return (
+    <>
+      <span class="name">{node.label}</span>
+      <span class={`value ${isLeaf ? `leaf ${value.kind}` : "clip"}`}>
+        {missing && node.value.display === undefined ? (
+          <span class="missing">{missing.reason}</span>
+        ) : (
+          (!open || node.value.display !== undefined) && preview(node.value, isLeaf ? 40_000 : 160)
+        )}
+      </span>
+      {aside(value) && <span class="muted aside">{aside(value)}</span>}
+      {cut && watchable && (
+        <button type="button" class="link" tabIndex={tabIndex} onClick={() => watch(probe, expression)}>
+          Watch this path
+        </button>
+      )}
+      <span class="type clip" title={[type, node.value.address].filter(Boolean).join(" at ")}>
+        {type}
+      </span>
+      <span class="tools">
+        <IconButton
+          icon="column"
+          label={`Show ${path} as a column`}
+          tabIndex={tabIndex}
+          onClick={() => toggle("column", path)}
+        />
+        <IconButton
+          icon="filter"
+          label={`Filter by this ${path}`}
+          tabIndex={tabIndex}
+          onClick={() => toggle("filter", filterFor(path, node.value))}
+        />
+        {watchable && !cut && (
+          <IconButton
+            icon="eye"
+            label={`Watch ${expression}`}
+            tabIndex={tabIndex}
+            onClick={() => watch(probe, expression)}
+          />
+        )}
+      </span>
+    </>
+  );
+}

@@ -1,0 +1,84 @@
+// A snapshot as a tree of named paths. Pointers and interfaces are stepped through, as a Go selector does.
+import type { Snapshot, Value } from "../api/client";
+import { inner, preview } from "./preview";
+
+export interface Node {
+  label: string;
+  /** Names the same value in every snapshot, for columns, filters and comparing. A child's starts with its parent's. */
+  path: string;
+  /** The Go expression for it, if there is one. */
+  expression?: string;
+  value: Value;
+}
+
+export function groupsOf(snapshot: Snapshot): { title: string; nodes: Node[] }[] {
+  const named = (values: Value[] = []) =>
+    values.map((value): Node => ({ label: value.name ?? "", path: value.name ?? "", expression: value.name, value }));
+  return [
+    { title: "Panic", nodes: snapshot.panic ? [{ label: "panic", path: "panic", value: snapshot.panic }] : [] },
+    { title: "Watches", nodes: named(snapshot.watches) },
+    { title: "Locals", nodes: named(snapshot.locals) },
+    { title: "Arguments", nodes: named(snapshot.args) },
+    {
+      title: "Results",
+      nodes: named(snapshot.results).map((node, index) => ({ ...node, expression: `result(${index})` })),
+    },
+  ].filter((group) => group.nodes.length > 0);
+}
+
+export const rootsOf = (snapshot: Snapshot) => groupsOf(snapshot).flatMap((group) => group.nodes);
+
+/** What a node holds once pointers and interfaces are followed, and the expression for that. */
+export function contents({ value, expression }: Node): { value: Value; expression?: string } {
+  for (let target = inner(value); target; value = target, target = inner(value)) {
+    if (value.kind === "interface") expression &&= `${expression}.(${target.type})`;
+    else if (target.kind !== "struct") expression &&= `(*${expression})`;
+  }
+  return { value, expression };
+}
+
+function isLiteral(key: Value): boolean {
+  return key.value !== undefined && !key.truncated && /^(string|bool|u?int)/.test(key.kind ?? "");
+}
+
+export function childrenOf(node: Node): Node[] {
+  const { value, expression } = contents(node);
+  return (value.children ?? []).map((child, index) => {
+    const { key } = child;
+    const literal = key && isLiteral(key) ? (key.kind === "string" ? JSON.stringify(key.value) : key.value) : undefined;
+    const isField = value.kind === "struct";
+    const step = isField ? `.${child.name}` : `[${key ? (literal ?? `#${index}`) : index}]`;
+    return {
+      label: isField ? (child.name ?? "") : key ? preview(key, 60) : String(index),
+      path: node.path + step,
+      expression: expression && (!key || literal) ? expression + step : undefined,
+      value: child,
+    };
+  });
+}
+
+/** The value at a path, if this snapshot has one. */
+export function valueAt(snapshot: Snapshot, path: string): Value | undefined {
+  const find = (nodes: Node[]): Value | undefined => {
+    for (const node of nodes) {
+      if (node.path === path) return node.value;
+      const found =
+        path.startsWith(node.path) && ".[".includes(path.charAt(node.path.length)) && find(childrenOf(node));
+      if (found) return found;
+    }
+    return undefined;
+  };
+  return find(rootsOf(snapshot));
+}
+
+/** Every value with nothing below it, in full, by path. An error, a time and the like count as one. */
+export function leavesOf(snapshot: Snapshot): Map<string, string> {
+  const leaves = new Map<string, string>();
+  const visit = (node: Node) => {
+    const children = node.value.display === undefined ? childrenOf(node) : [];
+    if (children.length === 0) leaves.set(node.path, preview(node.value, Number.POSITIVE_INFINITY));
+    children.forEach(visit);
+  };
+  rootsOf(snapshot).forEach(visit);
+  return leaves;
+}

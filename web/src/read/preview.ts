@@ -1,0 +1,77 @@
+import type { Snapshot, Value } from "../api/client";
+import { visible } from "../format";
+
+/** Whether a value only leads to one other: a pointer to its target, an interface to its dynamic value. */
+export function inner(value: Value): Value | undefined {
+  return value.kind === "ptr" || value.kind === "interface" ? value.children?.[0] : undefined;
+}
+
+/** A value on one line, cut to about `room` characters. */
+export function preview(value: Value, room = 120): string {
+  const text = spell(value, room);
+  return text.length > room ? `${text.slice(0, room - 1)}…` : text;
+}
+
+function spell(value: Value, room: number): string {
+  const more = value.truncated ? "…" : "";
+  const target = inner(value);
+  if (value.nil) return "nil";
+  if (value.display !== undefined) return visible(value.display);
+  if (value.unavailable) return `‹${value.unavailable.code.replaceAll("_", " ")}›`;
+  if (value.cycle) return "‹cycle›";
+  if (value.base64 !== undefined) return `base64 ${value.base64}${more}`;
+  if (value.value !== undefined) {
+    const isText = value.kind === "string" || value.kind === "slice" || value.kind === "array";
+    return visible(isText ? JSON.stringify(value.value) : value.value) + more;
+  }
+  if (target) return spell(target, room);
+  if (value.kind === "chan")
+    return `${value.len ?? "?"} of ${value.cap ?? "?"} queued${value.closed ? ", closed" : ""}`;
+  if (value.address && !value.children) return value.address;
+
+  const isList = value.kind === "slice" || value.kind === "array";
+  const parts: string[] = [];
+  let left = room;
+  for (const child of value.children ?? []) {
+    if (left <= 0) break;
+    const name = child.key ? spell(child.key, left) : isList ? "" : child.name;
+    const part = (name ? `${name}: ` : "") + spell(child, left - 2);
+    parts.push(part);
+    left -= part.length + 2;
+  }
+  if (more || parts.length < (value.children?.length ?? 0)) parts.push("…");
+  return isList ? `[${parts.join(", ")}]` : `{${parts.join(", ")}}`;
+}
+
+/** The error that a call returned, or what it panicked with. */
+export function failure(snapshot: Snapshot): Value | undefined {
+  const last = snapshot.results?.at(-1);
+  return (
+    snapshot.panic ??
+    (last?.type === "error" && !last.nil && (!last.unavailable || last.unavailable.code === "depth_limit")
+      ? last
+      : undefined)
+  );
+}
+
+export const failed = (snapshot: Snapshot) => snapshot.outcome === "panicked" || !!failure(snapshot);
+
+/** A snapshot in a line: its message, or else what tells it most from the others. */
+export function gist(snapshot: Snapshot): string {
+  if (snapshot.message) return visible(snapshot.message);
+  const wrong = failure(snapshot);
+  if (wrong) return `${snapshot.panic ? "panic: " : ""}${preview(wrong)}`;
+  // A receiver tends to be the same in every call.
+  const isMethod = /\.(\(\*.+\)|[A-Z]\w*)\.\w+$/.test(snapshot.function);
+  const args = snapshot.args ?? [];
+  const values = [
+    ...(snapshot.watches ?? []),
+    ...(snapshot.locals ?? []),
+    ...args.slice(isMethod && args.length > 1 ? 1 : 0),
+  ];
+  return values
+    .filter((value) => !value.unavailable)
+    .slice(0, 8)
+    .map((value) => `${value.name}=${preview(value, 40)}`)
+    .join("  ");
+}

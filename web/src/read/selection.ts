@@ -1,0 +1,40 @@
+// How the list is looked at. All of it is in the address, so a link shows the same.
+import { answer, api, type Snapshot } from "../api/client";
+import { type Resource, useResource } from "../api/resource";
+import { amended, go, query, snapshotLink } from "../routes";
+
+/** The last few that were picked from the list, which need not be fetched. */
+let picked: Snapshot[] = [];
+
+function keep(...snapshots: Snapshot[]) {
+  picked = [...snapshots, ...picked].slice(0, 50);
+}
+
+export function useSnapshot(id: string | undefined): Resource<Snapshot> {
+  const known = picked.find((snapshot) => snapshot.id === id);
+  const fetched = useResource(!known && id, (id, signal) =>
+    answer(api.GET("/snapshots/{id}", { params: { path: { id } }, signal })),
+  );
+  return known ? { data: known, loading: false } : fetched;
+}
+
+export function select(snapshot: Snapshot, { replace = false } = {}) {
+  keep(snapshot);
+  go(amended({ file: undefined, line: undefined }, snapshotLink(snapshot.id)), { replace });
+}
+
+export function compare(snapshot: Snapshot, other: Snapshot) {
+  keep(snapshot, other);
+  go(amended({ vs: other.id }, snapshotLink(snapshot.id)));
+}
+
+type Setting = "column" | "filter";
+
+/** Adds a column or a filter, takes it away if it is there, or puts another in its place. */
+export function toggle(setting: Setting, item: string, replacement?: string) {
+  const items = query.value.getAll(setting);
+  const next = items.includes(item)
+    ? items.flatMap((one) => (one === item ? (replacement ?? []) : one))
+    : [...items, item];
+  go(amended({ [setting]: next }), { replace: true });
+}

@@ -1,0 +1,75 @@
+// What the source view draws over the text: the gutter, the marked lines and a snapshot's values.
+import { type Extension, Facet, RangeSet, type Text } from "@codemirror/state";
+import { Decoration, EditorView, GutterMarker, gutter, WidgetType } from "@codemirror/view";
+import { brief } from "../format";
+import type { Label } from "./beside";
+import type { Spot } from "./places";
+
+function span(className: string, text = ""): HTMLElement {
+  return Object.assign(document.createElement("span"), { className, textContent: text });
+}
+
+class Dot extends GutterMarker {
+  private readonly look: string;
+  private readonly hits: string;
+
+  constructor(private readonly spot: Spot) {
+    super();
+    this.look = `spot ${spot.place.function ? "call" : ""} ${spot.probe ? `probed ${spot.probe.state}` : ""}`;
+    this.hits = spot.probe ? brief(spot.probe.counts.hits) : "";
+  }
+
+  override eq(other: Dot) {
+    return this.look === other.look && this.hits === other.hits && this.spot.line === other.spot.line;
+  }
+
+  override toDOM() {
+    const dot = span(this.look, this.hits);
+    dot.dataset.line = String(this.spot.line);
+    return dot;
+  }
+}
+
+class Labels extends WidgetType {
+  constructor(private readonly labels: Label[]) {
+    super();
+  }
+
+  override eq(other: Labels) {
+    return JSON.stringify(this.labels) === JSON.stringify(other.labels);
+  }
+
+  toDOM() {
+    const all = span("labels");
+    all.append(...this.labels.map(({ text, bad }) => span(bad ? "label bad" : "label", text)));
+    return all;
+  }
+}
+
+const dots = Facet.define<RangeSet<Dot>>();
+
+export const probeGutter = gutter({ class: "spots", markers: (view) => view.state.facet(dots) });
+
+export interface Marks {
+  spots: Map<number, Spot>;
+  labels: Map<number, Label[]>;
+  line?: number;
+}
+
+/** The text may not be what was built, so lines past its end are left out. */
+export function drawn(doc: Text, { spots, labels, line }: Marks): Extension {
+  const within = <T>(byLine: Iterable<[number, T]>) => [...byLine].filter(([n]) => n >= 1 && n <= doc.lines);
+  const decorations = [
+    ...within([[line ?? 0, null]]).map(([n]) => Decoration.line({ class: "here" }).range(doc.line(n).from)),
+    ...within(labels).map(([n, all]) => Decoration.widget({ widget: new Labels(all), side: 1 }).range(doc.line(n).to)),
+  ];
+  return [
+    dots.of(
+      RangeSet.of(
+        within(spots).map(([n, spot]) => new Dot(spot).range(doc.line(n).from)),
+        true,
+      ),
+    ),
+    EditorView.decorations.of(Decoration.set(decorations, true)),
+  ];
+}

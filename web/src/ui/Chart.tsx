@@ -1,0 +1,81 @@
+import { useLayoutEffect, useRef } from "preact/hooks";
+import uPlot from "uplot";
+import { theme } from "../state/theme";
+
+export interface Series {
+  /** The CSS variable that holds its colour. */
+  colour: string;
+  dots?: boolean;
+}
+
+interface Props {
+  label: string;
+  /** Seconds since the epoch, then a list for each series. */
+  data: uPlot.AlignedData;
+  series: Series[];
+  format: (y: number) => string;
+  onPick?: (index: number) => void;
+}
+
+const clock = (seconds: number) => new Date(seconds * 1000).toLocaleTimeString("en-GB");
+
+export function Chart(props: Props) {
+  const host = useRef<HTMLDivElement>(null);
+  const plot = useRef<uPlot | null>(null);
+  const latest = useRef(props);
+  latest.current = props;
+
+  // A canvas keeps the colours that it was made with.
+  useLayoutEffect(() => {
+    const element = host.current;
+    if (!element) return;
+    const css = (name: string) => getComputedStyle(element).getPropertyValue(name);
+    const axis = { stroke: css("--muted"), font: `10px ${css("--sans")}`, ticks: { show: false }, gap: 4 };
+    const size = () => ({ width: element.clientWidth, height: element.clientHeight });
+    const chart = new uPlot(
+      {
+        ...size(),
+        padding: [6, 8, 0, 0],
+        legend: { show: false },
+        cursor: { show: !!props.onPick, x: false, y: false, drag: { x: false } },
+        scales: {
+          x: { range: (_, min, max) => [Math.min(min, max - 30), max] },
+          y: { range: (_, __, max) => [0, max > 0 ? max * 1.1 : 1] },
+        },
+        axes: [
+          { ...axis, size: 18, space: 70, grid: { show: false }, values: (_, ticks) => ticks.map(clock) },
+          {
+            ...axis,
+            size: 46,
+            space: 18,
+            grid: { stroke: css("--line"), width: 1 },
+            values: (_, ticks) => ticks.map((y) => (y ? latest.current.format(y) : "0")),
+          },
+        ],
+        series: [
+          {},
+          ...props.series.map(({ colour, dots }) => ({
+            stroke: css(colour),
+            width: 1.5,
+            paths: dots ? () => null : undefined,
+            points: { show: !!dots, size: 4, width: 0, fill: css(colour) },
+          })),
+        ],
+      },
+      latest.current.data,
+      element,
+    );
+    chart.over.addEventListener("click", () => chart.cursor.idx != null && latest.current.onPick?.(chart.cursor.idx));
+    const resize = new ResizeObserver(() => chart.setSize(size()));
+    resize.observe(element);
+    plot.current = chart;
+    return () => {
+      resize.disconnect();
+      chart.destroy();
+    };
+  }, [theme.value, props.series.length]);
+
+  useLayoutEffect(() => plot.current?.setData(props.data), [props.data]);
+
+  return <div class="chart" ref={host} role="img" aria-label={props.label} />;
+}

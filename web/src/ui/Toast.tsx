@@ -1,0 +1,44 @@
+import { signal } from "@preact/signals";
+import { asProblem } from "../api/client";
+import { IconButton } from "./Icon";
+
+const toast = signal<{ text: string; verbatim?: string } | undefined>(undefined);
+let timer: number | undefined;
+
+function show(next: typeof toast.value, forMs?: number) {
+  clearTimeout(timer);
+  toast.value = next;
+  if (forMs) timer = setTimeout(() => show(undefined), forMs);
+}
+
+export const tell = (text: string) => show({ text }, 3000);
+
+/** Shows why an action failed, until it is dismissed. */
+export const complain = (error: unknown) => show({ text: asProblem(error).message });
+
+export async function copy(what: string, text: string) {
+  try {
+    await navigator.clipboard.writeText(text);
+    tell(`Copied ${what}.`);
+  } catch {
+    // Browsers give no clipboard to a page that came over plain HTTP.
+    show({ text: "The browser keeps its clipboard from this page. Copy it from here:", verbatim: text });
+  }
+}
+
+export function Toast() {
+  const shown = toast.value;
+  return (
+    <div class="toasts" role="status">
+      {shown && (
+        <div class="toast">
+          <div>
+            {shown.text}
+            {shown.verbatim && <pre>{shown.verbatim}</pre>}
+          </div>
+          <IconButton icon="close" label="Dismiss" onClick={() => show(undefined)} />
+        </div>
+      )}
+    </div>
+  );
+}
