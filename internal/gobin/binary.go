@@ -1,0 +1,268 @@
+// Package gobin reads a Go executable: its functions, lines, instructions,
+// variables and types.
+//
+// Names, lines and inline trees come from pclntab, which stripping leaves.
+// DWARF adds variables, and is mapped only when a method needs it. Addresses
+// are link-time virtual addresses. Every method is safe for concurrent use,
+// and what it returns is shared and read-only. The file is untrusted: a method
+// with no error to return answers nothing when the file is at fault.
+package gobin
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"debug/elf"
+	"encoding/binary"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime/debug"
+	"slices"
+	"sync"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/borescope/borescope/internal/gobin/dwarfmap"
+	"github.com/borescope/borescope/internal/gobin/image"
+	"github.com/borescope/borescope/internal/gobin/pcln"
+)
+
+// Why a binary, or a part of it, cannot be read.
+var (
+	ErrNotGo       = errors.New("not a Go executable")
+	ErrUnsupported = errors.New("unsupported build")
+	ErrMalformed   = image.ErrMalformed
+	ErrNoDebugInfo = errors.New("the build has no debug info")
+	ErrChanged     = errors.New("the executable was overwritten after it was opened")
+)
+
+// DefaultCacheBytes bounds the cache when Options do not.
+const DefaultCacheBytes = 2 << 30
+
+// Options say where debug info comes from and goes.
+type Options struct {
+	// CacheDir keeps inflated DWARF across restarts, in at most CacheBytes.
+	// Without it, DWARF goes to a temporary file that lasts until Close.
+	CacheDir   string
+	CacheBytes int64
+	// DebugFile is the unstripped twin or the debug file of a stripped build.
+	// Open fails with ErrMismatch unless it provably belongs to the build.
+	DebugFile string
+}
+
+// Binary is an open Go executable.
+type Binary struct {
+	Hash      string // the file's SHA-256, in hex
+	Arch      string // "amd64" or "arm64"
+	GoVersion string
+	GoMinor   int
+	Untested  bool            // built by a Go newer than any that we know
+	Info      debug.BuildInfo // modules and settings; empty for some build systems
+
+	// Lookups that a decoder repeats are answered without mu.
+	frames frameCache
+	types  sync.Map // descriptor's address → *Type
+
+	mu    sync.Mutex
+	file  *os.File
+	stamp stamp
+	err   error // once closed or changed
+	image *image.Image
+	table *pcln.Table
+
+	wrapperID  uint8
+	runtimeDir string
+
+	debugImage *image.Image // where DWARF is, or nil
+	cache      dwarfmap.Cache
+	dieTypes   map[dwarfmap.Offset]*Type
+	working
+}
+
+// working is what Release drops.
+type working struct {
+	dwarfData *dwarfmap.Data
+	dwarfErr  error
+	packages  map[string]string
+
+	funcs      map[int]*Func
+	paths      map[pcln.FileID]string
+	bodies     map[int]*body
+	bodyInsts  int
+	fileLines  map[string]*fileLines
+	funcIndex  index
+	callIndex  index
+	typeIndex  index
+	signatures map[int]*Signature
+}
+
+// Open reads the executable in f, which the caller may then close.
+func Open(f *os.File, o Options) (*Binary, error) {
+	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	if err != nil {
+		return nil, fmt.Errorf("opening %s: %w", f.Name(), err)
+	}
+	b := &Binary{file: os.NewFile(uintptr(fd), f.Name()), dieTypes: map[dwarfmap.Offset]*Type{}}
+	b.cache.Dir, b.cache.Limit = o.CacheDir, cmp.Or(o.CacheBytes, DefaultCacheBytes)
+	b.reset()
+	err = image.Guard(b.open)
+	if err == nil && o.DebugFile != "" && !b.HasDWARF() {
+		err = b.UseDebugFile(o.DebugFile)
+	}
+	if err != nil {
+		_ = b.Close() // the first error says more
+		return nil, err
+	}
+	return b, nil
+}
+
+func (b *Binary) open() (err error) {
+	if b.stamp, err = stampOf(b.file); err != nil {
+		return err
+	}
+	switch b.image, err = image.Map(b.file); {
+	case errors.Is(err, image.ErrNotELF):
+		return ErrNotGo
+	case errors.Is(err, image.ErrClass):
+		return fmt.Errorf("%w: only amd64 and arm64 programs can be probed, and this is %w", ErrUnsupported, err)
+	case err != nil:
+		return err
+	}
+	if err := b.readBuildInfo(); err != nil {
+		return err
+	}
+	if b.Arch = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}[b.image.Machine]; b.Arch == "" {
+		return fmt.Errorf("%w: only amd64 and arm64 programs can be probed, and this is for %v", ErrUnsupported, b.image.Machine)
+	}
+	b.table = pcln.Find(b.image, b.GoMinor)
+	b.findRuntime()
+	if b.Hash, err = hashOf(b.file); err != nil {
+		return err
+	}
+	if b.cache.Key = b.Hash; dwarfmap.Present(b.image) {
+		b.debugImage = b.image
+	}
+	if now, err := stampOf(b.file); err != nil || now.size != b.stamp.size || now.modified != b.stamp.modified {
+		return cmp.Or(err, ErrChanged)
+	}
+	return nil
+}
+
+// do runs read with the lock held, and vouches for what it read.
+func (b *Binary) do(read func() error) error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.err != nil {
+		return b.err
+	}
+	err := image.Guard(read)
+	return cmp.Or(b.unchanged(), err)
+}
+
+// get is do for a read that has a result.
+func get[T any](b *Binary, read func() T) (result T, err error) {
+	if err = b.do(func() error { result = read(); return nil }); err != nil {
+		var none T
+		return none, err
+	}
+	return result, nil
+}
+
+// Err returns ErrChanged if the file no longer has the contents that Hash
+// names, and os.ErrClosed after Close. The build must then be opened again.
+func (b *Binary) Err() error { return b.do(func() error { return nil }) }
+
+// stamp changes with every write to a file, before its contents do.
+type stamp struct {
+	size              int64
+	modified, changed unix.Timespec
+}
+
+func stampOf(f *os.File) (stamp, error) {
+	var st unix.Stat_t
+	err := unix.Fstat(int(f.Fd()), &st)
+	return stamp{st.Size, st.Mtim, st.Ctim}, err
+}
+
+// unchanged hashes the file again when its stamp has moved, since a deploy
+// that only deletes or renames it moves the stamp too.
+func (b *Binary) unchanged() error {
+	now, err := stampOf(b.file)
+	if err != nil || now == b.stamp {
+		return err
+	}
+	if hash, err := hashOf(b.file); err != nil || hash != b.Hash {
+		b.err = ErrChanged
+	}
+	b.stamp = now
+	return b.err
+}
+
+func hashOf(f *os.File) (string, error) {
+	h := sha256.New()
+	_, err := io.CopyBuffer(h, io.NewSectionReader(f, 0, image.MaxSize+1), make([]byte, 256<<10))
+	return hex.EncodeToString(h.Sum(nil)), err
+}
+
+func (b *Binary) reset() {
+	if b.dwarfData != nil {
+		b.dwarfData.Close()
+	}
+	b.working = working{
+		funcs: map[int]*Func{}, paths: map[pcln.FileID]string{}, bodies: map[int]*body{},
+		fileLines: map[string]*fileLines{}, signatures: map[int]*Signature{},
+	}
+	b.frames.clear()
+}
+
+// Release lets go of DWARF and of all that can be read again. Whatever has
+// been handed out stays valid.
+func (b *Binary) Release() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.reset(); b.err == nil {
+		b.image.Release()
+	}
+}
+
+// Close frees the binary. Of the types handed out, what was not yet resolved is then invalid.
+func (b *Binary) Close() error {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if errors.Is(b.err, os.ErrClosed) {
+		return nil
+	}
+	b.err = os.ErrClosed
+	b.reset()
+	errs := []error{b.cache.Close(), b.file.Close()}
+	for _, m := range slices.Compact([]*image.Image{b.image, b.debugImage}) {
+		if m != nil {
+			errs = append(errs, m.Close())
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Read returns the n bytes that the file holds for addr. Pointers have their link-time values.
+func (b *Binary) Read(addr uint64, n int) ([]byte, error) {
+	return get(b, func() []byte {
+		data := slices.Clone(b.image.At(addr, uint64(n)))
+		if b.table.Search(addr) < 0 {
+			for off := -addr % 8; off+8 <= uint64(n); off += 8 {
+				binary.LittleEndian.PutUint64(data[off:], b.image.Pointer(addr+off))
+			}
+		}
+		return data
+	})
+}
+
+// FileOffset returns where in the file addr lies, which is how uprobes name a site.
+func (b *Binary) FileOffset(addr uint64) (uint64, error) {
+	off, ok := b.image.Offset(addr)
+	if !ok {
+		return 0, fmt.Errorf("the file does not hold the address %#x", addr)
+	}
+	return off, nil
+}

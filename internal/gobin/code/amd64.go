@@ -1,0 +1,136 @@
+package code
+
+import (
+	"fmt"
+	"slices"
+
+	"golang.org/x/arch/x86/x86asm"
+)
+
+// DecodeAMD64 decodes text, which lies at pc.
+func DecodeAMD64(text []byte, pc uint64) ([]Inst, error) {
+	insts := make([]Inst, 0, len(text)/4)
+	for len(text) > 0 {
+		x, err := x86asm.Decode(text, 64)
+		if err != nil || x.Op == 0 {
+			return nil, fmt.Errorf("the instruction at %#x is unknown", pc)
+		}
+		in := Inst{PC: pc, Len: x.Len, Bytes: text[:x.Len:x.Len]}
+		in.flowAMD64(&x)
+		in.operandsAMD64(&x)
+		in.Refused = in.Flow == Trap || refusedAMD64(&x, &in)
+		in.Emulated = in.Emulated && !in.Refused
+		insts = append(insts, in)
+		text, pc = text[x.Len:], pc+uint64(x.Len)
+	}
+	return insts, nil
+}
+
+func (in *Inst) flowAMD64(x *x86asm.Inst) {
+	rel, direct := x.Args[0].(x86asm.Rel)
+	if direct {
+		in.Target, in.Flow, in.Emulated = in.PC+uint64(in.Len)+uint64(rel), Branch, true
+	}
+	switch x.Op {
+	case x86asm.JMP:
+		if in.Flow = Indirect; direct {
+			in.Flow = Jump
+		}
+	case x86asm.CALL:
+		in.Flow = Call
+	case x86asm.RET:
+		in.Flow = Return
+	case x86asm.INT, x86asm.UD1, x86asm.UD2, x86asm.HLT:
+		in.Flow = Trap
+	case x86asm.NOP:
+		in.Class, in.Emulated = Nop, true
+	case x86asm.PUSH:
+		_, in.Emulated = x.Args[0].(x86asm.Reg)
+	default:
+	}
+}
+
+func (in *Inst) operandsAMD64(x *x86asm.Inst) {
+	var mem x86asm.Mem
+	at := slices.IndexFunc(x.Args[:], func(a x86asm.Arg) (ok bool) { mem, ok = a.(x86asm.Mem); return ok })
+	local := at < 0 || mem.Base == x86asm.RSP
+	plain, writes := false, at == 0
+	switch x.Op {
+	case x86asm.MOV, x86asm.MOVZX, x86asm.MOVSX, x86asm.MOVSXD, x86asm.MOVUPS, x86asm.MOVSD_XMM, x86asm.MOVSS, x86asm.MOVQ:
+		if plain = true; local {
+			in.Class = Move
+		}
+	case x86asm.XOR, x86asm.XORPS:
+		if x.Args[0] == x.Args[1] {
+			in.Class = Move
+		}
+	case x86asm.LEA:
+		if local || mem.Base == x86asm.RIP {
+			in.Class = Move
+		}
+		if mem.Base == x86asm.RIP {
+			in.Address = in.PC + uint64(in.Len) + uint64(int32(mem.Disp))
+		}
+	case x86asm.CMP, x86asm.TEST, x86asm.BT:
+		if writes = false; local {
+			in.Class = Compare
+		}
+	default:
+	}
+	if at < 0 || mem.Base != x86asm.RSP {
+		return
+	}
+	in.Slot = Slot{Access: Loads, Offset: int64(int32(mem.Disp)), Size: max(1, int64(x.MemBytes))}
+	if x.Op == x86asm.LEA {
+		in.Slot.Access, in.Slot.Size = TakesAddress, 1
+	} else if writes {
+		in.Slot.Access = Stores
+		if r, ok := x.Args[1].(x86asm.Reg); ok && plain {
+			in.Slot.Regs = regAMD64(r)
+		}
+	}
+}
+
+// dwarfAMD64 numbers the general registers, which are in the order of their encoding.
+var dwarfAMD64 = [16]int{0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15}
+
+func regAMD64(r x86asm.Reg) []Reg {
+	switch {
+	case r >= x86asm.X0 && r <= x86asm.X15:
+		return []Reg{{int(r - x86asm.X0), true}}
+	case r >= x86asm.AL && r <= x86asm.BL:
+		return []Reg{{Number: dwarfAMD64[r-x86asm.AL]}}
+	case r >= x86asm.SPB && r <= x86asm.R15: // four runs of 16, the first without AL to BL
+		return []Reg{{Number: dwarfAMD64[(r-x86asm.SPB+4)%16]}}
+	}
+	return nil
+}
+
+// refusedAMD64 follows arch/x86/kernel/uprobes.c, as of Linux 6.1.
+func refusedAMD64(x *x86asm.Inst, in *Inst) bool {
+	b := in.Bytes
+	for ; len(b) > 1; b = b[1:] {
+		switch b[0] {
+		case 0xf0, 0x26, 0x2e, 0x36, 0x3e: // LOCK and segment overrides
+			return true
+		case 0x66, 0x67, 0xf2, 0xf3, 0x64, 0x65:
+			continue
+		case 0xc4:
+			// The kernel takes a VEX opcode for the one-byte opcode of that
+			// number, which is harmless for the BMI instructions and FMA.
+			return !slices.Contains([]byte{0xb9, 0xf2, 0xf3, 0xf5, 0xf6, 0xf7}, b[3]) || x.PCRel != 0
+		case 0xc5, 0x62:
+			return true
+		}
+		break
+	}
+	if in.Len > 1 && x.Opcode>>24 == 0x90 {
+		return true // taken for a NOP, or for a 16-bit jump, whatever its prefix makes of it
+	}
+	switch x.Op {
+	case x86asm.SYSCALL, x86asm.IN, x86asm.OUT, x86asm.CLI, x86asm.STI, x86asm.IRET, x86asm.IRETQ, x86asm.ICEBP:
+		return true
+	default:
+		return false
+	}
+}

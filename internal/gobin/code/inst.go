@@ -1,0 +1,82 @@
+// Package code decodes the instructions of a Go function, and finds the paths through them.
+package code
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Flow is where control goes after an instruction.
+type Flow uint8
+
+// Branch is conditional, and Indirect is a jump to a computed address.
+const (
+	Next Flow = iota
+	Jump
+	Branch
+	Call
+	Return
+	Indirect
+	Trap
+)
+
+// Class is what an instruction does, as far as the choice of a site cares.
+type Class uint8
+
+// A Move only copies a constant, an address or a value among registers and
+// the frame: the compiler puts those far from their line. A Compare sets the
+// flags and cannot fault.
+const (
+	Other Class = iota
+	Nop
+	Move
+	Compare
+)
+
+// Inst is one instruction.
+type Inst struct {
+	PC     uint64
+	Len    int
+	Flow   Flow
+	Target uint64 // of a direct jump, branch or call
+	Bytes  []byte
+
+	// The kernel's uprobes emulate some instructions, which is many times
+	// cheaper than stepping them, and refuse or mishandle others.
+	Emulated, Refused bool
+
+	Class   Class
+	Address uint64 // a pc-relative address that it computes, or 0
+	Slot    Slot
+}
+
+// Access is what an instruction does to the frame.
+type Access uint8
+
+// TakesAddress may be for a read or for a write.
+const (
+	NoAccess Access = iota
+	Loads
+	Stores
+	TakesAddress
+)
+
+// Slot is a part of the frame that an instruction names.
+type Slot struct {
+	Access Access
+	Offset int64 // from the stack pointer
+	Size   int64
+	// Regs are the registers that a plain store writes there, one after another.
+	Regs []Reg
+}
+
+// Reg is a register by its DWARF number. Floating-point ones count from 0.
+type Reg struct {
+	Number int
+	Float  bool
+}
+
+// Search returns the index of the instruction that starts at pc.
+func Search(insts []Inst, pc uint64) (int, bool) {
+	return slices.BinarySearchFunc(insts, pc, func(in Inst, pc uint64) int { return cmp.Compare(in.PC, pc) })
+}

@@ -1,0 +1,79 @@
+package gobin
+
+import (
+	"sync"
+
+	"github.com/borescope/borescope/internal/gobin/image"
+)
+
+// Frame is a call that is open at an instruction.
+type Frame struct {
+	Function, File   string
+	Line             int
+	Inlined, Wrapper bool
+}
+
+// maxInlineDepth is far above what the compiler's budget allows.
+const maxInlineDepth = 256
+
+// Frames returns the calls open at pc, innermost first, or nil outside Go
+// code. For a return address, pass pc-1.
+func (b *Binary) Frames(pc uint64) []Frame {
+	if frames := b.frames.get(pc); frames != nil {
+		return frames
+	}
+	frames, _ := get(b, func() []Frame { return b.framesAt(pc) })
+	if frames != nil {
+		b.frames.put(pc, frames)
+	}
+	return frames
+}
+
+func (b *Binary) framesAt(pc uint64) (frames []Frame) {
+	i := b.table.Search(pc)
+	if i < 0 {
+		return nil
+	}
+	p, f := b.table.Func(i), b.fn(i)
+	for range maxInlineDepth {
+		frame := Frame{Function: f.Name, File: b.path(p.FileAt(pc)), Line: max(0, int(p.Lines().At(pc))), Wrapper: f.Wrapper}
+		node := p.Inlines().At(pc)
+		if node < 0 {
+			return append(frames, frame)
+		}
+		call := p.Call(node)
+		frame.Function, frame.Inlined, frame.Wrapper = string(b.table.Name(call.NameOffset)), true, call.ID == b.wrapperID
+		frames, pc = append(frames, frame), call.ParentPC
+	}
+	image.Failf("the inline tree of %s has a cycle", f.Name)
+	return nil
+}
+
+// frameCache starts afresh when it is full.
+type frameCache struct {
+	mu sync.RWMutex
+	at map[uint64][]Frame
+}
+
+const maxCachedFrames = 1 << 14
+
+func (c *frameCache) get(pc uint64) []Frame {
+	c.mu.RLock()
+	defer c.mu.RUnlock()
+	return c.at[pc]
+}
+
+func (c *frameCache) put(pc uint64, frames []Frame) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.at == nil || len(c.at) == maxCachedFrames {
+		c.at = map[uint64][]Frame{}
+	}
+	c.at[pc] = frames
+}
+
+func (c *frameCache) clear() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.at = nil
+}
