@@ -3,7 +3,7 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: build demo test lint generate check-generated bench clean
+.PHONY: build demo test lint generate check-generated bench leaks clean
 
 build:
 	CGO_ENABLED=0 go build -o borescope ./cmd/borescope
@@ -13,7 +13,7 @@ demo: build
 
 test:
 	scripts/setup test
-	scripts/go-test -timeout 18m ./...
+	scripts/go-test -count=1 -timeout 18m ./...
 	cd web && npm test
 
 lint:
@@ -33,6 +33,9 @@ check-generated:
 bench:
 	scripts/setup bench
 	scripts/go-test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -timeout 60m ./...
+
+leaks:
+	scripts/go-test -count=1 -timeout 30m -v -run LeaveNothing ./agent/internal/engine -cycles 10000
 
 clean:
 	rm -rf borescope dist .tools web/node_modules

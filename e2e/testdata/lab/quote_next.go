@@ -1,0 +1,12 @@
+//go:build next
+
+package main
+
+// The next release has other code at the same line of the same file.
+//
+//line quote.go:5
+//go:noinline
+func quote(cents int) int {
+	discount := step(cents) / 5
+	return cents - step(discount)
+}
