@@ -1,0 +1,229 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// The file's buckets, by key and value.
+var (
+	metaBucket      = []byte("meta")      // "format": its number
+	recordsBucket   = []byte("records")   // table.key: revision (8 bytes) and JSON
+	marksBucket     = []byte("marks")     // source: a mark
+	snapshotsBucket = []byte("snapshots") // probe: a bucket of position: JSON
+	blobsBucket     = []byte("blobs")     // name: a bucket of numbered buckets, each with a chunk
+	auditBucket     = []byte("audit")     // sequence number: JSON
+
+	formatKey = []byte("format")
+)
+
+type boltStore struct {
+	db     *bbolt.DB
+	writer *writer[func(*boltTx) error]
+
+	mu        sync.Mutex
+	watcher   func(Record)
+	followers map[*follower]struct{}
+	swept     time.Time // when marks were last pruned
+}
+
+// boltTx is a transaction, with the news to hand out once it is committed.
+type boltTx struct {
+	*bbolt.Tx
+	records   []Record
+	snapshots []stored
+}
+
+func boltOptions() *bbolt.Options {
+	return &bbolt.Options{
+		Timeout:  2 * time.Second,
+		PageSize: 16 << 10, // snapshots of a few kilobytes would leave smaller pages half empty
+
+		// After a large probe is deleted, writing the free list would dwarf each commit.
+		NoFreelistSync: true,
+		FreelistType:   bbolt.FreelistMapType,
+
+		// Address space only. Remapping waits for readers, so a backup would stall writes.
+		InitialMmapSize: 16 << 30,
+	}
+}
+
+// Open opens the store in a file, and makes it if there is none.
+func Open(path string) (Store, error) {
+	db, err := openBolt(path)
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		err = errors.New("another server has it open")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("open the store %s: %w", path, err)
+	}
+	s := &boltStore{db: db, watcher: func(Record) {}, followers: map[*follower]struct{}{}}
+	s.writer = newWriter(s.commit)
+	return s, nil
+}
+
+func openBolt(path string) (*bbolt.DB, error) {
+	// Opening for writing may itself write, so the format is checked first.
+	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
+		db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: boltOptions().Timeout})
+		if err != nil {
+			return nil, err
+		}
+		if err := errors.Join(db.View(checkBoltFormat), db.Close()); err != nil {
+			return nil, err
+		}
+	}
+	db, err := bbolt.Open(path, 0o600, boltOptions())
+	if err != nil {
+		return nil, err
+	}
+	err = db.Update(func(tx *bbolt.Tx) error {
+		for _, name := range [][]byte{metaBucket, recordsBucket, marksBucket, snapshotsBucket, blobsBucket, auditBucket} {
+			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
+				return err
+			}
+		}
+		return tx.Bucket(metaBucket).Put(formatKey, []byte(strconv.Itoa(format)))
+	})
+	if err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
+func checkBoltFormat(tx *bbolt.Tx) error {
+	if meta := tx.Bucket(metaBucket); meta != nil {
+		return checkFormat(string(meta.Get(formatKey)))
+	}
+	if name, _ := tx.Cursor().First(); name != nil {
+		return errors.New("it is not a borescope store")
+	}
+	return nil
+}
+
+func checkFormat(text string) error {
+	n, err := strconv.Atoi(text)
+	if err != nil {
+		return errors.New("it is not a borescope store")
+	}
+	if n > format {
+		return fmt.Errorf("a newer borescope wrote it, in format %d, and this one reads up to %d: upgrade, or restore a backup", n, format)
+	}
+	return nil
+}
+
+func (s *boltStore) commit(group []func(*boltTx) error) error {
+	var tx boltTx
+	err := s.db.Update(func(raw *bbolt.Tx) error {
+		tx.Tx = raw
+		for _, write := range group {
+			if err := write(&tx); err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return diskError(err)
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, r := range tx.records {
+		s.watcher(r)
+	}
+	for f := range s.followers {
+		f.offer(tx.snapshots)
+	}
+	return nil
+}
+
+// diskError recognises a full disk by its text, since bbolt does not wrap every cause.
+func diskError(err error) error {
+	for _, full := range []error{syscall.ENOSPC, syscall.EDQUOT, syscall.EFBIG} {
+		if strings.Contains(err.Error(), full.Error()) {
+			return fmt.Errorf("%w: %w", ErrFull, err)
+		}
+	}
+	return err
+}
+
+func recordKey(table, key string) []byte { return []byte(table + "." + key) }
+
+func parseRecord(key, value []byte) Record {
+	table, name, _ := strings.Cut(string(key), ".")
+	return Record{Table: table, Key: name, Revision: binary.BigEndian.Uint64(value), Value: bytes.Clone(value[8:])}
+}
+
+func (s *boltStore) Watch(_ context.Context, fn func(Record)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.watcher = fn
+	return s.db.View(func(tx *bbolt.Tx) error {
+		return tx.Bucket(recordsBucket).ForEach(func(k, v []byte) error {
+			fn(parseRecord(k, v))
+			return nil
+		})
+	})
+}
+
+func (s *boltStore) Put(ctx context.Context, r Record) error {
+	var conflict error // not the transaction's, which others share
+	err := s.writer.do(ctx, func(tx *boltTx) error {
+		var revision uint64
+		if old := tx.Bucket(recordsBucket).Get(recordKey(r.Table, r.Key)); old != nil {
+			revision = binary.BigEndian.Uint64(old)
+		}
+		if revision != r.Revision {
+			conflict = ErrConflict
+			return nil
+		}
+		return tx.put(r)
+	})
+	if err != nil {
+		return err
+	}
+	return conflict
+}
+
+func (tx *boltTx) put(r Record) (err error) {
+	records := tx.Bucket(recordsBucket)
+	if r.Revision, err = records.NextSequence(); err != nil {
+		return err
+	}
+	tx.records = append(tx.records, r)
+	if r.Value == nil {
+		return records.Delete(recordKey(r.Table, r.Key))
+	}
+	return records.Put(recordKey(r.Table, r.Key), append(sequenceKey(r.Revision), r.Value...))
+}
+
+func sequenceKey(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
+
+func (s *boltStore) Backup(_ context.Context, to io.Writer) error {
+	return s.db.View(func(tx *bbolt.Tx) error {
+		_, err := tx.WriteTo(to)
+		return err
+	})
+}
+
+func (s *boltStore) Close() error {
+	s.writer.close()
+	return s.db.Close()
+}
+
+func (s *boltStore) Sync(context.Context) error { return nil }
+func (s *boltStore) Peers() Peers               { return nil }
+func (s *boltStore) sealed()                    {}
