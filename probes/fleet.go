@@ -58,3 +58,12 @@ type Build struct {
 	DebugInfo bool   `json:"debug_info"`
 	Processes int    `json:"processes"`
 }
+
+// DebugFile is debug info that was supplied for a stripped build.
+type DebugFile struct {
+	Build    string `json:"build"`
+	SHA256   string `json:"sha256"`
+	Size     int64  `json:"size"`
+	Verified bool   `json:"verified"`          // an agent proved that it belongs to the build
+	Refused  string `json:"refused,omitempty"` // what differs, if an agent found later that it does not
+}

@@ -24,6 +24,7 @@ import (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		// One line for each command.
+		serverCommand(),
 	}
 }
 

@@ -140,6 +140,15 @@ paths:
         "200": {description: The text, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Source"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /builds/{build}/debug:
+    get:
+      operationId: getDebug
+      x-role: viewer
+      summary: Say what became of a build's debug file
+      parameters:
+        - {$ref: "#/components/parameters/build"}
+      responses:
+        "200": {description: Its state, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/DebugFile"}}}}
+        default: {$ref: "#/components/responses/Problem"}
     put:
       operationId: putDebug
       x-role: admin
@@ -359,7 +368,7 @@ components:
     build: {name: build, in: path, required: true, schema: {type: string}, description: "The executable's SHA-256, in hex"}
     file: {name: file, in: query, required: true, schema: {type: string}, description: A path that ends like one file of the build}
     q: {name: q, in: query, schema: {type: string}, description: "A fuzzy name or a pasted place; own code ranks first"}
-    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000, default: 100}}
+    limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000}, description: "100 by default; 1,000 for lines and variables"}
     cursor: {name: cursor, in: query, schema: {type: string}, description: The next of the page before}
   responses:
     Problem: {description: Why not, content: {application/problem+json: {schema: {$ref: "schemas.yaml#/components/schemas/Problem"}}}}

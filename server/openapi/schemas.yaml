@@ -259,7 +259,7 @@ components:
     DebugFile:
       type: object
       required: [build, sha256, size, verified]
-      properties: {build: {type: string}, sha256: {type: string}, size: {type: integer}, verified: {type: boolean}}
+      properties: {build: {type: string}, sha256: {type: string}, size: {type: integer}, verified: {type: boolean}, refused: {type: string}}
     SignIn:
       description: "One of the two"
       type: object

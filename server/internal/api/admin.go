@@ -1,0 +1,58 @@
+package api
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+
+	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/server/internal/problem"
+	"github.com/borescope/borescope/store"
+)
+
+func (a *API) createToken(c *call) error {
+	var ask probes.NewToken
+	if _, err := c.body(&ask); err != nil {
+		return err
+	}
+	t, err := a.Access.Create(c.ctx, ask)
+	if err != nil {
+		return err
+	}
+	a.auditToken(c, "token.create", t)
+	return c.reply(http.StatusCreated, t)
+}
+
+func (a *API) listTokens(c *call) error {
+	return replyList(c, a.Access.Tokens(), func(t probes.Token) string { return newestKey(t.CreatedAt, t.ID) })
+}
+
+func (a *API) deleteToken(c *call) error {
+	t, err := a.Access.Revoke(c.ctx, c.param("id"))
+	if err != nil {
+		return err
+	}
+	a.auditToken(c, "token.delete", t)
+	return c.done()
+}
+
+func (a *API) auditToken(c *call, action string, t probes.Token) {
+	a.Access.Audit(c.ctx, c.caller, action, t.ID, fmt.Sprintf("%s, with the role %s", t.Name, t.Role))
+}
+
+func (a *API) listAudit(c *call) error {
+	return replyStored(c, func(cursor string, limit int) (store.Page, error) { return a.Store.Events(c.ctx, cursor, limit) })
+}
+
+func (a *API) backup(c *call) error {
+	if err := c.extend(transferTime); err != nil {
+		return err
+	}
+	a.Access.Audit(c.ctx, c.caller, "store.backup", "", "")
+	c.w.Header().Set("Content-Type", "application/octet-stream")
+	err := a.Store.Backup(c.ctx, c.w)
+	if errors.Is(err, errors.ErrUnsupported) {
+		return problem.Invalid("", "this server keeps its data in NATS; back that up with `nats account backup`")
+	}
+	return err
+}

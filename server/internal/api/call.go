@@ -1,0 +1,147 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/go-chi/chi/v5"
+	"github.com/go-chi/chi/v5/middleware"
+
+	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/server/internal/access"
+	"github.com/borescope/borescope/server/internal/problem"
+	"github.com/borescope/borescope/store"
+)
+
+// call is one request.
+type call struct {
+	w      middleware.WrapResponseWriter
+	r      *http.Request
+	ctx    context.Context
+	caller *access.Caller
+	socket bool // it became a WebSocket
+}
+
+func newCall(w http.ResponseWriter, r *http.Request) *call {
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff")
+	return &call{w: middleware.NewWrapResponseWriter(w, r.ProtoMajor), r: r, ctx: r.Context()}
+}
+
+func (c *call) param(name string) string { return strings.TrimSpace(chi.URLParam(c.r, name)) }
+func (c *call) query(name string) string { return strings.TrimSpace(c.r.URL.Query().Get(name)) }
+
+func (c *call) address() string {
+	host, _, _ := net.SplitHostPort(c.r.RemoteAddr)
+	return host
+}
+
+// flag reads a boolean parameter. Named with no value, it is true.
+func (c *call) flag(name string, absent bool) (bool, error) {
+	if !c.r.URL.Query().Has(name) {
+		return absent, nil
+	}
+	text := strings.ToLower(c.query(name))
+	value, err := strconv.ParseBool(text)
+	if err != nil && text != "" {
+		return false, problem.Invalid(name, "%s is %.40q; it must be true or false", name, text)
+	}
+	return value || text == "", nil
+}
+
+// extend gives a long transfer more time than the server's usual deadlines.
+func (c *call) extend(d time.Duration) error {
+	rc := http.NewResponseController(c.w)
+	return errors.Join(rc.SetReadDeadline(time.Now().Add(d)), rc.SetWriteDeadline(time.Now().Add(d)))
+}
+
+func (c *call) reply(status int, body any) error {
+	text, err := json.Marshal(body)
+	if err != nil {
+		return err
+	}
+	return c.replyRaw(status, text)
+}
+
+func (c *call) replyRaw(status int, parts ...[]byte) error {
+	c.write(status, "application/json", parts...)
+	return nil
+}
+
+func (c *call) write(status int, contentType string, parts ...[]byte) {
+	parts, size := append(parts, []byte("\n")), 0
+	for _, part := range parts {
+		size += len(part)
+	}
+	c.w.Header().Set("Content-Type", contentType)
+	c.w.Header().Set("Content-Length", strconv.Itoa(size))
+	c.w.WriteHeader(status)
+	for _, part := range parts {
+		_, _ = c.w.Write(part) // a failure means that the caller has gone
+	}
+}
+
+func (c *call) done() error {
+	c.w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+// finish answers with the handler's error, if any, and returns the status.
+func (a *API) finish(c *call, err error) int {
+	switch {
+	case c.socket:
+		return http.StatusSwitchingProtocols
+	case err == nil:
+		return c.w.Status()
+	case c.w.Status() != 0:
+		// Part of a download has gone out. Only a broken connection can say that it is not whole.
+		a.Log.Warn("a download was cut short", "path", c.r.URL.Path, "error", err)
+		panic(http.ErrAbortHandler)
+	}
+	p := a.explain(c, err)
+	switch p.Status {
+	case http.StatusUnauthorized:
+		c.w.Header().Set("WWW-Authenticate", "Bearer")
+	case http.StatusTooManyRequests, http.StatusServiceUnavailable:
+		c.w.Header().Set("Retry-After", "1")
+	}
+	text, _ := json.Marshal(struct { // strings and numbers cannot fail
+		Title  string `json:"title"`
+		Status int    `json:"status"`
+		probes.Refusal
+		Suggestions []string `json:"suggestions"`
+	}{http.StatusText(p.Status), p.Status, p.Refusal, append([]string{}, p.Suggestions...)})
+	c.write(p.Status, "application/problem+json", text)
+	return p.Status
+}
+
+func (a *API) explain(c *call, err error) *problem.Error {
+	if p, ok := errors.AsType[*problem.Error](err); ok {
+		return p
+	}
+	if refusal, ok := errors.AsType[*probes.Refusal](err); ok {
+		return &problem.Error{Status: http.StatusUnprocessableEntity, Refusal: *refusal}
+	}
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return problem.New(http.StatusRequestEntityTooLarge, "too_large", "the body is over the limit of %d bytes", tooLarge.Limit)
+	}
+	switch {
+	case errors.Is(err, store.ErrCursor):
+		return problem.New(http.StatusUnprocessableEntity, probes.Invalid, "%v", err)
+	case errors.Is(err, store.ErrFull):
+		return problem.New(http.StatusInsufficientStorage, "store_full", "%v; free some, or lower --retain-bytes", store.ErrFull)
+	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrConflict):
+		return problem.New(http.StatusServiceUnavailable, "store_unavailable", "%v", err)
+	case errors.Is(err, os.ErrDeadlineExceeded), c.ctx.Err() != nil:
+		return problem.New(http.StatusRequestTimeout, "timeout", "the request did not arrive whole in time")
+	}
+	a.Log.Error("a request failed", "method", c.r.Method, "path", c.r.URL.Path, "error", err)
+	return problem.New(http.StatusInternalServerError, "internal", "the server failed; its log says why")
+}

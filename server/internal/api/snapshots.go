@@ -1,0 +1,38 @@
+package api
+
+import (
+	"errors"
+	"net/http"
+	"strings"
+
+	"github.com/borescope/borescope/server/internal/problem"
+	"github.com/borescope/borescope/store"
+)
+
+func (a *API) listSnapshots(c *call) error {
+	rec, err := a.probe(c, c.param("id"))
+	if err != nil {
+		return err
+	}
+	a.Access.AuditRead(c.ctx, c.caller, rec.ID)
+	return replyStored(c, func(cursor string, limit int) (store.Page, error) {
+		return a.Store.Snapshots(c.ctx, rec.ID, cursor, limit)
+	})
+}
+
+func (a *API) getSnapshot(c *call) error {
+	id := strings.ToLower(c.param("id"))
+	missing := problem.NotFound("there is no snapshot %.80q; it goes with its probe, or when retention removes it", id)
+	probe, _, _ := strings.Cut(id, "-")
+	if _, err := a.probe(c, probe); err != nil {
+		return missing
+	}
+	snapshot, err := a.Store.Snapshot(c.ctx, id)
+	if errors.Is(err, store.ErrNotFound) {
+		return missing
+	} else if err != nil {
+		return err
+	}
+	a.Access.AuditRead(c.ctx, c.caller, probe)
+	return c.replyRaw(http.StatusOK, snapshot)
+}

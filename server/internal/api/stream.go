@@ -1,0 +1,95 @@
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+
+	"github.com/gorilla/websocket"
+
+	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/server/internal/access"
+	"github.com/borescope/borescope/server/internal/problem"
+	"github.com/borescope/borescope/server/internal/registry"
+)
+
+const (
+	maxStreams     = 512
+	maxStreamsEach = 128 // for one token
+)
+
+// frame is a message of a stream. One with a snapshot is put together without encoding it again.
+type frame struct {
+	Type    string         `json:"type"`
+	Probe   string         `json:"probe,omitempty"`
+	Status  *probes.Status `json:"status,omitempty"`
+	Deleted bool           `json:"deleted,omitempty"`
+	Lost    int            `json:"lost,omitempty"`
+
+	snapshot []byte
+}
+
+func (f *frame) encode() ([]byte, error) {
+	if f.snapshot == nil {
+		return json.Marshal(f)
+	}
+	return slices.Concat([]byte(`{"type":"snapshot","probe":"`+f.Probe+`","snapshot":`), f.snapshot, []byte("}")), nil
+}
+
+func (a *API) stream(c *call) error {
+	snapshots, err := c.flag("snapshots", true)
+	if err != nil {
+		return err
+	}
+	caller, id := c.caller, c.query("probe")
+	if id != "" {
+		rec, err := a.probe(c, id)
+		if err != nil {
+			return err
+		}
+		id = rec.ID
+	}
+	if !a.streams.take(caller.ID, maxStreamsEach, maxStreams) {
+		return problem.TooMany("there may be %d streams for a token and %d in all; close one", maxStreamsEach, maxStreams)
+	}
+	ctx, unbind := a.Access.Bind(a.Sockets, caller)
+	end := func() {
+		unbind()
+		a.streams.release(caller.ID)
+	}
+	out := newOutbox()
+	out.push(frame{Type: "ready", Probe: id})
+	a.watchStatus(ctx, caller, id, out)
+	if snapshots {
+		err = a.followSnapshots(ctx, caller, id, out)
+	}
+	if err == nil {
+		err = a.upgrade(c, func(ws *websocket.Conn) {
+			defer end()
+			if snapshots {
+				a.Access.Audit(ctx, caller, "snapshots.stream", id, "")
+			}
+			out.serve(ctx, ws)
+		})
+	}
+	if err != nil {
+		end()
+	}
+	return err
+}
+
+func (a *API) watchStatus(ctx context.Context, caller *access.Caller, id string, out *outbox) {
+	a.Registry.Watch(ctx, id, func(rec *registry.Record, status *probes.Status) {
+		if caller.Sees(rec.Target.Service) {
+			out.push(frame{Type: "status", Probe: rec.ID, Status: status, Deleted: status == nil})
+		}
+	})
+}
+
+func (a *API) followSnapshots(ctx context.Context, caller *access.Caller, id string, out *outbox) error {
+	return a.Store.Follow(ctx, id, func(probe string, snapshot []byte) {
+		if rec := a.Registry.Get(probe); rec != nil && caller.Sees(rec.Target.Service) {
+			out.push(frame{Probe: probe, snapshot: snapshot})
+		}
+	})
+}

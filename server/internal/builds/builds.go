@@ -1,0 +1,199 @@
+// Package builds keeps what the server knows of each executable: its catalog,
+// which it gets from an agent once, and any debug file that was supplied.
+package builds
+
+import (
+	"context"
+	"errors"
+	"log/slog"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/singleflight"
+
+	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/server/internal/fleet"
+	"github.com/borescope/borescope/server/internal/hub"
+	"github.com/borescope/borescope/server/internal/mirror"
+	"github.com/borescope/borescope/store"
+)
+
+const maxServices = 1000 // remembered for one build
+
+type record struct {
+	Catalog  string            `json:"catalog,omitempty"`  // the blob
+	Services []string          `json:"services,omitempty"` // that have run it
+	Debug    *probes.DebugFile `json:"debug,omitempty"`
+	Seen     time.Time         `json:"seen"`
+}
+
+// edit returns a copy to change, of a record that may be nil.
+func (r *record) edit() *record {
+	now := &record{}
+	if r != nil {
+		*now = *r
+	}
+	now.Seen = time.Now().UTC()
+	return now
+}
+
+// Builds is safe for concurrent use.
+type Builds struct {
+	store    store.Store
+	log      *slog.Logger
+	fleet    *fleet.Fleet
+	hub      *hub.Hub
+	records  *mirror.Table[record]
+	files    *mirror.Table[file] // debug files, by SHA-256
+	untended *mirror.Dirty
+
+	loading singleflight.Group
+	mu      sync.Mutex
+	cache   []cached // the most recently used first
+	busy    map[chore]bool
+	offered map[chore]bool
+}
+
+// New adds its tables to m.
+func New(m *mirror.Mirror, f *fleet.Fleet, h *hub.Hub) *Builds {
+	b := &Builds{
+		store: m.Store, log: m.Log, fleet: f, hub: h, untended: mirror.NewDirty(),
+		busy: map[chore]bool{}, offered: map[chore]bool{},
+	}
+	f.OnProcesses = func() { b.untended.Mark("") }
+	b.records = mirror.NewTable(m, "builds", func(string, *record, *record) { b.untended.Mark("") })
+	b.files = mirror.NewTable[file](m, "debugfiles", nil)
+	return b
+}
+
+// Ready reports whether a process can be probed.
+func (b *Builds) Ready(p *probes.Process) bool { return b.records.Get(p.Build).covers(p) }
+
+func (r *record) covers(p *probes.Process) bool {
+	return p.Unavailable == nil && r != nil && r.Catalog != "" && (slices.Contains(r.Services, p.Service) || len(r.Services) >= maxServices)
+}
+
+// Services lists the services that have run a build.
+func (b *Builds) Services(build string) []string {
+	if r := b.records.Get(build); r != nil {
+		return r.Services
+	}
+	return nil
+}
+
+// chore is background work for a build: to record it, or to offer one agent its debug file.
+type chore struct{ build, session, host, debug string }
+
+// Run looks after the builds of this server's agents, until ctx ends.
+func (b *Builds) Run(ctx context.Context) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	// Offers are slow, so they have slots of their own and never hold up a catalog.
+	slots := map[bool]chan struct{}{false: make(chan struct{}, 16), true: make(chan struct{}, 32)}
+	b.untended.Run(ctx, 20*time.Millisecond, time.Minute, func(map[string]struct{}) {
+		for c, services := range b.chores() {
+			wg.Go(func() {
+				offer := c.debug != ""
+				slots[offer] <- struct{}{}
+				err := b.do(ctx, c, services)
+				<-slots[offer]
+				if err != nil && ctx.Err() == nil {
+					b.log.Warn("work on a build will be tried again", "build", c.build, "error", err)
+					mirror.Sleep(ctx, 2*time.Second)
+				}
+				b.mu.Lock()
+				delete(b.busy, c)
+				if offer && err == nil {
+					b.offered[c] = true
+				}
+				b.mu.Unlock()
+				b.untended.Mark("")
+			})
+		}
+	})
+}
+
+// chores returns what needs doing and is not being done, and marks it busy.
+func (b *Builds) chores() map[chore][]string {
+	todo, offered := map[chore][]string{}, map[chore]bool{}
+	yesterday := time.Now().Add(-24 * time.Hour)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.fleet.EachLocal(func(session string, p *probes.Process) {
+		r := b.records.Get(p.Build)
+		if c := (chore{build: p.Build}); !r.covers(p) || r.Seen.Before(yesterday) {
+			if !b.busy[c] && !slices.Contains(todo[c], p.Service) {
+				todo[c] = append(todo[c], p.Service)
+			}
+		} else if !p.DebugInfo && r.Debug != nil && r.Debug.Refused == "" {
+			c = chore{p.Build, session, p.Host, r.Debug.SHA256}
+			if b.offered[c] {
+				offered[c] = true
+			} else if !b.busy[c] {
+				todo[c] = nil
+			}
+		}
+	})
+	b.offered = offered
+	for c := range todo {
+		b.busy[c] = true
+	}
+	return todo
+}
+
+func (b *Builds) do(ctx context.Context, c chore, services []string) (err error) {
+	if c.debug != "" {
+		return b.offer(ctx, c)
+	}
+	var blob string
+	if r := b.records.Get(c.build); r == nil || r.Catalog == "" {
+		if blob, err = b.fetchCatalog(ctx, c.build); err != nil {
+			return err
+		}
+	}
+	return b.records.Update(ctx, c.build, func(old *record) (*record, error) {
+		r := old.edit()
+		if r.Catalog == "" {
+			r.Catalog = blob
+		}
+		r.Services = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Services, services))))
+		r.Services = r.Services[:min(len(r.Services), maxServices)]
+		return r, nil
+	})
+}
+
+// A blob's name starts with its time, so that Sweep can spare one whose record is still to come.
+func newBlob() string { return strconv.FormatInt(time.Now().Unix(), 10) + "-" + mirror.NewID() }
+
+const uploadTime = time.Hour
+
+// Sweep forgets the builds that have not run since a time, and the blobs that nothing names.
+func (b *Builds) Sweep(ctx context.Context, before time.Time) error {
+	if err := b.records.Sweep(ctx, func(_ string, r *record) bool { return r.Seen.Before(before) }); err != nil {
+		return err
+	}
+	used := map[string]bool{}
+	for _, r := range b.records.All() {
+		used[r.Catalog] = true
+		if r.Debug != nil && r.Debug.Refused == "" {
+			used[r.Debug.SHA256] = true
+		}
+	}
+	if err := b.files.Sweep(ctx, func(sum string, f *file) bool { return !used[sum] && time.Since(f.Time) > uploadTime }); err != nil {
+		return err
+	}
+	for _, f := range b.files.All() {
+		used[f.Blob] = true
+	}
+	blobs, err := b.store.Blobs(ctx)
+	for _, blob := range blobs {
+		stamp, _, _ := strings.Cut(blob, "-")
+		if made, bad := strconv.ParseInt(stamp, 10, 64); bad == nil && !used[blob] && time.Since(time.Unix(made, 0)) > uploadTime {
+			err = errors.Join(err, b.store.DeleteBlob(ctx, blob))
+		}
+	}
+	return err
+}

@@ -1,0 +1,107 @@
+package fleet
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/borescope/borescope/internal/wire"
+	"github.com/borescope/borescope/probes"
+)
+
+// What one agent may report.
+const (
+	MaxProcesses = 10_000
+	MaxInstances = 200_000
+	maxText      = 2048
+	maxWord      = 256
+)
+
+// IsBuild reports whether text has the form of a build's hash.
+var IsBuild = regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString
+
+// Apply takes in what changed on a host. An error means that the agent is past a limit.
+func (f *Fleet) Apply(h *Host, s *wire.Status) error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.hosts[h.agent.Name] != h {
+		return nil
+	}
+	health := h.agent.Health
+	err := f.apply(h, s)
+	if s.Full || health != h.agent.Health || len(s.Processes)+len(s.Exited)+len(s.Instances)+len(s.Detached) > 0 {
+		f.share(h.agent.Name)
+	}
+	return err
+}
+
+func (f *Fleet) apply(h *Host, s *wire.Status) error {
+	if s.Full {
+		f.clear(h)
+	}
+	if s.Health != nil {
+		h.agent.Health = *s.Health
+		Clip(&h.agent.Problem)
+	}
+	for _, pid := range s.Exited {
+		delete(h.processes, pid)
+	}
+	for _, key := range s.Detached {
+		f.detach(h, key)
+	}
+	if len(s.Exited)+len(s.Processes) > 0 {
+		defer f.processesChanged()
+	}
+	for _, p := range s.Processes {
+		if p.Unavailable == nil && !IsBuild(p.Build) {
+			return fmt.Errorf("the build of process %d is not a SHA-256 in hex", p.PID)
+		}
+		p.Host = h.agent.Name
+		clipWords(&p.Service, &p.Build, &p.GoVersion, &p.ContainerID, &p.PodUID)
+		Clip(&p.Executable)
+		if p.Unavailable != nil {
+			note := *p.Unavailable
+			clipWords((*string)(&note.Code))
+			Clip(&note.Reason)
+			p.Unavailable = &note
+		}
+		if h.processes[p.PID] = p; len(h.processes) > MaxProcesses {
+			return fmt.Errorf("an agent may report up to %d processes; select fewer", MaxProcesses)
+		}
+	}
+	for _, i := range s.Instances {
+		clipWords(&i.Probe, (*string)(&i.State), (*string)(&i.Code))
+		Clip(&i.Reason)
+		f.detach(h, i.InstanceKey)
+		f.count(i, 1)
+		if h.instances[i.InstanceKey] = i; len(h.instances) > MaxInstances {
+			return fmt.Errorf("an agent may report up to %d instances", MaxInstances)
+		}
+	}
+	return nil
+}
+
+// Clip bounds a sentence from an agent.
+func Clip(text *string) { clip(text, maxText) }
+
+func clipWords(words ...*string) {
+	for _, w := range words {
+		clip(w, maxWord)
+	}
+}
+
+func clip(text *string, size int) {
+	if len(*text) > size {
+		*text = strings.ToValidUTF8((*text)[:size], "") + "…"
+	}
+}
+
+// Concerns reports whether a target can match processes of this agent.
+func Concerns(t *probes.Target, agent *probes.Agent) bool {
+	for key, want := range t.Labels {
+		if got, ok := agent.Labels[key]; !ok || got != want {
+			return false
+		}
+	}
+	return t.Host == "" || t.Host == agent.Name
+}

@@ -1,0 +1,106 @@
+package registry
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/borescope/borescope/probes"
+)
+
+// stopped returns why a probe should not run, or "" if it should.
+func (r *Registry) stopped(rec *Record) probes.State {
+	switch count := r.counts.Get(rec.ID); {
+	case count != nil && count.Stored >= uint64(rec.Limits.Snapshots):
+		return probes.Done
+	case !time.Now().Before(rec.ExpiresAt):
+		return probes.Expired
+	case rec.Paused:
+		return probes.Paused
+	}
+	return ""
+}
+
+// State says where a probe stands. After an edit it is pending until a process has the new revision.
+func (r *Registry) State(rec *Record) probes.State {
+	if state := r.stopped(rec); state != "" {
+		return state
+	}
+	return r.fleet.State(rec.ID, rec.Revision)
+}
+
+// Status sums a probe's tallies. It uses only what is stored, so that no
+// restart can make a count fall.
+func (r *Registry) Status(rec *Record) probes.Status {
+	s := probes.Status{State: r.State(rec), Coverage: 1}
+	c := &s.Counts
+	var armed, active float64
+	var latest time.Time
+	r.mu.RLock()
+	for _, t := range r.byProbe[rec.ID] {
+		c.Hits += t.Counts.Hits
+		c.Filtered += t.Counts.Filtered
+		c.Unevaluated += t.Counts.Unevaluated
+		c.RateLimited += t.Counts.RateLimited
+		c.Dropped += t.Counts.Dropped
+		armed, active = armed+t.Armed.Seconds(), active+t.Active.Seconds()
+		s.CPUSeconds += t.CPU.Seconds()
+		if t.HitRate > 0 && s.State == probes.Active {
+			if session, _ := r.fleet.Locate(t.Host); session == t.Session {
+				s.HitRate += t.HitRate
+			}
+		}
+		if t.UnevaluatedAt.After(latest) {
+			latest, s.LastUnevaluated = t.UnevaluatedAt, t.LastUnevaluated
+		}
+	}
+	r.mu.RUnlock()
+	if count := r.counts.Get(rec.ID); count != nil {
+		c.Stored = count.Stored
+		c.Dropped += count.Dropped
+		c.RateLimited += count.RateLimited
+	}
+	// Snapshots outrun the tally that counts their hits, and survive a crash that it does not.
+	c.Hits = max(c.Hits, c.Filtered+c.Unevaluated+c.RateLimited+c.Dropped+c.Stored)
+	if active > 0 {
+		s.Coverage = min(1, armed/active)
+	}
+	return s
+}
+
+// Probe returns a probe as the API shows it.
+func (r *Registry) Probe(rec *Record) probes.Probe {
+	p := probes.Probe{
+		ID: rec.ID, Spec: rec.Spec, Revision: rec.Revision, Owner: rec.Owner, CreatedAt: rec.CreatedAt, ExpiresAt: rec.ExpiresAt,
+		Warnings: rec.Warnings, Skipped: rec.Skipped, Cost: rec.Cost, Status: r.Status(rec),
+	}
+	if p.Warnings == nil {
+		p.Warnings = []probes.Note{}
+	}
+	if p.Skipped == nil {
+		p.Skipped = []probes.Skipped{}
+	}
+	return p
+}
+
+// Instances lists a probe's state in each process that it matches, in no order.
+func (r *Registry) Instances(rec *Record) []probes.Instance {
+	stopped, placed := r.stopped(rec), r.placements.Get(rec.ID)
+	var list []probes.Instance
+	for _, p := range r.fleet.Matching(rec.Target) {
+		told, known := r.fleet.Instance(p.Host, rec.ID, p.PID)
+		i := probes.Instance{Host: p.Host, PID: p.PID, Build: p.Build, State: probes.Pending, Armed: told.Armed}
+		switch {
+		case stopped != "":
+			i.State = stopped
+		case known && told.Revision == rec.Revision:
+			i.State, i.Code, i.Reason = told.State, told.Code, told.Reason
+		case p.Unavailable != nil:
+			i.State, i.Code, i.Reason = probes.Failed, p.Unavailable.Code, p.Unavailable.Reason
+		case rec.Limits.Instances > 0 && placed != nil && !slices.Contains(placed.PIDs[p.Host], p.PID):
+			i.Code, i.Reason = "instance_limit", fmt.Sprintf("limits.instances is %d, and other processes were chosen", rec.Limits.Instances)
+		}
+		list = append(list, i)
+	}
+	return list
+}

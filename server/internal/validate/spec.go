@@ -1,0 +1,160 @@
+package validate
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/server/internal/access"
+	"github.com/borescope/borescope/server/internal/problem"
+)
+
+// What one probe may hold.
+const (
+	maxTTL     = 30 * 24 * time.Hour
+	maxText    = 4096 // bytes of a place, an expression or a log template
+	maxWatches = 32
+	maxLabels  = 64
+	minRate    = 0.0001
+)
+
+// Tidy checks all that can be checked of a spec without a build, fills in its
+// defaults and evens out how it was typed. It returns the probe's ttl.
+func Tidy(s *probes.Spec) (time.Duration, error) {
+	for _, check := range []func(*probes.Spec) error{tidyTarget, TidyPlace, tidyOptions, tidyExpressions, checkLimits} {
+		if err := check(s); err != nil {
+			return 0, err
+		}
+	}
+	if s.TTL = strings.TrimSpace(s.TTL); s.TTL == "" {
+		s.TTL = "1h"
+	}
+	ttl, err := access.ParseTTL(s.TTL)
+	if err == nil && ttl > maxTTL {
+		err = problem.Invalid("ttl", "ttl is %s, and the limit is %.0fh; PATCH it to extend a probe", s.TTL, maxTTL.Hours())
+	}
+	return ttl, err
+}
+
+func tidyTarget(s *probes.Spec) error {
+	t := &s.Target
+	t.Service, t.Host = strings.TrimSpace(t.Service), strings.TrimSpace(t.Host)
+	words := []string{t.Service, t.Host}
+	for key, value := range t.Labels {
+		words = append(words, key, value)
+	}
+	switch {
+	case t.Service == "" && t.Host == "" && len(t.Labels) == 0 && t.PID == 0:
+		return problem.Invalid("target", "target needs at least one of service, host, labels and pid")
+	case t.PID < 0:
+		return problem.Invalid("target.pid", "target.pid is %d; a pid is positive", t.PID)
+	case len(t.Labels) > maxLabels:
+		return problem.Invalid("target.labels", "target has %d labels, and the limit is %d", len(t.Labels), maxLabels)
+	case slices.ContainsFunc(words, func(w string) bool { return w != "" && !access.GoodName(w) }):
+		return problem.Invalid("target", "a service, a host and a label may each have up to 253 printable characters")
+	}
+	if len(t.Labels) == 0 {
+		t.Labels = nil
+	}
+	return nil
+}
+
+// TidyPlace is the part of Tidy that concerns the place.
+func TidyPlace(s *probes.Spec) error {
+	s.Function, s.File, s.FunctionPattern = strings.TrimSpace(s.Function), strings.TrimSpace(s.File), strings.TrimSpace(s.FunctionPattern)
+	places := 0
+	for _, given := range []bool{s.Function != "", s.File != "" || s.Line != 0, s.FunctionPattern != ""} {
+		if given {
+			places++
+		}
+	}
+	switch {
+	case places != 1:
+		return problem.Invalid("function", "a probe needs exactly one place: function, or file and line, or function_pattern")
+	case s.File == "" && s.Line != 0:
+		return problem.Invalid("file", "line needs a file")
+	case s.File != "" && s.Line < 1:
+		return problem.Invalid("line", "file needs a line, from 1")
+	case len(s.Function)+len(s.File)+len(s.FunctionPattern) > maxText:
+		return problem.Invalid("function", "the place is over the limit of %d bytes", maxText)
+	}
+	if _, err := regexp.Compile(s.FunctionPattern); err != nil {
+		return problem.Invalid("function_pattern", "function_pattern is not an RE2 pattern: %v", err)
+	}
+	return nil
+}
+
+func word[T ~string](w T) T { return T(strings.ToLower(strings.TrimSpace(string(w)))) }
+
+func tidyOptions(s *probes.Spec) error {
+	switch s.At = word(s.At); {
+	case s.File != "" && s.At != "":
+		return problem.Invalid("at", "at is for method probes; a line probe fires just before its line")
+	case s.File == "" && s.At == "":
+		s.At = probes.AtCall
+	case s.At != "" && s.At != probes.AtCall && s.At != probes.AtEntry:
+		return problem.Invalid("at", `at is %.40q; it must be "call" or "entry"`, s.At)
+	}
+	var allow []probes.Code
+	for _, code := range s.Allow {
+		if code = word(code); code != probes.NoTarget && code != probes.Inlined && code != probes.AlreadyTraced {
+			return problem.Invalid("allow", `allow has %.40q; it may have "no_target", "inlined" and "already_traced"`, code)
+		}
+		if !slices.Contains(allow, code) {
+			allow = append(allow, code)
+		}
+	}
+	s.Allow = allow
+	return nil
+}
+
+func tidyExpressions(s *probes.Spec) error {
+	if len(s.Watch) > maxWatches {
+		return problem.Invalid("watch", "there are %d watches, and the limit is %d", len(s.Watch), maxWatches)
+	}
+	if len(s.Watch) == 0 {
+		s.Watch = nil
+	}
+	if strings.TrimSpace(s.When) == "" {
+		s.When = "" // otherwise left as typed, for a refusal's column to count in
+	}
+	for i, text := range append([]string{s.When, s.Log}, s.Watch...) {
+		if len(text) > maxText {
+			field := fmt.Sprintf("watch[%d]", i-2)
+			if i < 2 {
+				field = []string{"when", "log"}[i]
+			}
+			return &probes.Refusal{
+				Code: probes.BadExpression, Field: field, Detail: fmt.Sprintf("%s has %d bytes, and the limit is %d", field, len(text), maxText),
+			}
+		}
+	}
+	return nil
+}
+
+func checkLimits(s *probes.Spec) error {
+	l, most := s.Limits, probes.MaxLimits()
+	for _, limit := range []struct {
+		name              string
+		value, least, top float64
+		offAtZero         bool
+	}{
+		{"rate", l.Rate, minRate, most.Rate, false},
+		{"burst", float64(l.Burst), 1, float64(most.Burst), false},
+		{"snapshots", float64(l.Snapshots), 1, float64(most.Snapshots), false},
+		{"depth", float64(l.Depth), 0, float64(most.Depth), false},
+		{"items", float64(l.Items), 0, float64(most.Items), false},
+		{"string", float64(l.String), 0, float64(most.String), false},
+		{"cpu_budget", l.CPUBudget, 0, most.CPUBudget, true},
+		{"instances", float64(l.Instances), 0, float64(most.Instances), true},
+		{"fleet_rate", l.FleetRate, minRate, most.FleetRate, true},
+	} {
+		if (limit.value != 0 || !limit.offAtZero) && (limit.value < limit.least || limit.value > limit.top) {
+			return problem.Invalid("limits."+limit.name, "limits.%s is %.10g; it must be from %.10g to %.10g", limit.name, limit.value, limit.least, limit.top)
+		}
+	}
+	return nil
+}

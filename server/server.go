@@ -1,0 +1,147 @@
+// Package server is borescope's server: the REST API, the dashboard and the
+// agents' endpoint, over a store.
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io/fs"
+	"log/slog"
+	"net"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/server/internal/access"
+	"github.com/borescope/borescope/server/internal/api"
+	"github.com/borescope/borescope/server/internal/builds"
+	"github.com/borescope/borescope/server/internal/fleet"
+	"github.com/borescope/borescope/server/internal/hub"
+	"github.com/borescope/borescope/server/internal/mirror"
+	"github.com/borescope/borescope/server/internal/registry"
+	"github.com/borescope/borescope/server/internal/source"
+	"github.com/borescope/borescope/server/internal/validate"
+	"github.com/borescope/borescope/store"
+	"github.com/borescope/borescope/web"
+)
+
+// What a Config's zero values mean.
+const (
+	DefaultRetainFor   = 7 * 24 * time.Hour
+	DefaultRetainBytes = 2 << 30
+	DefaultRequestRate = 200
+)
+
+// Config needs only Store and Data.
+type Config struct {
+	Store store.Store // the caller closes it, after Serve has returned
+
+	// A first token that is empty is made, and kept in a file in the folder Data.
+	AdminToken, AgentToken string
+	Data                   string
+
+	Source         []string         // folders to look for source in
+	EmbeddedSource map[string]fs.FS // source by import path
+
+	RetainFor   time.Duration // snapshots
+	RetainBytes int64
+	RequestRate float64 // a second, for each token
+
+	Log *slog.Logger
+}
+
+// Server is made by New and runs in Serve.
+type Server struct {
+	config Config
+	api    *api.API
+}
+
+// New loads what the store holds.
+func New(ctx context.Context, config Config) (*Server, error) {
+	config.Log = cmp.Or(config.Log, slog.Default())
+	config.RetainFor = cmp.Or(config.RetainFor, DefaultRetainFor)
+	config.RetainBytes = cmp.Or(config.RetainBytes, DefaultRetainBytes)
+	finder, err := source.New(config.Source, config.EmbeddedSource)
+	if err != nil {
+		return nil, err
+	}
+	m := mirror.New(config.Store, config.Log)
+	a := &api.API{
+		Store: config.Store, Log: config.Log, Access: access.New(m), Fleet: fleet.New(m), Source: finder,
+		Dashboard: web.Handler(), OpenAPI: sync.OnceValues(openAPI), Rate: cmp.Or(config.RequestRate, DefaultRequestRate),
+	}
+	a.Registry = registry.New(m, a.Fleet)
+	a.Hub = &hub.Hub{Store: a.Store, Log: a.Log, Access: a.Access, Fleet: a.Fleet, Registry: a.Registry}
+	a.Registry.OnDesired = a.Hub.Resend
+	a.Builds = builds.New(m, a.Fleet, a.Hub)
+	a.Validator = &validate.Validator{Fleet: a.Fleet, Builds: a.Builds, Hub: a.Hub}
+	instrument(a)
+	if err := m.Load(ctx); err != nil {
+		return nil, err
+	}
+	s := &Server{config: config, api: a}
+	if s.config.AdminToken, err = s.firstToken(ctx, probes.RoleAdmin, config.AdminToken); err != nil {
+		return nil, err
+	}
+	if s.config.AgentToken, err = s.firstToken(ctx, probes.RoleAgent, config.AgentToken); err != nil {
+		return nil, err
+	}
+	if peers := a.Store.Peers(); peers != nil {
+		err = peers.Answer(a.Hub.Answer)
+	}
+	return s, err
+}
+
+// Tokens returns the first tokens, whether they were given or made.
+func (s *Server) Tokens() (admin, agent string) { return s.config.AdminToken, s.config.AgentToken }
+
+// SignInLink returns a link that signs one browser in as the first admin, given the server's URL.
+func (s *Server) SignInLink(url string) string {
+	// A fragment is never sent, so neither a log nor a link's preview can use it up.
+	return url + "/#code=" + s.api.Access.NewCode(s.config.AdminToken)
+}
+
+// drainTime is how long requests in progress get to finish.
+const drainTime = 5 * time.Second
+
+var errStopping = errors.New("the server is stopping")
+
+// Serve answers on l, which may be a TLS listener, until ctx ends. It then
+// lets requests finish, tells agents and streams, and returns nil. Call it once.
+func (s *Server) Serve(ctx context.Context, l net.Listener) error {
+	a := s.api
+	sockets, closeSockets := context.WithCancelCause(context.WithoutCancel(ctx))
+	work, stopWork := context.WithCancel(context.WithoutCancel(ctx))
+	a.Sockets = sockets
+	var workers sync.WaitGroup
+	for _, run := range []func(context.Context){
+		a.Fleet.Run, a.Registry.Run, a.Builds.Run, s.trim, s.sweep,
+		func(ctx context.Context) { a.Validator.Resolve(ctx, a.Registry) },
+	} {
+		workers.Go(func() { run(work) })
+	}
+	h := &http.Server{
+		Handler: a.Handler(), ConnState: api.LimitConnections(), ErrorLog: slog.NewLogLogger(a.Log.Handler(), slog.LevelDebug),
+		ReadHeaderTimeout: 10 * time.Second, ReadTimeout: 30 * time.Second, WriteTimeout: time.Minute, IdleTimeout: time.Minute,
+		MaxHeaderBytes: 32 << 10,
+	}
+	failed := make(chan error, 1)
+	go func() { failed <- h.Serve(l) }()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	drain, cancel := context.WithTimeout(work, drainTime)
+	defer cancel()
+	if h.Shutdown(drain) != nil {
+		_ = h.Close()
+	}
+	closeSockets(errStopping)
+	a.Wait()
+	stopWork()
+	workers.Wait()
+	return err
+}
