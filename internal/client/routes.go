@@ -1,0 +1,87 @@
+package client
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"net/url"
+	"strconv"
+
+	"github.com/borescope/borescope/probes"
+)
+
+func probePath(id string) string { return "/probes/" + url.PathEscape(id) }
+
+// CreateProbe places a probe, or with dryRun only checks it. spec is a
+// probes.Spec, whose limits must all be set, or any other JSON for one.
+func (c *Client) CreateProbe(ctx context.Context, spec any, dryRun bool) (p probes.Probe, err error) {
+	err = c.Do(ctx, http.MethodPost, "/probes?dry_run="+strconv.FormatBool(dryRun), spec, &p)
+	return p, err
+}
+
+// Probes lists all probes, newest first.
+func (c *Client) Probes(ctx context.Context) ([]probes.Probe, error) {
+	return List[probes.Probe](ctx, c, "/probes", nil, 0)
+}
+
+// Probe reads a probe.
+func (c *Client) Probe(ctx context.Context, id string) (p probes.Probe, err error) {
+	err = c.Do(ctx, http.MethodGet, probePath(id), nil, &p)
+	return p, err
+}
+
+// PatchProbe applies a JSON Merge Patch.
+func (c *Client) PatchProbe(ctx context.Context, id string, patch any) (p probes.Probe, err error) {
+	err = c.Do(ctx, http.MethodPatch, probePath(id), patch, &p)
+	return p, err
+}
+
+// DeleteProbe removes a probe and its snapshots.
+func (c *Client) DeleteProbe(ctx context.Context, id string) error {
+	return c.Do(ctx, http.MethodDelete, probePath(id), nil, nil)
+}
+
+// Instances lists a probe's state in each process.
+func (c *Client) Instances(ctx context.Context, id string) ([]probes.Instance, error) {
+	return List[probes.Instance](ctx, c, probePath(id)+"/instances", nil, 0)
+}
+
+// Snapshots returns a probe's newest snapshots, newest first, or with 0 all of them.
+func (c *Client) Snapshots(ctx context.Context, id string, most int) ([]probes.Snapshot, error) {
+	return List[probes.Snapshot](ctx, c, probePath(id)+"/snapshots", nil, most)
+}
+
+// CreateToken makes a token.
+func (c *Client) CreateToken(ctx context.Context, ask probes.NewToken) (t probes.Token, err error) {
+	err = c.Do(ctx, http.MethodPost, "/tokens", ask, &t)
+	return t, err
+}
+
+// Tokens lists the tokens.
+func (c *Client) Tokens(ctx context.Context) ([]probes.Token, error) {
+	return List[probes.Token](ctx, c, "/tokens", nil, 0)
+}
+
+// DeleteToken revokes a token.
+func (c *Client) DeleteToken(ctx context.Context, id string) error {
+	return c.Do(ctx, http.MethodDelete, "/tokens/"+url.PathEscape(id), nil, nil)
+}
+
+// PutDebug supplies a build's debug file.
+func (c *Client) PutDebug(ctx context.Context, build string, file io.Reader) (d probes.DebugFile, err error) {
+	resp, err := c.send(ctx, http.MethodPut, "/builds/"+url.PathEscape(build)+"/debug", "application/octet-stream", file)
+	if err == nil {
+		err = read(resp, &d)
+	}
+	return d, err
+}
+
+// Backup copies the server's store.
+func (c *Client) Backup(ctx context.Context, to io.Writer) (int64, error) {
+	resp, err := c.send(ctx, http.MethodGet, "/backup", "", nil)
+	if err != nil {
+		return 0, err
+	}
+	defer func() { _ = resp.Body.Close() }()
+	return io.Copy(to, resp.Body)
+}
