@@ -3,7 +3,11 @@
 package catalog
 
 import (
+	"cmp"
+	"fmt"
+	"iter"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 
@@ -14,12 +18,35 @@ import (
 // concurrent use. Its JSON is compact, and meant for the agent protocol and the store.
 type Catalog struct {
 	Info
-	Files     []string   // sorted, as the compiler recorded them
-	Functions []Function // sorted by name
+	Files []string // sorted, as the compiler recorded them
 
-	once  sync.Once
-	words *words
+	// A large build has 250,000 functions, so they are kept as numbers.
+	texts []string // packages, files, reasons and suggested functions
+	names string   // the functions' names without their packages, back to back
+	rows  []row    // by package, then name
+	hints []hint
+
+	searchOnce, filesOnce sync.Once
+	keys                  *searchKeys
+	byBase                map[string][]string
 }
+
+// row is a function. Its pkg, file and reason are in texts.
+type row struct {
+	pkg, nameStart, nameEnd uint32
+	file, line, calls       uint32
+	reason                  uint32 // why it is unsafe, or 0
+	hintStart               uint32
+	hints, flags            uint8
+}
+
+const (
+	inlinedOnly = 1 << iota
+	wrapper
+)
+
+// hint is a suggestion: a file in texts and a line, or a function and 0.
+type hint struct{ text, line uint32 }
 
 // Info is what a build says of itself.
 type Info struct {
@@ -52,7 +79,7 @@ type VCS struct {
 }
 
 // Function is a function with its verdict. Its JSON is the API's. A generic
-// function is one Function, named without its type arguments.
+// function is one Function, named without type arguments.
 type Function struct {
 	Name        string      `json:"name"`
 	File        string      `json:"file"`
@@ -62,31 +89,95 @@ type Function struct {
 	Reason      string      `json:"reason,omitempty"`
 	Suggestions []string    `json:"suggestions,omitempty"`
 
-	// InlinedCalls counts the call sites at which it is inlined.
-	InlinedCalls int `json:"inlined_calls,omitempty"`
-	// Wrapper marks code that the compiler generated.
-	Wrapper bool `json:"wrapper,omitempty"`
-
-	// Instances are a generic function's names in pclntab.
-	Instances []string `json:"-"`
+	InlinedCalls int  `json:"inlined_calls,omitempty"` // the call sites at which it is inlined
+	Wrapper      bool `json:"wrapper,omitempty"`       // the compiler generated it
+	Own          bool `json:"own,omitempty"`           // it is in the build's main module
 }
 
-// Symbols returns the function's names in pclntab. Each may name out-of-line
-// code, inlined copies, or both.
-func (f *Function) Symbols() []string {
-	if len(f.Instances) > 0 {
-		return f.Instances
+// Symbols returns the names by which the binary finds the function's
+// out-of-line code and inlined copies, in every instantiation.
+func (f *Function) Symbols() []string { return []string{f.Name} }
+
+// Len returns the number of functions.
+func (c *Catalog) Len() int { return len(c.rows) }
+
+// All yields the functions, by package and name.
+func (c *Catalog) All() iter.Seq[Function] {
+	return func(yield func(Function) bool) {
+		for i := range c.rows {
+			if !yield(c.function(&c.rows[i])) {
+				return
+			}
+		}
 	}
-	return []string{f.Name}
 }
 
 // Function returns the function with exactly this name, or nil.
 func (c *Catalog) Function(name string) *Function {
-	i, ok := slices.BinarySearchFunc(c.Functions, name, func(f Function, name string) int {
-		return strings.Compare(f.Name, name)
+	if r := c.find(name); r != nil {
+		return new(c.function(r))
+	}
+	return nil
+}
+
+func (c *Catalog) find(name string) *row {
+	pkg, rest := splitPackage(name)
+	i, ok := slices.BinarySearchFunc(c.rows, 0, func(r row, _ int) int {
+		return cmp.Or(strings.Compare(c.texts[r.pkg], pkg), strings.Compare(c.rest(&r), rest))
 	})
 	if !ok {
 		return nil
 	}
-	return &c.Functions[i]
+	return &c.rows[i]
+}
+
+// splitPackage splits a name after its import path and the dot.
+func splitPackage(name string) (pkg, rest string) {
+	slash := strings.LastIndexByte(name, '/') + 1
+	end := slash + strings.IndexByte(name[slash:], '.') + 1
+	return name[:end], name[end:]
+}
+
+func (c *Catalog) rest(r *row) string { return c.names[r.nameStart:r.nameEnd] }
+
+func (c *Catalog) name(r *row) string { return c.texts[r.pkg] + c.rest(r) }
+
+// own reports whether a package, with its dot, is in the main module.
+func (c *Catalog) own(pkg string) bool {
+	rest, ok := strings.CutPrefix(unescape(pkg), c.Module.Path)
+	return pkg == "main." || ok && c.Module.Path != "" && (rest == "." || strings.HasPrefix(rest, "/"))
+}
+
+func unescape(name string) string { return strings.ReplaceAll(name, "%2e", ".") }
+
+func (c *Catalog) function(r *row) Function {
+	f := Function{
+		Name: c.name(r), File: c.texts[r.file], Line: int(r.line),
+		InlinedCalls: int(r.calls), Wrapper: r.flags&wrapper != 0, Own: c.own(c.texts[r.pkg]),
+	}
+	for _, h := range c.hints[r.hintStart:][:r.hints] {
+		place := c.texts[h.text]
+		if h.line != 0 {
+			place = c.ShortFile(place) + ":" + strconv.Itoa(int(h.line))
+		}
+		f.Suggestions = append(f.Suggestions, place)
+	}
+	switch {
+	case r.reason != 0:
+		if f.Code, f.Reason = probes.UnsafeABI, f.Name+" "+c.texts[r.reason]; len(f.Suggestions) > 0 {
+			f.Reason += "; probe a caller, such as " + f.Suggestions[0]
+		}
+	case r.flags&inlinedOnly != 0:
+		f.Code, f.Reason = probes.Inlined, fmt.Sprintf("%s is inlined at all %d of its call sites; ", f.Name, r.calls)
+		if r.calls == 1 {
+			f.Reason = f.Name + " is inlined at its only call site; "
+		}
+		if len(f.Suggestions) > 0 {
+			f.Reason += "probe " + f.Suggestions[0] + ", or "
+		}
+		f.Reason += `allow "inlined"`
+	default:
+		f.Probeable = true
+	}
+	return f
 }

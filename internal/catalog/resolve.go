@@ -1,13 +1,24 @@
 package catalog
 
 import (
-	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
 
 	"github.com/borescope/borescope/probes"
 )
 
-// MaxPatternMatches is the most functions that one pattern may probe.
-const MaxPatternMatches = 50_000
+// Limits on a place.
+const (
+	MaxPatternMatches = 50_000 // functions that one pattern may probe
+	MaxPlaceLength    = 4096   // bytes
+
+	maxSuggestions = 10
+)
+
+// WrapperOnly warns that a probe is on a generated wrapper, which direct calls do not pass.
+const WrapperOnly probes.Code = "wrapper"
 
 // Resolved is a place in full.
 type Resolved struct {
@@ -22,24 +33,126 @@ type Resolved struct {
 	Warnings  []probes.Note
 }
 
-type words struct{}
+func refuse(code probes.Code, field string, suggestions []string, format string, args ...any) *probes.Refusal {
+	return &probes.Refusal{Code: code, Field: field, Detail: fmt.Sprintf(format, args...), Suggestions: suggestions}
+}
 
-// Resolve finds a probe's place in the build, or says why it cannot be probed.
+// Resolve finds a probe's place in the build, or says why it cannot be
+// probed. Whether a line has code is for the planner to say.
 func (c *Catalog) Resolve(spec probes.Spec) (*Resolved, *probes.Refusal) {
-	c.once.Do(func() { c.words = &words{} })
-	return nil, &probes.Refusal{Code: probes.NotFound, Detail: "the resolver has not landed yet"}
+	places := slices.DeleteFunc([]string{spec.Function, spec.File, spec.FunctionPattern}, func(s string) bool { return s == "" })
+	switch {
+	case len(places) != 1:
+		return nil, refuse(probes.Invalid, "", nil, "a probe has one place: function, or file and line, or function_pattern")
+	case len(places[0]) > MaxPlaceLength:
+		return nil, refuse(probes.Invalid, "", nil, "the place has %d bytes, over the limit of %d", len(places[0]), MaxPlaceLength)
+	case spec.File != "":
+		return c.resolveLine(spec.File, spec.Line)
+	case spec.FunctionPattern != "":
+		return c.resolvePattern(&spec)
+	}
+	r, refusal := c.match(spec.Function)
+	if refusal != nil {
+		return nil, refusal
+	}
+	f := c.function(r)
+	if !accepts(&spec, &f) {
+		return nil, refuse(f.Code, "function", f.Suggestions, "%s", f.Reason)
+	}
+	resolved := &Resolved{Function: f.Name, File: f.File, Line: f.Line, Functions: []Function{f}}
+	if f.InlinedCalls > 0 && !spec.Allows(probes.Inlined) {
+		resolved.warn(probes.PartlyInlined, `%s is also inlined at %s, whose calls this probe does not see; allow "inlined" to probe those too`,
+			f.Name, count(f.InlinedCalls, "call site"))
+	}
+	if method := strings.NewReplacer("(*", "", ")", "").Replace(f.Name); f.Wrapper && method != f.Name && c.find(method) != nil {
+		resolved.warn(WrapperOnly, "%s is a wrapper that only calls through an interface or a func value pass; the method itself is %s", f.Name, method)
+	}
+	return resolved, nil
 }
 
-// ResolveFile finds the one file of the build that ends like path.
-func (c *Catalog) ResolveFile(path string) (string, *probes.Refusal) { return "", nil }
-
-// ParsePlace reads a function or FILE:LINE, as people type or paste them.
-func ParsePlace(text string) (probes.Spec, error) { return probes.Spec{}, errors.ErrUnsupported }
-
-// SearchFunctions returns a page of the functions that fit q, best first, and how many fit.
-func (c *Catalog) SearchFunctions(q string, offset, limit int) (page []Function, total int) {
-	return nil, 0
+func accepts(spec *probes.Spec, f *Function) bool {
+	return f.Probeable || f.Code == probes.Inlined && spec.Allows(probes.Inlined)
 }
 
-// SearchFiles returns a page of the files that fit q, best first, and how many fit.
-func (c *Catalog) SearchFiles(q string, offset, limit int) (page []string, total int) { return nil, 0 }
+func (r *Resolved) warn(code probes.Code, format string, args ...any) {
+	r.Warnings = append(r.Warnings, probes.Note{Code: code, Reason: fmt.Sprintf(format, args...)})
+}
+
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+func (c *Catalog) resolveLine(typed string, line int) (*Resolved, *probes.Refusal) {
+	if line < 1 {
+		return nil, refuse(probes.Invalid, "line", nil, "a probe on a file needs a line, from 1")
+	}
+	file, refusal := c.ResolveFile(typed)
+	if refusal != nil {
+		if refusal.Code == probes.Ambiguous || refusal.Code == probes.NotFound {
+			for i := range refusal.Suggestions {
+				refusal.Suggestions[i] += fmt.Sprintf(":%d", line)
+			}
+		}
+		return nil, refusal
+	}
+	var around *row // of the unsafe functions, the last that starts by this line
+	for i := range c.rows {
+		switch r := &c.rows[i]; {
+		case c.texts[r.file] != file:
+		case r.reason == 0:
+			return &Resolved{File: file, Line: line}, nil
+		case int(r.line) <= line && (around == nil || r.line > around.line):
+			around = r
+		}
+	}
+	if around != nil {
+		f := c.function(around)
+		return nil, refuse(f.Code, "file", f.Suggestions, "%s:%d cannot be probed: %s", c.ShortFile(file), line, f.Reason)
+	}
+	return &Resolved{File: file, Line: line}, nil
+}
+
+func (c *Catalog) resolvePattern(spec *probes.Spec) (*Resolved, *probes.Refusal) {
+	const field = "function_pattern"
+	pattern, err := regexp.Compile(spec.FunctionPattern)
+	if err != nil {
+		return nil, refuse(probes.Invalid, field, nil, "function_pattern is not an RE2 pattern: %v", err)
+	}
+	resolved := &Resolved{}
+	var name []byte
+	partly := 0
+	for i := range c.rows {
+		r := &c.rows[i]
+		if name = append(append(name[:0], c.texts[r.pkg]...), c.rest(r)...); !pattern.Match(name) {
+			continue
+		}
+		f := c.function(r)
+		switch {
+		case !accepts(spec, &f):
+			resolved.Skipped = append(resolved.Skipped, probes.Skipped{Function: f.Name, Code: f.Code, Reason: f.Reason})
+			continue
+		case len(resolved.Functions) == MaxPatternMatches:
+			return nil, refuse(probes.Invalid, field, nil, "the pattern matches over %d functions, which is the limit; narrow it", MaxPatternMatches)
+		case f.InlinedCalls > 0 && !spec.Allows(probes.Inlined):
+			partly++
+		}
+		resolved.Functions = append(resolved.Functions, f)
+	}
+	switch {
+	case len(resolved.Functions) > 0:
+		if partly > 0 {
+			resolved.warn(probes.PartlyInlined, `the pattern matches %s with inlined copies too, whose calls this probe does not see; allow "inlined" to probe those`,
+				count(partly, "function"))
+		}
+		return resolved, nil
+	case len(resolved.Skipped) > 0:
+		f := c.Function(resolved.Skipped[0].Function)
+		return nil, refuse(f.Code, field, f.Suggestions, "the pattern matches %s, and none can be probed: %s", count(len(resolved.Skipped), "function"), f.Reason)
+	}
+	words := strings.FieldsFunc(spec.FunctionPattern, func(c rune) bool { return strings.ContainsRune(`\^$.*+?()[]{}|`, c) })
+	return nil, refuse(probes.NotFound, field, c.near(strings.Join(words, ".")),
+		`no function matches the pattern %s; it is matched against full names, such as main.(*Cart).Add, in which ( * ) need a \`, spec.FunctionPattern)
+}

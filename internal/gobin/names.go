@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/borescope/borescope/internal/gobin/image"
 )
 
 // BaseName returns a symbol without type arguments: the one name of all a generic's instantiations.
@@ -117,5 +119,12 @@ func (x index) find(name []byte) iter.Seq[uint32] {
 		i, _ := slices.BinarySearchFunc(x, hash<<32, cmp.Compare)
 		for ; i < len(x) && x[i]>>32 == hash && yield(uint32(x[i])); i++ {
 		}
+	}
+}
+
+// spend fails when names that overlap would make a walk cost far more than their table's size.
+func spend(budget *int, n int) {
+	if *budget -= n; *budget < 0 {
+		image.Failf("its function names overlap")
 	}
 }

@@ -1,0 +1,173 @@
+package catalog
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/borescope/borescope/probes"
+)
+
+// plain drops from a name what people leave out: (*Cart).Add becomes Cart.Add.
+var plain = strings.NewReplacer("(", "", ")", "", "*", "", "%2e", ".", "%2E", ".").Replace
+
+// match finds the one function that a typed name means.
+func (c *Catalog) match(typed string) (*row, *probes.Refusal) {
+	if r := c.find(typed); r != nil {
+		return r, nil
+	}
+	name := cleanName(typed)
+	if r := c.find(name); r != nil {
+		return r, nil
+	}
+	key := plain(name)
+	last := lastPart(key)
+	var exact, folded []*row
+	for i := range c.rows {
+		r := &c.rows[i]
+		if rest := c.rest(r); len(rest) < len(last) || !strings.EqualFold(rest[len(rest)-len(last):], last) || last == "" {
+			continue
+		}
+		if c.shortForm(r, key, func(s string) string { return s }) {
+			exact = append(exact, r)
+		} else if c.shortForm(r, strings.ToLower(key), strings.ToLower) {
+			folded = append(folded, r)
+		}
+	}
+	found := exact
+	if len(found) == 0 {
+		found = folded
+	}
+	if written := slices.DeleteFunc(slices.Clone(found), func(r *row) bool { return r.flags&wrapper != 0 }); len(written) > 0 {
+		found = written
+	}
+	switch len(found) {
+	case 0:
+		near := c.near(key)
+		return nil, refuse(probes.NotFound, "function", near, "the build has no function %s%s", name,
+			didYouMean(near, "; the linker drops functions that nothing calls"))
+	case 1:
+		return found[0], nil
+	}
+	// The whole name without its punctuation, as in errors.joinError.Error, is no short form.
+	if i := slices.IndexFunc(found, func(r *row) bool { return plain(c.name(r)) == key }); i >= 0 {
+		return found[i], nil
+	}
+	slices.SortStableFunc(found, func(a, b *row) int { return c.foreign(a) - c.foreign(b) })
+	var names []string
+	for _, r := range found[:min(len(found), 2*maxSuggestions)] {
+		names = append(names, c.name(r))
+	}
+	return nil, refuse(probes.Ambiguous, "function", names, "%s fits %d functions, such as %s and %s; give more of the name",
+		name, len(found), names[0], names[1])
+}
+
+func didYouMean(near []string, otherwise string) string {
+	if len(near) == 0 {
+		return otherwise
+	}
+	return "; did you mean " + near[0] + "?"
+}
+
+// foreign is 0 for own code, and else 1.
+func (c *Catalog) foreign(r *row) int {
+	if c.own(c.texts[r.pkg]) {
+		return 0
+	}
+	return 1
+}
+
+func lastPart(name string) string { return name[strings.LastIndexByte(name, '.')+1:] }
+
+var majorVersion = regexp.MustCompile(`[./]v\d+$`)
+
+// aliases returns the paths whose ends may stand for a package, given with its dot.
+func (c *Catalog) aliases(pkg string) []string {
+	paths := []string{unescape(strings.TrimSuffix(pkg, "."))}
+	if pkg == "main." && c.MainPackage != "" {
+		paths = append(paths, c.MainPackage)
+	}
+	// yaml.v3, chi/v5 and go-redis are imported as yaml, chi and redis.
+	bare := majorVersion.ReplaceAllString(paths[len(paths)-1], "")
+	return append(paths, bare, strings.TrimSuffix(strings.Replace(bare, "/go-", "/", 1), ".go"))
+}
+
+// shortForm reports whether key is an end of the function's plain name, cut at a dot or a slash.
+func (c *Catalog) shortForm(r *row, key string, fold func(string) string) bool {
+	rest := fold(plain(c.rest(r)))
+	if strings.HasSuffix("."+rest, "."+key) {
+		return true
+	}
+	pkg, ok := strings.CutSuffix(key, "."+rest)
+	return ok && slices.ContainsFunc(c.aliases(c.texts[r.pkg]), func(path string) bool { return strings.HasSuffix("/"+fold(path), "/"+pkg) })
+}
+
+// near returns the functions whose names are most like one that fits none.
+func (c *Catalog) near(key string) (names []string) {
+	lastTwo := func(key string) (owner, last string) {
+		last = lastPart(key)
+		return lastPart(key[strings.LastIndexByte(key, '/')+1 : max(strings.LastIndexByte(key, '/')+1, len(key)-len(last)-1)]), last
+	}
+	owner, last := lastTwo(strings.ToLower(key))
+	type candidate struct {
+		r    *row
+		cost int
+	}
+	var found []candidate
+	keys, slack := c.searchKeys(), slackFor(last)
+	for i := range c.rows {
+		r := &c.rows[i]
+		itsOwner, itsLast := lastTwo(keys.of(i))
+		cost := distance(last, itsLast, slack)
+		if cost > slack && len(last) > 2 && strings.Contains(itsLast, last) {
+			cost = slack
+		}
+		if r.flags&wrapper != 0 || cost > slack && (owner == "" || owner != itsOwner) {
+			continue
+		}
+		if cost *= 2; owner != "" {
+			cost += 2 * distance(owner, itsOwner, 2)
+		}
+		found = append(found, candidate{r, cost + 3*c.foreign(r) + min(int(r.reason), 1)})
+	}
+	slices.SortStableFunc(found, func(a, b candidate) int { return cmp.Compare(a.cost, b.cost) })
+	for _, f := range found[:min(len(found), maxSuggestions/2)] {
+		if f.cost <= found[0].cost+3 {
+			names = append(names, c.name(f.r))
+		}
+	}
+	return names
+}
+
+// slackFor returns how many slips of the finger a word may have and still be recognised.
+func slackFor(word string) int { return min(3, (len(word)+2)/4) }
+
+// distance counts insertions, deletions, changes and swaps, up to limit+1.
+func distance(a, b string, limit int) int {
+	const longest = 63
+	if len(a)-len(b) > limit || len(b)-len(a) > limit || len(a) > longest || len(b) > longest {
+		return limit + 1
+	}
+	var rows [3][longest + 1]uint8
+	for j := range len(b) + 1 {
+		rows[0][j] = uint8(j)
+	}
+	for i := 1; i <= len(a); i++ {
+		row, above, twoAbove := &rows[i%3], &rows[(i-1)%3], &rows[(i+1)%3]
+		row[0] = uint8(i)
+		least := row[0]
+		for j := 1; j <= len(b); j++ {
+			if row[j] = min(row[j-1], above[j], above[j-1]) + 1; a[i-1] == b[j-1] {
+				row[j] = above[j-1]
+			} else if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
+				row[j] = min(row[j], twoAbove[j-2]+1)
+			}
+			least = min(least, row[j])
+		}
+		if int(least) > limit+1 {
+			return limit + 1
+		}
+	}
+	return min(int(rows[len(a)%3][len(b)]), limit+1)
+}
