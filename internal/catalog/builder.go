@@ -16,14 +16,17 @@ type Builder struct {
 	names strings.Builder
 }
 
-// NewBuilder starts the catalog of a build.
-func NewBuilder(info Info) *Builder {
-	return &Builder{c: &Catalog{Info: info, texts: []string{""}}, ids: map[string]uint32{"": 0}}
+// NewBuilder starts the catalog of a build, with room for about so many functions.
+func NewBuilder(info Info, functions int) *Builder {
+	const usualName = 32 // bytes, without the package
+	b := &Builder{c: &Catalog{Info: info, texts: []string{""}, rows: make([]row, 0, functions)}, ids: map[string]uint32{"": 0}}
+	b.names.Grow(functions * usualName)
+	return b
 }
 
 // New makes a catalog of the given functions, as Builder does.
 func New(info Info, files []string, functions []Function) *Catalog {
-	b := NewBuilder(info)
+	b := NewBuilder(info, len(functions))
 	for _, f := range functions {
 		b.Add(f)
 	}
@@ -39,7 +42,7 @@ func (b *Builder) text(s string) uint32 {
 	return id
 }
 
-// Add takes a function. Its verdict is its Code, and an unsafe one's Reason is
+// Add copies a function. Its verdict is its Code, and an unsafe one's Reason is
 // words that follow its name. A suggestion is a function, or a whole FILE:LINE.
 func (b *Builder) Add(f Function) {
 	pkg, rest := splitPackage(strings.ToValidUTF8(f.Name, "?")) // JSON would change its length

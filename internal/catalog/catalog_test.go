@@ -160,8 +160,11 @@ func TestSearchPutsOwnCodeFirst(t *testing.T) {
 		}
 	}
 	files, total := shop().SearchFiles(Query{Text: "Server.go", Offset: 1, Limit: 5})
-	if total != 2 || !slices.Equal(files, []string{"/go/src/net/http/server.go"}) {
+	if total != 2 || !slices.Equal(files, []File{{File: "/go/src/net/http/server.go"}}) {
 		t.Errorf("the second page of files is %v of %d", files, total)
+	}
+	if files, _ = shop().SearchFiles(Query{Text: "\t/ci/cart.go:41 +0x1d", Limit: 5}); !slices.Equal(files, []File{{cartFile, true, 41}}) {
+		t.Errorf("a pasted frame finds %v", files)
 	}
 }
 
@@ -169,7 +172,7 @@ func large(n int) *Catalog {
 	rng := rand.New(rand.NewPCG(1, 2))
 	words := strings.Fields("Get Put Server Client Request Response Cache Handler Decode Stream Config Route Token List Watch")
 	word := func() string { return words[rng.IntN(len(words))] }
-	b := NewBuilder(Info{Module: Module{Path: "example.com/m1"}})
+	b := NewBuilder(Info{Module: Module{Path: "example.com/m1"}}, n)
 	var files []string
 	for i := range n {
 		pkg := fmt.Sprintf("example.com/m%d/%s%d", i/2000, strings.ToLower(words[i/50%len(words)]), i/50)

@@ -205,8 +205,22 @@ func (c *Catalog) inSourceOrder(results []result) {
 	})
 }
 
+// File is a file that a search found. Its JSON is the API's.
+type File struct {
+	File string `json:"file"`
+	Own  bool   `json:"own"`
+	Line int    `json:"line,omitempty"` // if the query was a FILE:LINE
+}
+
 // SearchFiles returns a page of the files that fit, best first, and how many fit.
-func (c *Catalog) SearchFiles(q Query) (page []string, total int) {
+func (c *Catalog) SearchFiles(q Query) (page []File, total int) {
+	place, _ := ParsePlace(q.Text) // most queries are no place
+	if place.File != "" {
+		q.Text = place.File
+		if file, refusal := c.ResolveFile(place.File); refusal == nil {
+			q.Text = file
+		}
+	}
 	words, ranks := q.words(slashed), c.fileRanks(q.Services)
 	var results []result
 	for i, file := range c.Files {
@@ -223,9 +237,10 @@ func (c *Catalog) SearchFiles(q Query) (page []string, total int) {
 		}
 	}
 	slices.Sort(results)
-	page = []string{}
+	page = []File{}
 	for _, r := range q.page(results) {
-		page = append(page, c.Files[r.index()])
+		file := c.Files[r.index()]
+		page = append(page, File{file, ranks[file] > 0, place.Line})
 	}
 	return page, len(results)
 }

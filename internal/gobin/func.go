@@ -42,6 +42,9 @@ func (f *Func) SPDelta(pc uint64) int {
 // Unsafe says why the function must not be probed, in words that follow its name, or returns "".
 func (f *Func) Unsafe() string { return f.unsafe }
 
+// NumFuncs returns how many functions have out-of-line code.
+func (b *Binary) NumFuncs() int { return b.table.Len() }
+
 // Funcs yields every function, by address.
 func (b *Binary) Funcs() iter.Seq[*Func] {
 	return func(yield func(*Func) bool) {
@@ -70,7 +73,7 @@ func (b *Binary) FuncAt(pc uint64) *Func {
 func (b *Binary) FuncsNamed(name string) []*Func {
 	funcs, _ := get(b, func() (funcs []*Func) {
 		if b.funcIndex == nil {
-			var x index
+			x := make(index, 0, b.table.Len())
 			for i := range b.table.Len() {
 				x.add(nameHash(elide(b.table.Func(i).Name(), "")), uint32(i))
 			}

@@ -110,7 +110,10 @@ func (x *index) add(hash uint64, n uint32) { *x = append(*x, hash<<32|uint64(n))
 // done makes the index ready, and never nil.
 func (x index) done() index {
 	slices.Sort(x)
-	return append(index{}, slices.Compact(x)...)
+	if x == nil {
+		return index{}
+	}
+	return slices.Compact(x)
 }
 
 func (x index) find(name []byte) iter.Seq[uint32] {

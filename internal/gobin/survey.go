@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 	"hash/maphash"
 	"slices"
+	"unsafe"
 
 	"github.com/borescope/borescope/internal/gobin/pcln"
 )
@@ -45,7 +46,8 @@ type survey struct {
 }
 
 // Survey visits every function, from pclntab alone and without decoding any,
-// and returns the source files. visit must not call the Binary.
+// and returns the source files. visit must neither call the Binary nor keep a
+// Symbol's Name, which lies in the mapping: copies would double the memory needed.
 func (b *Binary) Survey(visit func(Symbol)) (files []string, err error) {
 	return get(b, func() (files []string) {
 		s := survey{
@@ -65,6 +67,8 @@ func (b *Binary) Survey(visit func(Symbol)) (files []string, err error) {
 	})
 }
 
+func view(name []byte) string { return unsafe.String(unsafe.SliceData(name), len(name)) }
+
 func (s *survey) listFuncs() {
 	budget := 16*s.table.NamesSize() + 1<<20 // functions can share a name, but not thousands a long one
 	for i := range int32(s.table.Len()) {
@@ -72,7 +76,7 @@ func (s *survey) listFuncs() {
 		symbol, wrapper := p.Name(), p.ID() == s.wrapperID
 		spend(&budget, len(symbol))
 		name := elide(symbol, "")
-		if why := s.Binary.unsafe(p, string(name), s.path(fileOf(p))); why != "" {
+		if why := s.Binary.unsafe(p, view(name), s.path(fileOf(p))); why != "" {
 			s.unsafe[i] = why
 		}
 		if generated(name) || wrapper && len(name) != len(symbol) {
@@ -92,7 +96,7 @@ func (s *survey) listInlined() {
 	budget := 16*s.table.NamesSize() + 1<<20
 	for i := int32(s.table.Len()) - 1; i >= 0; i-- {
 		p := s.table.Func(int(i))
-		_, unsafe := s.unsafe[i]
+		_, refused := s.unsafe[i]
 		for node := range p.Calls() {
 			call := p.Call(node)
 			if call.ID == s.wrapperID {
@@ -109,7 +113,7 @@ func (s *survey) listInlined() {
 				}
 				byOffset[call.NameOffset] = in
 			}
-			if in.calls++; len(in.sites) < maxCallers && !unsafe {
+			if in.calls++; len(in.sites) < maxCallers && !refused {
 				in.sites = append(in.sites, callSite{i, node})
 			}
 		}
@@ -128,7 +132,7 @@ func (s *survey) findCallers() {
 	}
 	for i := int32(s.table.Len()) - 1; i >= 0; i-- {
 		p := s.table.Func(int(i))
-		if _, unsafe := s.unsafe[i]; unsafe || p.ID() == s.wrapperID {
+		if _, refused := s.unsafe[i]; refused || p.ID() == s.wrapperID {
 			continue
 		}
 		s.callTargets(p, func(target uint64) {
@@ -172,7 +176,7 @@ func (s *survey) report(visit func(Symbol)) {
 		}
 		p, in := s.table.Func(i), s.inlined[hash]
 		sym := Symbol{
-			Name: string(elide(p.Name(), "")), File: s.path(fileOf(p)), Line: p.StartLine(),
+			Name: view(elide(p.Name(), "")), File: s.path(fileOf(p)), Line: p.StartLine(),
 			OutOfLine: true, Wrapper: p.ID() == s.wrapperID, Unsafe: s.unsafe[int32(i)],
 		}
 		if in != nil {
@@ -183,8 +187,9 @@ func (s *survey) report(visit func(Symbol)) {
 			delete(s.inlined, hash)
 		}
 		for _, caller := range s.callers[hash] {
-			if sym.Unsafe != "" {
-				sym.Callers = append(sym.Callers, Frame{Function: string(elide(s.table.Func(int(caller)).Name(), ""))})
+			frame := Frame{Function: string(elide(s.table.Func(int(caller)).Name(), ""))}
+			if sym.Unsafe != "" && !slices.Contains(sym.Callers, frame) {
+				sym.Callers = append(sym.Callers, frame)
 			}
 		}
 		visit(sym)
@@ -197,7 +202,7 @@ func (s *survey) report(visit func(Symbol)) {
 func (s *survey) inlinedSymbol(in *inlining) Symbol {
 	p := s.table.Func(int(in.first.fn))
 	call := p.Call(in.first.node)
-	sym := Symbol{Name: string(elide(s.table.Name(call.NameOffset), "")), Line: call.StartLine, InlinedCalls: int(in.calls)}
+	sym := Symbol{Name: view(elide(s.table.Name(call.NameOffset), "")), Line: call.StartLine, InlinedCalls: int(in.calls)}
 	for r := range p.Inlines().Runs() {
 		if r.Value == in.first.node {
 			if sym.File = s.path(p.FileAt(r.Start)); sym.Line == 0 {

@@ -13,7 +13,7 @@ import (
 // Build lists the binary's functions with their verdicts, and its files. It
 // reads no DWARF and decodes no code, so the planner may still find a function unsafe.
 func Build(b *gobin.Binary) (*catalog.Catalog, error) {
-	builder := catalog.NewBuilder(Info(b))
+	builder := catalog.NewBuilder(Info(b), b.NumFuncs()*9/8)
 	files, err := b.Survey(func(s gobin.Symbol) { builder.Add(function(s)) })
 	if err != nil {
 		return nil, err

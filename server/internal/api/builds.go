@@ -51,7 +51,7 @@ func (a *API) listFunctions(c *call) error {
 		return err
 	}
 	return replyRanked(c, usualLimit, func(offset, limit int) ([]catalog.Function, int) {
-		return cat.SearchFunctions(c.query("q"), offset, limit)
+		return cat.SearchFunctions(catalog.Query{Text: c.query("q"), Services: a.Builds.Services(cat.Build), Offset: offset, Limit: limit})
 	})
 }
 
@@ -60,8 +60,8 @@ func (a *API) listFiles(c *call) error {
 	if err != nil {
 		return err
 	}
-	return replyRanked(c, usualLimit, func(offset, limit int) ([]string, int) {
-		return cat.SearchFiles(c.query("q"), offset, limit)
+	return replyRanked(c, usualLimit, func(offset, limit int) ([]catalog.File, int) {
+		return cat.SearchFiles(catalog.Query{Text: c.query("q"), Services: a.Builds.Services(cat.Build), Offset: offset, Limit: limit})
 	})
 }
 

@@ -56,7 +56,7 @@ func (b *Builds) unpack(build string, packed []byte) (*catalog.Catalog, error) {
 	defer b.mu.Unlock()
 	b.cache = slices.Insert(b.cache, 0, cached{build, c})
 	for i, functions := 1, 0; i < len(b.cache); i++ {
-		if functions += len(b.cache[i].catalog.Files)*50 + 1000; functions > maxCached {
+		if functions += b.cache[i].catalog.Len() + 1000; functions > maxCached {
 			b.cache = slices.Delete(b.cache, i, len(b.cache))
 		}
 	}
