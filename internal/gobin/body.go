@@ -59,7 +59,8 @@ type body struct {
 	file           []pcln.FileID
 	statement      []bool // nil until needed, and without DWARF
 
-	graph *code.Graph
+	graph    *code.Graph
+	barriers map[int32]bool // blocks that run only while the collector marks
 	// insts[:checked] is the stack check, and insts[tail:] grows the stack and starts over.
 	checked, tail int
 
@@ -140,6 +141,7 @@ func (b *Binary) link(y *body) {
 	jumps := map[int][]int{}
 	var table uint64
 	morestack := -1
+	var barriers []int
 	for i := range y.insts {
 		switch in := &y.insts[i]; in.Flow {
 		case Next:
@@ -150,6 +152,8 @@ func (b *Binary) link(y *body) {
 				morestack = i
 			} else if neverReturns(name) {
 				jumps[i] = nil
+			} else if bytes.HasPrefix(name, []byte("runtime.wb")) || bytes.Contains(name, []byte("gcWriteBarrier")) {
+				barriers = append(barriers, i)
 			}
 		case Indirect:
 			jumps[i] = b.jumpTable(y, table)
@@ -168,6 +172,10 @@ func (b *Binary) link(y *body) {
 		to, special := jumps[i]
 		return to, !special
 	})
+	y.barriers = map[int32]bool{}
+	for _, i := range barriers {
+		y.barriers[y.graph.BlockOf[i]] = true
+	}
 	y.tail = len(y.insts)
 	if morestack < 0 {
 		return

@@ -123,52 +123,82 @@ func (b *Binary) statements(y *body) []bool {
 // line or a call, so that each run passes one. With force, any instruction is
 // better than none.
 func (b *Binary) starts(y *body, members []int, force bool) (sites []int) {
-	filter := func(keep func(i int) bool) []int {
-		return slices.DeleteFunc(slices.Clone(members), func(i int) bool { return !keep(i) })
-	}
 	member := func(i int) bool { _, ok := slices.BinarySearch(members, i); return ok }
-
-	marks := b.statements(y)
-	candidates := filter(func(i int) bool { return marks != nil && marks[i] })
-	marked := len(candidates) > 0
-	if !marked {
-		candidates = filter(func(i int) bool { return !y.strays(i) })
-	}
-	if len(candidates) == 0 && (marks == nil || force) {
-		candidates = members
-	}
-	for _, i := range y.firsts(candidates) {
-		if !marked {
-			i = y.loopStart(i, member)
-		}
-		for start := y.graph.Blocks[y.graph.BlockOf[i]].Start; i > start && member(i-1); {
-			i--
-		}
-		if i = y.cheaper(i, member); !y.insts[i].Refused {
-			sites = append(sites, i)
+	for _, first := range y.firsts(y.anchors(members, b.statements(y), force)) {
+		for _, i := range y.loopStarts(first, member) {
+			for start := y.graph.Blocks[y.graph.BlockOf[i]].Start; i > start && member(i-1); {
+				i--
+			}
+			if i = y.cheaper(i, member); !y.insts[i].Refused {
+				sites = append(sites, i)
+			}
 		}
 	}
 	return sites
 }
 
-// strays reports whether an instruction is of a kind that the compiler puts where its line does not run.
-func (y *body) strays(i int) bool {
-	in := &y.insts[i]
-	return in.Class == code.Move || in.Class == code.Nop || in.Flow == Jump || in.Flow == Trap
+// anchors returns the members that run when their line does. The optimiser
+// puts computations where they are used, and gives the register allocator's
+// moves the line of any value that they touch, statement mark and all. It
+// leaves branches and calls where they belong.
+func (y *body) anchors(members []int, marks []bool, force bool) []int {
+	var control, markedWork, markedMoves, work, moves []int
+	for _, i := range members {
+		in := &y.insts[i]
+		marked := marks != nil && marks[i]
+		switch moved := in.Class == code.Move || in.Class == code.Nop || in.Flow == Jump; {
+		case y.barriers[y.graph.BlockOf[i]], in.Flow == Trap:
+		case in.Flow != Next && in.Flow != Jump && !y.panics(y.graph.BlockOf[i]):
+			control = append(control, i)
+		case marked && !moved:
+			markedWork = append(markedWork, i)
+		case !moved:
+			work = append(work, i)
+		case marked:
+			markedMoves = append(markedMoves, i)
+		case marks == nil || force:
+			moves = append(moves, i)
+		}
+	}
+	if marks == nil {
+		markedWork, work = work, nil
+	}
+	for _, list := range [][]int{append(control, markedWork...), markedMoves, work, moves} {
+		if len(list) > 0 {
+			return slices.Sorted(slices.Values(list))
+		}
+	}
+	return nil
 }
 
-// loopStart moves a site from a loop's test to the jump by which its header enters it.
-func (y *body) loopStart(i int, member func(int) bool) int {
+func (y *body) panics(block int32) bool {
+	b := &y.graph.Blocks[block]
+	flow := y.insts[b.End-1].Flow
+	return len(b.Succs) == 0 && (flow == Call || flow == Trap)
+}
+
+// loopStarts moves a site from a loop's test to where its header enters the loop, if that has code.
+func (y *body) loopStarts(site int, member func(int) bool) (starts []int) {
 	g := y.graph
-	head := g.BlockOf[i]
-	entries := slices.DeleteFunc(slices.Clone(g.Blocks[head].Preds), func(p int32) bool { return !g.Forward(p, head) })
-	if test := g.Blocks[head].End - 1; len(entries) != 1 || len(g.Blocks[head].Preds) == 1 || y.insts[test].Flow != Branch || !member(test) {
-		return i
+	head := g.BlockOf[site]
+	if test := g.Blocks[head].End - 1; y.insts[test].Flow != Branch || !member(test) ||
+		!slices.ContainsFunc(g.Blocks[head].Preds, func(p int32) bool { return !g.Forward(p, head) }) {
+		return []int{site}
 	}
-	if jump := g.Blocks[entries[0]].End - 1; y.insts[jump].Flow == Jump && member(jump) {
-		return jump
+	for _, pred := range g.Blocks[head].Preds {
+		if !g.Forward(pred, head) {
+			continue
+		}
+		i := g.Blocks[pred].End - 1
+		for i > g.Blocks[pred].Start && !member(i) && y.insts[i].Flow != Call {
+			i--
+		}
+		if !member(i) || len(g.Blocks[pred].Succs) != 1 {
+			return []int{site}
+		}
+		starts = append(starts, i)
 	}
-	return i
+	return starts
 }
 
 // firsts returns the candidates that come first on some path. A path ends
@@ -209,8 +239,7 @@ func (y *body) leadsTo(from, to int32) bool {
 			continue
 		}
 		flow := y.insts[g.Blocks[block].End-1].Flow
-		panics := len(g.Blocks[block].Succs) == 0 && (flow == Call || flow == Trap)
-		if !panics && (flow == Return || g.Rank(int32(block)) > g.Rank(to) || g.Rank(int32(block)) < g.Rank(from)) {
+		if !y.panics(int32(block)) && (flow == Return || g.Rank(int32(block)) > g.Rank(to) || g.Rank(int32(block)) < g.Rank(from)) {
 			return false
 		}
 	}

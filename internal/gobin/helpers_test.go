@@ -1,0 +1,116 @@
+package gobin
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+
+	"github.com/borescope/borescope/internal/fixture"
+)
+
+const (
+	shapesDir = "testdata/shapes"
+	libPath   = "example.com/shapes/lib.v2"
+)
+
+// variants are the builds that each test reads: a few, or with BORESCOPE_MATRIX set, all.
+func variants() []string {
+	switch {
+	case os.Getenv(fixture.VariantEnv) != "":
+		return []string{"default"}
+	case os.Getenv("BORESCOPE_MATRIX") == "":
+		return []string{"default", "go" + fixture.Oldest, "go" + fixture.Newest, "arm64", "pie+external"}
+	}
+	var all []string
+	for _, compiler := range []string{"go1.18", "go1.19", "go1.20", "go1.21", "go1.22", "go1.23", "go1.24", "go1.25", "go1.26", "go1.27"} {
+		for _, trait := range []string{"default", "pie+trimpath", "noopt", "external", "staticpie", "v3", "arm64", "arm64+pie"} {
+			all = append(all, compiler+"+"+trait)
+		}
+	}
+	return append(all, "race", "pgo", "go1.27+pgo", "go1.24+oldmaps", "go1.25+dwarf4")
+}
+
+// build is the shapes fixture in one variant.
+type build struct {
+	*Binary
+	path, variant string
+}
+
+func eachVariant(t *testing.T, test func(t *testing.T, b build), opts ...fixture.Option) {
+	for _, variant := range variants() {
+		t.Run(variant, func(t *testing.T) {
+			path := fixture.Build(t, shapesDir, append(opts, fixture.Variant(variant))...)
+			test(t, build{openPath(t, path, Options{}), path, variant})
+		})
+	}
+}
+
+// line returns the file of package main, as the build spells it, and a marked line.
+func (b build) line(t *testing.T, marker string) (string, int) {
+	t.Helper()
+	return onlyFunc(t, b.Binary, "main.main").File, fixture.Line(t, shapesDir+"/main.go", marker)
+}
+
+func (b build) sites(t *testing.T, marker string) []LineSite {
+	t.Helper()
+	sites, err := b.LineSites(b.line(t, marker))
+	must(t, err)
+	return sites
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func run(t testing.TB, cmd *exec.Cmd) {
+	t.Helper()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v: %v\n%s", cmd, err, out)
+	}
+}
+
+func tryOpen(t testing.TB, path string, o Options) (*Binary, error) {
+	t.Helper()
+	f, err := os.Open(path)
+	must(t, err)
+	defer f.Close()
+	b, err := Open(f, o)
+	if err == nil {
+		t.Cleanup(func() { must(t, b.Close()) })
+	}
+	return b, err
+}
+
+func openPath(t testing.TB, path string, o Options) *Binary {
+	t.Helper()
+	b, err := tryOpen(t, path, o)
+	must(t, err)
+	return b
+}
+
+func copyOf(t testing.TB, path string) string {
+	t.Helper()
+	data, err := os.ReadFile(path)
+	must(t, err)
+	return fileOfBytes(t, data)
+}
+
+func fileOfBytes(t testing.TB, data []byte) string {
+	t.Helper()
+	path := filepath.Join(t.TempDir(), "program")
+	must(t, os.WriteFile(path, data, 0o755))
+	return path
+}
+
+func onlyFunc(t testing.TB, b *Binary, name string) *Func {
+	t.Helper()
+	funcs := b.FuncsNamed(name)
+	if len(funcs) != 1 {
+		t.Fatalf("%d functions are named %s", len(funcs), name)
+	}
+	return funcs[0]
+}
