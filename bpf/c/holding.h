@@ -37,6 +37,12 @@ INLINE struct chunk *chunk_of(struct machine *m, u64 index) {
 GLOBAL int hold(struct machine *m, struct instance *in) {
 	if (!m || !in || in->chunks >= INSTANCE_CHUNKS)
 		return 0;
+	// Linux 6.1 takes a map's value from the stack or from a map, but not from
+	// a global function's argument, so the machine is looked up again.
+	u32 index = m->index;
+	m = map_lookup(&machines, &index);
+	if (!m)
+		return 0;
 	u32 wanted = (m->used - KEPT_AT + CHUNK_BYTES - 1) / CHUNK_BYTES;
 	if (in->chunks >= INSTANCE_CHUNKS_FOR_VALUES)
 		wanted = 1;
@@ -52,16 +58,13 @@ GLOBAL int hold(struct machine *m, struct instance *in) {
 	return m->call.chunks > 0;
 }
 
-GLOBAL int free_chunks(struct instance *in, struct call *c) {
-	if (!in || !c)
-		return 0;
+INLINE void free_chunks(struct instance *in, struct call *c) {
 	for (u32 i = 0; i < MAX_CHUNKS && i < c->chunks; i++) {
 		struct chunk_key key = {c->id, in->id, i};
 		map_delete(&chunks, &key);
 	}
 	add(in->chunks, -(s64)c->chunks);
 	c->chunks = 0;
-	return 0;
 }
 
 GLOBAL int restore_chunk(struct machine *m, u32 instance, u32 index) {

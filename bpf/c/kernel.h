@@ -15,6 +15,7 @@ typedef long long s64;
 
 // A global function is verified once, apart from its callers, which is what
 // lets an interpreter through the verifier. Its pointers may be null.
+// Calls nest at most 8 deep, a limit that only older kernels hold them to.
 #define GLOBAL __attribute__((noinline))
 
 // Stops the compiler from checking one copy of a value and using another.

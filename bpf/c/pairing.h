@@ -64,7 +64,8 @@ GLOBAL int push_call(struct machine *m, struct instance *in) {
 	}
 	add(in->open, 1);
 	m->call.start = now(); // last, so that a duration leaves out the capture
-	if (!map_update(&calls, &innermost, &m->call, UPDATE_NEW))
+	struct call inner = m->call;
+	if (!map_update(&calls, &innermost, &inner, UPDATE_NEW))
 		return 1;
 	add(in->open, -1);
 	if (nested && take_call(&aside, 0, &outer))
@@ -72,9 +73,7 @@ GLOBAL int push_call(struct machine *m, struct instance *in) {
 	return 0;
 }
 
-GLOBAL int open_call(struct machine *m, struct instance *in, struct insn *op) {
-	if (!m || !in || !op)
-		return 0;
+INLINE int open_call(struct machine *m, struct instance *in, struct insn *op) {
 	m->call = (struct call){
 		.id = add(in->last_call, 1) + 1,
 		.note = m->r[REG_CALL_NOTE],

@@ -80,6 +80,7 @@ struct task {
 
 struct machine {
 	u64 claimed;
+	u32 index; // in the map
 	u32 pc;
 	u32 rounds;
 	u32 stopped;     // past the bound on steps or time: reads fail from here on
@@ -126,8 +127,10 @@ INLINE struct machine *claim(void) {
 	for (u32 i = 0; i < CLAIM_TRIES; i++) {
 		u32 index = (first + i) % machine_count;
 		struct machine *m = map_lookup(&machines, &index);
-		if (m && swap_if(m->claimed, 0, 1))
+		if (m && swap_if(m->claimed, 0, 1)) {
+			m->index = index;
 			return m;
+		}
 	}
 	return 0;
 }

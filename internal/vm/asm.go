@@ -1,6 +1,13 @@
 package vm
 
-import "math"
+import (
+	"errors"
+	"math"
+	"slices"
+)
+
+// ErrRegisters is what Temp panics with when none is left.
+var ErrRegisters = errors.New("vm: out of registers")
 
 // Operand is a Reg, an Imm, or what Reg.Plus returns.
 type Operand interface{ parts() (Reg, int64) }
@@ -61,13 +68,20 @@ func (a *Asm) Code() []Insn {
 	return a.code
 }
 
+// Rewind forgets the code from pc on.
+func (a *Asm) Rewind(pc uint32) {
+	a.code = a.code[:pc]
+	kept, _ := slices.BinarySearch(a.uses, int(pc))
+	a.uses = a.uses[:kept]
+}
+
 // Registers makes first to last the registers that Temp hands out.
 func (a *Asm) Registers(first, last Reg) { a.next, a.end = int(first), int(last)+1 }
 
 // Temp returns a register that is free until its Scope ends.
 func (a *Asm) Temp() Reg {
 	if a.next >= a.end {
-		panic("vm: out of registers")
+		panic(ErrRegisters)
 	}
 	a.next++
 	return Reg(a.next - 1)

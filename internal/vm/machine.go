@@ -37,7 +37,7 @@ const (
 // Scratch memory has three parts, in this order.
 const (
 	TempAt    = 0 // for the program to use as it likes
-	TempBytes = 12 << 10
+	TempBytes = 24 << 10
 
 	KeptAt    = TempAt + TempBytes // saved with a held call and restored at its return
 	KeptBytes = 512
