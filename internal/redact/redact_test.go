@@ -1,0 +1,69 @@
+package redact
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestNamesMatchByWord(t *testing.T) {
+	r := New([]string{" Tax ID "}, nil)
+	for _, name := range strings.Fields("dbPassword API_KEY apiKey APIKey Authorization X-Api-Key Set-Cookie HTTPAuthToken2 password1 taxID tax_id") {
+		if !r.Name(name) {
+			t.Errorf("%s is not redacted", name)
+		}
+	}
+	for _, name := range strings.Fields("tokenizer key secretary api passed syntaxID author") {
+		if r.Name(name) {
+			t.Errorf("%s is redacted", name)
+		}
+	}
+}
+
+func TestTypesAndPackages(t *testing.T) {
+	r := New(nil, []string{"example.com/vault/..."})
+	for path, want := range map[string]bool{
+		"crypto/rsa.PrivateKey": true, "crypto/rsa.PublicKey": false, "net/url.Userinfo": true,
+		"example.com/vault.Box[int]": true, "example.com/vault/inner.T": true, "example.com/vaulted.T": false, "int": false,
+	} {
+		if r.Type(path) != want {
+			t.Errorf("%s: want %v", path, want)
+		}
+	}
+}
+
+func TestSecretsInsideText(t *testing.T) {
+	r := New(nil, nil)
+	for text, want := range map[string]string{
+		"sent Bearer abc.DEF-123456 to a":                         "sent Bearer [redacted] to a",
+		"t eyJhbGciOi.eyJzdWIiOi.c2ln end":                        "t [redacted] end",
+		"cut eyJhbGciOiJIUz":                                      "cut [redacted]",
+		"a\n-----BEGIN EC KEY-----\nMHc\n-----END EC KEY-----\nb": "a\n[redacted]\nb",
+		"-----BEGIN PRIVATE KEY-----\nMIIcut":                     "[redacted]",
+		`{"user":"ann","password" : "p\"w","n":1}`:                `{"user":"ann","password" : "[redacted]","n":1}`,
+		`{"card":{"cvv":123}}`:                                    `{"card":{"cvv":[redacted]}}`,
+		`{"password":"cut her`:                                    `{"password":"[redacted]`,
+		"postgres://ann:p@ss@db/shop":                             "postgres://[redacted]@db/shop",
+		"/a?user=ann&api_key=k1&x=2":                              "/a?user=ann&api_key=[redacted]&x=2",
+		"GET /\r\nHost: a\r\nCookie: s=1; t=2\r\n":                "GET /\r\nHost: a\r\nCookie: [redacted]\r\n",
+		"the bearer of news, at http://a:80/x@y, n=3":             "the bearer of news, at http://a:80/x@y, n=3",
+	} {
+		if got := r.Text(text); got != want {
+			t.Errorf("%q became %q, want %q", text, got, want)
+		}
+		if got := new(Rules).Text(text); got != text {
+			t.Errorf("the zero rules changed %q", text)
+		}
+	}
+}
+
+// However a limit cuts the text, no part of the secret is left.
+func TestCutSecretsStayHidden(t *testing.T) {
+	r := New(nil, nil)
+	for _, text := range []string{`{"a":1,"password":"QQQQQQQQQQ"}`, "Bearer QQQQQQQQQQ x", "x token=QQQQQQ y", "-----BEGIN K-----QQQQ-----END K-----"} {
+		for n := range len(text) {
+			if got := r.Text(text[:n]); strings.Contains(got, "Q") {
+				t.Errorf("%q became %q", text[:n], got)
+			}
+		}
+	}
+}
