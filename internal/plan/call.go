@@ -1,0 +1,218 @@
+package plan
+
+import (
+	"math"
+	"slices"
+
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/plan/eval"
+	"github.com/borescope/borescope/internal/plan/flow"
+	"github.com/borescope/borescope/internal/vm"
+	"github.com/borescope/borescope/probes"
+)
+
+// callWriter writes the sites of one function of a call probe.
+type callWriter struct {
+	*compiler
+	point
+	entry *view
+	late  bool // the condition needs the call's end, so the token is taken there
+	held  bool // the entry's record waits in the kernel
+}
+
+// A way out of a call. A wrapper that ends in a jump leaves through its target's.
+type exit struct {
+	fn *gobin.Func
+	pc uint64
+}
+
+func (c *compiler) writeCall(p point) error {
+	exits, err := c.exits(p.Func, 0)
+	if err != nil {
+		return err
+	}
+	w := &callWriter{compiler: c, point: c.moveForFloats(p)}
+	if w.entry, err = c.view(w.point); err != nil {
+		return err
+	}
+	w.lateFloats(exits)
+	unwound := c.a.Label()
+	if err := w.writeEntry(unwound); err != nil {
+		return err
+	}
+	// A function that is only a RET has one site, and its code goes straight on.
+	own := slices.Index(exits, exit{p.Func, w.PC})
+	if own >= 0 {
+		exits[0], exits[own] = exits[own], exits[0]
+	} else {
+		c.a.Exit()
+	}
+	endings := map[string]vm.Label{}
+	for i, e := range exits {
+		if err := w.writeReturn(e, own >= 0 && i == 0, endings); err != nil {
+			return err
+		}
+	}
+	c.a.Bind(unwound)
+	c.calls = true
+	return w.writeEnd(w.panicView(), vm.KindPanicked, c.unwind)
+}
+
+func (c *compiler) exits(fn *gobin.Func, jumps int) ([]exit, error) {
+	insts, err := c.Binary.Decode(fn)
+	if err != nil {
+		return nil, err
+	}
+	var exits []exit
+	for _, in := range insts {
+		leaves := in.Flow == gobin.Jump && (in.Target < fn.Entry || in.Target >= fn.End)
+		switch {
+		case in.Flow == gobin.Return:
+			exits = append(exits, exit{fn, in.PC})
+		case leaves, in.Flow == gobin.Indirect && fn.Wrapper && fn.SPDelta(in.PC) == 0:
+			// Under a pattern the target may be probed too, and its entry would
+			// take the wrapper's call, at the same depth, for a stale one.
+			target := c.Binary.FuncAt(in.Target)
+			if !leaves || target == nil || target.Unsafe() != "" || jumps > 2 || c.spec.FunctionPattern != "" {
+				r := refuse(probes.UnsafeABI, `%s ends in a jump to another function, so its return cannot be seen; probe that function, or use at "entry"`, fn.Name)
+				if target != nil && target.Unsafe() == "" {
+					r.Suggestions = []string{gobin.BaseName(target.Name)}
+				}
+				return nil, r
+			}
+			more, err := c.exits(target, jumps+1)
+			if err != nil {
+				return nil, err
+			}
+			exits = append(exits, slices.DeleteFunc(more, func(e exit) bool { return slices.Contains(exits, e) })...)
+		}
+	}
+	return exits, nil
+}
+
+func (w *callWriter) writeEntry(unwound vm.Label) error {
+	a, scope := w.a, &w.entry.scope
+	if err := w.startHit(w.point); err != nil {
+		return err
+	}
+	idle := a.Label()
+	a.Idle(idle)
+	w.call(w.clearStale, w.Func, w.PC)
+	a.Bind(idle)
+
+	if w.late = w.exprs.When != nil && scope.Late(w.exprs.When); w.late {
+		w.eval.Blind = nil
+		if err := w.eval.Keep(scope, w.exprs.When); err != nil {
+			return err
+		}
+		if w.eval.Blind != nil {
+			return w.eval.Blind
+		}
+		w.eval.FilterEarly(scope, w.exprs.When, w.exit.filtered)
+	} else {
+		if err := w.condition(scope, w.exit); err != nil {
+			return err
+		}
+		a.Token(w.exit.done)
+	}
+	for _, e := range w.expressions() {
+		if scope.Late(e.Expr) {
+			if err := w.eval.Keep(scope, e.Expr); err != nil {
+				return err
+			}
+		}
+	}
+	w.call(w.identify, w.Func, w.PC)
+	if err := w.captureStart(w.point, w.entry); err != nil {
+		return err
+	}
+
+	// The results of a generic function need its dictionary too.
+	if dict := w.entry.dict; dict != nil {
+		noted := a.Label()
+		a.Set(vm.RegCallNote, vm.RegZero)
+		w.eval.Locate(*dict, noted, func(v eval.Value) { a.Set(vm.RegCallNote, w.eval.Word(v)) })
+		a.Bind(noted)
+	}
+	mode := vm.ModeSent
+	if w.held = w.late || scope.Kept.Any(); w.held {
+		mode = vm.ModeHeld
+	}
+	a.Open(mode, regDepth, unwound)
+	return nil
+}
+
+// writeReturn writes one return's site. Returns that have their results in the
+// same places share the rest of their code, which endings holds.
+func (w *callWriter) writeReturn(e exit, atEntry bool, endings map[string]vm.Label) error {
+	a := w.a
+	floor := int64(0)
+	if !atEntry {
+		var err error
+		if floor, err = w.trapReturn(e); err != nil {
+			return err
+		}
+	}
+	w.call(w.closeCall, e.fn, e.pc)
+	line := 0
+	if frames := w.Binary.Frames(e.pc); len(frames) > 0 {
+		line = frames[len(frames)-1].Line
+	}
+	a.Set(regLine, vm.Imm(line))
+	v := w.returnView(e, floor)
+	if ending, ok := endings[v.key()]; ok {
+		a.Jump(ending)
+		return nil
+	}
+	endings[v.key()] = a.Here()
+	return w.writeEnd(v, vm.KindReturned, w.exit)
+}
+
+// trapReturn writes sites whose code goes on with the registers as they are at
+// an exit. It returns the lowest offset from the CFA that they can all read.
+func (w *callWriter) trapReturn(e exit) (floor int64, err error) {
+	a, f := w.a, w.flow(e.fn)
+	var ways []flow.Approach
+	if !w.plainSites && e.fn == w.Func {
+		ways = f.Approaches(w.PC, e.pc)
+	}
+	if sig := w.entry.signature; ways == nil && sig != nil && slices.ContainsFunc(sig.Results, func(r gobin.Param) bool { return slices.ContainsFunc(r.Pieces, isFloat) }) {
+		ways = slices.DeleteFunc(f.Epilogue(e.pc), func(way flow.Approach) bool { return way.Site == w.PC })
+	}
+	if len(ways) == 0 {
+		err = w.trap(e.fn, e.pc, vm.Return, false)
+		a.Idle(w.exit.done)
+		return 0, err
+	}
+	there, floor := a.Label(), int64(math.MinInt64)
+	for _, way := range ways {
+		if err := w.trap(e.fn, way.Site, vm.Return, false); err != nil {
+			return 0, err
+		}
+		a.Idle(w.exit.done)
+		way.Replay(a, w.exit.done)
+		a.Jump(there)
+		floor = max(floor, -w.cfa(e.fn, way.Site))
+	}
+	a.Bind(there)
+	return floor, nil
+}
+
+// writeEnd writes what follows the popping of a call.
+func (w *callWriter) writeEnd(v *view, kind vm.Kind, o outcomes) error {
+	if w.late {
+		if err := w.condition(&v.scope, o); err != nil {
+			return err
+		}
+		w.a.Token(o.done)
+	}
+	if w.held {
+		w.a.Release(o.done)
+	}
+	if err := w.captureEnd(v); err != nil {
+		return err
+	}
+	w.a.Emit(kind)
+	w.a.Jump(o.done)
+	return nil
+}

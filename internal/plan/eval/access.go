@@ -1,0 +1,273 @@
+package eval
+
+import (
+	"go/ast"
+	"go/constant"
+	"go/token"
+	"reflect"
+	"slices"
+
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/vm"
+	"github.com/borescope/borescope/probes"
+)
+
+// value writes code for any expression.
+func (c *Compiler) value(n ast.Expr) Value {
+	outer := c.node
+	c.node = n
+	v, ok := c.restore(n)
+	if !ok {
+		v = c.compute(n)
+	}
+	if v.Type != nil && c.Redact.Type(v.Type.Path) {
+		panic(c.redacted(n))
+	}
+	c.node = outer
+	return v
+}
+
+func (c *Compiler) compute(n ast.Expr) Value {
+	switch n := n.(type) {
+	case *ast.ParenExpr:
+		return c.value(n.X)
+	case *ast.BasicLit:
+		if k := constant.MakeFromLiteral(n.Value, n.Kind, 0); n.Kind != token.IMAG && k.Kind() != constant.Unknown {
+			return Value{constant: k}
+		}
+	case *ast.Ident:
+		return c.ident(n)
+	case *ast.SelectorExpr:
+		if paths := c.packages(n.X); len(paths) > 0 {
+			return c.packageMember(n, paths)
+		}
+		return c.field(n, c.value(n.X))
+	case *ast.StarExpr:
+		return c.deref(n.X, c.expr.Text(n.X), c.value(n.X))
+	case *ast.IndexExpr:
+		return c.element(n)
+	case *ast.SliceExpr:
+		return c.slice(n)
+	case *ast.TypeAssertExpr:
+		return c.assert(n)
+	case *ast.CallExpr:
+		return c.call(n)
+	case *ast.UnaryExpr:
+		return c.unary(n)
+	case *ast.BinaryExpr:
+		return c.binary(n)
+	}
+	panic(c.mistake(n, "a probe cannot evaluate %s", c.expr.Text(n)))
+}
+
+func (c *Compiler) deref(n ast.Node, name string, v Value) Value {
+	switch {
+	case v.kind() != reflect.Pointer:
+		panic(c.mistake(n, "%s is %s, not a pointer", name, v.typeName()))
+	case walk.Opaque(v.Type):
+		panic(c.mistake(n, "%s has a type parameter's type, and this code serves every pointer type; watch it whole", name))
+	case v.kept:
+		panic(c.tooLate(n))
+	case c.Redact.Type(v.Type.Elem().Path):
+		panic(c.redacted(n))
+	}
+	addr := c.word(v, 0, 8)
+	c.A.JumpIf(vm.OpEq, addr, vm.RegZero, c.fail(probes.Unreadable, "%s is nil", name))
+	return At(v.Type.Elem(), addr, 0)
+}
+
+// Selectable returns the fields that a selector reaches from a struct or a
+// pointer to one, promoted ones too, each as the path to it. As in Go, the
+// shallowest of a name wins, and two at one depth cancel out.
+func Selectable(t *gobin.Type) [][]gobin.Field {
+	var found [][]gobin.Field
+	taken, seen := map[string]bool{}, map[*gobin.Type]bool{}
+	for level := [][]gobin.Field{{{Type: t}}}; len(level) > 0; {
+		var fields [][]gobin.Field
+		count, visited := map[string]int{}, []*gobin.Type{}
+		for _, path := range level {
+			t := path[len(path)-1].Type
+			if t.Kind == reflect.Pointer {
+				t = t.Elem()
+			}
+			if !seen[t] && len(fields) < 1<<12 {
+				visited = append(visited, t)
+				for _, f := range t.Fields() {
+					fields = append(fields, append(slices.Clip(path), f))
+					count[f.Name]++
+				}
+			}
+		}
+		level = nil
+		for _, path := range fields {
+			f := path[len(path)-1]
+			if count[f.Name] == 1 && !taken[f.Name] && f.Name != "_" {
+				found = append(found, path[1:])
+			}
+			if taken[f.Name] = true; f.Embedded {
+				level = append(level, path)
+			}
+		}
+		for _, t := range visited {
+			seen[t] = true
+		}
+	}
+	return found
+}
+
+func (c *Compiler) field(n *ast.SelectorExpr, v Value) Value {
+	name := c.expr.Text(n.X)
+	if v.kind() == reflect.Interface {
+		panic(c.mistake(n.Sel, "%s is an interface; say what it holds, as in %[1]s.(*T).%[2]s", name, n.Sel.Name))
+	}
+	if v.kind() == reflect.Pointer {
+		v = c.deref(n.X, name, v)
+	}
+	if v.kind() != reflect.Struct {
+		panic(c.mistake(n.Sel, "%s is %s, which has no fields", name, v.typeName()))
+	}
+	var names []string
+	for _, path := range Selectable(v.Type) {
+		if names = append(names, path[len(path)-1].Name); names[len(names)-1] != n.Sel.Name {
+			continue
+		}
+		for _, f := range path {
+			if v.kind() == reflect.Pointer {
+				v = c.deref(n.X, name, v)
+			}
+			if c.Redact.Name(f.Name) || c.Redact.Type(f.Type.Path) {
+				panic(c.redacted(n))
+			}
+			v, name = v.part(f.Type, f.Offset), name+"."+f.Name
+		}
+		return v
+	}
+	panic(c.unknown(n.Sel, v.Type.Name+" has no field "+n.Sel.Name, names))
+}
+
+// sequence returns the first element of a string, a slice or an array that is
+// in memory, and its length.
+func (c *Compiler) sequence(n ast.Expr, v Value) (first Value, length vm.Operand) {
+	if v.kind() == reflect.Pointer && v.Type.Elem().Kind == reflect.Array {
+		v = c.deref(n, c.expr.Text(n), v)
+	}
+	switch v.kind() {
+	case reflect.String:
+		t := c.text(v)
+		return Value{Type: basics["uint8"], Pieces: []Piece{{Size: 1, Where: t.where, Reg: t.at}}, kept: v.kept}, t.length
+	case reflect.Slice:
+		return At(v.Type.Elem(), c.word(v, 0, 8), 0), c.word(v, 8, 8)
+	case reflect.Array:
+		if len(v.Pieces) != 1 || v.Pieces[0].Where == InRegister {
+			return v.part(v.Type.Elem(), 0), vm.Imm(min(v.Type.Len(), 1)) // a longer array is never in registers
+		}
+		return v.part(v.Type.Elem(), 0), vm.Imm(v.Type.Len())
+	}
+	panic(c.mistake(n, "%s is %s, which has no elements", c.expr.Text(n), v.typeName()))
+}
+
+// advance returns the element that is i after first.
+func (c *Compiler) advance(first Value, i vm.Reg) Value {
+	if len(first.Pieces) == 1 && first.Pieces[0].Where >= InTarget {
+		p := first.Pieces[0]
+		at := c.A.Calc(vm.OpMul, i, vm.Imm(first.Type.Size))
+		c.A.Do(vm.OpAdd, at, at, p.Reg)
+		p.Reg = at
+		return Value{Type: first.Type, Pieces: []Piece{p}}
+	}
+	return first
+}
+
+func (c *Compiler) element(n *ast.IndexExpr) Value {
+	v := c.typed(n.X, c.value(n.X))
+	if v.kind() == reflect.Map {
+		return c.lookupKey(n, v)
+	}
+	first, length := c.sequence(n.X, v)
+	i := c.number(c.index(n.Index))
+	c.A.JumpIf(vm.OpNotBelow, i, length, c.fail(probes.Unreadable, "the index is out of range"))
+	if first.kept {
+		c.A.JumpIf(vm.OpNotBelow, i, vm.Imm(keptTextBytes), c.notKept())
+	}
+	return c.advance(first, i)
+}
+
+func (c *Compiler) slice(n *ast.SliceExpr) Value {
+	a, v := c.A, c.value(n.X)
+	if n.Slice3 || v.constant != nil || v.kind() != reflect.String && v.kind() != reflect.Slice {
+		panic(c.mistake(n, "a probe can slice only a string or a slice, with two bounds"))
+	}
+	if v.kept {
+		panic(c.tooLate(n.X))
+	}
+	first, length := c.sequence(n.X, v)
+	low, high := vm.RegZero, a.New(length)
+	room := high
+	if v.kind() == reflect.Slice && n.High != nil {
+		room = c.word(v, 16, 8)
+	}
+	if n.Low != nil {
+		low = c.number(c.index(n.Low))
+	}
+	if n.High != nil {
+		high = c.number(c.index(n.High))
+	}
+	outside := c.fail(probes.Unreadable, "the bounds are out of range")
+	a.JumpIf(vm.OpBelow, room, high, outside)
+	a.JumpIf(vm.OpBelow, high, low, outside)
+	start := a.Calc(vm.OpMul, low, vm.Imm(first.Type.Size))
+	a.Do(vm.OpAdd, start, start, first.Pieces[0].Reg)
+	words := Words(start, a.Calc(vm.OpSub, high, low))
+	if v.kind() == reflect.Slice {
+		words = Words(start, words[1].Reg, a.Calc(vm.OpSub, c.word(v, 16, 8), low))
+	}
+	return Value{Type: v.Type, Pieces: words}
+}
+
+// dynamicType returns the descriptor of what an interface holds, or 0.
+func (c *Compiler) dynamicType(v Value) vm.Reg {
+	t := c.word(v, 0, 8)
+	if v.Type.EmptyInterface() {
+		return t
+	}
+	t = c.A.New(t)
+	c.A.If(vm.OpNe, t, vm.RegZero, func() {
+		c.A.Peek(t, t.Plus(c.Runtime.ItabType), 8, c.fail(probes.Unreadable, "its memory could not be read"))
+	})
+	return t
+}
+
+// held returns what an interface holds, and goes to other unless that is a t.
+func (c *Compiler) held(n ast.Node, v Value, t *gobin.Type, other vm.Label) Value {
+	if known, err := c.Bin.LookupType(t.Path); err == nil {
+		t = known
+	}
+	flags, err := c.Bin.Read(t.Runtime+uint64(c.Runtime.DirectByte), 1)
+	if t.Runtime == 0 || err != nil {
+		panic(c.mistake(n, "no interface in this build can hold a %s", t.Name))
+	}
+	c.A.JumpIf(vm.OpNe, c.dynamicType(v), vm.RegBias.Plus(int64(t.Runtime)), other)
+	if flags[0]&c.Runtime.DirectMask != 0 {
+		return v.part(t, 8)
+	}
+	if v.kept {
+		panic(c.tooLate(n))
+	}
+	return At(t, c.word(v, 8, 8), 0)
+}
+
+func (c *Compiler) assert(n *ast.TypeAssertExpr) Value {
+	v := c.value(n.X)
+	if v.kind() != reflect.Interface || n.Type == nil {
+		panic(c.mistake(n.X, "%s is %s, not an interface", c.expr.Text(n.X), v.typeName()))
+	}
+	t := c.typeOf(n.Type)
+	if t == nil {
+		panic(c.mistake(n.Type, "the build has no type %s", c.expr.Text(n.Type)))
+	}
+	if t.Kind == reflect.Interface {
+		panic(c.mistake(n.Type, "%s is an interface, and a probe can assert only a concrete type", t.Name))
+	}
+	return c.held(n.Type, v, t, c.fail(probes.Unreadable, "%s does not hold a %s", c.expr.Text(n.X), t.Name))
+}

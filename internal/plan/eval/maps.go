@@ -1,0 +1,117 @@
+package eval
+
+import (
+	"go/ast"
+	"go/constant"
+	"reflect"
+
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/vm"
+	"github.com/borescope/borescope/probes"
+)
+
+// MaxSearch is how many of a map's entries a look-up compares.
+const MaxSearch = 2048
+
+// maxZeroBytes is the largest element for which an absent key gives a zero value.
+const maxZeroBytes = 256
+
+// mapLength returns where a map's header keeps its length.
+func (c *Compiler) mapLength(n ast.Node) int64 {
+	switch rt := c.Runtime; {
+	case rt.Swiss != nil:
+		return rt.Swiss.Used
+	case rt.Old != nil:
+		return rt.Old.Count
+	}
+	panic(c.mistake(n, "this build does not describe its maps"))
+}
+
+// lookupKey writes m[key] as a search. The key is absent only if the search
+// saw as many entries as the map says it has, both before and after.
+func (c *Compiler) lookupKey(n *ast.IndexExpr, m Value) Value {
+	a, layout, elem := c.A, m.Type.Map(), m.Type.Elem()
+	lengthAt := c.mapLength(n)
+	key := c.key(n, m)
+	if layout.GroupSize <= 0 || layout.GroupSize > dirAt-groupAt {
+		panic(c.mistake(n, "this build does not describe %s", m.Type.Name))
+	}
+	found := Value{Type: elem, Pieces: []Piece{{Size: elem.Size, Where: InTarget, Reg: a.Temp()}}}
+	if elem.Size <= maxZeroBytes {
+		found.Pieces[0] = Piece{Size: elem.Size, Where: InScratch, At: c.reserve(elem.Size + 8)}
+	}
+	defer a.Scope()()
+	absent, done := a.Label(), a.Label()
+	unreadable := c.fail(probes.Unreadable, "the map could not be read")
+	changing := c.fail(probes.Unreadable, "the map was being written")
+
+	addr, length, seen := c.word(m, 0, 8), a.Temp(), a.New(vm.RegZero)
+	a.JumpIf(vm.OpEq, addr, vm.RegZero, absent)
+	slot := func(t *gobin.Type, indirect bool, at vm.Reg) Value {
+		if indirect {
+			return At(t, a.Loaded(at, 8), 0)
+		}
+		return Value{Type: t, Pieces: []Piece{{Size: t.Size, Where: InScratch, Reg: at}}}
+	}
+	loop := walk.MapLoop{
+		A: a, Runtime: c.Runtime, Shape: walk.ShapeOf(layout), Fail: unreadable,
+		Fetch: func(part walk.MapPart, from vm.Reg, size vm.Operand) vm.Reg {
+			to := a.New(vm.Imm(map[walk.MapPart]int64{walk.MapHeader: mapAt, walk.MapTable: mapAt + 64, walk.MapGroup: groupAt, walk.MapDirectory: dirAt}[part]))
+			a.Read(to, from, size, unreadable)
+			return to
+		},
+		Start: func(entries, writing vm.Reg) {
+			a.JumpIf(vm.OpNe, writing, vm.RegZero, changing)
+			a.Set(length, entries)
+			a.JumpIf(vm.OpEq, length, vm.RegZero, absent)
+		},
+		Entry: func(keyAt, elemAt vm.Reg) {
+			other := a.Label()
+			a.Do(vm.OpAdd, seen, seen, vm.Imm(1))
+			a.JumpIf(vm.OpNotBelow, seen, vm.Imm(MaxSearch+1), c.fail(probes.SizeLimit, "the key is not among the first %d entries, and the search ends there", MaxSearch))
+			c.equal(n, slot(m.Type.Key(), layout.IndirectKey, keyAt), key, other)
+			if v := slot(elem, layout.IndirectElem, elemAt); found.Pieces[0].Where == InScratch {
+				c.Store(v, found.Pieces[0].At)
+			} else {
+				a.Set(found.Pieces[0].Reg, v.Pieces[0].Reg)
+			}
+			a.Jump(done)
+			a.Bind(other)
+		},
+	}
+	loop.Write(addr)
+	a.JumpIf(vm.OpNe, seen, length, changing)
+	a.JumpIf(vm.OpNe, seen, a.Peeked(addr.Plus(lengthAt), 8, unreadable), changing)
+
+	a.Bind(absent)
+	if found.Pieces[0].Where == InScratch {
+		c.Store(Value{Pieces: Absent(elem.Size, probes.Note{})}, found.Pieces[0].At)
+	} else {
+		a.Jump(c.fail(probes.Unreadable, "the map has no such key"))
+	}
+	a.Bind(done)
+	return found
+}
+
+// key returns the key of m[key], read once and ready to be compared.
+func (c *Compiler) key(n *ast.IndexExpr, m Value) Value {
+	if m.kept {
+		panic(c.tooLate(n.X))
+	}
+	key, t := c.value(n.Index), m.Type.Key()
+	if key.constant != nil && key.constant.Kind() == constant.String && c.Redact.Name(constant.StringVal(key.constant)) {
+		panic(c.redacted(n))
+	}
+	switch {
+	case t.Kind == reflect.Interface:
+		return c.typed(n.Index, key)
+	case key.Type == nil && !key.isNil:
+		return c.convertConstant(n.Index, key, t)
+	case key.isNil || !identical(key.Type, t):
+		panic(c.mistake(n.Index, "%s is %s, and the map's keys are %s", c.expr.Text(n.Index), key.typeName(), t.Name))
+	case key.constant == nil && (isInteger(t.Kind) || isAddress(t.Kind)):
+		return scalar(t, c.number(key))
+	}
+	return key
+}

@@ -1,0 +1,90 @@
+// Package flow proves things about a function's instructions: where a float
+// that BPF cannot read in its register is also in the frame, and which cheap
+// site shows the same state as a costly one.
+package flow
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"golang.org/x/arch/arm64/arm64asm"
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/gobin/code"
+)
+
+// Func is a function's decoded instructions.
+type Func struct {
+	bin    *gobin.Binary
+	fn     *gobin.Func
+	insts  []gobin.Inst
+	amd64  bool
+	jumps  map[int][]int // the jumps and branches to each instruction
+	tabled bool          // it has a jump table, so any instruction may be a target
+
+	floats []*floatState // by instruction, once asked for
+}
+
+// Of analyses a function.
+func Of(bin *gobin.Binary, fn *gobin.Func) (*Func, error) {
+	insts, err := bin.Decode(fn)
+	if err != nil {
+		return nil, err
+	}
+	f := &Func{bin: bin, fn: fn, insts: insts, amd64: bin.Arch == "amd64", jumps: map[int][]int{}}
+	for i, in := range insts {
+		if to, ok := f.target(i); ok {
+			f.jumps[to] = append(f.jumps[to], i)
+		}
+		f.tabled = f.tabled || in.Flow == gobin.Indirect
+	}
+	return f, nil
+}
+
+func (f *Func) index(pc uint64) (int, bool) { return code.Search(f.insts, pc) }
+
+// target returns where an instruction jumps or branches to within the function.
+func (f *Func) target(i int) (int, bool) {
+	if in := f.insts[i]; in.Flow == gobin.Jump || in.Flow == gobin.Branch {
+		return f.index(in.Target)
+	}
+	return 0, false
+}
+
+func (f *Func) fallsThrough(i int) bool {
+	return i >= 0 && slices.Contains([]gobin.Flow{gobin.Next, gobin.Branch, gobin.Call}, f.insts[i].Flow)
+}
+
+// x86 decodes an instruction again, which has been decoded once without error.
+func x86(in gobin.Inst) x86asm.Inst {
+	x, _ := x86asm.Decode(in.Bytes, 64)
+	return x
+}
+
+func word(in gobin.Inst) uint32 { return binary.LittleEndian.Uint32(in.Bytes) }
+
+// Operation describes what an instruction computes, without the registers and
+// addresses that change with the code around it. It is empty for a mere move.
+func Operation(arch string, in gobin.Inst) string {
+	if in.Class == code.Nop || in.Flow == gobin.Jump || in.Slot.Access != code.NoAccess {
+		return ""
+	}
+	if arch != "amd64" {
+		if x, err := arm64asm.Decode(in.Bytes); err == nil && in.Class != code.Move {
+			return x.Op.String()
+		}
+		return ""
+	}
+	x := x86(in)
+	for _, arg := range x.Args {
+		if imm, ok := arg.(x86asm.Imm); ok && x.Args[0] != x86asm.RSP {
+			return fmt.Sprint(x.Op, " ", imm)
+		}
+	}
+	if in.Class == code.Move {
+		return ""
+	}
+	return x.Op.String()
+}

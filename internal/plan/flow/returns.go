@@ -1,0 +1,98 @@
+package flow
+
+import (
+	"slices"
+
+	"golang.org/x/arch/x86/x86asm"
+
+	"github.com/borescope/borescope/internal/gobin"
+)
+
+// Approach is one way to a RET, from a site before it. The kernel single-steps
+// a RET on amd64, which costs over ten times what emulating a jump does, so
+// the site is a jump or a NOP, and Replay works out the rest.
+type Approach struct {
+	Site  uint64
+	first gobin.Inst
+	taken bool         // whether first, if it is a branch, leads to the RET by being taken
+	rest  []gobin.Inst // from after first up to the RET
+}
+
+// Bounds on what one RET is replaced with.
+const (
+	maxApproaches = 4
+	maxReplayed   = 24
+)
+
+// Approaches returns emulated sites such that a call which reaches the RET at
+// ret passes exactly one of them on its way there, and never before its entry
+// site. It returns nil if there are none.
+func (f *Func) Approaches(entry, ret uint64) []Approach {
+	i, ok := f.index(ret)
+	if !ok || !f.amd64 || f.tabled {
+		return nil
+	}
+	var found []Approach
+	// cover finds sites for all the ways into instruction i, from which rest leads on.
+	var cover func(i int, rest []gobin.Inst) bool
+	from := func(j int, taken bool, rest []gobin.Inst) bool {
+		in := f.insts[j]
+		switch {
+		case in.PC == entry || len(rest) > maxReplayed || in.Flow == gobin.Call || in.Flow == gobin.Branch && !isJcc(in):
+			return false
+		case in.Emulated && (in.Flow != gobin.Branch || !f.inLoop(j)):
+			found = append(found, Approach{in.PC, in, taken, rest})
+			return len(found) <= maxApproaches && x86(in).Op != x86asm.PUSH
+		}
+		return replayable(in) && cover(j, append([]gobin.Inst{in}, rest...))
+	}
+	cover = func(i int, rest []gobin.Inst) bool {
+		falls := f.fallsThrough(i - 1)
+		return (falls || len(f.jumps[i]) > 0) && (!falls || from(i-1, false, rest)) &&
+			!slices.ContainsFunc(f.jumps[i], func(j int) bool { return !from(j, true, rest) })
+	}
+	if ret == entry || !cover(i, nil) {
+		return nil
+	}
+	return found
+}
+
+// inLoop reports whether a branch may run many times in a call, when a site on
+// it would cost more than it saves. The jump back to the entry, after the
+// stack has grown, is no loop.
+func (f *Func) inLoop(i int) bool {
+	seen := map[int]bool{}
+	for work := []int{i}; len(work) > 0; {
+		j := work[len(work)-1]
+		work = work[:len(work)-1]
+		var next []int
+		if to, ok := f.target(j); ok && to != 0 {
+			next = append(next, to)
+		}
+		if f.fallsThrough(j) && j+1 < len(f.insts) {
+			next = append(next, j+1)
+		}
+		for _, n := range next {
+			if n == i {
+				return true
+			}
+			if !seen[n] {
+				seen[n], work = true, append(work, n)
+			}
+		}
+	}
+	return false
+}
+
+// Epilogue returns the approach from where the function gives up its frame.
+// It is no cheaper than the RET, but there the frame can still be read.
+func (f *Func) Epilogue(ret uint64) []Approach {
+	i, ok := f.index(ret)
+	if !ok || !f.amd64 || i < 2 || len(f.jumps[i])+len(f.jumps[i-1]) > 0 {
+		return nil
+	}
+	if add, pop := x86(f.insts[i-2]), x86(f.insts[i-1]); add.Args[0] != x86asm.RSP || pop.Op != x86asm.POP || !replayable(f.insts[i-2]) {
+		return nil
+	}
+	return []Approach{{Site: f.insts[i-2].PC, rest: f.insts[i-2 : i]}}
+}

@@ -1,0 +1,119 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/borescope/borescope/internal/catalog"
+	"github.com/borescope/borescope/internal/expr"
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/plan/eval"
+	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/probes"
+)
+
+// Lines returns the lines of a file that can be probed, with what each can
+// show. The file is as the build spells it.
+func Lines(bin *gobin.Binary, file string, o Options) (_ []probes.Line, err error) {
+	defer survive(&err)
+	c, err := newCompiler(bin, probes.Spec{}, o)
+	if err != nil {
+		return nil, err
+	}
+	numbers, err := bin.Lines(file)
+	if err != nil {
+		return nil, err
+	}
+	lines := make([]probes.Line, 0, len(numbers))
+	for _, n := range numbers {
+		copies, err := c.lineCopies(file, n)
+		if err != nil {
+			return nil, err
+		}
+		line := probes.Line{Line: n, Function: gobin.BaseName(copies[0].Function)}
+		if line.Variables, err = c.describe(copies); err != nil {
+			return nil, err
+		}
+		lines = append(lines, line)
+	}
+	return lines, nil
+}
+
+// describedCopies bounds the work on a line that is inlined all over.
+const describedCopies = 8
+
+// describe lists the variables at a place. One that any copy can read is readable.
+func (c *compiler) describe(copies []point) ([]probes.Variable, error) {
+	list := []probes.Variable{}
+	for _, p := range copies[:min(len(copies), describedCopies)] {
+		v, err := c.view(c.moveForFloats(p))
+		if err != nil {
+			return nil, err
+		}
+		for _, variable := range slices.Concat(v.scope.Variables, v.scope.Results) {
+			d := probes.Variable{Name: variable.Name, Type: variable.Type.Name, Unavailable: c.withheld(variable)}
+			if variable.Late {
+				d.Unavailable = c.Redact.Why(variable.Name, variable.Type.Path)
+			} else if len(variable.Pieces) > 0 && !slices.ContainsFunc(variable.Pieces, func(p eval.Piece) bool { return p.Where != eval.Nowhere }) && d.Unavailable == nil {
+				d.Unavailable = variable.Pieces[0].Missing
+			}
+			if i := slices.IndexFunc(list, func(v probes.Variable) bool { return v.Name == d.Name }); i < 0 {
+				list = append(list, d)
+			} else if d.Unavailable == nil {
+				list[i] = d
+			}
+		}
+	}
+	return list, nil
+}
+
+// Variables returns what an expression can name at a probe's place: the
+// variables in scope, or if of is an expression, its fields.
+func Variables(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, of string, o Options) (_ []probes.Variable, err error) {
+	defer survive(&err)
+	spec.When, spec.Watch, spec.Log = "", nil, ""
+	c, err := newCompiler(bin, spec, o)
+	if err != nil {
+		return nil, err
+	}
+	place, refusal := cat.Resolve(spec)
+	if refusal != nil {
+		return nil, refusal
+	}
+	var copies []point
+	if spec.Line != 0 {
+		copies, err = c.lineCopies(place.File, place.Line)
+	} else if len(place.Functions) > 0 {
+		err = c.attempt(func() (err error) {
+			copies, err = c.entries(place.Functions[0])
+			return err
+		})
+	}
+	if err != nil || len(copies) == 0 {
+		return nil, err
+	}
+	if strings.TrimSpace(of) == "" {
+		return c.describe(copies)
+	}
+	return c.fields(copies[0], of)
+}
+
+func (c *compiler) fields(p point, of string) ([]probes.Variable, error) {
+	e, err := expr.Parse("expression", of)
+	if err != nil {
+		return nil, expr.Refusal(err)
+	}
+	v, err := c.view(p)
+	if err != nil {
+		return nil, err
+	}
+	list := []probes.Variable{}
+	c.a.Registers(regTemps, walk.FirstRegister-1)
+	err = c.eval.Evaluate(&v.scope, e, c.exit.done, func(value eval.Value) {
+		for _, path := range eval.Selectable(value.Type) {
+			f := path[len(path)-1]
+			list = append(list, probes.Variable{Name: f.Name, Type: f.Type.Name, Unavailable: c.Redact.Why(f.Name, f.Type.Path)})
+		}
+	})
+	return list, err
+}

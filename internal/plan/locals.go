@@ -1,0 +1,122 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/plan/eval"
+	"github.com/borescope/borescope/probes"
+)
+
+// hintLines is how far from a line to look for one where a variable can be read.
+const hintLines = 40
+
+// inScope locates the variables at a line, or at an inlined entry, by DWARF.
+func (c *compiler) inScope(v *view, p point) error {
+	if p.kind == atLine {
+		v.lists[Locals] = nil
+	}
+	vars, err := c.Binary.SiteVariables(p.LineSite)
+	if errors.Is(err, gobin.ErrNoDebugInfo) {
+		for group := range v.lists {
+			v.unknown[group] = noDebugInfo
+		}
+		return nil
+	}
+	if err != nil {
+		return err
+	}
+	var captured []eval.Variable
+	for _, hidden := range vars {
+		switch {
+		case hidden.Name == ".dict":
+			v.dict = &eval.Variable{Type: eval.Uintptr, Pieces: c.located(p, hidden, &optimizedOut)}
+		case hidden.Name == ".closureptr" && hidden.Pieces != nil && p.Function == p.Func.Name:
+			captured = c.captured(p.Func, c.located(p, hidden, &optimizedOut))
+		}
+	}
+	for _, variable := range vars {
+		group := Locals
+		if variable.Param && !variable.Result {
+			group = Args
+		}
+		if _, shown := v.lists[group]; variable.Hidden || !shown {
+			continue
+		}
+		local := eval.Variable{Name: variable.Name, Type: variable.Type, RealType: realType(v.dict, variable.DictIndex)}
+		why := &optimizedOut
+		if variable.Pieces == nil && variable.Type.Size > 0 {
+			why = c.hint(p, variable)
+		}
+		if local.Pieces = c.located(p, variable, why); variable.Indirect {
+			local.Hops = []int64{0}
+		}
+		// A closure loads what it captured only while it needs it, and its object always has it.
+		if i := slices.IndexFunc(captured, func(c eval.Variable) bool { return c.Name == local.Name }); i >= 0 && variable.Pieces == nil && captured[i].Type == local.Type && variable.DeclLine < p.Func.Line {
+			local = captured[i]
+		}
+		v.lists[group] = append(v.lists[group], local)
+	}
+	return nil
+}
+
+func (c *compiler) located(p point, v gobin.Variable, why *probes.Note) []eval.Piece {
+	if v.Pieces == nil && v.Type.Size > 0 {
+		return eval.Absent(v.Type.Size, *why)
+	}
+	return c.pieces(p.Func, p.PC, c.storedFloats(p.Func, p.PC, v.Pieces, -c.cfa(p.Func, p.PC)), why)
+}
+
+type hintKey struct {
+	fn       *gobin.Func
+	function string
+	line     int
+}
+
+// hint says that a variable is optimised out, and names the nearest line of
+// the same function at which it is not.
+func (c *compiler) hint(p point, v gobin.Variable) *probes.Note {
+	here := c.frames(p)[0]
+	for away := 1; away <= hintLines; away++ {
+		for _, line := range []int{here.Line - away, here.Line + away} {
+			if line < v.DeclLine {
+				continue
+			}
+			if slices.ContainsFunc(c.variablesOn(p, here.File, line), func(there gobin.Variable) bool {
+				return there.Name == v.Name && there.DeclLine == v.DeclLine && readable(there.Pieces)
+			}) {
+				return &probes.Note{Code: probes.OptimizedOut, Reason: fmt.Sprintf("%s; it can be read at line %d", optimizedOut.Reason, line)}
+			}
+		}
+	}
+	return &optimizedOut
+}
+
+func readable(pieces []gobin.Piece) bool {
+	return slices.ContainsFunc(pieces, func(p gobin.Piece) bool { return p.Kind == gobin.InRegister || p.Kind == gobin.InFrame })
+}
+
+// variablesOn returns the variables at another line of a point's function.
+func (c *compiler) variablesOn(p point, file string, line int) []gobin.Variable {
+	key := hintKey{p.Func, p.Function, line}
+	vars, known := c.hints[key]
+	if !known {
+		sites, _ := c.Binary.LineSites(file, line) // a hint can do without
+		if i := slices.IndexFunc(sites, func(s gobin.LineSite) bool { return s.Func == p.Func && s.Function == p.Function }); i >= 0 {
+			vars, _ = c.Binary.SiteVariables(sites[i])
+		}
+		c.hints[key] = vars
+	}
+	return vars
+}
+
+// frames returns the calls that are open at a point, from its own function out.
+func (c *compiler) frames(p point) []gobin.Frame {
+	frames := c.Binary.Frames(p.PC)
+	if p.kind >= atEntry || p.Skip >= len(frames) {
+		return []gobin.Frame{{Function: p.Func.Name, File: p.Func.File, Line: p.Func.Line}}
+	}
+	return frames[p.Skip:]
+}

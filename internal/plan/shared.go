@@ -1,0 +1,96 @@
+package plan
+
+import (
+	"github.com/borescope/borescope/internal/plan/eval"
+	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/vm"
+)
+
+// The registers of a site's code.
+const (
+	regLink  = eval.RegReason + 1 + iota // the way back from a shared routine
+	regG                                 // the goroutine to identify
+	regCFA                               // of the call in question
+	regDepth                             // of that call, from the top of the stack
+	regLine                              // of a return
+	regPanic                             // the address of a panic's value, or 0
+	regTemps
+)
+
+// outcomes are the ends of a hit, or of one call's part in an unwinding.
+type outcomes struct{ done, filtered, unevaluated vm.Label }
+
+// shared is the code that every site of a program may go to.
+type shared struct {
+	exit, unwind outcomes
+
+	identify   vm.Label // sets RegGoroutine, RegStackTop and regDepth, for an entry
+	clearStale vm.Label // that, and abandons calls at regDepth or deeper
+	closeCall  vm.Label // that, and pops the call at regDepth or ends the hit
+}
+
+func newShared(a *vm.Asm) shared {
+	return shared{
+		exit:     outcomes{a.Label(), a.Label(), a.Label()},
+		unwind:   outcomes{a.Label(), a.Label(), a.Label()},
+		identify: a.Label(), clearStale: a.Label(), closeCall: a.Label(),
+	}
+}
+
+// goroutine reads the goroutine in regG, and works out the depth of regCFA.
+func (c *compiler) goroutine(fail vm.Label) {
+	a, rt := c.a, c.Runtime
+	a.Read(vm.RegZero, regG, vm.Imm(max(rt.GStackHi, rt.GoID)+8), fail)
+	a.Load(vm.RegStackTop, vm.Imm(vm.TempAt+rt.GStackHi), 8)
+	if rt.GoID != 0 {
+		a.Load(vm.RegGoroutine, vm.Imm(vm.TempAt+rt.GoID), 8)
+	} else {
+		a.Set(vm.RegGoroutine, regG) // as good for pairing, and the decoder leaves it out
+	}
+	a.Do(vm.OpSub, regDepth, vm.RegStackTop, regCFA)
+}
+
+func (c *compiler) finishShared() {
+	a := c.a
+	a.Registers(regTemps, walk.FirstRegister-1)
+	for _, o := range []outcomes{c.exit, c.unwind} {
+		a.Bind(o.filtered)
+		a.Count(vm.CountFiltered, vm.RegZero)
+		a.Jump(o.done)
+		a.Bind(o.unevaluated)
+		a.Count(vm.CountUnevaluated, eval.RegReason)
+		a.Jump(o.done)
+	}
+
+	dropped := a.Label()
+	a.Bind(c.identify)
+	c.goroutine(dropped)
+	back := a.Here()
+	a.Goto(regLink)
+
+	// A call is stale if it ended unseen. It must never pair with a later return.
+	a.Bind(c.clearStale)
+	c.goroutine(dropped)
+	again := a.Here()
+	a.Pop(regDepth, back)
+	a.Abandon()
+	a.Jump(again)
+
+	a.Bind(c.closeCall)
+	c.goroutine(c.exit.done)
+	again = a.Here()
+	a.Pop(regDepth, c.exit.done)
+	a.JumpIf(vm.OpEq, vm.RegCallDepth, regDepth, back)
+	a.Abandon()
+	a.Jump(again)
+
+	// Each call that a panic unwinds has code of its own, which comes back here.
+	a.Bind(c.unwind.done)
+	a.Pop(regDepth, c.exit.done)
+	a.Goto(vm.RegCallUnwound)
+
+	a.Bind(dropped)
+	a.Count(vm.CountDropped, vm.RegZero)
+	a.Bind(c.exit.done)
+	a.Exit()
+}

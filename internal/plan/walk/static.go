@@ -1,0 +1,171 @@
+package walk
+
+import (
+	"reflect"
+	"strings"
+
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/vm"
+)
+
+// SmallBytes is the most of a type that is copied in one piece. A larger one is
+// copied around its large arrays, of which only the first elements are wanted.
+const SmallBytes = 2048
+
+// maxNesting bounds structs and arrays within each other.
+const maxNesting = 16
+
+// Opaque reports whether t is the shape that all pointer type arguments share,
+// which says nothing of what they point to.
+func Opaque(t *gobin.Type) bool { return strings.HasPrefix(t.Path, "go.shape.*") }
+
+// IsBytes reports whether t is a slice or an array of bytes, which is shown as
+// text and limited like a string.
+func IsBytes(t *gobin.Type) bool {
+	return (t.Kind == reflect.Slice || t.Kind == reflect.Array) && t.Elem().Path == "uint8"
+}
+
+// limit is how many of a slice's or an array's elements are copied.
+func (w *Walker) limit(t *gobin.Type) int64 {
+	if IsBytes(t) {
+		return int64(w.bytesLimit())
+	}
+	return int64(w.limits.Items)
+}
+
+// bytesLimit is at least all of a net.IP, and also serves for other elements
+// of one byte.
+func (w *Walker) bytesLimit() int { return max(w.limits.String, w.limits.Items, 16) }
+
+// Refers reports whether a value of type t can lead to other memory.
+func (w *Walker) Refers(t *gobin.Type) bool {
+	switch t.Kind {
+	case reflect.String, reflect.Slice, reflect.Pointer, reflect.Map, reflect.Chan, reflect.Func, reflect.Interface:
+		return true
+	case reflect.Array, reflect.Struct:
+	default:
+		return false
+	}
+	refers, known := w.refers[t]
+	if !known {
+		w.refers[t] = false // a malformed type may contain itself
+		refers = t.Kind == reflect.Array && t.Len() > 0 && w.Refers(t.Elem())
+		for _, f := range t.Fields() {
+			refers = refers || w.Refers(f.Type)
+		}
+		w.refers[t] = refers
+	}
+	return refers
+}
+
+// Scan queues what the value of type t at base+offset in scratch memory leads to.
+func (w *Walker) Scan(t *gobin.Type, base vm.Reg, offset int64) { w.scan(t, base, offset, 0) }
+
+func (w *Walker) scan(t *gobin.Type, base vm.Reg, offset int64, nesting int) {
+	if nesting > maxNesting || offset < 0 || offset > vm.ItemBytes || !w.Refers(t) || w.redact.Type(t.Path) {
+		return
+	}
+	a := w.a
+	switch t.Kind {
+	case reflect.String:
+		w.scanString(base, offset)
+	case reflect.Func:
+		w.scanFunc(base, offset)
+	case reflect.Chan:
+		w.scanChan(base, offset)
+	case reflect.Interface:
+		w.scanInterface(t.EmptyInterface(), base, offset)
+	case reflect.Map:
+		a.Follow(vm.FollowPointer, base, offset, 0, vm.RegZero, w.routine("map", t, func() { w.staticMap(t) }))
+	case reflect.Pointer, reflect.Slice:
+		if Opaque(t) || t.Elem().Size == 0 || w.redact.Type(t.Elem().Path) {
+			return
+		}
+		how := vm.FollowPointer
+		if t.Kind == reflect.Slice {
+			how = vm.FollowSequence
+		}
+		if t.Path == "net.IP" {
+			a.Follow(how, base, offset, w.limit(t), vm.RegZero, w.bytes()) // displayed at any depth
+			return
+		}
+		w.deeper(func() { a.Follow(how|vm.FollowDeeper, base, offset, w.limit(t), vm.RegZero, w.values(t.Elem())) })
+	case reflect.Array:
+		defer a.Scope()()
+		at := a.New(base.Plus(offset))
+		end := a.New(at.Plus(min(t.Len(), w.limit(t)) * t.Elem().Size))
+		a.For(at, end, vm.Imm(t.Elem().Size), func(vm.Label) { w.scan(t.Elem(), at, 0, nesting+1) })
+	case reflect.Struct:
+		if w.scanKnown(t, base, offset) {
+			return
+		}
+		for _, f := range t.Fields() {
+			if w.Refers(f.Type) && !w.redact.Name(f.Name) {
+				w.scan(f.Type, base, offset+f.Offset, nesting+1)
+			}
+		}
+	}
+}
+
+// values is the routine for RegCount values of type t at RegAddr.
+func (w *Walker) values(t *gobin.Type) vm.Label {
+	return w.routine("values", t, func() {
+		a := w.a
+		if t.Size <= 0 {
+			return
+		}
+		if t.Size > SmallBytes {
+			end := a.Calc(vm.OpMul, vm.RegCount, vm.Imm(t.Size))
+			a.Do(vm.OpAdd, end, end, vm.RegAddr)
+			a.For(vm.RegAddr, end, vm.Imm(t.Size), func(vm.Label) { w.copyLarge(t, 0, 0) })
+			return
+		}
+		size := a.Calc(vm.OpMin, vm.RegCount, vm.Imm(vm.ItemBytes/t.Size))
+		a.Do(vm.OpMul, size, size, vm.Imm(t.Size))
+		at := a.Copy(vm.RegAddr, size, w.next)
+		if w.Refers(t) {
+			a.For(at, a.Calc(vm.OpAdd, at, size), vm.Imm(t.Size), func(vm.Label) { w.Scan(t, at, 0) })
+		}
+	})
+}
+
+// copyLarge copies and scans the large struct or array at RegAddr+offset.
+func (w *Walker) copyLarge(t *gobin.Type, offset int64, nesting int) {
+	a := w.a
+	if nesting > maxNesting {
+		return
+	}
+	if t.Kind == reflect.Array {
+		defer a.Scope()()
+		count := a.New(vm.Imm(min(t.Len(), w.limit(t))))
+		w.follow(vm.FollowSequence, a.New(vm.RegAddr.Plus(offset)), count, vm.RegZero, w.values(t.Elem()))
+		return
+	}
+	for fields := t.Fields(); len(fields) > 0; {
+		first := fields[0]
+		if first.Type.Size > SmallBytes {
+			if !w.redact.Name(first.Name) {
+				w.copyLarge(first.Type, offset+first.Offset, nesting+1)
+			}
+			fields = fields[1:]
+			continue
+		}
+		n := 1
+		for n < len(fields) && fields[n].Offset+fields[n].Type.Size-first.Offset <= SmallBytes {
+			n++
+		}
+		w.copyFields(fields[:n], offset)
+		fields = fields[n:]
+	}
+}
+
+func (w *Walker) copyFields(fields []gobin.Field, offset int64) {
+	defer w.a.Scope()()
+	start, last := fields[0].Offset, fields[len(fields)-1]
+	at := w.a.Copy(w.a.New(vm.RegAddr.Plus(offset+start)), vm.Imm(last.Offset+last.Type.Size-start), w.next)
+	for _, f := range fields {
+		if !w.redact.Name(f.Name) {
+			w.Scan(f.Type, at, f.Offset-start)
+		}
+	}
+}

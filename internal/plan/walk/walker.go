@@ -1,0 +1,157 @@
+// Package walk writes the bytecode that copies a value and all that it leads
+// to. To scan a value in scratch memory is to queue a routine for each
+// reference in it; a routine copies what is referred to and scans that.
+//
+// A type that is known when the probe is planned gets routines of its own. The
+// dynamic value of an interface is walked by one general routine that reads the
+// runtime's type descriptors, so it is whole on the first hit.
+//
+// The decoder applies the limits again, so copying too much only costs bytes.
+package walk
+
+import (
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/redact"
+	"github.com/borescope/borescope/internal/vm"
+	"github.com/borescope/borescope/probes"
+)
+
+// FirstRegister is the first that routines use. A site's code keeps below it,
+// so its registers outlive a Drain.
+const FirstRegister vm.Reg = 208
+
+// The walker's part of scratch memory.
+const (
+	referenceAt  = vm.TempAt // two words, to follow a reference that is in registers
+	descriptorAt = referenceAt + 64
+	framesAt     = descriptorAt + 128
+	TempEnd      = framesAt + maxNesting*frameBytes
+)
+
+// Walker writes routines into one program, each once.
+type Walker struct {
+	Runtime *Runtime
+
+	a      *vm.Asm
+	bin    *gobin.Binary
+	limits probes.Limits
+	redact *redact.Rules
+
+	next     vm.Label // a routine's end
+	routines map[routineKey]*routine
+	pending  [][]*routine // by depth
+	depth    int          // the most that is left in the code being written
+	refers   map[*gobin.Type]bool
+}
+
+type routineKey struct {
+	job string
+	t   *gobin.Type
+}
+
+type routine struct {
+	start   vm.Label
+	write   func()
+	written bool
+	depth   int // the most that it can start with
+}
+
+// New returns a walker that writes to a.
+func New(a *vm.Asm, bin *gobin.Binary, limits probes.Limits, rules *redact.Rules) *Walker {
+	w := &Walker{
+		Runtime: ReadRuntime(bin), a: a, bin: bin, limits: limits, redact: rules,
+		routines: map[routineKey]*routine{}, refers: map[*gobin.Type]bool{},
+		pending: make([][]*routine, limits.Depth+1), depth: limits.Depth,
+	}
+	w.next = w.routine("next", nil, func() {})
+	return w
+}
+
+// routine returns the start of a routine, which Finish writes.
+func (w *Walker) routine(job string, t *gobin.Type, write func()) vm.Label {
+	r := w.routines[routineKey{job, t}]
+	if r == nil {
+		r = &routine{start: w.a.Label(), write: write, depth: -1}
+		w.routines[routineKey{job, t}] = r
+	}
+	if !r.written && r.depth < w.depth {
+		r.depth = w.depth
+		w.pending[r.depth] = append(w.pending[r.depth], r)
+	}
+	return r.start
+}
+
+// deeper writes code that is one pointer further on, if a hit can get there.
+func (w *Walker) deeper(write func()) {
+	if w.depth > 0 {
+		w.depth--
+		write()
+		w.depth++
+	}
+}
+
+// Finish writes the routines that were asked for. Type graphs are cyclic and
+// huge, so they are walked without recursion, breadth first, and only as deep
+// as a hit can go.
+func (w *Walker) Finish() {
+	for w.depth = w.limits.Depth; w.depth >= 0; w.depth-- {
+		for i := 0; i < len(w.pending[w.depth]); i++ {
+			if r := w.pending[w.depth][i]; !r.written {
+				r.written = true
+				w.a.Registers(FirstRegister, 255)
+				w.a.Bind(r.start)
+				r.write()
+				w.a.Next()
+			}
+		}
+	}
+}
+
+// Drain runs the queued routines, and those that they queue.
+func (w *Walker) Drain() { w.a.Call(vm.RegLink, w.next) }
+
+// Refer queues the copy of the value at an address of the target.
+func (w *Walker) Refer(t *gobin.Type, addr vm.Reg) {
+	w.follow(vm.FollowPointer, addr, vm.RegZero, vm.RegZero, w.values(t))
+}
+
+// ReferDynamic is Refer for the type whose descriptor is at the address in t.
+func (w *Walker) ReferDynamic(t, addr vm.Reg) {
+	w.follow(vm.FollowPointer, addr, vm.RegZero, t, w.dynamicValues())
+}
+
+// follow queues a routine for a reference that is in registers.
+func (w *Walker) follow(how vm.Follow, addr, count, aux vm.Reg, routine vm.Label) {
+	w.a.Store(vm.Imm(referenceAt), addr)
+	w.a.Store(vm.Imm(referenceAt+8), count)
+	w.a.Follow(how, vm.RegZero, referenceAt, vm.ItemBytes, aux, routine)
+}
+
+// spend ends the routine if no depth is left, and otherwise takes one.
+func (w *Walker) spend() {
+	w.a.JumpIf(vm.OpEq, vm.RegDepth, vm.RegZero, w.next)
+	w.a.Do(vm.OpSub, vm.RegDepth, vm.RegDepth, vm.Imm(1))
+}
+
+// bytes is the routine for RegCount bytes.
+func (w *Walker) bytes() vm.Label {
+	return w.routine("bytes", nil, func() { w.a.Copy(vm.RegAddr, vm.RegCount, w.next) })
+}
+
+func (w *Walker) scanString(base vm.Reg, offset int64) {
+	w.a.Follow(vm.FollowSequence, base, offset, int64(w.limits.String), vm.RegZero, w.bytes())
+}
+
+func (w *Walker) scanFunc(base vm.Reg, offset int64) {
+	w.a.Follow(vm.FollowPointer, base, offset, 0, vm.RegZero, w.routine("func", nil, func() {
+		w.a.Copy(vm.RegAddr, vm.Imm(8), w.next) // a closure's first word is its code
+	}))
+}
+
+func (w *Walker) scanChan(base vm.Reg, offset int64) {
+	if c := w.Runtime.Chan; c != nil {
+		w.a.Follow(vm.FollowPointer, base, offset, 0, vm.RegZero, w.routine("chan", nil, func() {
+			w.a.Copy(vm.RegAddr, vm.Imm(c.Size), w.next)
+		}))
+	}
+}

@@ -1,0 +1,136 @@
+// Package record turns the records that a plan's program sends into snapshots.
+// A record is copies of a target's memory, so no length or pointer in it is trusted.
+package record
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/borescope/borescope/internal/plan"
+	"github.com/borescope/borescope/internal/vm"
+	"github.com/borescope/borescope/probes"
+)
+
+// maxPendingBytes bounds the entries that wait for their calls to end.
+const maxPendingBytes = 64 << 20
+
+// Decoder decodes the records of one instance, in the order of the ring. It is
+// not safe for concurrent use.
+type Decoder struct {
+	plan         *plan.Plan
+	pending      map[uint64]*record // by call
+	pendingBytes int
+	frames       map[uint64][]probes.Frame // by link-time address
+}
+
+// NewDecoder returns a decoder for an instance of p.
+func NewDecoder(p *plan.Plan) *Decoder {
+	return &Decoder{plan: p, pending: map[uint64]*record{}, frames: map[uint64][]probes.Frame{}}
+}
+
+// Decode returns the snapshot that a record completes, without the fields that
+// name its probe and process, or nil. An error stands for one dropped hit. The
+// decoder keeps data.
+func (d *Decoder) Decode(data []byte) (*probes.Snapshot, error) {
+	r, err := parse(d.plan, data)
+	if err != nil {
+		return nil, err
+	}
+	switch r.Kind {
+	case vm.KindWhole:
+		return d.snapshot(r, nil), nil
+	case vm.KindEntry:
+		if d.pendingBytes+r.size > maxPendingBytes {
+			return nil, errors.New("too many captured calls are open at once")
+		}
+		d.pending[r.Call] = r
+		d.pendingBytes += r.size
+		return nil, nil
+	default:
+	}
+	entry := d.take(r.Call)
+	switch {
+	case entry == nil: // flushed, or dropped above
+		return nil, nil
+	case r.Kind == vm.KindLost:
+		return nil, errors.New("the kernel had no room for another open call")
+	}
+	return d.snapshot(entry, r), nil
+}
+
+func (d *Decoder) take(call uint64) *record {
+	entry := d.pending[call]
+	if entry != nil {
+		delete(d.pending, call)
+		d.pendingBytes -= entry.size
+	}
+	return entry
+}
+
+// Flush returns the open calls that began before a time, as unfinished.
+func (d *Decoder) Flush(before time.Time) []*probes.Snapshot {
+	var snapshots []*probes.Snapshot
+	for _, call := range slices.Sorted(maps.Keys(d.pending)) {
+		if d.pending[call].at.Before(before) {
+			snapshots = append(snapshots, d.snapshot(d.take(call), &record{Header: vm.Header{Kind: vm.KindUnfinished}}))
+		}
+	}
+	return snapshots
+}
+
+// wallTime converts the kernel's monotonic time by how long ago it was, so a
+// clock that has been set since boot, or is set later, makes no difference.
+func wallTime(monotonic uint64) time.Time {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every Linux has this clock
+	return time.Now().Add(time.Duration(int64(monotonic) - now.Nano()))
+}
+
+// snapshot decodes the start of a hit and, for a call, its end.
+func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
+	s := &probes.Snapshot{Time: start.at.UTC(), Stack: d.stack(start), StackTruncated: start.Flags&(vm.FlagMoreStack|vm.FlagBare) != 0}
+	s.Function, s.File, s.Line = s.Stack[0].Function, s.Stack[0].File, s.Stack[0].Line
+	if d.plan.Runtime.GoID != 0 {
+		s.Goroutine = start.Goroutine
+	}
+	groups := d.unfinished()
+	start.roots(groups, end)
+	if end != nil {
+		s.Outcome = cmp.Or(map[vm.Kind]probes.Outcome{vm.KindReturned: probes.Returned, vm.KindPanicked: probes.Panicked}[end.Kind], probes.Unfinished)
+		s.DurationNS = int64(end.Duration)
+		if s.Outcome == probes.Returned && end.block != nil {
+			s.ReturnLine = int(end.word(plan.ReturnLineAt))
+		}
+		if end.capture != nil {
+			end.roots(groups, nil)
+		}
+	}
+	s.Args, s.Locals, s.Results, s.Watches = groups[plan.Args], groups[plan.Locals], groups[plan.Results], groups[plan.Watches]
+	if v := groups[plan.Panic]; len(v) > 0 {
+		s.Panic = &v[0]
+	}
+	s.Message = d.plan.Redact.Text(message(d.plan.Template, groups[plan.Message]))
+	return s
+}
+
+// unfinished returns the watches and the log's values as they stand until a
+// record has them.
+func (d *Decoder) unfinished() map[plan.Group][]probes.Value {
+	never := &probes.Note{Code: probes.Unreadable, Reason: "it needs the end of the call, which was not seen"}
+	groups := map[plan.Group][]probes.Value{}
+	for _, text := range d.plan.Watches {
+		groups[plan.Watches] = append(groups[plan.Watches], probes.Value{Name: text, Unavailable: never})
+	}
+	groups[plan.Message] = slices.Repeat([]probes.Value{{Unavailable: never}}, max(len(d.plan.Template)-1, 0))
+	return groups
+}
+
+func malformed(format string, args ...any) error {
+	return fmt.Errorf("malformed record: "+format, args...)
+}

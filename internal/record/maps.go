@@ -1,0 +1,188 @@
+package record
+
+import (
+	"cmp"
+	"iter"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/probes"
+)
+
+// maxBuckets is more than a hit has the steps to look at.
+const maxBuckets = 1 << 15
+
+// entries decodes the map whose header is m. The kernel side copies the groups
+// that have entries until it has enough, so one that is missing is passed over.
+func (t *tree) entries(v *probes.Value, m object, depth int) *probes.Note {
+	length, writing, slots, why := t.mapHeader(m)
+	switch {
+	case why != nil:
+		return why
+	case length > maxLength:
+		return garbled
+	}
+	switch v.Len = new(int64(length)); {
+	case length == 0:
+		return nil
+	case writing:
+		return changing
+	case slices.Contains(t.above, place{m.addr, m.t.Key()}):
+		v.Cycle = true
+		return nil
+	case depth == 0:
+		return tooDeep
+	}
+	t.above = append(t.above, place{m.addr, m.t.Key()}) // no value of the key's type is at a header
+	defer func() { t.above = t.above[:len(t.above)-1] }()
+
+	layout := m.t.Map()
+	for group, i := range slots {
+		if uint64(len(v.Children)) >= min(length, uint64(t.plan.Limits.Items)) || t.budget < 0 {
+			break
+		}
+		key := t.slot(m.t.Key(), layout.IndirectKey, group+uint64(layout.KeysOffset+i*layout.KeyStride))
+		elem := t.slot(m.t.Elem(), layout.IndirectElem, group+uint64(layout.ElemsOffset+i*layout.ElemStride))
+		v.Children = append(v.Children, t.entry(key, elem, depth-1))
+	}
+	slices.SortStableFunc(v.Children, byKey)
+	if v.Truncated = uint64(len(v.Children)) < length; len(v.Children) == 0 && t.plan.Limits.Items > 0 {
+		return t.whyMissing(m.addr)
+	}
+	return nil
+}
+
+func (t *tree) slot(typ *gobin.Type, indirect bool, addr uint64) object {
+	o := object{t: typ, addr: addr}
+	if indirect {
+		o.addr, _ = t.number(o, 0, 8) // in the group, which is there
+	}
+	return o
+}
+
+// entry decodes a map's entry, unless its key names a secret or cannot be checked.
+func (t *tree) entry(key, elem object, depth int) probes.Value {
+	k := t.value(key, depth)
+	name := &k
+	if k.Kind == reflect.Interface.String() && len(k.Children) == 1 {
+		name = &k.Children[0]
+	}
+	var why *probes.Note
+	switch {
+	case name.Kind != reflect.String.String():
+	case name.Value != nil:
+		why = t.plan.Redact.Why(*name.Value, "")
+	case name.Base64 == "" && t.plan.Redact.On():
+		why = name.Unavailable
+	}
+	v := missing(elem.t, why)
+	if why == nil {
+		v = t.value(elem, depth)
+	}
+	v.Key = &k
+	return v
+}
+
+// byKey orders entries as fmt does, so that two snapshots can be compared.
+func byKey(a, b probes.Value) int {
+	if a.Key.Value == nil || b.Key.Value == nil {
+		return 0
+	}
+	if a.Key.Kind != reflect.String.String() {
+		x, _ := strconv.ParseFloat(*a.Key.Value, 64)
+		y, _ := strconv.ParseFloat(*b.Key.Value, 64)
+		if x != y {
+			return cmp.Compare(x, y)
+		}
+	}
+	return cmp.Compare(*a.Key.Value, *b.Key.Value)
+}
+
+// mapHeader reads a map's header. slots yields the address of the group, and
+// the index within it, of each entry that was copied.
+func (t *tree) mapHeader(m object) (length uint64, writing bool, slots iter.Seq2[uint64, int64], why *probes.Note) {
+	switch rt, layout := t.plan.Runtime, m.t.Map(); {
+	case layout.GroupSize < walk.MapSlots:
+	case rt.Swiss != nil:
+		h, why := t.read(m, 0, rt.Swiss.Size)
+		if why != nil {
+			return 0, false, nil, why
+		}
+		return le.Uint64(h[rt.Swiss.Used:]), h[rt.Swiss.Writing] != 0, t.swissSlots(h, layout), nil
+	case rt.Old != nil:
+		h, why := t.read(m, 0, rt.Old.Size)
+		if why != nil {
+			return 0, false, nil, why
+		}
+		return le.Uint64(h[rt.Old.Count:]), h[rt.Old.Flags]&walk.OldWriting != 0, t.oldSlots(h, layout), nil
+	}
+	return 0, false, nil, &probes.Note{Code: probes.NoDebugInfo, Reason: "the build does not describe its maps"}
+}
+
+// group yields the full slots of a group, if it was copied. It returns the
+// group, and whether to go on.
+func (t *tree) group(addr uint64, size int64, full func(control byte) bool, yield func(uint64, int64) bool) ([]byte, bool) {
+	t.budget-- // so that maps of nothing cannot take for ever
+	b := t.memory(addr, size)
+	if int64(len(b)) < size {
+		return nil, t.budget >= 0
+	}
+	for i := range int64(walk.MapSlots) {
+		if full(b[i]) && !yield(addr, i) {
+			return nil, false
+		}
+	}
+	return b, t.budget >= 0
+}
+
+func (t *tree) swissSlots(header []byte, layout gobin.MapLayout) iter.Seq2[uint64, int64] {
+	s := t.plan.Runtime.Swiss
+	full := func(control byte) bool { return control&walk.SwissEmpty == 0 }
+	directory, tables := le.Uint64(header[s.Directory:]), le.Uint64(header[s.DirectoryLen:])
+	return func(yield func(uint64, int64) bool) {
+		if tables == 0 {
+			t.group(directory, layout.GroupSize, full, yield)
+			return
+		}
+		var previous uint64
+		for entries := t.memory(directory, 8*int64(min(tables, walk.SwissMaxTables))); len(entries) >= 8; entries = entries[8:] {
+			table := t.memory(le.Uint64(entries), s.TableSize)
+			if le.Uint64(entries) == previous || int64(len(table)) < s.TableSize {
+				continue
+			}
+			previous = le.Uint64(entries)
+			for i := range min(le.Uint64(table[s.GroupsMask:])+1, walk.SwissMaxGroups) {
+				if _, more := t.group(le.Uint64(table[s.Groups:])+i*uint64(layout.GroupSize), layout.GroupSize, full, yield); !more {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (t *tree) oldSlots(header []byte, layout gobin.MapLayout) iter.Seq2[uint64, int64] {
+	o := t.plan.Runtime.Old
+	full := func(control byte) bool { return control >= walk.OldMinHash }
+	return func(yield func(uint64, int64) bool) {
+		n := uint64(1) << (header[o.LogBuckets] % 64)
+		for _, first := range []uint64{le.Uint64(header[o.Buckets:]), le.Uint64(header[o.OldBuckets:])} {
+			for i := uint64(0); first != 0 && i < min(n, maxBuckets); i++ {
+				for addr := first + i*uint64(layout.GroupSize); addr != 0; {
+					bucket, more := t.group(addr, layout.GroupSize, full, yield)
+					if !more {
+						return
+					}
+					if addr = 0; bucket != nil {
+						addr = le.Uint64(bucket[layout.OverflowOffset:])
+					}
+				}
+			}
+			if header[o.Flags]&walk.OldSameSizeGrow == 0 {
+				n /= 2
+			}
+		}
+	}
+}

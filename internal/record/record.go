@@ -1,0 +1,182 @@
+package record
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/borescope/borescope/internal/plan"
+	"github.com/borescope/borescope/internal/vm"
+	"github.com/borescope/borescope/probes"
+)
+
+var le = binary.LittleEndian
+
+// A record is one that the kernel sent, taken apart.
+type record struct {
+	vm.Header
+	plan    *plan.Plan
+	capture *plan.Capture // nil for the kinds that are a bare header
+	size    int
+	at      time.Time
+
+	block   []byte // nil if the record is bare
+	callers []byte
+	copies  []span // by address
+	faults  []span
+}
+
+// A span is a piece of the target's memory.
+type span struct {
+	addr, end uint64
+	data      []byte
+	// furthest is the index of the span that ends last, of this one and those before it.
+	furthest int
+}
+
+func parse(p *plan.Plan, data []byte) (*record, error) {
+	r := &record{plan: p, size: len(data)}
+	if _, err := binary.Decode(data, le, &r.Header); err != nil {
+		return nil, malformed("%v", err)
+	}
+	if r.at = wallTime(r.Time); r.Kind >= vm.KindUnfinished {
+		return r, nil
+	}
+	if int(r.Capture) >= len(p.Captures) {
+		return nil, malformed("there is no capture %d", r.Capture)
+	}
+	r.capture, data = &p.Captures[r.Capture], data[vm.HeaderBytes:]
+	if starts := len(r.capture.Frames) > 0; starts != (r.Kind <= vm.KindEntry) {
+		return nil, malformed("capture %d is not of kind %d", r.Capture, r.Kind)
+	}
+	if r.Flags&vm.FlagBare != 0 {
+		return r, nil
+	}
+	if int64(len(data)) < r.capture.Bytes {
+		return nil, malformed("the block is cut short")
+	}
+	r.block, data = data[:r.capture.Bytes], data[r.capture.Bytes:]
+	for len(data) >= vm.ItemHeaderBytes {
+		item := vm.Item{Addr: le.Uint64(data), Len: le.Uint32(data[8:]), Tag: vm.Tag(le.Uint32(data[12:]))}
+		s := span{addr: item.Addr, end: item.Addr + uint64(item.Len)}
+		if data = data[vm.ItemHeaderBytes:]; item.Tag == vm.TagFault {
+			r.faults = append(r.faults, s)
+			continue
+		}
+		padded := (int(item.Len) + 7) &^ 7
+		if padded > len(data) || s.end < s.addr {
+			return nil, malformed("an item is cut short")
+		}
+		if s.data, data = data[:item.Len], data[padded:]; item.Tag == vm.TagStack {
+			r.callers = s.data
+		} else {
+			r.copies = append(r.copies, s)
+		}
+	}
+	slices.SortStableFunc(r.copies, func(a, b span) int { return cmp.Compare(a.addr, b.addr) })
+	for i := range r.copies {
+		if r.copies[i].furthest = i; i > 0 && r.copies[r.copies[i-1].furthest].end >= r.copies[i].end {
+			r.copies[i].furthest = r.copies[i-1].furthest
+		}
+	}
+	return r, nil
+}
+
+func (r *record) word(at int64) uint64 { return le.Uint64(r.block[at:]) }
+
+// memory returns as many as it can of the n bytes at addr, from one copy.
+func (r *record) memory(addr uint64, n int64) []byte {
+	i := sort.Search(len(r.copies), func(i int) bool { return r.copies[i].addr > addr })
+	if i == 0 {
+		return nil
+	}
+	s := r.copies[r.copies[i-1].furthest]
+	if addr >= s.end {
+		return nil
+	}
+	return s.data[addr-s.addr:][:min(uint64(n), s.end-addr)]
+}
+
+var (
+	faulted  = &probes.Note{Code: probes.Unreadable, Reason: "its memory could not be read"}
+	tooBig   = &probes.Note{Code: probes.SizeLimit, Reason: "it did not fit in the snapshot; watch it"}
+	tooSlow  = &probes.Note{Code: probes.SizeLimit, Reason: "the hit reached its bound on time; watch it, or lower the limits"}
+	noRoom   = &probes.Note{Code: probes.SizeLimit, Reason: "the agent's buffers were full; lower the rate or the limits"}
+	changing = &probes.Note{Code: probes.Unreadable, Reason: "it was changing while it was read"}
+	tooDeep  = &probes.Note{Code: probes.DepthLimit, Reason: "it is past limits.depth; watch it, or raise the limit"}
+)
+
+// whyMissing says why the record lacks the memory at addr.
+func (r *record) whyMissing(addr uint64) *probes.Note {
+	switch {
+	case addr < 4096, slices.ContainsFunc(r.faults, func(s span) bool { return s.addr <= addr && addr < s.end }):
+		return faulted
+	case r.Flags&vm.FlagStopped != 0:
+		return tooSlow
+	case r.Flags&vm.FlagFull != 0, r.size > vm.ItemBytes:
+		return tooBig
+	}
+	return &probes.Note{Code: probes.Unreadable, Reason: "it was not copied: it is nested too deeply, or changed while it was read"}
+}
+
+// textBudget bounds what one record decodes to, since shared values are copied
+// once and shown at each place. Every root is sure of rootBudget.
+const (
+	textBudget = 1 << 20
+	rootBudget = 8 << 10
+)
+
+// roots decodes the record's roots into their groups. The end of its call, if
+// there is one, may fill holes in them.
+func (r *record) roots(groups map[plan.Group][]probes.Value, end *record) {
+	for _, g := range r.capture.Groups {
+		groups[g] = []probes.Value{}
+	}
+	left := textBudget
+	for i := range r.capture.Roots {
+		root := &r.capture.Roots[i]
+		budget := max(left-rootBudget*(len(r.capture.Roots)-i-1), rootBudget)
+		t := tree{record: r, budget: budget}
+		v := t.root(root, end)
+		left -= budget - t.budget
+		if v.Name = root.Name; root.Index < len(groups[root.Group]) {
+			groups[root.Group][root.Index] = v
+		} else {
+			groups[root.Group] = append(groups[root.Group], v)
+		}
+	}
+}
+
+func (t *tree) root(root *plan.Root, end *record) probes.Value {
+	switch {
+	case root.Missing != nil:
+		return missing(root.Type, root.Missing)
+	case t.block == nil:
+		return missing(root.Type, noRoom)
+	case t.word(root.At) != 0:
+		why := t.plan.Reasons.Get(t.word(root.At))
+		return missing(root.Type, &why)
+	}
+	o := object{t: root.Type, holes: root.Holes}
+	if root.Dynamic {
+		if real, err := t.plan.Binary.TypeAt(t.word(root.At+8) - t.Bias); err == nil && real.Size == o.t.Size {
+			o.t = real
+		}
+	}
+	if root.ByAddress {
+		o.addr = t.word(root.ValueAt())
+		return t.value(o, t.plan.Limits.Depth)
+	}
+	o.bytes = t.block[root.ValueAt():][:o.t.Size:o.t.Size]
+	if end != nil && end.block != nil && root.Group == plan.Args {
+		for _, p := range end.capture.Patches {
+			if p.Arg == root.Index && end.word(p.At) == 0 && p.Offset+p.Size <= o.t.Size {
+				copy(o.bytes[p.Offset:][:p.Size], end.block[p.At+8:])
+				o.holes = slices.DeleteFunc(slices.Clone(o.holes), func(h plan.Hole) bool { return h.Offset == p.Offset })
+			}
+		}
+	}
+	return t.value(o, t.plan.Limits.Depth)
+}

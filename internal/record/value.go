@@ -1,0 +1,269 @@
+package record
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/probes"
+)
+
+// A tree decodes one root.
+type tree struct {
+	*record
+	budget int     // roughly, the bytes of JSON that it may still make
+	above  []place // the values that the one at hand is inside
+}
+
+type place struct {
+	addr uint64
+	t    *gobin.Type
+}
+
+const (
+	valueCost  = 40
+	maxNesting = 200
+)
+
+func missing(t *gobin.Type, why *probes.Note) probes.Value {
+	v := probes.Value{Unavailable: why}
+	if t != nil {
+		v.Type, v.Kind = t.Name, t.Kind.String()
+	}
+	return v
+}
+
+func hex(addr uint64) string { return "0x" + strconv.FormatUint(addr, 16) }
+
+// value decodes an object, following up to depth pointers.
+func (t *tree) value(o object, depth int) probes.Value {
+	if t.plan.Redact.Type(o.t.Path) {
+		return missing(o.t, t.plan.Redact.Why("", o.t.Path))
+	}
+	if t.budget -= valueCost + len(o.t.Name); t.budget < 0 || len(t.above) > maxNesting {
+		return missing(o.t, tooBig)
+	}
+	t.above = append(t.above, place{o.addr, o.t})
+	v := missing(o.t, nil)
+	v.Unavailable = t.fill(&v, o, depth)
+	t.above = t.above[:len(t.above)-1]
+	t.display(&v, o)
+	return v
+}
+
+func (t *tree) fill(v *probes.Value, o object, depth int) *probes.Note {
+	switch o.t.Kind {
+	case reflect.String:
+		return t.text(v, o, depth)
+	case reflect.Slice:
+		return t.slice(v, o, depth)
+	case reflect.Array:
+		v.Len = new(o.t.Len())
+		return t.elements(v, o.part(o.t.Elem(), 0), depth)
+	case reflect.Struct:
+		t.fields(v, o, depth)
+		return nil
+	case reflect.Interface:
+		return t.dynamic(v, o, depth)
+	case reflect.Pointer, reflect.UnsafePointer, reflect.Map, reflect.Chan, reflect.Func:
+		return t.reference(v, o, depth)
+	case reflect.Invalid:
+		return &probes.Note{Code: probes.NoDebugInfo, Reason: "the build does not describe its type"}
+	default:
+		text, why := t.scalar(o)
+		if why == nil {
+			v.Value = &text
+		}
+		return why
+	}
+}
+
+func (t *tree) scalar(o object) (string, *probes.Note) {
+	float := func(offset, size int64) (float64, *probes.Note) {
+		bits, why := t.number(o, offset, size)
+		if size == 4 {
+			return float64(math.Float32frombits(uint32(bits))), why
+		}
+		return math.Float64frombits(bits), why
+	}
+	switch k := o.t.Kind; k {
+	case reflect.Float32, reflect.Float64:
+		size := map[reflect.Kind]int64{reflect.Float32: 4, reflect.Float64: 8}[k]
+		f, why := float(0, size)
+		return strconv.FormatFloat(f, 'g', -1, int(8*size)), why
+	case reflect.Complex64, reflect.Complex128:
+		half := map[reflect.Kind]int64{reflect.Complex64: 4, reflect.Complex128: 8}[k]
+		re, why := float(0, half)
+		im, why2 := float(half, half)
+		if why == nil {
+			why = why2
+		}
+		return strconv.FormatComplex(complex(re, im), 'g', -1, int(16*half)), why
+	default:
+	}
+	n, why := t.integer(o)
+	switch {
+	case o.t.Kind == reflect.Bool && n > 1:
+		return "", garbled
+	case o.t.Kind == reflect.Bool:
+		return strconv.FormatBool(n == 1), why
+	case signed(o.t.Kind):
+		return strconv.FormatInt(n, 10), why
+	}
+	return strconv.FormatUint(uint64(n), 10), why
+}
+
+func (t *tree) fields(v *probes.Value, o object, depth int) {
+	at, pointer := walk.AtomicTarget(o.t)
+	for _, f := range o.t.Fields() {
+		if f.Name == "_" {
+			continue
+		}
+		if pointer != nil && f.Offset == at {
+			f.Type = pointer
+		}
+		var field probes.Value
+		if why := t.plan.Redact.Why(f.Name, f.Type.Path); why != nil {
+			field = missing(f.Type, why)
+		} else {
+			field = t.value(o.part(f.Type, f.Offset), depth)
+		}
+		field.Name = f.Name
+		v.Children = append(v.Children, field)
+	}
+}
+
+func (t *tree) slice(v *probes.Value, o object, depth int) *probes.Note {
+	addr, length, why := t.header(o)
+	if capacity, unknown := t.number(o, 16, 8); unknown == nil && length >= 0 {
+		if int64(capacity) < length {
+			return garbled
+		}
+		v.Cap = new(int64(capacity))
+	}
+	if walk.IsBytes(o.t) {
+		return t.text(v, o, depth)
+	}
+	if length >= 0 {
+		v.Len = &length
+	}
+	switch v.Nil = why == nil && addr == 0; {
+	case why != nil || length == 0:
+		return why
+	case depth == 0:
+		return tooDeep
+	}
+	return t.elements(v, object{t: o.t.Elem(), addr: addr}, depth-1)
+}
+
+// elements decodes those of an array or a slice, up to the first that is missing whole.
+func (t *tree) elements(v *probes.Value, first object, depth int) *probes.Note {
+	if t.plan.Redact.Type(first.t.Path) {
+		return t.plan.Redact.Why("", first.t.Path)
+	}
+	for i := range min(*v.Len, int64(t.plan.Limits.Items)) {
+		element := first.part(first.t, i*first.t.Size)
+		if element.bytes == nil && first.t.Size > 0 && t.memory(element.addr, 1) == nil {
+			if i == 0 {
+				return t.whyMissing(element.addr)
+			}
+			break
+		}
+		if t.budget < 0 {
+			break
+		}
+		v.Children = append(v.Children, t.value(element, depth))
+	}
+	v.Truncated = int64(len(v.Children)) < *v.Len
+	return nil
+}
+
+func (t *tree) dynamic(v *probes.Value, o object, depth int) *probes.Note {
+	held, why := t.held(o)
+	switch {
+	case held.t == nil:
+		v.Nil = why == nil
+		return why
+	case why != nil:
+		v.Children = []probes.Value{missing(held.t, why)}
+	case depth == 0:
+		return &probes.Note{Code: tooDeep.Code, Reason: "it holds a " + held.t.Name + ", and " + tooDeep.Reason}
+	default:
+		v.Children = []probes.Value{t.value(held, depth-1)}
+	}
+	return nil
+}
+
+// reference decodes the kinds that are one address.
+func (t *tree) reference(v *probes.Value, o object, depth int) *probes.Note {
+	addr, why := t.number(o, 0, 8)
+	if v.Nil = why == nil && addr == 0; why != nil || v.Nil {
+		if v.Nil && o.t.Kind == reflect.Map {
+			v.Len = new(int64(0))
+		}
+		return why
+	}
+	if o.t.Kind == reflect.Func {
+		return t.function(v, object{t: o.t, addr: addr})
+	}
+	switch v.Address = hex(addr); {
+	case o.t.Kind == reflect.Map:
+		return t.entries(v, object{t: o.t, addr: addr}, depth)
+	case o.t.Kind == reflect.Chan:
+		return t.channel(v, object{t: o.t, addr: addr})
+	case o.t.Kind == reflect.UnsafePointer || o.t.Untyped:
+		return nil
+	case walk.Opaque(o.t):
+		return &probes.Note{Code: probes.OptimizedOut, Reason: "this code serves every pointer type, and the dictionary that says which is not kept here"}
+	}
+	target := object{t: o.t.Elem(), addr: addr}
+	switch {
+	case t.plan.Redact.Type(target.t.Path):
+		return t.plan.Redact.Why("", target.t.Path)
+	case target.t.Size > 0 && slices.Contains(t.above, place{addr, target.t}):
+		v.Cycle = true
+	case depth == 0:
+		return tooDeep
+	case target.t.Size > 0 && target.t.Size <= walk.SmallBytes && t.memory(addr, 1) == nil:
+		return t.whyMissing(addr)
+	default:
+		v.Children = []probes.Value{t.value(target, depth-1)}
+	}
+	return nil
+}
+
+func (t *tree) function(v *probes.Value, closure object) *probes.Note {
+	code, why := t.number(closure, 0, 8)
+	if why != nil {
+		return why
+	}
+	fn := t.plan.Binary.FuncAt(code - t.Bias)
+	if fn == nil || fn.Entry != code-t.Bias {
+		return garbled
+	}
+	v.Value = new(gobin.BaseName(fn.Name))
+	return nil
+}
+
+func (t *tree) channel(v *probes.Value, header object) *probes.Note {
+	c := t.plan.Runtime.Chan
+	if c == nil {
+		return &probes.Note{Code: probes.NoDebugInfo, Reason: "the build does not describe its channels"}
+	}
+	b, why := t.read(header, 0, c.Size)
+	if why != nil {
+		return why
+	}
+	length, capacity := le.Uint64(b[c.Len:]), le.Uint64(b[c.Cap:])
+	if length > capacity || int64(capacity) < 0 {
+		return garbled
+	}
+	if c.Timer != 0 && le.Uint64(b[c.Timer:]) != 0 {
+		length, capacity = 0, 0 // Go hides the buffer of a timer's channel
+	}
+	v.Len, v.Cap, v.Closed = new(int64(length)), new(int64(capacity)), new(le.Uint32(b[c.Closed:]) != 0)
+	return nil
+}
