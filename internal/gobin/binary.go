@@ -76,6 +76,7 @@ type Binary struct {
 	runtimeDir string
 
 	debugImage *image.Image // where DWARF is, or nil
+	debugData  [8]uint64    // where the program that it describes has its variables, as pcln.Module.Data
 	cache      dwarfmap.Cache
 	dieTypes   map[dwarfmap.Offset]*Type
 	working
@@ -142,7 +143,7 @@ func (b *Binary) open() (err error) {
 		return err
 	}
 	if b.cache.Key = b.Hash; dwarfmap.Present(b.image) {
-		b.debugImage = b.image
+		b.debugImage, b.debugData = b.image, b.table.Data
 	}
 	if now, err := stampOf(b.file); err != nil || now.size != b.stamp.size || now.modified != b.stamp.modified {
 		return cmp.Or(err, ErrChanged)

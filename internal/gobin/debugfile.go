@@ -2,12 +2,12 @@ package gobin
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"os"
+	"syscall"
 
 	"github.com/borescope/borescope/internal/gobin/dwarfmap"
 	"github.com/borescope/borescope/internal/gobin/image"
@@ -52,7 +52,7 @@ func (b *Binary) vouchFor(d *dwarfmap.Data) error {
 // stripped build. It fails with ErrMismatch, and says what differs, unless the
 // file provably belongs to the build. A build that has DWARF keeps its own.
 func (b *Binary) UseDebugFile(path string) error {
-	f, err := os.Open(path)
+	f, err := os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK, 0) // a pipe must not hold us up
 	if err != nil {
 		return err
 	}
@@ -63,14 +63,15 @@ func (b *Binary) UseDebugFile(path string) error {
 	}
 	kept := false
 	err = b.do(func() error {
-		if err := b.belongs(m); err != nil || b.debugImage != nil {
+		data, err := b.belongs(m)
+		if err != nil || b.debugImage != nil {
 			return err
 		}
 		hash, err := hashOf(f)
 		if err != nil {
 			return err
 		}
-		b.debugImage, b.cache.Key = m, b.Hash+"-"+hash[:16]
+		b.debugImage, b.debugData, b.cache.Key = m, data, b.Hash+"-"+hash[:16]
 		b.reset() // signatures and sites were worked out without it
 		if err := image.Guard(func() error { b.dwarf(); return nil }); err != nil {
 			b.debugImage, b.dwarfErr = nil, nil
@@ -89,17 +90,21 @@ func mismatch(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrMismatch, fmt.Sprintf(format, args...))
 }
 
-// belongs compares what the files hold besides DWARF. Build IDs can collide,
-// so sameFunctions has the last word.
-func (b *Binary) belongs(m *image.Image) error {
+// belongs compares what the files hold besides DWARF, and returns where m has the segments of variables.
+func (b *Binary) belongs(m *image.Image) (data [8]uint64, err error) {
 	switch {
 	case m.Machine != b.image.Machine:
-		return mismatch("it is for %v, and the build for %v", m.Machine, b.image.Machine)
+		return data, mismatch("it is for %v, and the build for %v", m.Machine, b.image.Machine)
 	case !dwarfmap.Present(m):
-		return mismatch("it has no DWARF; link it without -s and -w")
+		return data, mismatch("it has no DWARF; link it without -s and -w")
 	case m.Section(".text") != nil:
 		return b.sameProgram(m)
 	}
+	return b.table.Data, b.sameIDs(m)
+}
+
+// sameIDs serves a file that holds only debug info.
+func (b *Binary) sameIDs(m *image.Image) error {
 	ours, theirs := idsOf(b.image), idsOf(m)
 	switch {
 	case ours.Link != "" && crc32.ChecksumIEEE(m.Data) == ours.linkChecksum:
@@ -173,13 +178,4 @@ func idsOf(m *image.Image) (ids IDs) {
 		ids.Link, ids.linkChecksum = string(image.CString(data)), image.Records[uint32](data[len(data)-4:], 1)[0]
 	}
 	return ids
-}
-
-func (b *Binary) sameProgram(m *image.Image) error {
-	for _, name := range []string{".text", ".gopclntab"} {
-		if s := m.Section(name); s != nil && !bytes.HasPrefix(b.image.From(s.Addr), m.Contents(s)) {
-			return cmp.Or(mismatch("its %s differs", name))
-		}
-	}
-	return nil
 }

@@ -84,9 +84,9 @@ func (b *Binary) descriptorOf(t *Type, addr uint64) (described *Type) {
 			if !b.isDescriptor(addr) || b.kindAt(addr) != t.Kind || int64(b.image.Uint64(addr+descSize)) != t.Size {
 				return nil
 			}
-			// Only literal types spell other packages' names differently.
+			// The two qualify the names within a literal type differently.
 			d := b.typeAt(addr, 0)
-			if d.Path == t.Path || strings.ContainsAny(t.Path, "({") && typeKey(d.Name) == typeKey(t.Path) {
+			if d.Path == t.Path || strings.ContainsAny(t.Path, "({[") && unqualified(d.Name) == unqualified(t.Path) {
 				described = d
 			}
 			return nil
@@ -98,7 +98,10 @@ func (b *Binary) descriptorOf(t *Type, addr uint64) (described *Type) {
 	return described
 }
 
+func unqualified(name string) string { return qualifier.ReplaceAllString(name, "") }
+
 var (
+	qualifier     = regexp.MustCompile(`[\pL\pN_./~+-]+\.|[\pL\pN_]+ = |·\d+`)
 	qualifiedName = regexp.MustCompile(`^[\pL\pN_][\pL\pN_./~+-]*`)
 	memberPrefix  = regexp.MustCompile(`([{;] )[\pL\pN_./~+-]+\.([\p{Ll}_][\pL\pN_]*(\(| [^;}]))`)
 )

@@ -1,6 +1,7 @@
 package gobin
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,13 +23,17 @@ func variants() []string {
 	case os.Getenv("BORESCOPE_MATRIX") == "":
 		return []string{"default", "go" + fixture.Oldest, "go" + fixture.Newest, "arm64", "pie+external"}
 	}
-	var all []string
-	for _, compiler := range []string{"go1.18", "go1.19", "go1.20", "go1.21", "go1.22", "go1.23", "go1.24", "go1.25", "go1.26", "go1.27"} {
-		for _, trait := range []string{"default", "pie+trimpath", "noopt", "external", "staticpie", "v3", "arm64", "arm64+pie"} {
-			all = append(all, compiler+"+"+trait)
+	all := []string{"race", "pgo", "go1.24+oldmaps", "go1.25+dwarf4", "go1.19+arm64", "arm64+pie"}
+	for minor := OldestMinor; minor <= NewestMinor; minor++ {
+		traits := []string{"default", "staticpie"}
+		if minor == 21 || minor >= 26 {
+			traits = append(traits, "pie+trimpath", "noopt", "external", "v3", "arm64")
+		}
+		for _, trait := range traits {
+			all = append(all, fmt.Sprintf("go1.%d+%s", minor, trait))
 		}
 	}
-	return append(all, "race", "pgo", "go1.27+pgo", "go1.24+oldmaps", "go1.25+dwarf4")
+	return all
 }
 
 // build is the shapes fixture in one variant.

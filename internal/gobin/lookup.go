@@ -115,8 +115,9 @@ func (b *Binary) Global(pkg, name string) (addr uint64, t *Type, ok bool) {
 	t, _ = get(b, func() *Type {
 		for e := range b.dwarf().Named(pkg + "." + name) {
 			if at := e.Fixed(); e.Tag == dwarf.TagVariable && len(at) == 9 && at[0] == opAddr {
-				addr = binary.LittleEndian.Uint64(at[1:])
-				return b.typeOf(e.Type)
+				if addr, ok = b.ownAddress(binary.LittleEndian.Uint64(at[1:])); ok {
+					return b.typeOf(e.Type)
+				}
 			}
 		}
 		return nil

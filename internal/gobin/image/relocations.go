@@ -15,7 +15,7 @@ const relaSize = 24
 // zero in their place, and the address only here.
 type relocations struct {
 	table []byte
-	order []uint32 // the relative ones, by address
+	order []uint32 // the relative ones whose place holds zero, by address
 }
 
 func (r *relocations) word(i uint32, field int) uint64 {
@@ -41,9 +41,8 @@ func (m *Image) relocs() *relocations {
 		relative = uint64(elf.R_AARCH64_RELATIVE)
 	}
 	r := &relocations{table: m.At(addr, size)}
-	r.order = make([]uint32, 0, size/relaSize)
 	for i := range uint32(size / relaSize) {
-		if r.word(i, 1) == relative {
+		if r.word(i, 1) == relative && len(m.From(r.word(i, 0))) >= 8 && m.Uint64(r.word(i, 0)) == 0 {
 			r.order = append(r.order, i)
 		}
 	}

@@ -84,7 +84,7 @@ func open(m *image.Image, minor int, header []byte, moduledata uint64) *Table {
 		image:  m, minor: minor, quantum: uint64(header[6]), count: int(le.Uint32(header[8:])),
 		names: slice(1, 1), files: slice(7, 1), values: slice(10, 1), funcs: slice(13, 1),
 	}
-	// Some linkers give this slice's length in bytes, so it comes from the header.
+	// The linker gives this slice's length in bytes, so it comes from the header.
 	t.units = header[le.Uint64(header[40:]):le.Uint64(header[48:])]
 	if t.count == 0 || t.entry(0) != t.minPC || t.entry(t.count) > t.maxPC+1 || t.Types >= t.TypesEnd {
 		image.Failf("moduledata and the function table disagree")
@@ -99,6 +99,19 @@ func open(m *image.Image, minor int, header []byte, moduledata uint64) *Table {
 		}
 	}
 	return t
+}
+
+// Difference names what two tables say differently of their functions' names and positions, or returns "".
+func (t *Table) Difference(u *Table) string {
+	switch {
+	case !bytes.Equal(t.names, u.names) || t.count != u.count:
+		return "functions"
+	case !bytes.Equal(t.files, u.files):
+		return "source paths"
+	case !bytes.Equal(t.values, u.values):
+		return "line numbers or frame sizes"
+	}
+	return ""
 }
 
 // Len returns the number of functions.
