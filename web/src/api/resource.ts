@@ -27,7 +27,7 @@ export function useResource<K, T>(
 
   // `id` stands for all that load reads.
   useEffect(() => {
-    if (!key) return;
+    if (!key) return setState({ id });
     const abort = new AbortController();
     const run = async () => {
       let again = every;

@@ -1,6 +1,12 @@
-import { acceptCompletion, autocompletion, type CompletionSource } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  autocompletion,
+  type CompletionSource,
+  closeCompletion,
+  selectedCompletion,
+} from "@codemirror/autocomplete";
 import { history, historyKeymap, standardKeymap } from "@codemirror/commands";
-import { Compartment, EditorState } from "@codemirror/state";
+import { Compartment, EditorState, Prec } from "@codemirror/state";
 import { Decoration, EditorView, keymap, placeholder, tooltips } from "@codemirror/view";
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import type { Problem } from "../api/client";
@@ -53,7 +59,12 @@ export function ExpressionField(props: Props) {
 
   // The editor is made once, and reads `latest`.
   useLayoutEffect(() => {
-    const submit = () => {
+    const submit = (editor: EditorView) => {
+      // Enter takes a completion, unless that is already typed.
+      const offered = selectedCompletion(editor.state)?.label;
+      const typed = editor.state.sliceDoc(0, editor.state.selection.main.head);
+      if (offered && !typed.endsWith(offered) && acceptCompletion(editor)) return true;
+      closeCompletion(editor);
       latest.current.onSubmit();
       return true;
     };
@@ -70,13 +81,9 @@ export function ExpressionField(props: Props) {
         history(),
         placeholder(props.placeholder),
         tooltips({ position: "fixed" }),
+        Prec.highest(keymap.of([{ key: "Enter", run: submit }])),
         autocompletion({ override: [complete], icons: false }),
-        keymap.of([
-          { key: "Enter", run: submit },
-          { key: "Tab", run: acceptCompletion },
-          ...standardKeymap,
-          ...historyKeymap,
-        ]),
+        keymap.of([{ key: "Tab", run: acceptCompletion }, ...standardKeymap, ...historyKeymap]),
         EditorState.readOnly.of(props.readOnly),
         EditorView.contentAttributes.of({
           "aria-label": label,

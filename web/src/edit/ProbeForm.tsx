@@ -45,12 +45,18 @@ export function ProbeForm({ build, spec, probe }: Props) {
       ),
     { settle: 250 },
   );
-  const problem = refused ?? (check.loading ? undefined : check.problem);
+  const problem = refused ?? check.problem;
   const checked = check.data ?? probe;
 
   function edit(changes: Partial<Draft>) {
     setRefused(undefined);
     setEdits((old) => ({ ...old, ...changes }));
+  }
+
+  function reset() {
+    setRefused(undefined);
+    setEdits({});
+    setExpanded(false);
   }
 
   async function submit(changes: Partial<Draft> = {}) {
@@ -60,8 +66,7 @@ export function ProbeForm({ build, spec, probe }: Props) {
     try {
       if (!probe) return await placeProbe(specOf(spec, { ...draft, ...changes }));
       await patchProbe(probe.id, patchOf({ ...draft, ...changes }));
-      setEdits({});
-      setExpanded(false);
+      reset();
       go(amended({ vs: undefined }, probeLink(probe.id)), { replace: true });
     } catch (error) {
       setRefused(asProblem(error));
@@ -112,11 +117,11 @@ export function ProbeForm({ build, spec, probe }: Props) {
       ))}
       {dirty && (
         <div class="form-actions">
-          <button type="submit" class="primary" disabled={busy || problem?.status === 422}>
+          <button type="submit" class="primary" disabled={busy || (problem?.status === 422 && !check.loading)}>
             {probe ? "Apply" : "Place probe"}
           </button>
           {probe ? (
-            <button type="button" onClick={() => edit({ ...draftOf(spec) })}>
+            <button type="button" onClick={reset}>
               Discard
             </button>
           ) : (

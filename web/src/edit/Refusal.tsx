@@ -1,4 +1,5 @@
 import type { Problem, Spec } from "../api/client";
+import { shortName } from "../format";
 import { Notice } from "../ui/Notice";
 import { complain } from "../ui/Toast";
 import { alternatives, placeProbe } from "./place";
@@ -8,7 +9,7 @@ export function Refusal({ problem, spec }: { problem: Problem; spec?: Spec }) {
   const instead = spec ? alternatives(spec, problem.code, problem.suggestions) : [];
   return (
     <Notice tone="bad">
-      <p>{problem.message}</p>
+      <p>{spec?.function ? problem.message.replace(spec.function, shortName(spec.function)) : problem.message}</p>
       {instead.length > 0 && (
         <div class="form-actions">
           {instead.map(({ label, spec }) => (

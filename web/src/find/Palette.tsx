@@ -52,7 +52,7 @@ function Dialog() {
   }, [active]);
   // Enter may come before the answer to what was typed.
   useEffect(() => {
-    if (!entered || loading) return;
+    if (!entered || loading || !services.value) return;
     setEntered(false);
     choose(choices[active]);
   });
@@ -121,7 +121,7 @@ function Dialog() {
             <span class="choice-name clip">{choice.name}</span>
             {choice.refusal && <span class="tag">{choice.refusal.code.replace("_", " ")}</span>}
             <span class="choice-aside clip">{choice.aside}</span>
-            {choice.refusal && <span class="choice-reason">{choice.refusal.reason}</span>}
+            {choice.refusal && <span class="choice-reason clip">{choice.refusal.reason}</span>}
           </div>
         ))}
       </div>

@@ -31,7 +31,7 @@ function functionChoices(func: Func, service: string, build: string | undefined)
     run: () => go(serviceLink(service, { build, function: func.name })),
   };
   if (func.probeable) return [choice];
-  const refusal = { code: func.code ?? "", reason: func.reason ?? "" };
+  const refusal = { code: func.code ?? "", reason: func.reason?.replace(func.name, "It") ?? "" };
   const instead = mayProbe.value
     ? alternatives({ target: { service }, function: func.name }, refusal.code, func.suggestions ?? [])
     : [];

@@ -114,19 +114,23 @@ function Variable({ item: { node, open }, probe, tabIndex }: { item: Item; probe
   const { value } = contents(node);
   const { path, expression } = node;
   const missing = node.value.unavailable ?? value.unavailable;
-  const cut = value.truncated || missing?.code === "depth_limit" || missing?.code === "size_limit";
+  const beyond =
+    node.value.display === undefined && (missing?.code === "depth_limit" || missing?.code === "size_limit");
+  const cut = value.truncated || beyond;
   const watchable = mayProbe.value && expression && !probe.watch?.includes(expression);
   const dynamic = node.value.kind === "interface" ? node.value.children?.[0]?.type : undefined;
   const type = [node.value.type, dynamic && `(${dynamic})`].filter(Boolean).join(" ");
   const isLeaf = open === undefined;
+  const isError = node.value.type === "error" && !node.value.nil;
   return (
     <>
       <span class="name">{node.label}</span>
-      <span class={`value ${isLeaf ? `leaf ${value.kind}` : "clip"}`}>
+      <span class={`value ${isLeaf || node.value.display ? `leaf ${value.kind}` : "clip"} ${isError ? "error" : ""}`}>
         {missing && node.value.display === undefined ? (
           <span class="missing">{missing.reason}</span>
         ) : (
-          (!open || node.value.display !== undefined) && preview(node.value, isLeaf ? 40_000 : 160)
+          (!open || node.value.display !== undefined) &&
+          preview(node.value, isLeaf || node.value.display ? 40_000 : 160)
         )}
       </span>
       {aside(value) && <span class="muted aside">{aside(value)}</span>}

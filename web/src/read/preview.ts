@@ -7,12 +7,12 @@ export function inner(value: Value): Value | undefined {
 }
 
 /** A value on one line, cut to about `room` characters. */
-export function preview(value: Value, room = 120): string {
-  const text = spell(value, room);
+export function preview(value: Value, room = 120, fieldNames = true): string {
+  const text = spell(value, room, fieldNames);
   return text.length > room ? `${text.slice(0, room - 1)}…` : text;
 }
 
-function spell(value: Value, room: number): string {
+function spell(value: Value, room: number, fieldNames: boolean): string {
   const more = value.truncated ? "…" : "";
   const target = inner(value);
   if (value.nil) return "nil";
@@ -24,7 +24,7 @@ function spell(value: Value, room: number): string {
     const isText = value.kind === "string" || value.kind === "slice" || value.kind === "array";
     return visible(isText ? JSON.stringify(value.value) : value.value) + more;
   }
-  if (target) return spell(target, room);
+  if (target) return spell(target, room, fieldNames);
   if (value.kind === "chan")
     return `${value.len ?? "?"} of ${value.cap ?? "?"} queued${value.closed ? ", closed" : ""}`;
   if (value.address && !value.children) return value.address;
@@ -34,8 +34,8 @@ function spell(value: Value, room: number): string {
   let left = room;
   for (const child of value.children ?? []) {
     if (left <= 0) break;
-    const name = child.key ? spell(child.key, left) : isList ? "" : child.name;
-    const part = (name ? `${name}: ` : "") + spell(child, left - 2);
+    const name = child.key ? spell(child.key, left, fieldNames) : isList || !fieldNames ? "" : child.name;
+    const part = (name ? `${name}: ` : "") + spell(child, left - 2, fieldNames);
     parts.push(part);
     left -= part.length + 2;
   }
@@ -72,6 +72,6 @@ export function gist(snapshot: Snapshot): string {
   return values
     .filter((value) => !value.unavailable)
     .slice(0, 8)
-    .map((value) => `${value.name}=${preview(value, 40)}`)
+    .map((value) => `${value.name}=${preview(value, 30, false)}`)
     .join("  ");
 }

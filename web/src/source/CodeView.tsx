@@ -89,7 +89,7 @@ export function CodeView(props: Props) {
     const start = (n: number) => editor.state.doc.line(Math.max(n, 1)).from;
     const top = start(Math.max(first, line - 8) - 2);
     editor.dispatch({ selection: { anchor: start(line) }, effects: EditorView.scrollIntoView(top, { y: "start" }) });
-  }, [file, text, line, first]);
+  }, [file, text, line, first, labelled.length > 0]);
 
   const hovered = pointed && spots.get(pointed.line);
   return (

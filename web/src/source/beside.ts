@@ -1,5 +1,5 @@
 import type { Snapshot, Value } from "../api/client";
-import { duration } from "../format";
+
 import { failed, preview } from "../read/preview";
 
 export interface Label {
@@ -7,7 +7,7 @@ export interface Label {
   bad?: boolean;
 }
 
-const label = (value: Value): Label => ({ text: `${value.name} = ${preview(value, 56)}` });
+const label = (value: Value): Label => ({ text: `${value.name} = ${preview(value, 44, false)}` });
 
 /**
  * A snapshot's values by the line to show them on. All are from one moment, so a variable stands beside its last
@@ -31,7 +31,7 @@ export function labelsOf(snapshot: Snapshot, text: string[]): Map<number, Label[
   if (snapshot.return_line) {
     const results = (snapshot.results ?? []).map((result) => preview(result, 56)).join(", ");
     add(snapshot.return_line, {
-      text: `returned ${results} after ${duration(snapshot.duration_ns ?? 0)}`,
+      text: `returned ${results}`,
       bad: failed(snapshot),
     });
   }

@@ -35,7 +35,7 @@ export function Chart(props: Props) {
     const chart = new uPlot(
       {
         ...size(),
-        padding: [6, 8, 0, 0],
+        padding: [6, 22, 0, 0],
         legend: { show: false },
         cursor: { show: !!props.onPick, x: false, y: false, drag: { x: false } },
         scales: {
@@ -46,7 +46,7 @@ export function Chart(props: Props) {
           { ...axis, size: 18, space: 70, grid: { show: false }, values: (_, ticks) => ticks.map(clock) },
           {
             ...axis,
-            size: 46,
+            size: 44,
             space: 18,
             grid: { stroke: css("--line"), width: 1 },
             values: (_, ticks) => ticks.map((y) => (y ? latest.current.format(y) : "0")),
