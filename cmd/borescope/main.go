@@ -23,7 +23,9 @@ import (
 // commands lists what borescope can do, in the order that help shows it.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
-		// One line for each command.
+		traceCommand(),
+		localCommand(),
+		agentCommand(),
 		serverCommand(),
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/prometheus/procfs"
@@ -32,8 +33,18 @@ type Process struct {
 	// TextAddress lies in the executable's code.
 	TextAddress uint64
 
-	stack int64
+	stack              int64
+	found              int // the scan that found it
+	watched, forgotten atomic.Bool
 }
+
+// Watched says that the caller learns by other means when the process ends, so
+// that scans need look at it only rarely.
+func (p *Process) Watched() { p.watched.Store(true) }
+
+// Forget makes the next scan report that the process has ended, without waiting
+// for its turn. If its pid still runs a selected program, that begins anew.
+func (p *Process) Forget() { p.forgotten.Store(true) }
 
 // Alive reports whether the pid still runs this program. Once an address
 // space is gone its mem file reads as empty, which covers an exit, an exec and

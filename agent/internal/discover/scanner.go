@@ -7,18 +7,21 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"strconv"
 
 	"github.com/prometheus/procfs"
+	"golang.org/x/sys/unix"
 )
 
-// A new pid is looked at in each of its first scans, since wrappers exec what
-// they wrap. After that it has its turn once in a rotation.
+// A new process is looked at in each of its first scans, since wrappers exec
+// what they wrap. After that it has its turn once in a rotation.
 const (
 	youngScans    = 8
-	rotationScans = 16
+	rotationScans = 10
+	watchedScans  = 6 * rotationScans
 )
 
 // Scanner remembers what it has seen. It is not safe for concurrent use.
@@ -29,7 +32,7 @@ type Scanner struct {
 	selected  map[int]*Process
 	others    map[int]int // the scan in which each was first seen
 	scans     int
-	lastPID   string
+	lastPIDs  [2]int
 
 	// Denied is the first selected process that could not be opened for want of privilege.
 	Denied error
@@ -64,7 +67,8 @@ func NewScanner(selection Selection) (*Scanner, error) {
 func (s *Scanner) Scan() (begun, ended []*Process) {
 	s.scans++
 	for pid, p := range s.selected {
-		if !p.Alive() {
+		due := s.due(pid, p.found) && (!p.watched.Load() || (pid+s.scans)%watchedScans == 0)
+		if p.forgotten.Load() || due && !p.Alive() {
 			ended = append(ended, p)
 			delete(s.selected, pid)
 			s.others[pid] = s.scans
@@ -72,51 +76,72 @@ func (s *Scanner) Scan() (begun, ended []*Process) {
 	}
 	s.list()
 	for pid, first := range s.others {
-		if s.scans-first >= youngScans && (pid+s.scans)%rotationScans != 0 {
+		if !s.due(pid, first) {
 			continue
 		}
 		if p := s.examine(pid); p != nil {
 			begun = append(begun, p)
 			delete(s.others, pid)
-			s.selected[pid] = p
+			s.selected[pid], p.found = p, s.scans
 		}
 	}
 	return begun, ended
 }
 
-// list brings the set of unselected pids up to date.
+func (s *Scanner) due(pid, firstSeen int) bool {
+	return s.scans-firstSeen < youngScans || (pid+s.scans)%rotationScans == 0
+}
+
+// list adds new pids to the unselected ones. Once in a rotation it lists them all afresh.
 func (s *Scanner) list() {
 	if s.selection.byPIDAlone() {
 		return
 	}
 	// The last field of loadavg is the latest pid handed out.
 	load, _ := os.ReadFile("/proc/loadavg")
-	last := string(load[bytes.LastIndexByte(load, ' ')+1:])
-	if last == s.lastPID && s.scans%rotationScans != 0 && s.scans > 1 {
+	last, _ := strconv.Atoi(string(bytes.TrimSpace(load[bytes.LastIndexByte(load, ' ')+1:])))
+	// A pid is handed out a moment before it is listed, so each range is read twice.
+	from := s.lastPIDs[0]
+	if last < from || s.scans%rotationScans == 0 {
+		from = 0
+	}
+	if from != 0 && last == from {
 		return
 	}
+	names, err := procEntries(from)
+	if err != nil {
+		return
+	}
+	known := s.others
+	if from == 0 {
+		s.others = make(map[int]int, len(known))
+	}
+	for _, name := range names {
+		if pid, err := strconv.Atoi(name); err == nil && s.selected[pid] == nil {
+			first, ok := known[pid]
+			if !ok {
+				first = s.scans
+			}
+			s.others[pid] = first
+		}
+	}
+	s.lastPIDs = [2]int{s.lastPIDs[1], last}
+}
+
+// procEntries lists /proc from a little before a pid: an entry's position
+// there is its pid plus 258.
+func procEntries(from int) ([]string, error) {
 	dir, err := os.Open("/proc")
 	if err != nil {
-		return
+		return nil, err
 	}
 	defer dir.Close()
-	names, err := dir.Readdirnames(-1)
-	if err != nil {
-		return
-	}
-	others := make(map[int]int, len(s.others))
-	for _, name := range names {
-		pid, err := strconv.Atoi(name)
-		if err != nil || s.selected[pid] != nil {
-			continue
+	if from > 0 {
+		if _, err := unix.Seek(int(dir.Fd()), int64(from), io.SeekStart); err != nil {
+			return nil, err
 		}
-		first, known := s.others[pid]
-		if !known {
-			first = s.scans
-		}
-		others[pid] = first
 	}
-	s.others, s.lastPID = others, last
+	return dir.Readdirnames(-1)
 }
 
 // examine opens a process if it is selected.
@@ -129,7 +154,8 @@ func (s *Scanner) examine(pid int) *Process {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // a kernel thread, or gone
 	}
-	if errors.Is(err, fs.ErrPermission) && len(s.selection.exes) > 0 {
+	// A security module may hide a process from anyone, which is no fault of the agent's.
+	if errors.Is(err, fs.ErrPermission) && len(s.selection.exes) > 0 && !mayReadOthers() {
 		s.deny(pid)
 	}
 	matched := s.selection.all || matchesAny(s.selection.exes, path)
@@ -141,7 +167,7 @@ func (s *Scanner) examine(pid int) *Process {
 		return nil
 	}
 	p, err := open(proc)
-	if errors.Is(err, fs.ErrPermission) {
+	if errors.Is(err, fs.ErrPermission) && (named || !mayReadOthers()) {
 		s.deny(pid)
 	}
 	if p != nil && matched && p.Path != path {
@@ -165,4 +191,11 @@ func (s *Scanner) deny(pid int) {
 	if s.Denied == nil && s.scans-s.others[pid] > 1 {
 		s.Denied = fmt.Errorf("process %d cannot be read: another user's needs root, or CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH", pid)
 	}
+}
+
+func mayReadOthers() bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	has := func(capability int) bool { return sets[0].Effective&(1<<capability) != 0 }
+	return err == nil && has(unix.CAP_SYS_PTRACE) && (has(unix.CAP_DAC_READ_SEARCH) || has(unix.CAP_DAC_OVERRIDE))
 }

@@ -3,6 +3,7 @@ package discover
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -44,6 +45,12 @@ func Select(selectors ...string) (Selection, error) {
 	return s, nil
 }
 
+// WithPIDs returns a selection that also has these processes.
+func (s Selection) WithPIDs(pids ...int) Selection {
+	s.pids = slices.Concat(s.pids, pids)
+	return s
+}
+
 var globPart = regexp.MustCompile(`(?s)\[[^]]+\]|.`)
 
 // appendGlob adds a pattern for paths. Unless it starts with a slash, it may
@@ -72,7 +79,7 @@ func appendGlob(list []*regexp.Regexp, glob, end string) ([]*regexp.Regexp, erro
 }
 
 // byPIDAlone reports whether no process that starts later can match.
-func (s *Selection) byPIDAlone() bool { return !s.all && len(s.exes)+len(s.cgroups) == 0 }
+func (s Selection) byPIDAlone() bool { return !s.all && len(s.exes)+len(s.cgroups) == 0 }
 
 func matchesAny(patterns []*regexp.Regexp, paths ...string) bool {
 	for _, re := range patterns {

@@ -1,0 +1,109 @@
+package agent
+
+import (
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/borescope/borescope/agent/internal/builds"
+	"github.com/borescope/borescope/agent/internal/discover"
+	"github.com/borescope/borescope/agent/internal/engine"
+	"github.com/borescope/borescope/agent/internal/governor"
+	"github.com/borescope/borescope/bpf"
+	"github.com/borescope/borescope/internal/redact"
+)
+
+// Config is what the owner of a host decides. No server can change it. Start
+// from DefaultConfig: zero means zero.
+type Config struct {
+	Servers []string // URLs, tried in turn
+	Token   string
+	TLS     *tls.Config // nil for the system's roots
+	// InsecureHTTP allows clear text to a server that is not on loopback.
+	InsecureHTTP bool
+
+	Name    string // unique in the fleet
+	Labels  map[string]string
+	Version string
+
+	// Select names the processes that may be seen: pid=N, exe=GLOB, cgroup=GLOB or all.
+	Select []string
+	// Data is the folder for the spool, the agent's identity and debug info.
+	Data string
+
+	// Redact adds to the words that mark a name's value as secret. Forbid lists
+	// the import paths of packages that may not be probed.
+	Redact, Forbid []string
+	// DebugDirs are searched for the debug files of stripped builds, and then the debuginfod servers.
+	DebugDirs, Debuginfod []string
+
+	// Budgets are in percent of one core. CPUBudget is for the probes of each
+	// process, and 0 never disarms any. A probe may ask for up to MaxCPUBudget.
+	CPUBudget, MaxCPUBudget, HostCPUBudget float64
+
+	SpoolBytes int64 // of snapshots that await the server
+	SendRate   int64 // bytes of snapshots a second
+
+	// DetachAfter is how long probes outlive the connection, while nobody could stop them.
+	DetachAfter time.Duration
+
+	// PerfEvents attaches through perf events, even where uprobe_multi works.
+	PerfEvents bool
+}
+
+// DefaultConfig lacks only servers, a token, selectors and a folder.
+func DefaultConfig() Config {
+	name, _ := os.Hostname() // Check asks for a name if there is none
+	return Config{
+		Name: name, CPUBudget: 1, MaxCPUBudget: 10, HostCPUBudget: 25,
+		SpoolBytes: 256 << 20, SendRate: 64 << 20, DetachAfter: 5 * time.Minute,
+	}
+}
+
+// Check reports a setting that makes no sense, without touching anything.
+func (c *Config) Check() error {
+	for _, server := range c.Servers {
+		u, err := url.Parse(server)
+		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+			return fmt.Errorf("the server's address, %q, must start with http:// or https://", server)
+		}
+		if u.Scheme == "http" && !c.InsecureHTTP && !strings.EqualFold(u.Hostname(), "localhost") && !net.ParseIP(u.Hostname()).IsLoopback() {
+			return fmt.Errorf("%s would carry the token and snapshots in clear text; use https://, or pass --insecure-http", server)
+		}
+	}
+	for _, budget := range []float64{c.CPUBudget, c.MaxCPUBudget, c.HostCPUBudget} {
+		if valid := budget == 0 || budget >= 0.01 && budget <= 100_000; !valid {
+			return fmt.Errorf("a CPU budget is a percentage of one core from 0.01 up, or 0, and not %v", budget)
+		}
+	}
+	switch {
+	case c.Name == "":
+		return errors.New("the agent needs a name")
+	case c.SpoolBytes <= 0 || c.SendRate <= 0 || c.DetachAfter <= 0:
+		return errors.New("the spool's size, the sending rate and the time to detach after must be above 0")
+	}
+	_, err := discover.Select(c.Select...)
+	return err
+}
+
+func (c *Config) engineOptions() engine.Options {
+	return engine.Options{
+		Budgets: governor.Budgets{Process: c.CPUBudget, Max: c.MaxCPUBudget, Host: c.HostCPUBudget},
+		Builds: builds.Options{
+			Dir: filepath.Join(c.Data, "dwarf"), Downloads: filepath.Join(c.Data, "downloads"),
+			Redact: redact.New(c.Redact, c.Forbid),
+		},
+		Kernel: bpf.Options{PerfEvents: c.PerfEvents},
+	}
+}
+
+func lowerScheme(server string) string {
+	scheme, rest, _ := strings.Cut(server, ":")
+	return strings.ToLower(scheme) + ":" + rest
+}

@@ -1,0 +1,81 @@
+package builds
+
+import (
+	"sync"
+
+	"github.com/borescope/borescope/internal/catalog"
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/plan"
+	"github.com/borescope/borescope/internal/wire"
+)
+
+type planKey struct {
+	probe    string
+	revision int
+}
+
+// Plan is a probe compiled for a build, shared by its instances. It keeps the
+// build open, since decoding reads it.
+type Plan struct {
+	*plan.Plan
+
+	key     planKey
+	reading *reading
+	once    sync.Once
+	err     error
+	holders int // guarded by the cache
+}
+
+// Plan compiles a probe, unless it is compiled already. Release the result.
+func (b *Build) Plan(probe *wire.Probe) (*Plan, error) {
+	r, err := b.open()
+	if err != nil {
+		return nil, err
+	}
+	key := planKey{probe.ID, probe.Revision}
+	b.cache.mu.Lock()
+	p := r.plans[key]
+	if p == nil {
+		p = &Plan{key: key, reading: r}
+		r.plans[key] = p
+	}
+	p.holders++
+	b.cache.mu.Unlock()
+
+	p.once.Do(func() {
+		p.err = r.use(keepAfterProbe, func(bin *gobin.Binary, cat *catalog.Catalog) (err error) {
+			p.Plan, err = b.cache.Compile(bin, cat, probe)
+			return err
+		})
+	})
+	if p.err != nil {
+		p.Release()
+		return nil, p.err
+	}
+	return p, nil
+}
+
+// Compile is the one way that a probe is compiled, dry or not.
+func (c *Cache) Compile(bin *gobin.Binary, cat *catalog.Catalog, probe *wire.Probe) (*plan.Plan, error) {
+	return plan.Compile(bin, cat, probe.Spec, plan.Options{Anchor: probe.Anchor, Redact: c.options.Redact})
+}
+
+// Release undoes one call of Build.Plan.
+func (p *Plan) Release() {
+	c := p.reading.build.cache
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if p.holders--; p.holders == 0 {
+		delete(p.reading.plans, p.key)
+	}
+	p.reading.releaseLocked()
+}
+
+// Stale reports whether the probe should be compiled again: the build has
+// gained debug info, or the file that the plan reads has been overwritten.
+func (p *Plan) Stale() bool {
+	b := p.reading.build
+	b.cache.mu.Lock()
+	defer b.cache.mu.Unlock()
+	return p.reading.file.overwritten || p.reading.debugFile != b.debugFile
+}

@@ -1,0 +1,208 @@
+// Package engine keeps the probes that are wanted attached to the processes
+// that are selected, and turns their hits into snapshots. It knows nothing of
+// a server: the agent and the trace command both drive it.
+package engine
+
+import (
+	"context"
+	"log/slog"
+	"math/rand/v2"
+	"sync"
+	"time"
+
+	"github.com/borescope/borescope/agent/internal/builds"
+	"github.com/borescope/borescope/agent/internal/calibrate"
+	"github.com/borescope/borescope/agent/internal/discover"
+	"github.com/borescope/borescope/agent/internal/governor"
+	"github.com/borescope/borescope/bpf"
+	"github.com/borescope/borescope/internal/plan"
+	"github.com/borescope/borescope/internal/redact"
+	"github.com/borescope/borescope/probes"
+)
+
+const (
+	// tick is how often processes are scanned and counters read.
+	// It slows once nothing has happened for a while, since waking up is most
+	// of what an idle agent costs.
+	tick, idleTick, idleAfter = 500 * time.Millisecond, time.Second, 10 * time.Second
+	// rescanSpacing bounds the scans that exits and execs bring forward.
+	rescanSpacing = 20 * time.Millisecond
+	// A call that is open for longer than this is reported as unfinished.
+	maxCall = 2 * time.Minute
+	// maxDetaching bounds the instances that hold threads while the kernel lets go of their links.
+	maxDetaching = 128
+)
+
+// Options configure an Engine.
+type Options struct {
+	Budgets governor.Budgets
+	Builds  builds.Options
+	Kernel  bpf.Options
+
+	// Deliver takes a snapshot, whole but for its ID and host, or reports that
+	// it was dropped. It is called by one goroutine at a time.
+	Deliver func(*probes.Snapshot) bool
+}
+
+// Engine is safe for concurrent use.
+type Engine struct {
+	kernel   *bpf.Runtime
+	traps    plan.Traps
+	budgets  governor.Budgets
+	redact   *redact.Rules
+	builds   *builds.Cache
+	governor *governor.Governor
+	records  *records
+
+	changed, rescan, rested signal
+	detaching               chan struct{}
+
+	stop  context.CancelFunc
+	loops sync.WaitGroup
+	work  sync.WaitGroup // for processes and instances
+
+	mu        sync.Mutex
+	processes map[int]*process // all that are selected, Go or not
+	services  index[*process]  // those that can be probed
+	probes    map[string]*probe
+	targets   index[*probe]
+	tallies   map[string]*tally
+	past      probes.Tally // of every run that has closed
+	opening   int
+	problem   string
+}
+
+// A signal wakes one goroutine, once for any number of raises.
+type signal chan struct{}
+
+func newSignal() signal { return make(signal, 1) }
+
+func (s signal) raise() {
+	select {
+	case s <- struct{}{}:
+	default:
+	}
+}
+
+// New loads the interpreter. Its error names the privilege or the kernel that is missing.
+func New(o Options) (_ *Engine, err error) {
+	e := &Engine{
+		governor: governor.New(o.Budgets, rand.New(rand.NewPCG(rand.Uint64(), 0)), time.Now()),
+		budgets:  o.Budgets, redact: o.Builds.Redact,
+		changed: newSignal(), rescan: newSignal(), rested: newSignal(),
+		stop:      func() {},
+		detaching: make(chan struct{}, maxDetaching),
+		processes: map[int]*process{}, services: index[*process]{},
+		probes: map[string]*probe{}, targets: index[*probe]{}, tallies: map[string]*tally{},
+	}
+	if e.kernel, err = bpf.Load(o.Kernel); err != nil {
+		return nil, err
+	}
+	var calibrated func()
+	o.Builds.Changed, o.Builds.Closed = e.buildChanged, e.fileClosed
+	if e.traps, calibrated, err = calibrate.Traps(e.kernel); err == nil {
+		e.builds, err = builds.New(o.Builds)
+	}
+	if err != nil {
+		_ = e.kernel.Close()
+		return nil, err
+	}
+	e.work.Go(calibrated)
+	e.records = startRecords(e.kernel, o.Deliver)
+	return e, nil
+}
+
+// Watch begins to look for processes. Call it once. It fails if a selector
+// names a pid that does not exist.
+func (e *Engine) Watch(selection discover.Selection) error {
+	scanner, err := discover.NewScanner(selection)
+	if err != nil {
+		return err
+	}
+	e.scan(scanner)
+	ctx, stop := context.WithCancel(context.Background())
+	e.stop = stop
+	e.loops.Go(func() { e.watch(ctx, scanner) })
+	e.loops.Go(func() { e.resume(ctx) })
+	return nil
+}
+
+// Traps returns what a trap costs on this host.
+func (e *Engine) Traps() plan.Traps { return e.traps }
+
+// Changed receives when Report may have news.
+func (e *Engine) Changed() <-chan struct{} { return e.changed }
+
+// Close detaches everything and delivers the last snapshots. Report then has the final counts.
+func (e *Engine) Close() {
+	e.stop()
+	e.loops.Wait()
+	e.mu.Lock()
+	for _, p := range e.processes {
+		e.removeProcess(p)
+	}
+	e.mu.Unlock()
+	e.work.Wait()
+	e.builds.Close()
+	_ = e.kernel.Close()
+	e.records.wait()
+}
+
+func (e *Engine) watch(ctx context.Context, scanner *discover.Scanner) {
+	timer := time.NewTimer(tick)
+	defer timer.Stop()
+	swept, busy := time.Now(), time.Now()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-e.rescan:
+			e.scan(scanner)
+			busy = time.Now()
+			time.Sleep(rescanSpacing)
+			continue
+		case <-timer.C:
+		}
+		if e.scan(scanner) {
+			busy = time.Now()
+		}
+		if time.Since(busy) < idleAfter {
+			timer.Reset(tick)
+		} else {
+			timer.Reset(idleTick)
+		}
+		running := e.records.running()
+		for _, r := range running {
+			r.observe()
+		}
+		if len(running) == 0 {
+			continue
+		}
+		e.changed.raise()
+		if time.Since(swept) > maxCall/8 {
+			swept = time.Now()
+			if err := e.kernel.Expire(maxCall); err != nil {
+				slog.Warn("could not expire open calls", "error", err)
+			}
+			// What the kernel abandons ends by a record, unless the ring was full.
+			e.records.abandon(running, swept.Add(-2*maxCall))
+		}
+	}
+}
+
+// resume arms the instances that the governor has disarmed, each in its turn.
+func (e *Engine) resume(ctx context.Context) {
+	timer := time.NewTimer(0)
+	defer timer.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-e.rested:
+		case <-timer.C:
+		}
+		if next := e.governor.Resume(time.Now()); !next.IsZero() {
+			timer.Reset(time.Until(next))
+		}
+	}
+}

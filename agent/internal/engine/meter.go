@@ -1,0 +1,81 @@
+package engine
+
+import (
+	"math"
+	"time"
+
+	"github.com/borescope/borescope/bpf"
+	"github.com/borescope/borescope/probes"
+)
+
+// A meter is the counts and times of one run.
+type meter struct {
+	counters        bpf.Counters
+	delivered, lost uint64 // of the hits that the kernel captured
+
+	armed               bool
+	at                  time.Time // up to which the times below are counted; zero until first armed
+	activeFor, armedFor time.Duration
+
+	// Hits and armed seconds, both decayed, so that their ratio is recent.
+	recentHits, recentArmed float64
+	readAt                  time.Time
+}
+
+const rateMemory = 3 * time.Second
+
+func (m *meter) advance(now time.Time) {
+	if m.at.IsZero() {
+		return
+	}
+	d := now.Sub(m.at)
+	m.at = now
+	m.activeFor += d
+	if m.armed {
+		m.armedFor += d
+		m.recentArmed += d.Seconds()
+	}
+}
+
+func (m *meter) setArmed(armed bool, now time.Time) {
+	m.advance(now)
+	m.armed, m.at = armed, now
+}
+
+func (m *meter) read(c bpf.Counters, now time.Time) {
+	m.advance(now)
+	decay := math.Exp(-float64(now.Sub(m.readAt)) / float64(rateMemory))
+	if !m.armed {
+		decay = 1 // nothing newer is known
+	}
+	m.recentHits = (m.recentHits + float64(c.Hits-m.counters.Hits)) * decay
+	m.recentArmed *= decay
+	m.counters, m.readAt = c, now
+}
+
+// settle takes the final counters. Whatever has not been delivered by now never will be.
+func (m *meter) settle(c bpf.Counters) {
+	m.counters, m.recentHits = c, 0
+	if c.Captured > m.delivered+m.lost {
+		m.lost = c.Captured - m.delivered
+	}
+}
+
+// addTo adds a run's figures to a tally. The run is locked.
+func (r *run) addTo(t *probes.Tally) {
+	m, c := &r.meter, r.meter.counters
+	t.Counts.Hits += c.Hits
+	t.Counts.Filtered += c.Filtered
+	t.Counts.Unevaluated += c.Unevaluated
+	t.Counts.RateLimited += c.RateLimited
+	t.Counts.Dropped += c.Dropped + m.lost
+	t.Active += m.activeFor
+	t.Armed += m.armedFor
+	t.CPU += c.Spent
+	if m.recentArmed > 0 {
+		t.HitRate += math.Round(100*m.recentHits/m.recentArmed) / 100
+	}
+	if c.Unevaluated > 0 {
+		t.LastUnevaluated = r.plan.Reason(c.LastReason)
+	}
+}

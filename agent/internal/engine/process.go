@@ -1,0 +1,159 @@
+package engine
+
+import (
+	"errors"
+	"log/slog"
+	"sync"
+
+	"github.com/borescope/borescope/agent/internal/builds"
+	"github.com/borescope/borescope/agent/internal/discover"
+	"github.com/borescope/borescope/agent/internal/traced"
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/probes"
+)
+
+// unsupported is the code of a process whose build cannot be probed at all.
+const unsupported probes.Code = "unsupported"
+
+type process struct {
+	*discover.Process
+	text  *traced.Text
+	users sync.WaitGroup // of its files
+
+	// Guarded by the engine.
+	file      *builds.File // nil until it is identified
+	instances map[string]*instance
+}
+
+// scan reports whether anything is going on: a probe is wanted, or a process came or went.
+func (e *Engine) scan(scanner *discover.Scanner) (busy bool) {
+	begun, ended := scanner.Scan()
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if scanner.Denied != nil && e.problem == "" {
+		e.problem = scanner.Denied.Error()
+		slog.Warn(e.problem)
+		e.changed.raise()
+	}
+	for _, found := range ended {
+		if p := e.processes[found.PID]; p != nil {
+			e.removeProcess(p)
+		}
+	}
+	for _, found := range begun {
+		p := &process{Process: found, text: traced.Of(found), instances: map[string]*instance{}}
+		e.processes[p.PID] = p
+		e.opening++
+		p.users.Go(func() { e.identify(p) })
+	}
+	return len(e.probes)+len(begun)+len(ended) > 0
+}
+
+func (e *Engine) identify(p *process) {
+	file := e.builds.Acquire(p.Exe)
+	defer e.alive(p) // it may have ended before its file was watched
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	defer e.changed.raise()
+	e.opening--
+	p.file = file
+	switch {
+	case e.processes[p.PID] != p || errors.Is(file.Err, gobin.ErrNotGo):
+	case e.builds.Overwritten(file):
+		e.rediscover(p)
+	case file.Err != nil:
+		slog.Warn("a process cannot be probed", "pid", p.PID, "service", p.Service, "error", file.Err)
+	default:
+		p.Watched()
+		for _, key := range p.keys() {
+			e.services.add(key, p)
+			for probe := range e.targets[key] {
+				e.reconcile(probe, p)
+			}
+		}
+	}
+}
+
+func (e *Engine) removeProcess(p *process) {
+	delete(e.processes, p.PID)
+	for _, key := range p.keys() {
+		e.services.remove(key, p)
+	}
+	for _, in := range p.instances {
+		e.removeInstance(in)
+	}
+	e.governor.Forget(p.PID)
+	e.changed.raise()
+	e.work.Go(func() {
+		p.users.Wait()
+		e.builds.Release(p.file)
+		p.Close()
+	})
+}
+
+// rediscover drops a process. If it still runs, the next scan finds it anew.
+func (e *Engine) rediscover(p *process) {
+	p.Forget()
+	e.removeProcess(p)
+	e.rescan.raise()
+}
+
+// fileClosed finds exits and execs at once, and with no polling: each drops the
+// kernel's hold on the executable.
+func (e *Engine) fileClosed(f *builds.File) {
+	var running []*process
+	e.mu.Lock()
+	for p := range e.services[anyProcess] {
+		if p.file == f {
+			running = append(running, p)
+		}
+	}
+	e.mu.Unlock()
+	for _, p := range running {
+		e.alive(p)
+	}
+}
+
+// alive reports whether a process still runs, and drops it if not.
+func (e *Engine) alive(p *process) bool {
+	if p.Alive() {
+		return true
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.processes[p.PID] == p {
+		e.rediscover(p)
+	}
+	return false
+}
+
+func (e *Engine) buildChanged(b *builds.Build) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	defer e.changed.raise()
+	for p := range e.services[anyProcess] {
+		if p.file.Build != b {
+			continue
+		}
+		if e.builds.Overwritten(p.file) {
+			e.rediscover(p)
+			continue
+		}
+		for _, in := range p.instances {
+			in.recheck.raise()
+		}
+	}
+}
+
+func (p *process) describe() probes.Process {
+	d := probes.Process{
+		PID: p.PID, Service: p.Service, Executable: p.Path, StartedAt: p.StartedAt,
+		ContainerID: p.ContainerID, PodUID: p.PodUID,
+	}
+	if b := p.file.Build; b != nil {
+		d.Build, d.GoVersion, d.DebugInfo = b.Hash, b.GoVersion, b.DebugInfo()
+	} else {
+		d.Unavailable = &probes.Note{Code: unsupported, Reason: p.file.Err.Error()}
+	}
+	return d
+}

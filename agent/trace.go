@@ -1,0 +1,157 @@
+package agent
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strconv"
+	"time"
+
+	"github.com/borescope/borescope/agent/internal/discover"
+	"github.com/borescope/borescope/agent/internal/engine"
+	"github.com/borescope/borescope/internal/wire"
+	"github.com/borescope/borescope/probes"
+)
+
+// Tracer is one probe in one process, with no server.
+type Tracer struct {
+	// Config's servers, selectors and spool do not apply.
+	Config Config
+	// Spec's target is a pid. The trace ends after Limits.Snapshots, unless that is 0.
+	Spec probes.Spec
+
+	// Note is told of progress and warnings, and Show of each snapshot. An
+	// error from Show ends the trace.
+	Note func(string)
+	Show func(*probes.Snapshot) error
+}
+
+const traceID = "trace"
+
+// Run traces until ctx ends, the process does, or enough has been shown. The
+// status is nil after a failure that came before any hit.
+func (t *Tracer) Run(ctx context.Context) (*probes.Status, error) {
+	if err := t.Config.Check(); err != nil {
+		return nil, err
+	}
+	ctx, finish := context.WithCancel(ctx)
+	defer finish()
+	var shown int
+	var showErr error
+	options := t.Config.engineOptions()
+	options.Deliver = func(s *probes.Snapshot) bool {
+		limit := t.Spec.Limits.Snapshots
+		if showErr != nil || limit > 0 && shown == limit {
+			return false
+		}
+		s.ID, s.Host = strconv.Itoa(shown+1), t.Config.Name
+		if showErr = t.Show(s); showErr == nil {
+			shown++
+		}
+		if showErr != nil || shown == limit {
+			finish()
+		}
+		return showErr == nil
+	}
+	e, err := engine.New(options)
+	if err != nil {
+		return nil, err
+	}
+	if err = t.attach(ctx, e); err == nil {
+		err = t.follow(ctx, e)
+	}
+	e.Close()
+
+	total := e.Totals()
+	if err != nil && total.Counts.Hits == 0 {
+		return nil, err
+	}
+	status := &probes.Status{
+		State: probes.Done, Counts: total.Counts, Coverage: 1, CPUSeconds: total.CPU.Seconds(), LastUnevaluated: total.LastUnevaluated,
+	}
+	status.Counts.Stored = uint64(shown)
+	if total.Active > 0 {
+		status.Coverage, status.HitRate = float64(total.Armed)/float64(total.Active), float64(total.Counts.Hits)/max(total.Armed, 1).Seconds()
+	}
+	return status, cmp.Or(err, showErr)
+}
+
+func (t *Tracer) attach(ctx context.Context, e *engine.Engine) error {
+	pid := t.Spec.Target.PID
+	if err := e.Watch(discover.Selection{}.WithPIDs(pid)); err != nil {
+		return err
+	}
+	slow := time.AfterFunc(300*time.Millisecond, func() { t.Note(fmt.Sprintf("reading the executable of process %d", pid)) })
+	defer slow.Stop()
+	process, err := awaitProcess(ctx, e, pid)
+	if err != nil {
+		return err
+	}
+	probe := wire.Probe{ID: traceID, Revision: 1, Spec: t.Spec}
+	reply, err := e.Answer(&wire.Request{Build: process.Build, Compile: &probe})
+	if err != nil {
+		return err
+	}
+	for _, warning := range reply.Warnings {
+		t.Note("warning: " + warning.Reason)
+	}
+	if n := len(reply.Skipped); n > 0 {
+		t.Note(fmt.Sprintf("warning: %d matching functions are left out; the first because %s", n, reply.Skipped[0].Reason))
+	}
+	probe.Anchor = reply.Anchor
+	e.Apply(wire.Desired{Set: []wire.Probe{probe}})
+	return nil
+}
+
+// settling is how long a pid gets to become a Go program: it may have only
+// just been started, or be a script that is about to exec one.
+const settling = 2 * time.Second
+
+func awaitProcess(ctx context.Context, e *engine.Engine, pid int) (probes.Process, error) {
+	for began := time.Now(); ; {
+		report := e.Report(false)
+		switch {
+		case len(report.Processes) > 0 && report.Processes[0].Unavailable != nil:
+			return probes.Process{}, fmt.Errorf("process %d cannot be probed: %s", pid, report.Processes[0].Unavailable.Reason)
+		case len(report.Processes) > 0:
+			return report.Processes[0], nil
+		case report.Health.Problem != "":
+			return probes.Process{}, errors.New(report.Health.Problem)
+		case report.Health.Indexing == 0 && time.Since(began) > settling:
+			return probes.Process{}, fmt.Errorf("process %d is not a running Go program", pid)
+		}
+		select {
+		case <-ctx.Done():
+			return probes.Process{}, errors.New("interrupted before the probe was attached")
+		case <-e.Changed():
+		case <-time.After(settling / 10):
+		}
+	}
+}
+
+func (t *Tracer) follow(ctx context.Context, e *engine.Engine) error {
+	var attached, disarmed bool
+	for {
+		instances := e.Report(false).Instances
+		if len(instances) == 0 {
+			t.Note(fmt.Sprintf("process %d has ended", t.Spec.Target.PID))
+			return nil
+		}
+		switch in := instances[0]; {
+		case in.State == probes.Failed:
+			return &probes.Refusal{Code: in.Code, Detail: in.Reason}
+		case in.State == probes.Active && !attached:
+			attached = true
+			t.Note(fmt.Sprintf("attached to process %d", in.PID))
+		case in.State == probes.Active && !in.Armed && !disarmed:
+			disarmed = true
+			t.Note(fmt.Sprintf("the probe is hot, so it is armed only part of the time, to stay within %v%% of a core", t.Config.CPUBudget))
+		}
+		select {
+		case <-ctx.Done():
+			return nil
+		case <-e.Changed():
+		}
+	}
+}

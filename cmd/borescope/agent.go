@@ -1,0 +1,150 @@
+package main
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/borescope/borescope/agent"
+)
+
+// agentFlags are those that `agent` and `local` share.
+type agentFlags struct {
+	config  agent.Config
+	labels  []string
+	metrics string
+}
+
+// registerHost adds the flags that apply wherever probes are attached, trace included.
+func registerHost(flags *pflag.FlagSet, c *agent.Config) {
+	*c = agent.DefaultConfig()
+	c.Version = buildVersion()
+	flags.Float64Var(&c.CPUBudget, "cpu-budget", c.CPUBudget, "`percent` of one core that probes may take from each process; 0 never disarms")
+	flags.StringSliceVar(&c.Redact, "redact", nil, "also redact the values of names that contain this `word` (repeats)")
+	flags.StringSliceVar(&c.Forbid, "forbid", nil, "refuse probes in this `package`, given by its import path, and those below it (repeats)")
+	flags.BoolVar(&c.PerfEvents, "perf-events", false, "attach through perf events, as on kernels without a working uprobe_multi")
+}
+
+func (f *agentFlags) register(flags *pflag.FlagSet) {
+	c := &f.config
+	registerHost(flags, c)
+	flags.StringArrayVar(&c.Select, "select", nil, "a `selector` of the processes that may be probed: pid=N, exe=GLOB, cgroup=GLOB or all (repeats)")
+	flags.StringVar(&c.Name, "name", c.Name, "this host's `name`, unique in the fleet")
+	flags.StringArrayVar(&f.labels, "label", nil, "a `KEY=VALUE` by which probes can target this host (repeats)")
+	flags.Float64Var(&c.MaxCPUBudget, "max-cpu-budget", c.MaxCPUBudget, "`percent` of one core that a process's probes may raise their budget to")
+	flags.Float64Var(&c.HostCPUBudget, "host-cpu-budget", c.HostCPUBudget, "`percent` of one core that probes may take from all processes together")
+	flags.Var((*byteSize)(&c.SpoolBytes), "spool-bytes", "how much to keep on disk of snapshots that await the server")
+	flags.Var((*byteSize)(&c.SendRate), "send-rate", "how much to send of snapshots in a second, at most")
+	flags.DurationVar(&c.DetachAfter, "detach-after", c.DetachAfter, "detach every probe after this long without a server")
+	flags.StringVar(&f.metrics, "agent-metrics", "", "`address` at which to serve the agent's Prometheus /metrics")
+}
+
+func (f *agentFlags) check() error {
+	f.config.Labels = map[string]string{}
+	for _, label := range f.labels {
+		key, value, ok := strings.Cut(label, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" {
+			return usagef("--label %q is not KEY=VALUE", label)
+		}
+		f.config.Labels[key] = strings.TrimSpace(value)
+	}
+	for i, server := range f.config.Servers {
+		f.config.Servers[i] = strings.TrimSpace(server)
+	}
+	if err := f.config.Check(); err != nil {
+		return usageError{err}
+	}
+	return nil
+}
+
+// run runs an agent, with its metrics, until ctx ends.
+func (f *agentFlags) run(ctx context.Context, a *agent.Agent, pids ...int) error {
+	if f.metrics != "" {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", f.metrics)
+		if err != nil {
+			return err
+		}
+		routes := http.NewServeMux()
+		routes.Handle("GET /metrics", a.Metrics())
+		server := &http.Server{Handler: routes, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second}
+		defer server.Close()
+		slog.Info("serving metrics", "metrics", "http://"+listener.Addr().String()+"/metrics")
+		go func() {
+			if err := server.Serve(listener); !errors.Is(err, http.ErrServerClosed) {
+				slog.Error("metrics are no longer served", "error", err)
+			}
+		}()
+	}
+	return a.Run(ctx, pids...)
+}
+
+func agentCommand() *cobra.Command {
+	var f agentFlags
+	var ca string
+	cmd := &cobra.Command{
+		Use:   "agent --server URL --select SELECTOR",
+		Short: "Run probes on this host, for a server",
+		Long: `The agent finds the Go processes that --select names, and attaches the probes
+that the server asks for. It neither reports nor touches any other process.
+
+It reads its token from BORESCOPE_AGENT_TOKEN, and needs root or the
+capabilities CAP_BPF, CAP_PERFMON, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.`,
+		Example: `  borescope agent --server https://borescope.internal:7070 --select 'exe=/opt/shop/*'
+  borescope agent --server https://a:7070 --server https://b:7070 --select cgroup=shop.service --label zone=eu`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := f.check(); err != nil {
+				return err
+			}
+			if f.config.Token = strings.TrimSpace(os.Getenv("BORESCOPE_AGENT_TOKEN")); f.config.Token == "" {
+				return usagef("set BORESCOPE_AGENT_TOKEN to a token with the agent role")
+			}
+			var err error
+			if f.config.TLS, err = trustCA(ca); err != nil {
+				return err
+			}
+			a, err := agent.New(f.config)
+			if err != nil {
+				return err
+			}
+			defer a.Close()
+			return f.run(cmd.Context(), a)
+		},
+	}
+	flags := cmd.Flags()
+	f.register(flags)
+	flags.StringArrayVar(&f.config.Servers, "server", []string{"http://127.0.0.1:7070"}, "a server's `URL` (repeats, for failover)")
+	flags.StringVar(&f.config.Data, "data", "/var/lib/borescope-agent", "`folder` for the spool, the agent's identity and debug info")
+	flags.StringVar(&ca, "tls-ca", "", "trust the certificates in this PEM `file` in place of the system's")
+	flags.BoolVar(&f.config.InsecureHTTP, "insecure-http", false, "allow clear text to a server that is not on loopback")
+	_ = cmd.MarkFlagRequired("select")
+	return cmd
+}
+
+// trustCA returns a config that trusts only the certificates in a file, or nil for no file.
+func trustCA(path string) (*tls.Config, error) {
+	if path == "" {
+		return nil, nil
+	}
+	pem, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\ufeff"))) {
+		return nil, fmt.Errorf("%s holds no PEM certificate", path)
+	}
+	return &tls.Config{RootCAs: roots}, nil
+}
