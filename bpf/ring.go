@@ -16,9 +16,10 @@ import (
 // records without waking it again.
 const wakeInterval = 5 * time.Millisecond
 
-// idleInterval bounds the wait of a record whose writer was preempted between
-// deciding not to wake the reader and writing.
-const idleInterval = time.Second
+// lookAgain is how long the reader waits after a record, and after each wait
+// that times out, before it sleeps until woken. The last is for a writer that
+// was preempted between deciding not to wake it and writing.
+var lookAgain = []time.Duration{wakeInterval + time.Millisecond, wakeInterval + time.Millisecond, time.Second}
 
 // ErrFlushed is returned by Read once it has drained the ring after a Flush.
 var ErrFlushed = ringbuf.ErrFlushed
@@ -33,21 +34,20 @@ type Record struct {
 // Read waits for the next record. After Close its error is os.ErrClosed.
 func (r *Runtime) Read() (Record, error) {
 	for {
-		wait := idleInterval
-		if r.busy {
-			wait = wakeInterval + time.Millisecond
+		var deadline time.Time
+		if r.quiet < len(lookAgain) {
+			deadline = time.Now().Add(lookAgain[r.quiet])
 		}
-		r.ring.SetDeadline(time.Now().Add(wait))
+		r.ring.SetDeadline(deadline)
 		rec, err := r.ring.Read()
 		if errors.Is(err, os.ErrDeadlineExceeded) {
-			r.busy = r.read
-			r.read = false
+			r.quiet++
 			continue
 		}
 		if err != nil {
 			return Record{}, err
 		}
-		r.busy, r.read = true, true
+		r.quiet = 0
 		var h vm.Header
 		word := func(at uintptr) uint32 { return binary.LittleEndian.Uint32(rec.RawSample[at:]) }
 		return Record{

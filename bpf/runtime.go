@@ -36,8 +36,7 @@ type Runtime struct {
 	objects interpreterObjects
 	multi   bool // attach through uprobe_multi
 	ring    *ringbuf.Reader
-	busy    bool // records may be written without a wake-up
-	read    bool // Read has seen a record since it last timed out
+	quiet   int // how often Read has timed out since the last record
 
 	mu        sync.Mutex
 	lastID    uint32

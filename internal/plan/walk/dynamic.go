@@ -74,15 +74,23 @@ func (w *Walker) dynamicScan() vm.Label {
 	return w.routine("dynamic scan", nil, func() {
 		a, rt := w.a, w.Runtime
 		s := &dynamicScanner{Walker: w, t: a.New(vm.RegAux), offset: a.New(vm.RegZero), stride: a.New(vm.RegZero), resume: a.Label()}
+		s.marker, s.markerOffset = a.Temp(), a.New(vm.Imm(-1))
 		frame := a.New(vm.Imm(framesAt))
 
 		s.visit = a.Here()
 		a.Read(a.New(vm.Imm(descriptorAt)), s.t, vm.Imm(descriptorBytes), s.resume)
-		a.JumpIf(vm.OpEq, s.word(rt.PtrBytes), vm.RegZero, s.resume)
-		a.If(vm.OpEq, s.stride, vm.RegZero, func() { a.Set(s.stride, s.word(rt.Size)) })
-		a.JumpIf(vm.OpNotBelow, s.offset, vm.Imm(vm.ItemBytes-16), s.resume) // past what was copied
 		s.kind = a.Loaded(vm.Imm(descriptorAt+rt.Kind), 1)
 		a.Do(vm.OpAnd, s.kind, s.kind, vm.Imm(rt.KindMask))
+		a.If(vm.OpEq, s.word(rt.PtrBytes), vm.RegZero, func() {
+			s.on(reflect.Array, func() {
+				a.JumpIf(vm.OpNe, s.word(rt.ArrayLen), vm.RegZero, s.resume)
+				a.Set(s.marker, s.word(rt.ArrayElem))
+				a.Set(s.markerOffset, s.offset)
+			})
+			a.Jump(s.resume)
+		})
+		a.If(vm.OpEq, s.stride, vm.RegZero, func() { a.Set(s.stride, s.word(rt.Size)) })
+		a.JumpIf(vm.OpNotBelow, s.offset, vm.Imm(vm.ItemBytes-16), s.resume) // past what was copied
 		s.references()
 		s.on(reflect.Struct, func() {
 			linked := a.Calc(vm.OpSub, s.t, vm.RegBias)
@@ -123,6 +131,10 @@ type dynamicScanner struct {
 	offset  vm.Reg // of it in each value
 	stride  vm.Reg // the size of a value
 
+	// The element type and the offset of the last empty array. That is how
+	// atomic.Pointer records the type of the untyped pointer beside it.
+	marker, markerOffset vm.Reg
+
 	visit, resume vm.Label // look at t; go on to the next field
 }
 
@@ -151,6 +163,13 @@ func (s *dynamicScanner) references() {
 	}
 	s.on(reflect.String, func() { s.each(func(at vm.Reg) { s.scanString(at, 0) }) })
 	s.on(reflect.Pointer, func() { follow(vm.FollowPointer|vm.FollowDeeper, 0, s.word(rt.PtrElem), s.dynamicValues()) })
+	s.on(reflect.UnsafePointer, func() {
+		a.If(vm.OpEq, s.markerOffset, s.offset, func() {
+			a.Set(s.t, s.marker)
+			a.Set(s.markerOffset, vm.Imm(-1))
+			a.Jump(s.visit)
+		})
+	})
 	s.on(reflect.Interface, func() {
 		a.If(vm.OpEq, s.word(rt.InterfaceMethods+8), vm.RegZero, func() {
 			s.each(func(at vm.Reg) { s.scanInterface(true, at, 0) })

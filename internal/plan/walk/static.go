@@ -49,7 +49,8 @@ func (w *Walker) Refers(t *gobin.Type) bool {
 	refers, known := w.refers[t]
 	if !known {
 		w.refers[t] = false // a malformed type may contain itself
-		refers = t.Kind == reflect.Array && t.Len() > 0 && w.Refers(t.Elem())
+		_, atomic := AtomicTarget(t)
+		refers = atomic != nil || t.Kind == reflect.Array && t.Len() > 0 && w.Refers(t.Elem())
 		for _, f := range t.Fields() {
 			refers = refers || w.Refers(f.Type)
 		}
