@@ -26,6 +26,8 @@ func commands() []*cobra.Command {
 		traceCommand(),
 		localCommand(),
 		agentCommand(),
+		// One line for each command.
+		inspectCommand(),
 		serverCommand(),
 	}
 }

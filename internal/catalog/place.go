@@ -22,6 +22,9 @@ var (
 	typeList    = regexp.MustCompile(`\[[^\[\]]*\]`)
 )
 
+// ErrNoLine means that a place names a file and no line.
+var ErrNoLine = errors.New("a file and needs a line's number, as in cart.go:41")
+
 // ParsePlace reads a function or FILE:LINE, as people type or paste them: from
 // a traceback, a compiler's message, a declaration or a link.
 func ParsePlace(text string) (probes.Spec, error) {
@@ -44,7 +47,7 @@ func ParsePlace(text string) (probes.Spec, error) {
 		}
 		return probes.Spec{File: slashed(trim(m[1])), Line: int(line)}, nil
 	case sourceFile.MatchString(text) && !strings.HasSuffix(text, ".Go"): // as in errgroup.Group.Go
-		return probes.Spec{}, fmt.Errorf("%s is a file and needs a line's number, as in cart.go:41", text)
+		return probes.Spec{}, fmt.Errorf("%s is %w", text, ErrNoLine)
 	}
 	name := cleanName(text)
 	if name == "" {
