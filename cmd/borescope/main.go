@@ -25,6 +25,7 @@ func commands() []*cobra.Command {
 	return []*cobra.Command{
 		traceCommand(),
 		localCommand(),
+		demoCommand(),
 		agentCommand(),
 		// One line for each command.
 		inspectCommand(),

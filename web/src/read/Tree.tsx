@@ -28,7 +28,7 @@ function itemsOf(snapshot: Snapshot, flipped: Map<string, boolean>): Item[] {
       const id = `${title} ${node.path}`;
       const { kind, children = [] } = contents(node).value;
       const small = level === 1 && kind === "struct" && children.length <= 8 && node.value.display === undefined;
-      const open = children.length ? (flipped.get(id) ?? small) : undefined;
+      const open = children.length || node.value.chain?.length ? (flipped.get(id) ?? small) : undefined;
       items.push({ id, node, level, open, title: node === nodes[0] ? title : undefined });
       if (open) for (const child of childrenOf(node)) visit(child, level + 1);
     };
@@ -104,6 +104,7 @@ function watch(probe: Probe, expression: string) {
 
 /** Its real size, and the raw value behind a display form. */
 function aside(value: Value): string {
+  if (value.unavailable && value.value !== undefined) return `partly ${value.unavailable.code}`;
   if (value.display !== undefined && value.value !== undefined && /int/.test(value.kind ?? "")) return value.value;
   if (value.len === undefined || value.nil || value.kind === "chan" || (value.kind === "string" && !value.truncated))
     return "";
@@ -126,7 +127,7 @@ function Variable({ item: { node, open }, probe, tabIndex }: { item: Item; probe
     <>
       <span class="name">{node.label}</span>
       <span class={`value ${isLeaf || node.value.display ? `leaf ${value.kind}` : "clip"} ${isError ? "error" : ""}`}>
-        {missing && node.value.display === undefined ? (
+        {missing && node.value.display === undefined && value.value === undefined ? (
           <span class="missing">{missing.reason}</span>
         ) : (
           (!open || node.value.display !== undefined) &&

@@ -43,7 +43,10 @@ function isLiteral(key: Value): boolean {
 
 export function childrenOf(node: Node): Node[] {
   const { value, expression } = contents(node);
-  return (value.children ?? []).map((child, index) => {
+  const wrapped = (node.value.chain ?? []).map(
+    (error, index): Node => ({ label: "wraps", path: `${node.path}.wraps[${index}]`, value: error }),
+  );
+  const parts = (value.children ?? []).map((child, index): Node => {
     const { key } = child;
     const literal = key && isLiteral(key) ? (key.kind === "string" ? JSON.stringify(key.value) : key.value) : undefined;
     const isField = value.kind === "struct";
@@ -55,6 +58,7 @@ export function childrenOf(node: Node): Node[] {
       value: child,
     };
   });
+  return [...wrapped, ...parts];
 }
 
 /** The value at a path, if this snapshot has one. */

@@ -17,7 +17,8 @@ function spell(value: Value, room: number, fieldNames: boolean): string {
   const target = inner(value);
   if (value.nil) return "nil";
   if (value.display !== undefined) return visible(value.display);
-  if (value.unavailable) return `‹${value.unavailable.code.replaceAll("_", " ")}›`;
+  // A string that is partly redacted has a value as well.
+  if (value.unavailable && value.value === undefined) return `‹${value.unavailable.code.replaceAll("_", " ")}›`;
   if (value.cycle) return "‹cycle›";
   if (value.base64 !== undefined) return `base64 ${value.base64}${more}`;
   if (value.value !== undefined) {
