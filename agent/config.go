@@ -97,7 +97,7 @@ func (c *Config) engineOptions() engine.Options {
 		Budgets: governor.Budgets{Process: c.CPUBudget, Max: c.MaxCPUBudget, Host: c.HostCPUBudget},
 		Builds: builds.Options{
 			Dir: filepath.Join(c.Data, "dwarf"), Downloads: filepath.Join(c.Data, "downloads"),
-			Redact: redact.New(c.Redact, c.Forbid),
+			Redact: redact.New(c.Redact, c.Forbid), DebugDirs: c.DebugDirs, Debuginfod: c.Debuginfod,
 		},
 		Kernel: bpf.Options{PerfEvents: c.PerfEvents},
 	}

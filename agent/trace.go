@@ -89,6 +89,10 @@ func (t *Tracer) attach(ctx context.Context, e *engine.Engine) error {
 		return err
 	}
 	probe := wire.Probe{ID: traceID, Revision: 1, Spec: t.Spec}
+	if !process.DebugInfo && len(t.Config.Debuginfod) > 0 {
+		t.Note("the executable is stripped; asking debuginfod")
+		e.AwaitDebuginfod(ctx, process.Build)
+	}
 	reply, err := e.Answer(&wire.Request{Build: process.Build, Compile: &probe})
 	if err != nil {
 		return err

@@ -30,10 +30,11 @@ type agentFlags struct {
 // registerHost adds the flags that apply wherever probes are attached, trace included.
 func registerHost(flags *pflag.FlagSet, c *agent.Config) {
 	*c = agent.DefaultConfig()
-	c.Version = buildVersion()
+	c.Version, c.Debuginfod = buildVersion(), strings.Fields(os.Getenv("DEBUGINFOD_URLS"))
 	flags.Float64Var(&c.CPUBudget, "cpu-budget", c.CPUBudget, "`percent` of one core that probes may take from each process; 0 never disarms")
 	flags.StringSliceVar(&c.Redact, "redact", nil, "also redact the values of names that contain this `word` (repeats)")
 	flags.StringSliceVar(&c.Forbid, "forbid", nil, "refuse probes in this `package`, given by its import path, and those below it (repeats)")
+	flags.StringArrayVar(&c.DebugDirs, "debug-dir", nil, "`folder` to search for the debug files of stripped builds (repeats)")
 	flags.BoolVar(&c.PerfEvents, "perf-events", false, "attach through perf events, as on kernels without a working uprobe_multi")
 }
 

@@ -1,6 +1,7 @@
 package builds
 
 import (
+	"context"
 	"errors"
 	"log/slog"
 	"sync"
@@ -22,9 +23,12 @@ const (
 type Build struct {
 	Hash, GoVersion string
 
-	cache   *Cache
-	size    int64
-	opening sync.Mutex
+	cache          *Cache
+	size           int64
+	opening        sync.Mutex
+	running        context.Context // until its last process has ended
+	asked          context.Context
+	end, noteAsked context.CancelFunc
 
 	// Guarded by the cache.
 	files      map[*File]struct{}

@@ -4,6 +4,7 @@
 package builds
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"sync"
@@ -19,6 +20,8 @@ type Options struct {
 	Dir       string // for inflated debug info
 	Downloads string // for debug files from the network, each kept while its build runs
 	Redact    *redact.Rules
+	// DebugDirs and the Debuginfod servers are searched for the debug files of stripped builds.
+	DebugDirs, Debuginfod []string
 
 	// Changed is called when plans have gone stale, or a file has been overwritten.
 	Changed func(*Build)
@@ -28,8 +31,9 @@ type Options struct {
 
 // Cache is the builds of the running processes. It is safe for concurrent use.
 type Cache struct {
-	options Options
-	watcher *watcher
+	options  Options
+	watcher  *watcher
+	searches sync.WaitGroup
 
 	// Slow reading that no probe waits for goes through a lane, to bound its
 	// memory. Small files have their own, so that they never wait for a huge one.
@@ -56,6 +60,7 @@ type File struct {
 	Err   error  // gobin.ErrNotGo, or why it cannot be probed
 
 	id      fileID
+	path    string // as the first process to run it sees it
 	exe     *os.File
 	once    sync.Once
 	unwatch func()
@@ -78,7 +83,10 @@ func New(o Options) (*Cache, error) {
 }
 
 // Close ends the cache, once every file has been released.
-func (c *Cache) Close() { c.watcher.close() }
+func (c *Cache) Close() {
+	c.searches.Wait()
+	c.watcher.close()
+}
 
 func (c *Cache) lane(size int64) (leave func()) {
 	lane := c.small
@@ -91,7 +99,7 @@ func (c *Cache) lane(size int64) (leave func()) {
 
 // Acquire identifies a process's executable, which takes a while for the first
 // process to run it. Release the file when the process ends, whatever its Err.
-func (c *Cache) Acquire(exe *os.File) *File {
+func (c *Cache) Acquire(exe *os.File, path string) *File {
 	var st unix.Stat_t
 	if err := unix.Fstat(int(exe.Fd()), &st); err != nil {
 		return &File{Err: err, processes: 1}
@@ -100,7 +108,7 @@ func (c *Cache) Acquire(exe *os.File) *File {
 	c.mu.Lock()
 	f := c.files[id]
 	if f == nil {
-		f = &File{id: id}
+		f = &File{id: id, path: path}
 		c.files[id] = f
 	}
 	f.processes++
@@ -139,7 +147,10 @@ func (c *Cache) identify(f *File, exe *os.File) (err error) {
 		if r := c.file(f, bin); r != nil {
 			// The server is about to ask for a new build's catalog.
 			r.keepFor(keepAfterUpload)
-			r.release()
+			defer r.release()
+			if !bin.HasDWARF() {
+				c.search(r.build.running, r.build, bin.IDs(), f.path)
+			}
 			return nil
 		}
 		return bin.Close()
@@ -153,6 +164,8 @@ func (c *Cache) file(f *File, bin *gobin.Binary) (first *reading) {
 	b := c.builds[bin.Hash]
 	if b == nil {
 		b = &Build{Hash: bin.Hash, GoVersion: bin.GoVersion, cache: c, size: f.id.size, debugInfo: bin.HasDWARF(), files: map[*File]struct{}{}}
+		b.running, b.end = context.WithCancel(context.Background())
+		b.asked, b.noteAsked = context.WithCancel(b.running)
 		c.builds[b.Hash] = b
 		first = b.newReading(f)
 		first.bin = bin
@@ -191,6 +204,7 @@ func (c *Cache) withdraw(f *File) {
 	if len(b.files) == 0 && c.builds[b.Hash] == b {
 		delete(c.builds, b.Hash)
 		b.dropDebug()
+		b.end()
 	}
 }
 

@@ -60,6 +60,7 @@ func (b *Build) adopt(path string, downloaded bool) (bool, error) {
 	c.mu.Unlock()
 	if wanted {
 		slog.Info("a stripped build has gained its debug info", "build", b.Hash, "file", path)
+		b.noteAsked()
 		c.options.Changed(b)
 	}
 	return wanted, nil

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -54,6 +55,16 @@ func (e *Engine) AdoptDebug(build string, fetch func(io.Writer) error) error {
 		return err
 	}
 	return b.DownloadDebug(fetch)
+}
+
+// AwaitDebuginfod waits until debuginfod has first been asked for a stripped build.
+func (e *Engine) AwaitDebuginfod(ctx context.Context, build string) {
+	if b, err := e.builds.Find(build); err == nil {
+		select {
+		case <-b.Asked():
+		case <-ctx.Done():
+		}
+	}
 }
 
 func (e *Engine) countOpening(n int) {

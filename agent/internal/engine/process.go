@@ -50,7 +50,7 @@ func (e *Engine) scan(scanner *discover.Scanner) (busy bool) {
 }
 
 func (e *Engine) identify(p *process) {
-	file := e.builds.Acquire(p.Exe)
+	file := e.builds.Acquire(p.Exe, p.Path)
 	defer e.alive(p) // it may have ended before its file was watched
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -4,7 +4,7 @@ package main
 
 // The next release has other code at the same line of the same file.
 //
-//line quote.go:5
+//line lab/quote.go:5
 //go:noinline
 func quote(cents int) int {
 	discount := step(cents) / 5

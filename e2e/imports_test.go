@@ -1,0 +1,69 @@
+package e2e
+
+import (
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/borescope/borescope/e2e/internal/rig"
+)
+
+// mayImport lists, for each part of the project, the others that it may use.
+// A part includes its subfolders. Tests are free.
+var mayImport = map[string][]string{
+	"probes":            {},
+	"server":            {"probes", "store", "web", "internal/catalog", "internal/expr", "internal/wire"},
+	"agent":             {"probes", "bpf", "internal"},
+	"bpf":               {"internal/vm"},
+	"store":             {"probes"},
+	"web":               {},
+	"internal/gobin":    {},
+	"internal/catalog":  {"probes", "internal/near"},
+	"internal/index":    {"probes", "internal/gobin", "internal/catalog"},
+	"internal/near":     {},
+	"internal/simagent": {"probes", "internal/catalog", "internal/wire"},
+	"internal/expr":     {"probes"},
+	"internal/redact":   {"probes"},
+	"internal/plan":     {"probes", "internal/gobin", "internal/catalog", "internal/expr", "internal/near", "internal/redact", "internal/vm"},
+	"internal/vm":       {},
+	"internal/record":   {"probes", "internal/plan", "internal/gobin", "internal/redact", "internal/vm"},
+	"internal/wire":     {"probes", "internal/catalog"},
+	"internal/client":   {"probes", "internal/wire", "internal/catalog"},
+	"internal/demo":     {},
+	"internal/fixture":  {},
+	"cmd":               {"probes", "server", "agent", "bpf", "store", "internal"},
+}
+
+func TestImportsStayWithinTheirBounds(t *testing.T) {
+	t.Parallel()
+	list := exec.Command("go", "list", "-f", `{{.ImportPath}} {{join .Imports " "}}`, "./...")
+	list.Dir = rig.Root()
+	output, err := list.Output()
+	rig.Must(t, err)
+	const module = "github.com/borescope/borescope/"
+	within := func(path string) func(string) bool {
+		return func(part string) bool { return strings.HasPrefix(path+"/", module+part+"/") }
+	}
+	for line := range strings.Lines(string(output)) {
+		imports := strings.Fields(line)
+		pkg := imports[0]
+		allowed := []string{}
+		for part, others := range mayImport {
+			if within(pkg)(part) {
+				allowed = append([]string{part}, others...)
+			}
+		}
+		if within(pkg)("e2e") {
+			continue
+		} else if len(allowed) == 0 {
+			t.Errorf("%s belongs to no part that has a rule", pkg)
+			continue
+		}
+		for _, path := range imports[1:] {
+			if strings.HasPrefix(path, module) && !slices.ContainsFunc(allowed, within(path)) {
+				t.Errorf("%s imports %s", pkg, path)
+			}
+		}
+	}
+}
