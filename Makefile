@@ -3,7 +3,7 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: build demo test lint generate check-generated bench leaks clean
+.PHONY: build demo test lint generate check-generated bench leaks servers matrix-reader clean
 
 build:
 	CGO_ENABLED=0 go build -o borescope ./cmd/borescope
@@ -36,6 +36,14 @@ bench:
 
 leaks:
 	scripts/go-test -count=1 -timeout 30m -v -run LeaveNothing ./agent/internal/engine -cycles 10000
+
+# Caddy, Prometheus, rclone and SeaweedFS, as Debian and conda-forge ship them.
+servers:
+	scripts/go-test -count=1 -timeout 30m -v -tags servers ./e2e/shipped
+
+# The binary reader on Go 1.18 to 1.27, in every way of building.
+matrix-reader:
+	BORESCOPE_MATRIX=1 scripts/go-test -count=1 -timeout 60m ./internal/gobin
 
 clean:
 	rm -rf borescope dist .tools web/node_modules

@@ -32,6 +32,7 @@ func shop() *Catalog {
 		{Name: "net/http.(*Server).Serve", File: "/go/src/net/http/server.go", Line: 3000},
 		{Name: "gopkg.in/yaml%2ev3.Marshal", File: "gopkg.in/yaml.v3@v3.0.1/yaml.go", Line: 1},
 		{Name: "github.com/go-chi/chi/v5.NewRouter", File: "github.com/go-chi/chi/v5@v5.1.0/chi.go", Line: 1},
+		{Name: "runtime.First", File: "/go/src/runtime/proc.go", Line: 8, Code: probes.UnsafeABI, Reason: "is part of the Go runtime"},
 		{Name: "internal/bytealg.Index", File: asmFile, Line: 8, Code: probes.UnsafeABI, Reason: "is written in assembly", Suggestions: []string{"strings.Index"}},
 	}
 	var files []string

@@ -39,8 +39,14 @@ func (c *Catalog) match(typed string) (*row, *probes.Refusal) {
 	if len(found) == 0 {
 		found = folded
 	}
-	if written := slices.DeleteFunc(slices.Clone(found), func(r *row) bool { return r.flags&wrapper != 0 }); len(written) > 0 {
-		found = written
+	// Nobody means a wrapper, or the runtime's function of that name, when there is another.
+	for _, unlikely := range []func(*row) bool{
+		func(r *row) bool { return r.flags&wrapper != 0 },
+		func(r *row) bool { return r.reason != 0 && c.foreign(r) == 1 },
+	} {
+		if others := slices.DeleteFunc(slices.Clone(found), unlikely); len(others) > 0 {
+			found = others
+		}
 	}
 	switch len(found) {
 	case 0:

@@ -189,16 +189,23 @@ func TestSectionHeadersAreNotNeeded(t *testing.T) {
 	checkCart(t, build{Binary: openPath(t, fileOfBytes(t, data), Options{})})
 }
 
-func TestDebugInfoThatWouldFillTheDiskIsRefused(t *testing.T) {
-	path := fixture.Build(t, shapesDir)
-	data, err := os.ReadFile(path)
+func TestDamagedDebugInfoFailsOnlyWhatNeedsIt(t *testing.T) {
+	data, err := os.ReadFile(fixture.Build(t, shapesDir))
 	must(t, err)
 	parsed, err := elf.NewFile(bytes.NewReader(data))
 	must(t, err)
-	binary.LittleEndian.PutUint64(data[parsed.Section(".debug_info").Offset+8:], 1<<30) // its inflated size
-	b := openPath(t, fileOfBytes(t, data), Options{})
-	if _, err := b.Signature(onlyFunc(t, b, "main.use")); !errors.Is(err, ErrMalformed) || !strings.Contains(err.Error(), "inflate to over") {
-		t.Errorf("got %v", err)
+	info := parsed.Section(".debug_info")
+	for offset, want := range map[uint64]string{
+		info.Offset + 11:                "inflate to over", // its inflated size
+		info.Offset + info.FileSize/2:   "does not inflate",
+		info.Offset + info.FileSize - 1: "checksum",
+	} {
+		changed := bytes.Clone(data)
+		changed[offset] ^= 0x40
+		b := openPath(t, fileOfBytes(t, changed), Options{})
+		if _, err := b.Signature(onlyFunc(t, b, "main.use")); !errors.Is(err, ErrMalformed) || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package dwarfmap
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
@@ -92,6 +93,9 @@ func (s source) inflate(w io.Writer) error {
 	if _, err := io.CopyN(buffered, r, int64(s.size)); err != nil {
 		return err
 	}
+	if _, err := io.CopyN(io.Discard, r, 1); !errors.Is(err, io.EOF) { // the checksum is read at the end
+		return cmp.Or(err, errors.New("it is longer than it says"))
+	}
 	return buffered.Flush()
 }
 
@@ -115,10 +119,11 @@ func write(f *os.File, m *image.Image) error {
 		w := io.NewOffsetWriter(f, int64(off))
 		off += s.size
 		group.Go(func() error {
-			if err := image.Guard(func() error { return s.inflate(w) }); err != nil {
-				return fmt.Errorf("inflating .debug_%s: %w", sectionNames[i], err)
+			err := image.Guard(func() error { return s.inflate(w) })
+			if _, ofDisk := errors.AsType[*os.PathError](err); ofDisk || err == nil || errors.Is(err, image.ErrMalformed) {
+				return err
 			}
-			return nil
+			return fmt.Errorf("%w: .debug_%s does not inflate: %w", image.ErrMalformed, sectionNames[i], err)
 		})
 	}
 	if err := group.Wait(); err != nil {
