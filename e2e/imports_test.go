@@ -13,7 +13,7 @@ import (
 // A part includes its subfolders. Tests are free.
 var mayImport = map[string][]string{
 	"probes":            {},
-	"server":            {"probes", "store", "web", "internal/catalog", "internal/expr", "internal/wire"},
+	"server":            {"probes", "store", "web", "internal/catalog", "internal/expr", "internal/near", "internal/wire"},
 	"agent":             {"probes", "bpf", "internal"},
 	"bpf":               {"internal/vm"},
 	"store":             {"probes"},
@@ -22,6 +22,7 @@ var mayImport = map[string][]string{
 	"internal/catalog":  {"probes", "internal/near"},
 	"internal/index":    {"probes", "internal/gobin", "internal/catalog"},
 	"internal/near":     {},
+	"internal/natstest": {},
 	"internal/simagent": {"probes", "internal/catalog", "internal/wire"},
 	"internal/expr":     {"probes"},
 	"internal/redact":   {"probes"},

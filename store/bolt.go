@@ -90,6 +90,7 @@ func openBolt(path string) (*bbolt.DB, error) {
 	if err != nil {
 		return nil, err
 	}
+	db.AllocSize = 4 << 20 // how far the file grows at a time
 	err = db.Update(func(tx *bbolt.Tx) error {
 		for _, name := range [][]byte{metaBucket, recordsBucket, marksBucket, snapshotsBucket, blobsBucket, auditBucket} {
 			if _, err := tx.CreateBucketIfNotExists(name); err != nil {

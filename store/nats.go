@@ -1,0 +1,177 @@
+package store
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
+)
+
+// NATS says how to reach JetStream, of NATS 2.12 or later.
+type NATS struct {
+	URL         string // or several, with commas; may hold a user and password, or a token
+	Credentials string // a .creds file
+	CA          string // PEM files
+	Cert, Key   string
+
+	// Replicas is how many copies JetStream keeps. With 0, what exists is left
+	// as it is, and what is made has 3 in a cluster.
+	Replicas int
+}
+
+type natsStore struct {
+	conn  *nats.Conn
+	js    jetstream.JetStream
+	blobs jetstream.ObjectStore
+	self  string
+	lost  atomic.Int64 // when the connection last broke, in Unix nanoseconds
+
+	ctx     context.Context // until Close
+	cancel  context.CancelFunc
+	workers sync.WaitGroup
+
+	state, servers, counts *feed
+	appender               *writer[[]Batch]
+	syncer                 *writer[struct{}]
+	synced                 time.Time    // the syncer's alone
+	pruned                 atomic.Int64 // when marks last were, in Unix seconds
+}
+
+// OpenNATS opens the store in JetStream, and makes it if there is none.
+func OpenNATS(ctx context.Context, config NATS) (Store, error) {
+	s, err := connectNATS(ctx, config)
+	if err != nil {
+		return nil, err
+	}
+	if _, err := s.last(ctx, stateStream, statePrefix+copyingKey); !errors.Is(err, ErrNotFound) {
+		if err == nil {
+			err = errors.New("a copy into NATS is running or was cut short; let it finish, or run it again")
+		}
+		return nil, errors.Join(err, s.Close())
+	}
+	return s, nil
+}
+
+func connectNATS(ctx context.Context, config NATS) (*natsStore, error) {
+	s := &natsStore{self: rand.Text()}
+	options := []nats.Option{
+		nats.Name("borescope"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(),
+		nats.PingInterval(2 * time.Second), nats.MaxPingsOutstanding(3),
+		nats.ReconnectBufSize(-1), // a write that was refused must not go out later
+		nats.DisconnectErrHandler(func(*nats.Conn, error) { s.lost.Store(time.Now().UnixNano()) }),
+		nats.ReconnectHandler(func(*nats.Conn) { s.restartFeeds() }),
+	}
+	if config.Credentials != "" {
+		options = append(options, nats.UserCredentials(config.Credentials))
+	}
+	if config.CA != "" {
+		options = append(options, nats.RootCAs(config.CA))
+	}
+	if config.Cert != "" || config.Key != "" {
+		options = append(options, nats.ClientCert(config.Cert, config.Key))
+	}
+	s.state = newFeed(s, stateStream, statePrefix+">")
+	s.servers = newFeed(s, serversStream, serversPrefix+">")
+	s.counts = newFeed(s, dataStream, countPrefix+"*")
+	var err error
+	if s.conn, err = nats.Connect(config.URL, options...); err != nil {
+		return nil, fmt.Errorf("connect to NATS: %w", err)
+	}
+	s.ctx, s.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	s.appender, s.syncer = newWriter(s.commit), newWriter(s.sync)
+	if s.js, err = jetstream.New(s.conn); err == nil {
+		err = s.setUp(ctx, config.Replicas)
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("open the store in NATS: %w", err), s.Close())
+	}
+	return s, nil
+}
+
+func (s *natsStore) Close() error {
+	s.cancel()
+	s.workers.Wait()
+	s.appender.close()
+	s.syncer.close()
+	// Saying so spares the other servers the wait for this one's lease to run out.
+	if !s.synced.IsZero() {
+		ctx, cancel := context.WithTimeout(context.Background(), attemptTime)
+		defer cancel()
+		_, _ = s.js.PublishMsg(ctx, tombstone(s.leaseSubject()))
+	}
+	s.conn.Close()
+	return nil
+}
+
+func (s *natsStore) PutBlob(ctx context.Context, name string, from io.Reader) error {
+	source := &faultReader{Reader: from}
+	ctx, cancel := context.WithTimeout(ctx, blobTime)
+	defer cancel()
+	_, err := s.blobs.Put(ctx, jetstream.ObjectMeta{Name: name}, source)
+	if source.err != nil {
+		return source.err
+	}
+	return natsError(err)
+}
+
+// blobTime takes the place of the client's own five seconds for a whole object.
+const blobTime = 30 * time.Minute
+
+// faultReader tells the errors of a blob's source from those of NATS.
+type faultReader struct {
+	io.Reader
+	err error
+}
+
+func (r *faultReader) Read(p []byte) (int, error) {
+	n, err := r.Reader.Read(p)
+	if err != nil && !errors.Is(err, io.EOF) {
+		r.err = err
+	}
+	return n, err
+}
+
+func (s *natsStore) ReadBlob(ctx context.Context, name string, to io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, blobTime)
+	defer cancel()
+	var blob jetstream.ObjectResult
+	// Any copy of the stream may answer, and one may be a moment behind the record that names the blob.
+	for try := 0; ; try++ {
+		var err error
+		if blob, err = s.blobs.Get(ctx, name); err == nil {
+			break
+		} else if try == 3 || !pause(ctx, 100*time.Millisecond) {
+			return natsError(err)
+		}
+	}
+	defer func() { _ = blob.Close() }()
+	_, err := io.Copy(to, blob)
+	return err
+}
+
+func (s *natsStore) DeleteBlob(ctx context.Context, name string) error {
+	return ignoreNotFound(natsError(s.blobs.Delete(ctx, name)))
+}
+
+func (s *natsStore) Blobs(ctx context.Context) (names []string, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute)
+	defer cancel()
+	list, err := s.blobs.List(ctx)
+	if errors.Is(err, jetstream.ErrNoObjectsFound) {
+		return nil, nil
+	}
+	for _, blob := range list {
+		names = append(names, blob.Name)
+	}
+	return names, natsError(err)
+}
+
+func (s *natsStore) Backup(context.Context, io.Writer) error { return errors.ErrUnsupported }
+func (s *natsStore) sealed()                                 {}

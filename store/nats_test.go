@@ -1,0 +1,122 @@
+package store
+
+import (
+	"bytes"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"reflect"
+	"strings"
+	"testing"
+
+	"github.com/borescope/borescope/internal/natstest"
+)
+
+func TestServersSeeEachOtherAndEachOthersWrites(t *testing.T) {
+	url := natstest.Start(t, 1).URL()
+	a, b := openURL(t, url), openURL(t, url)
+	for i := range 50 {
+		must(t, a.Put(t.Context(), Record{Table: "t", Key: "k", Value: fmt.Append(nil, i), Revision: b.record("t.k").Revision}))
+		must(t, b.Sync(t.Context()))
+		if got := string(b.record("t.k").Value); got != fmt.Sprint(i) {
+			t.Fatalf("after write %d, the other server has %s", i, got)
+		}
+	}
+	must(t, a.Peers().Answer(func(q []byte) []byte { return bytes.Repeat(q, 1<<20) }))
+	if answer, err := b.Peers().Ask(t.Context(), a.Peers().Self(), []byte("abc")); err != nil || len(answer) != 3<<20 {
+		t.Errorf("the answer has %d bytes: %v", len(answer), err)
+	}
+	lease := Servers + "." + a.Peers().Self()
+	if b.record(lease).Value == nil {
+		t.Error("a running server is not listed")
+	}
+	a.close()
+	if must(t, b.Sync(t.Context())); b.record(lease).Value != nil {
+		t.Error("a server that has stopped is still listed")
+	}
+}
+
+func TestAnOutageIsReportedAndLosesNothing(t *testing.T) {
+	cluster := natstest.Start(t, 1)
+	s, q := openURL(t, cluster.URL()), quota("p", 100)
+	live := make(chan []byte, 10)
+	must(t, s.Follow(t.Context(), "p", func(_ string, text []byte) { live <- text }))
+	one, two := batch("a", 1, q, 0, 2), batch("a", 2, q, 2, 2)
+	s.add(one)
+	cluster.Nodes[0].Kill()
+	for _, err := range []error{s.Sync(t.Context()), s.Append(t.Context(), []Batch{two}), s.Put(t.Context(), Record{Table: "t", Key: "k", Value: []byte("1")})} {
+		if !errors.Is(err, ErrUnavailable) {
+			t.Errorf("with NATS down: %v", err)
+		}
+	}
+	cluster.Nodes[0].Start()
+	eventually(t, "the store is back", func() bool { return s.Append(t.Context(), []Batch{one, two}) == nil })
+	wantDescending(t, s.all("p", 10), 3, 0)
+	eventually(t, "the follower has caught up", func() bool { return len(live) == 4 })
+	if s.count("p").Stored != 4 || s.record("t.k").Value != nil {
+		t.Errorf("count is %+v, and the refused write is %q", s.count("p"), s.record("t.k").Value)
+	}
+}
+
+func TestASnapshotThatNoMessageCanHoldCountsAsDropped(t *testing.T) {
+	s, q := openURL(t, natstest.Start(t, 1).URL()), quota("p", 100)
+	var noise strings.Builder
+	for noise.Len() < 2<<20 {
+		noise.WriteString(rand.Text())
+	}
+	s.add(padded(batch("a", 1, q, 7, 1), noise.String()), batch("a", 2, q, 0, 2))
+	wantDescending(t, s.all("p", 10), 1, 0)
+	if got := s.count("p"); got != (Count{Stored: 2, Dropped: 1}) {
+		t.Errorf("count is %+v", got)
+	}
+}
+
+func TestCredentialsAndANewerFormatAreChecked(t *testing.T) {
+	url := natstest.Start(t, 1, "--user", "u", "--pass", "p").URL()
+	if _, err := OpenNATS(t.Context(), NATS{URL: url}); err == nil || !strings.Contains(strings.ToLower(err.Error()), "authorization") {
+		t.Errorf("with no password: %v", err)
+	}
+	url = strings.Replace(url, "//", "//u:p@", 1)
+	_, err := openURL(t, url).Store.(*natsStore).js.Publish(t.Context(), statePrefix+natsFormatKey, []byte("999"))
+	must(t, err)
+	if _, err := OpenNATS(t.Context(), NATS{URL: url}); err == nil || !strings.Contains(err.Error(), "a newer borescope") {
+		t.Errorf("with a newer format: %v", err)
+	}
+}
+
+func TestCopyCarriesEverythingIntoAnEmptyNATS(t *testing.T) {
+	path, to := filepath.Join(t.TempDir(), "db"), NATS{URL: natstest.Start(t, 1).URL()}
+	from, q := openFile(t, path), quota("p", 1000)
+	early, late := batch("a", 1, q, 0, 300), batch("b", 1, q, 300, 300)
+	from.add(late)
+	from.add(early)
+	must(t, from.Put(t.Context(), Record{Table: "t", Key: "k", Value: []byte("1")}))
+	must(t, from.PutBlob(t.Context(), "blob", strings.NewReader("bytes")))
+	must(t, errors.Join(from.Log(t.Context(), []byte("1")), from.Log(t.Context(), []byte("2"))))
+	want := from.all("p", 1000)
+	from.close()
+
+	// As a copy that was cut short leaves it.
+	half, err := connectNATS(t.Context(), to)
+	must(t, err)
+	must(t, errors.Join((&copier{ctx: t.Context(), to: half}).begin(), half.Log(t.Context(), []byte("1")), half.Close()))
+	if _, err := OpenNATS(t.Context(), to); err == nil || !strings.Contains(err.Error(), "cut short") {
+		t.Errorf("half a copy opened: %v", err)
+	}
+
+	must(t, Copy(t.Context(), path, to))
+	s := openURL(t, to.URL)
+	s.add(early)
+	var blob strings.Builder
+	must(t, s.ReadBlob(t.Context(), "blob", &blob))
+	if got := fmt.Sprintf("%s %s %v %v", s.record("t.k").Value, &blob, events(t, s), s.count("p")); got != "1 bytes [2 1] {600 0 0}" {
+		t.Errorf("the copy has %s", got)
+	}
+	if _, err := s.Snapshot(t.Context(), want[5].ID); err != nil || !reflect.DeepEqual(s.all("p", 1000), want) {
+		t.Errorf("the snapshots differ: %v", err)
+	}
+	if err := Copy(t.Context(), path, to); err == nil || !strings.Contains(err.Error(), "holds a store already") {
+		t.Errorf("a second copy gave %v", err)
+	}
+}
