@@ -2,6 +2,8 @@ package wire
 
 import (
 	"reflect"
+	"slices"
+	"time"
 
 	"github.com/borescope/borescope/probes"
 )
@@ -65,7 +67,14 @@ func (d *Differ) Next(r Report) *Status {
 	d.started = true
 	s.Processes, s.Exited = diff(&d.processes, r.Processes, func(p probes.Process) int { return p.PID })
 	s.Instances, s.Detached = diff(&d.instances, r.Instances, func(i Instance) InstanceKey { return i.InstanceKey })
-	s.Tallies, _ = diff(&d.tallies, r.Tallies, func(t probes.Tally) string { return t.Probe + "/" + t.ID })
+	key := func(t probes.Tally) string { return t.Probe + "/" + t.ID }
+	tallies := slices.Clone(r.Tallies)
+	for i, t := range tallies {
+		if last, ok := d.tallies[key(t)]; ok && onlyAged(last, t) {
+			tallies[i] = last
+		}
+	}
+	s.Tallies, _ = diff(&d.tallies, tallies, key)
 	if s.Full || r.Health != d.health {
 		d.health, s.Health = r.Health, &r.Health
 	}
@@ -73,6 +82,17 @@ func (d *Differ) Next(r Report) *Status {
 		return nil
 	}
 	return s
+}
+
+// onlyAged reports whether a tally has done no more than grow a little older,
+// armed throughout. Such news is sent ever more rarely, so an idle fleet is quiet.
+func onlyAged(last, now probes.Tally) bool {
+	aged := now.Active - last.Active
+	if aged >= max(5*time.Second, last.Active/10) || (aged-(now.Armed-last.Armed)).Abs() > time.Millisecond {
+		return false
+	}
+	now.Active, now.Armed = last.Active, last.Armed
+	return reflect.DeepEqual(last, now)
 }
 
 func diff[K comparable, V any](last *map[K]V, now []V, key func(V) K) (changed []V, gone []K) {
