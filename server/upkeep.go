@@ -20,18 +20,21 @@ const keepAtLeast = 30 * 24 * time.Hour
 
 // sweep removes everything else that has had its time.
 func (s *Server) sweep(ctx context.Context) {
-	a := s.api
 	s.every(ctx, time.Minute, "old records cannot be removed", func() error {
-		err := a.Store.Sync(ctx)
-		if err != nil {
-			return err
-		}
-		for _, name := range a.Hub.Agents() {
-			err = errors.Join(err, a.Access.KeepName(ctx, name))
-		}
-		before := time.Now().Add(-max(s.config.RetainFor, keepAtLeast))
-		return errors.Join(err, a.Registry.Sweep(ctx, before), a.Builds.Sweep(ctx, before), a.Access.Sweep(ctx), a.Fleet.Sweep(ctx))
+		return s.sweepBefore(ctx, time.Now().Add(-max(s.config.RetainFor, keepAtLeast)))
 	})
+}
+
+func (s *Server) sweepBefore(ctx context.Context, before time.Time) error {
+	a := s.api
+	err := a.Store.Sync(ctx)
+	if err != nil {
+		return err
+	}
+	for _, name := range a.Hub.Agents() {
+		err = errors.Join(err, a.Access.KeepName(ctx, name))
+	}
+	return errors.Join(err, a.Registry.Sweep(ctx, before), a.Builds.Sweep(ctx, before), a.Access.Sweep(ctx), a.Fleet.Sweep(ctx))
 }
 
 // every logs only the first of a run of failures.

@@ -1,12 +1,12 @@
 package validate
 
 import (
-	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/access"
 	"github.com/borescope/borescope/server/internal/problem"
@@ -14,11 +14,10 @@ import (
 
 // What one probe may hold.
 const (
-	maxTTL     = 30 * 24 * time.Hour
-	maxText    = 4096 // bytes of a place, an expression or a log template
-	maxWatches = 32
-	maxLabels  = 64
-	minRate    = 0.0001
+	maxTTL    = 30 * 24 * time.Hour
+	maxPlace  = 4096 // bytes of a place
+	maxLabels = 64
+	minRate   = 0.0001
 )
 
 // Tidy checks all that can be checked of a spec without a build, fills in its
@@ -78,8 +77,8 @@ func TidyPlace(s *probes.Spec) error {
 		return problem.Invalid("file", "line needs a file")
 	case s.File != "" && s.Line < 1:
 		return problem.Invalid("line", "file needs a line, from 1")
-	case len(s.Function)+len(s.File)+len(s.FunctionPattern) > maxText:
-		return problem.Invalid("function", "the place is over the limit of %d bytes", maxText)
+	case len(s.Function)+len(s.File)+len(s.FunctionPattern) > maxPlace:
+		return problem.Invalid("function", "the place is over the limit of %d bytes", maxPlace)
 	}
 	if _, err := regexp.Compile(s.FunctionPattern); err != nil {
 		return problem.Invalid("function_pattern", "function_pattern is not an RE2 pattern: %v", err)
@@ -112,25 +111,14 @@ func tidyOptions(s *probes.Spec) error {
 }
 
 func tidyExpressions(s *probes.Spec) error {
-	if len(s.Watch) > maxWatches {
-		return problem.Invalid("watch", "there are %d watches, and the limit is %d", len(s.Watch), maxWatches)
-	}
 	if len(s.Watch) == 0 {
 		s.Watch = nil
 	}
 	if strings.TrimSpace(s.When) == "" {
 		s.When = "" // otherwise left as typed, for a refusal's column to count in
 	}
-	for i, text := range append([]string{s.When, s.Log}, s.Watch...) {
-		if len(text) > maxText {
-			field := fmt.Sprintf("watch[%d]", i-2)
-			if i < 2 {
-				field = []string{"when", "log"}[i]
-			}
-			return &probes.Refusal{
-				Code: probes.BadExpression, Field: field, Detail: fmt.Sprintf("%s has %d bytes, and the limit is %d", field, len(text), maxText),
-			}
-		}
+	if refusal := expr.Check(*s); refusal != nil {
+		return refusal
 	}
 	return nil
 }

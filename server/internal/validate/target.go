@@ -1,7 +1,6 @@
 package validate
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/borescope/borescope/internal/near"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/mirror"
 	"github.com/borescope/borescope/server/internal/registry"
@@ -44,12 +44,12 @@ func (v *Validator) noTarget(rec *registry.Record, unprobeable []probes.Process,
 	default:
 		refusal.Detail += `; check the agents' --select, or allow "no_target" to wait for one`
 	}
-	refusal.Suggestions = v.near(t, sees)
+	refusal.Suggestions = v.suggest(t, sees)
 	return refusal
 }
 
-// near lists the services, or else the hosts, that might have been meant.
-func (v *Validator) near(t *probes.Target, sees func(string) bool) []string {
+// suggest lists the services, or else the hosts, that might have been meant.
+func (v *Validator) suggest(t *probes.Target, sees func(string) bool) []string {
 	services, hosts := map[string]bool{}, map[string]bool{}
 	for _, p := range v.Fleet.Matching(probes.Target{}) {
 		if p.Unavailable == nil && sees(p.Service) {
@@ -61,21 +61,11 @@ func (v *Validator) near(t *probes.Target, sees func(string) bool) []string {
 		typed, names = t.Host, hosts
 	}
 	delete(names, typed)
-	list := slices.SortedFunc(maps.Keys(names), func(a, b string) int {
-		return cmp.Or(cmp.Compare(likeness(b, typed), likeness(a, typed)), cmp.Compare(a, b))
-	})
-	return list[:min(len(list), maxSuggestions)]
-}
-
-// likeness counts the pairs of letters that a name shares with what was typed.
-func likeness(name, typed string) (n int) {
-	name, typed = "^"+strings.ToLower(name)+"$", "^"+strings.ToLower(typed)+"$"
-	for i := range len(typed) - 1 {
-		if strings.Contains(name, typed[i:i+2]) {
-			n++
-		}
+	list := near.Names(typed, maps.Keys(names), maxSuggestions)
+	if len(list) == 0 {
+		list = slices.Sorted(maps.Keys(names))
 	}
-	return n
+	return list[:min(len(list), maxSuggestions)]
 }
 
 func describe(t *probes.Target) string {

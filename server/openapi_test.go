@@ -1,0 +1,120 @@
+package server_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/getkin/kin-openapi/openapi3"
+	"github.com/go-chi/chi/v5"
+
+	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/server"
+)
+
+var document = sync.OnceValue(func() *openapi3.T {
+	text, err := server.OpenAPI()
+	if err != nil {
+		panic(err)
+	}
+	doc, err := openapi3.NewLoader().LoadFromData(text)
+	if err != nil {
+		panic(err)
+	}
+	return doc
+})
+
+var parameter = regexp.MustCompile(`\{\w+\}`)
+
+var operations = sync.OnceValue(func() map[*regexp.Regexp]*openapi3.Operation {
+	all := map[*regexp.Regexp]*openapi3.Operation{}
+	for path, item := range document().Paths.Map() {
+		for method, op := range item.Operations() {
+			all[regexp.MustCompile("^"+method+" /api/v1"+parameter.ReplaceAllString(path, "[^/]+")+"$")] = op
+		}
+	}
+	return all
+})
+
+// conforms fails unless an answer is as the document says.
+func conforms(t testing.TB, req *http.Request, a answer) {
+	t.Helper()
+	for pattern, op := range operations() {
+		if !pattern.MatchString(req.Method + " " + req.URL.Path) {
+			continue
+		}
+		response := op.Responses.Status(a.status)
+		if a.status >= 400 {
+			response = op.Responses.Default()
+		}
+		if response == nil {
+			t.Fatalf("%s answered %d, which is not in the document", op.OperationID, a.status)
+		}
+		kind := a.header.Get("Content-Type")
+		content := response.Value.Content.Get(kind)
+		if content == nil && len(a.body) > 0 {
+			t.Fatalf("%s answered %s, which is not in the document", op.OperationID, kind)
+		}
+		var value any
+		if strings.HasSuffix(kind, "json") {
+			must(t, json.Unmarshal(a.body, &value))
+			must(t, content.Schema.Value.VisitJSON(value))
+		}
+	}
+}
+
+func TestTheDocumentIsValidAndHasEveryRoute(t *testing.T) {
+	must(t, document().Validate(t.Context()))
+	var served, documented []string
+	must(t, chi.Walk(newRig(t).server.Handler().(chi.Routes), func(method, path string, _ http.Handler, _ ...func(http.Handler) http.Handler) error {
+		if path, ok := strings.CutPrefix(path, "/api/v1"); ok {
+			served = append(served, method+" "+path)
+		}
+		return nil
+	}))
+	for path, item := range document().Paths.Map() {
+		for method := range item.Operations() {
+			documented = append(documented, method+" "+path)
+		}
+	}
+	slices.Sort(served)
+	slices.Sort(documented)
+	if !slices.Equal(served, documented) {
+		t.Errorf("served:     %v\ndocumented: %v", served, documented)
+	}
+}
+
+func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
+	r := newRig(t)
+	admitted := map[string]string{"viewer": "viewer prober admin", "prober": "prober admin", "admin": "admin", "agent": "agent"}
+	tokens := map[string]string{"none": "", "wrong": "not-a-token"}
+	for role := range admitted {
+		tokens[role] = r.token(probes.NewToken{Role: probes.Role(role)}).Secret
+	}
+	for path, item := range document().Paths.Map() {
+		for method, op := range item.Operations() {
+			request, need := method+" "+parameter.ReplaceAllString(path, "x"), fmt.Sprint(op.Extensions["x-role"])
+			if need == "anyone" && request == "POST /session" {
+				continue // it takes its token in the body
+			}
+			for role, token := range tokens {
+				status := r.as(token, request, "{}").status
+				switch {
+				case admitted[role] == "" && status == 401:
+				case slices.Contains(strings.Fields(admitted[need]), role) && status != 401 && status != 403 && status < 500:
+				case admitted[role] != "" && !strings.Contains(admitted[need], role) && status == 403:
+				default:
+					t.Errorf("%s needs %s, and answered %s with %d", request, need, role, status)
+				}
+			}
+		}
+	}
+	if a := r.as("", "GET /no/such/route", nil); a.status != 401 {
+		t.Errorf("an unknown route answered %d to no token", a.status)
+	}
+}
