@@ -30,6 +30,9 @@ func commands() []*cobra.Command {
 		// One line for each command.
 		inspectCommand(),
 		serverCommand(),
+		tokenCommand(),
+		backupCommand(),
+		debugCommand(),
 	}
 }
 

@@ -35,7 +35,8 @@ func serverCommand() *cobra.Command {
 BORESCOPE_TOKEN sets the first admin token, and BORESCOPE_AGENT_TOKEN the first
 for agents. Those that are unset are made, and saved in the data folder.`,
 		Example: `  borescope server --source ~/src/shop
-  borescope server --listen :7070 --tls-cert cert.pem --tls-key key.pem --data /var/lib/borescope`,
+  borescope server --listen :7070 --tls-cert cert.pem --tls-key key.pem --data /var/lib/borescope
+  borescope server --nats nats://n1:4222,nats://n2:4222,nats://n3:4222`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if data == "" {
@@ -55,6 +56,7 @@ for agents. Those that are unset are made, and saved in the data folder.`,
 	}
 	flags.register(cmd.Flags())
 	cmd.Flags().StringVar(&data, "data", defaultServerData(), "`folder` for the store and the first tokens")
+	cmd.AddCommand(copyCommand())
 	return cmd
 }
 
@@ -75,6 +77,7 @@ type serverFlags struct {
 	retainFor       time.Duration
 	retainBytes     byteSize
 	requestRate     float64
+	nats            store.NATS
 
 	embedded map[string]fs.FS // source, by import path
 }
@@ -89,6 +92,16 @@ func (f *serverFlags) register(flags *pflag.FlagSet) {
 	f.retainBytes = server.DefaultRetainBytes
 	flags.Var(&f.retainBytes, "retain-bytes", "how much to keep of snapshots; the oldest go first")
 	flags.Float64Var(&f.requestRate, "request-rate", server.DefaultRequestRate, "API requests a second for each token")
+	registerNATS(flags, &f.nats)
+}
+
+func registerNATS(flags *pflag.FlagSet, n *store.NATS) {
+	flags.StringVar(&n.URL, "nats", "", "keep everything in the NATS JetStream at this `URL`, or at several with commas")
+	flags.StringVar(&n.Credentials, "nats-creds", "", "NATS credentials `file`")
+	flags.StringVar(&n.CA, "nats-ca", "", "trust the certificates in this PEM `file` for NATS")
+	flags.StringVar(&n.Cert, "nats-cert", "", "client certificate for NATS, as a PEM `file`")
+	flags.StringVar(&n.Key, "nats-key", "", "its private key, as a PEM `file`")
+	flags.IntVar(&n.Replicas, "nats-replicas", 0, "`copies` that JetStream keeps (default: as they are, or 3 in a new cluster)")
 }
 
 // runningServer is a server in this process.
@@ -137,9 +150,12 @@ func (f *serverFlags) start(ctx context.Context, data string) (_ *runningServer,
 	return run, nil
 }
 
-func (f *serverFlags) openStore(_ context.Context, data string) (store.Store, error) {
+func (f *serverFlags) openStore(ctx context.Context, data string) (store.Store, error) {
 	if err := os.MkdirAll(data, 0o700); err != nil {
 		return nil, err
+	}
+	if f.nats.URL != "" {
+		return store.OpenNATS(ctx, f.nats)
 	}
 	return store.Open(filepath.Join(data, storeFile))
 }

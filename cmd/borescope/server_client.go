@@ -1,0 +1,61 @@
+package main
+
+import (
+	"cmp"
+	"encoding/json"
+	"io"
+	"net"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"github.com/borescope/borescope/internal/client"
+)
+
+// clientFlags are those of every command that calls a server.
+type clientFlags struct {
+	server   string
+	ca       string
+	insecure bool
+	json     bool
+}
+
+const defaultServerURL = "http://127.0.0.1:7070"
+
+func (f *clientFlags) register(flags *pflag.FlagSet) {
+	flags.StringVar(&f.server, "server", defaultServerURL, "the server's `URL`; the token is BORESCOPE_TOKEN")
+	flags.StringVar(&f.ca, "tls-ca", "", "trust the certificates in this PEM `file` in place of the system's")
+	flags.BoolVar(&f.insecure, "insecure-http", false, "allow clear text to a server that is not on loopback")
+	flags.BoolVar(&f.json, "json", false, "print JSON")
+}
+
+func (f *clientFlags) connect() (*client.Client, error) {
+	// BORESCOPE_SERVER may list several for an agent, and any one will do.
+	server, _, _ := strings.Cut(f.server, ",")
+	u, err := url.Parse(strings.TrimSpace(server))
+	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
+		return nil, usagef("--server is %q; write a URL such as %s", server, defaultServerURL)
+	}
+	loopback := strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback()
+	if u.Scheme == "http" && !loopback && !f.insecure {
+		return nil, usagef("%s would carry the token in clear text; use https://, or pass --insecure-http", u)
+	}
+	token := strings.TrimSpace(os.Getenv("BORESCOPE_TOKEN"))
+	if token == "" {
+		return nil, usagef("set BORESCOPE_TOKEN; a server that made its own keeps it in %s", filepath.Join(cmp.Or(defaultServerData(), "its data folder"), "admin.token"))
+	}
+	config, err := trustCA(f.ca)
+	if err != nil {
+		return nil, err
+	}
+	return client.New(u.String(), token, config), nil
+}
+
+func printJSON(w io.Writer, value any) error {
+	e := json.NewEncoder(w)
+	e.SetIndent("", "  ")
+	return e.Encode(value)
+}
