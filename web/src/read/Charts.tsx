@@ -28,7 +28,7 @@ function HitRate({ probe }: { probe: Probe }) {
       });
     return [samples.map((sample) => sample.at), rate("hits"), rate("stored")];
   }, [at]);
-  const latest = (series: number) => brief(data[series]?.at(-1) ?? 0);
+  const latest = (series: number) => brief(Math.round((data[series]?.at(-1) ?? 0) * 10) / 10);
   return (
     <figure>
       <figcaption>

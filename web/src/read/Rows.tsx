@@ -13,6 +13,7 @@ import { compare, select, toggle } from "./selection";
 /** As --row in styles/tokens.css. */
 const rowHeight = 24;
 const spareRows = 4;
+const characterWidth = 7;
 
 interface Props {
   probe: Probe;
@@ -29,6 +30,7 @@ interface Props {
 export function Rows({ probe, rows, columns, selected, scroller, onScrolled, onAim, onGap, children }: Props) {
   const [top, setTop] = useState(0);
   const [height, setHeight] = useState(0);
+  const [widest] = useState(new Map<string, number>());
   useLayoutEffect(() => {
     const resize = new ResizeObserver(([entry]) => setHeight(entry?.contentRect.height ?? 0));
     if (scroller.current) resize.observe(scroller.current);
@@ -40,6 +42,13 @@ export function Rows({ probe, rows, columns, selected, scroller, onScrolled, onA
   const timed = !probe.file && probe.at !== "entry";
   const width = columns.length + (timed ? 3 : 2);
   const other = query.value.get("vs");
+
+  // A column grows to fit what it has shown, and never shrinks, so that it holds still as rows pass.
+  function widthOf(path: string): number {
+    const cells = visible.filter(isSnapshot).map((snapshot) => cellText(snapshot, path).length);
+    widest.set(path, Math.max(widest.get(path) ?? heading(path).length + 4, ...cells));
+    return Math.min(widest.get(path) ?? 0, 28) * characterWidth + 16;
+  }
 
   function pick(snapshot: Snapshot, against: boolean, replace = false) {
     if (against && selected && selected.id !== snapshot.id) compare(selected, snapshot);
@@ -79,6 +88,7 @@ export function Rows({ probe, rows, columns, selected, scroller, onScrolled, onA
         role="grid"
         tabIndex={0}
         aria-label="Snapshots, newest first"
+        style={{ minWidth: `${columns.reduce((sum, path) => sum + widthOf(path), 300)}px` }}
         aria-rowcount={rows.length + 1}
         aria-activedescendant={visible.some(({ id }) => id === selected?.id) ? `row-${selected?.id}` : undefined}
         onKeyDown={onKeyDown}
@@ -88,9 +98,9 @@ export function Rows({ probe, rows, columns, selected, scroller, onScrolled, onA
             <th class="time">Time</th>
             {timed && <th class="number took">Took</th>}
             {columns.map((path) => (
-              <th key={path} title={path}>
+              <th key={path} title={path} style={{ width: `${widthOf(path)}px` }}>
                 <div class="column">
-                  <span class="mono clip">{path.split(".").at(-1)}</span>
+                  <span class="mono clip">{heading(path)}</span>
                   <IconButton icon="close" label={`Remove the column ${path}`} onClick={() => toggle("column", path)} />
                 </div>
               </th>
@@ -121,7 +131,9 @@ export function Rows({ probe, rows, columns, selected, scroller, onScrolled, onA
                   <td class="number">{row.duration_ns === undefined ? row.outcome : duration(row.duration_ns)}</td>
                 )}
                 {columns.map((path) => (
-                  <Cell key={path} snapshot={row} path={path} />
+                  <td key={path} class="mono">
+                    {cellText(row, path)}
+                  </td>
                 ))}
                 <td class="mono gist">
                   {probe.function_pattern && `${shortName(row.function)}  `}
@@ -154,7 +166,9 @@ function Spacer({ rows }: { rows: number }) {
   return rows > 0 ? <tr aria-hidden="true" style={{ height: `${rows * rowHeight}px` }} /> : null;
 }
 
-function Cell({ snapshot, path }: { snapshot: Snapshot; path: string }) {
+const heading = (path: string) => path.slice(path.lastIndexOf(".") + 1);
+
+function cellText(snapshot: Snapshot, path: string): string {
   const value = valueAt(snapshot, path);
-  return <td class="mono">{value ? preview(value) : "–"}</td>;
+  return value ? preview(value) : "–";
 }

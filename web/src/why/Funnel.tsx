@@ -1,4 +1,4 @@
-import { useState } from "preact/hooks";
+import { useRef, useState } from "preact/hooks";
 import type { Instance, Probe } from "../api/client";
 import { brief, count, percent, plural, shortBuild, shortName } from "../format";
 import { Icon } from "../ui/Icon";
@@ -16,10 +16,23 @@ const stages = [
 
 const mostRows = 100;
 
+/** Counts of the old revision still come in for about this long. */
+const settlingMs = 2000;
+
+/** Counts add up over a probe's edits, but advice must be about the probe as it is now. */
+function useCountsSinceEdit({ revision, counts, state }: Probe): Probe["counts"] {
+  const edit = useRef<{ revision: number; at: number; before?: Probe["counts"] }>({ revision, at: 0 }).current;
+  if (edit.revision !== revision) Object.assign(edit, { revision, at: Date.now() });
+  if (Date.now() - edit.at < settlingMs) edit.before = counts;
+  const since = { ...counts };
+  if (state === "active") for (const [name] of stages) since[name] -= edit.before?.[name] ?? 0;
+  return since;
+}
+
 export function Funnel({ probe, instances }: { probe: Probe; instances?: Instance[] }) {
   const [expanded, setExpanded] = useState(false);
   const { counts } = probe;
-  const { trouble, text } = diagnose(probe, instances);
+  const { trouble, text } = diagnose({ ...probe, counts: useCountsSinceEdit(probe) }, instances);
   const attached = instances?.filter((instance) => instance.state === "active").length ?? 0;
   let left = counts.hits;
   return (

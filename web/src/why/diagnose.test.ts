@@ -8,7 +8,7 @@ test.each([
   [{ state: "pending" }, {}, [], /No process matches shop/],
   [{ state: "failed" }, {}, refused, /pid 7 on a: a debugger holds it\./],
   [{}, { hits: 5, stored: 5 }, refused, /Some processes are not probed/],
-  [{}, {}, undefined, /has not run/],
+  [{}, {}, undefined, /Waiting for this code to run/],
   [{ last_unevaluated: "c.owner is nil" }, { hits: 9, unevaluated: 9 }, undefined, /9 hits: c.owner is nil\. Guard/],
   [{}, { hits: 9, filtered: 9 }, undefined, /false on all 9 hits/],
   [{}, { hits: 9, dropped: 4, stored: 5 }, undefined, /4 snapshots were lost/],

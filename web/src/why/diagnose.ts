@@ -34,10 +34,7 @@ export function diagnose(probe: Probe, instances: Instance[] | undefined): Diagn
         : fine("It is being attached.");
   }
   if (why) return trouble(`Some processes are not probed. ${why}`);
-  if (hits === 0)
-    return fine(
-      "It is attached, and this code has not run since. Send the service a request that reaches it, or probe its caller.",
-    );
+  if (hits === 0) return fine("Waiting for this code to run. Send a request that reaches it, or probe its caller.");
   if (unevaluated > 0 && (stored === 0 || unevaluated > hits / 10)) {
     return trouble(
       `The condition could not be read on ${plural(unevaluated, "hit")}: ${sentence(probe.last_unevaluated ?? "a value was out of reach")} Guard it, as with a nil check.`,

@@ -1,0 +1,120 @@
+import AxeBuilder from "@axe-core/playwright";
+import { expect } from "@playwright/test";
+import { find, lineOf, rows, spot, test, variable } from "./demo";
+import { signIn } from "./rig";
+
+const quote = { target: { service: "shop" }, function: "Shipping.Quote" };
+
+test.afterEach(({ demo }) => demo.removeProbes());
+
+test("the palette takes a stack frame, and offers a way round an inlined function", async ({ page, demo }) => {
+  await signIn(page, demo);
+  const line = lineOf("internal/demo/shop/checkout.go", "cart.Total(coupon)");
+  await find(page, `\t/home/ci/work/internal/demo/shop/checkout.go:${line} +0x1d4`);
+  await expect(page.locator(".cm-line.here")).toContainText("cart.Total(coupon)");
+  await find(page, "github.com/borescope/borescope/internal/demo/shop.(*Cart).Add(0xc000012340, 0xc000056780, 0x2)");
+  await expect(page.locator(".cm-line.here")).toContainText("func (c *Cart) Add(");
+
+  await page.keyboard.press("Control+k");
+  await page.keyboard.type("clamp");
+  await expect(page.getByRole("listbox").getByRole("option").first()).toContainText(/shop\.clamp.*inlined/);
+  await page
+    .getByRole("option", { name: /^Probe cart\.go:\d+ instead/ })
+    .first()
+    .click();
+  await expect(page.getByRole("heading", { level: 1 })).toHaveText(/^cart\.go:\d+$/);
+  await expect(page.locator(".cm-line.here")).toContainText("clamp(");
+
+  await find(page, "shop.clamp");
+  await expect(page.getByRole("alert")).toContainText("inlined");
+  await page.getByRole("button", { name: "Probe its inlined copies" }).click();
+  await expect(rows(page).first()).toBeVisible();
+});
+
+test("a probe with no data says why, and is paused and removed", async ({ page, demo }) => {
+  const { id } = await demo.api("POST", "/probes", { ...quote, when: "grams < 0" });
+  await signIn(page, demo, `/probes/${id}`);
+  await expect(page.locator(".diagnosis")).toContainText(/condition has been false on all \d+ hit/);
+  await page.getByRole("button", { name: "In 1 of 1 process" }).click();
+  await expect(page.getByRole("table", { name: "Instances" })).toContainText("armed");
+  await page.getByRole("button", { name: "Pause" }).click();
+  await expect(page.locator(".diagnosis")).toContainText("Resume it");
+  await page.getByRole("button", { name: /^More actions for shop/ }).click();
+  await page.getByRole("button", { name: "Remove", exact: true }).click();
+  await expect(page).toHaveURL(/\/services\/shop/);
+  await page.goto(`${demo.url}/probes/${id}`);
+  await expect(page.getByText("This probe is not here")).toBeVisible();
+});
+
+test("a viewer reads everything and is offered no change", async ({ page, demo }) => {
+  const { id } = await demo.api("POST", "/probes", quote);
+  const { token } = await demo.api("POST", "/tokens", { name: "reader", role: "viewer" });
+  await signIn(page, demo, `/probes/${id}`, token);
+  await expect(variable(page, "to.Name")).toBeVisible();
+  await expect(page.getByRole("button", { name: /^(Pause|Only errors|Watch this path)$/ })).toHaveCount(0);
+  await spot(page, lineOf("internal/demo/shop/shipping.go", "return cents, nil")).click();
+  await expect(page.getByText("Your token only reads")).toBeVisible();
+  expect((await demo.api("GET", "/probes")).items).toHaveLength(1);
+  await page.getByRole("button", { name: "Signed in as reader" }).click();
+  await page.getByRole("button", { name: "Sign out" }).click();
+  await expect(page.getByLabel("Token")).toBeVisible();
+});
+
+for (const [colorScheme, width] of [
+  ["light", 1280],
+  ["dark", 768],
+]) {
+  test(`axe finds no serious fault in the ${colorScheme} theme, and nothing overflows ${width} pixels`, async ({
+    page,
+    demo,
+  }) => {
+    const check = async (view) => {
+      const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+      const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
+      expect
+        .soft(
+          serious.flatMap(({ id, nodes }) => nodes.map((node) => `${id}: ${node.html} ${node.failureSummary}`)),
+          view,
+        )
+        .toEqual([]);
+      expect
+        .soft(
+          await page.evaluate(() =>
+            [document.body, document.querySelector("main")].some((box) => box.scrollWidth > box.clientWidth),
+          ),
+          view,
+        )
+        .toBe(false);
+    };
+    await page.emulateMedia({ colorScheme });
+    await page.setViewportSize({ width, height: 900 });
+    await demo.api("POST", "/probes", quote);
+    await page.goto(demo.url);
+    await expect(page.getByLabel("Token")).toBeVisible();
+    await expect(page.locator("html")).toHaveAttribute("data-theme", colorScheme);
+    await check("sign in");
+    await signIn(page, demo);
+    await expect(page.getByRole("link", { name: "(*Cart).Add" })).toBeVisible();
+    await check("services");
+    await page.keyboard.press("Control+k");
+    await page.keyboard.type("clamp");
+    await expect(page.locator(".choice-reason").first()).toBeVisible();
+    await check("palette");
+    await page.keyboard.press("Enter");
+    await expect(page.getByRole("alert")).toBeVisible();
+    await page.getByRole("button", { name: /^Watches, log and limits/ }).click();
+    await check("new probe");
+    await page.getByRole("link", { name: "Agents" }).click();
+    await expect(page.getByText("healthy")).toBeVisible();
+    await check("agents");
+    await page.getByRole("link", { name: /^Probes/ }).click();
+    await expect(page.getByRole("columnheader", { name: "Owner" })).toBeVisible();
+    await check("probes");
+    await page.getByRole("link", { name: "shop.(*Shipping).Quote" }).click();
+    await rows(page).nth(1).click();
+    await expect(page.locator(".label").first()).toBeVisible();
+    await check("probe");
+    await page.getByRole("button", { name: "Compare", exact: true }).click();
+    await check("comparison");
+  });
+}

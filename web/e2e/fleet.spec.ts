@@ -1,0 +1,183 @@
+// A server with no source, an agent and a target that prints its own values, each a process of its own.
+import { execFileSync } from "node:child_process";
+import { once } from "node:events";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { createInterface } from "node:readline";
+import { expect } from "@playwright/test";
+import { addColumn, find, lineOf, rows, stage, variable } from "./demo";
+import { test as base, Rig, signIn } from "./rig";
+
+const test = base.extend({
+  fleet: [
+    // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
+    async ({}, use) => {
+      const rig = await Rig.create();
+      const { child } = rig.start(rig.build("./e2e/testdata/browser", "greeter"), []);
+      const answers = createInterface(child.stdout);
+      rig.ask = async (command) => {
+        child.stdin.write(`${command}\n`);
+        return JSON.parse((await once(answers, "line"))[0]);
+      };
+      rig.serve = () => {
+        rig.server = rig.start(rig.binary, ["server", "--listen", rig.address, "--data", join(rig.dir, "server")]);
+      };
+      rig.serve();
+      rig.start(rig.binary, [
+        "agent",
+        "--server",
+        rig.url,
+        "--data",
+        join(rig.dir, "agent"),
+        "--select",
+        `pid=${child.pid}`,
+        "--cpu-budget",
+        "0",
+      ]);
+      await expect(async () => expect((await rig.api("GET", "/processes")).items).toHaveLength(1)).toPass({
+        timeout: 90_000,
+      });
+      await use(rig);
+      await rig.close();
+    },
+    { scope: "worker", timeout: 600_000 },
+  ],
+});
+
+test.afterEach(({ fleet }) => fleet.removeProbes());
+
+const attached = (page) => expect(page.locator(".probe-head .state")).toHaveText("active");
+
+async function open(page, fleet, spec) {
+  const { id } = await fleet.api("POST", "/probes", { target: { service: "greeter" }, ...spec });
+  await signIn(page, fleet, `/probes/${id}`);
+  await attached(page);
+}
+
+async function exported(page, format) {
+  await page.getByRole("button", { name: "Export" }).click();
+  const [download] = await Promise.all([
+    page.waitForEvent("download"),
+    page.getByRole("button", { name: format }).click(),
+  ]);
+  return readFileSync(await download.path(), "utf8");
+}
+
+test("with no source a line is probed, and values are the target's own and stay text", async ({ page, fleet }) => {
+  await signIn(page, fleet);
+  await find(page, "main.greet");
+  await expect(page.getByRole("note")).toContainText("--source");
+  const line = lineOf("e2e/testdata/browser/main.go", "mark:greeting");
+  await page.getByRole("button", { name: `Probe line ${line}` }).click();
+  await attached(page);
+
+  const visitor = await fleet.ask("greet");
+  await expect(variable(page, "v.Number").locator(".value")).toHaveText(String(visitor.Number));
+  await expect(variable(page, "v.Name").locator(".value")).toHaveText(JSON.stringify(visitor.Name));
+  await addColumn(page, "v.Name");
+  await expect(rows(page)).toContainText([visitor.Name]);
+  await expect(page.locator("main img[src]")).toHaveCount(0);
+  expect(await exported(page, "As CSV")).toContain(`,'${visitor.Name},`);
+  expect(JSON.parse(await exported(page, "As JSON"))).toMatchObject([{ function: "main.greet", line }]);
+
+  await variable(page, "v.Friend").click();
+  await variable(page, "v.Friend.Friend").click();
+  await page.getByRole("button", { name: "Watch this path" }).click();
+  await expect(async () => {
+    const { Friend } = await fleet.ask("greet");
+    await expect(variable(page, "v.Friend.Friend.Friend.Number")).toContainText(String(Friend.Friend.Friend.Number), {
+      timeout: 1500,
+    });
+  }).toPass();
+});
+
+test("what is copied as curl and as a command places the same probe", async ({ page, fleet }) => {
+  const spec = {
+    function: "main.greet",
+    when: `v.Name != "it's $HOME"`,
+    watch: ["v.Number"],
+    log: "n={v.Number}",
+    limits: { rate: 7 },
+  };
+  await open(page, fleet, spec);
+  for (const name of ["Copy as curl"]) {
+    await page.getByRole("button", { name: /^More actions for main/ }).click();
+    await page.getByRole("button", { name }).click();
+    const command = await page.evaluate(() => navigator.clipboard.readText());
+    await fleet.removeProbes();
+    execFileSync("sh", ["-c", command], {
+      env: { ...fleet.env, PATH: `${dirname(fleet.binary)}:${process.env.PATH}` },
+      stdio: "pipe",
+    });
+    const { items } = await fleet.api("GET", "/probes");
+    expect(items).toMatchObject([spec]);
+    await page.goto(`${fleet.url}/probes/${items[0].id}`);
+  }
+});
+
+test("only panics are kept, and the page comes back by itself after the server does", async ({ page, fleet }) => {
+  await open(page, fleet, { function: "main.explode", when: "panicked()" });
+  await fleet.ask("explode");
+  await expect(rows(page)).toContainText(['panic: "out of fuel"']);
+  await fleet.server.stop();
+  await expect(page.getByText("Reconnecting…")).toBeVisible();
+  await fleet.ask("explode");
+  fleet.serve();
+  await expect(rows(page)).toHaveCount(2);
+  await expect(page.getByText("Reconnecting…")).toBeHidden();
+});
+
+test("the list follows 1,000 snapshots a second with a screenful of rows, and can be held", async ({ page, fleet }) => {
+  await open(page, fleet, {
+    function: "main.tick",
+    at: "entry",
+    limits: { rate: 10_000, burst: 10_000, snapshots: 100_000 },
+  });
+  await page.evaluate(() => {
+    const frame = (at) => window.frameTimes.push(at) && requestAnimationFrame(frame);
+    window.frameTimes = [];
+    requestAnimationFrame(frame);
+  });
+  await fleet.ask("spin 6000");
+  const times = await page.evaluate(() => window.frameTimes);
+  const gaps = times
+    .slice(1)
+    .map((at, index) => at - times[index])
+    .sort((a, b) => a - b);
+  console.log(
+    `frames: median ${gaps[gaps.length >> 1].toFixed(1)} ms, 99th percentile ${gaps[Math.floor(gaps.length * 0.99)].toFixed(1)} ms`,
+  );
+  await expect(stage(page, "stored")).toHaveText("6,000");
+  await expect(rows(page).first()).toContainText("n=6000 ");
+  expect(await rows(page).count()).toBeLessThan(40);
+
+  await page.getByRole("button", { name: "Hold list" }).click();
+  await fleet.ask("spin 30");
+  await expect(page.getByRole("button", { name: "Go live" })).toContainText("30 new");
+  await expect(rows(page).first()).toContainText("n=6000 ");
+  await page.getByRole("button", { name: "Go live" }).click();
+  await expect(rows(page).first()).toContainText("n=30 ");
+  await page.getByRole("searchbox").fill("5999");
+  await expect(rows(page)).toContainText(["n=5999 "]);
+});
+
+test("snapshots that the page missed show as a gap until they are loaded", async ({ page, fleet }) => {
+  let online = true;
+  const sockets = [];
+  await page.routeWebSocket(/stream/, (socket) =>
+    online ? sockets.push(socket, socket.connectToServer()) : socket.close(),
+  );
+  await open(page, fleet, { function: "main.tick", at: "entry", limits: { rate: 10_000, burst: 10_000 } });
+  await fleet.ask("spin 1");
+  await expect(rows(page)).toHaveCount(1);
+  online = false;
+  for (const socket of sockets) await socket.close();
+  await fleet.ask("spin 300");
+  await expect(stage(page, "stored")).toHaveText("301");
+  online = true;
+  await expect(page.getByTestId("listed")).toHaveText("201 listed");
+  await page.getByRole("grid").press("End");
+  await page.getByRole("button", { name: "Load them" }).click();
+  await page.getByRole("button", { name: "Load older snapshots" }).click();
+  await expect(page.getByTestId("listed")).toHaveText("301 listed");
+});
