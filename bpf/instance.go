@@ -44,8 +44,9 @@ type Instance struct {
 	closed  atomic.Bool
 	closing sync.Once
 
-	finalMu sync.Mutex
-	final   *Counters // once closed
+	finalMu     sync.Mutex
+	final       *Counters // once closed
+	finalSeries []vm.Series
 }
 
 // Install prepares a program for the process pid, whose executable is exe. It
@@ -157,9 +158,10 @@ func (i *Instance) Close() { i.closing.Do(i.close) }
 func (i *Instance) close() {
 	i.closed.Store(true)
 	i.Disarm()
-	final := i.Counters()
+	final, series := i.Counters(), i.Series()
 	i.finalMu.Lock()
-	i.final = &final
+	i.final, i.finalSeries = &final, series
+	i.freeSeries(series)
 	i.finalMu.Unlock()
 
 	r := i.runtime

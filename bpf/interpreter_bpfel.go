@@ -70,7 +70,21 @@ type interpreterInstance struct {
 	EmulatedCost uint32
 	SteppedCost  uint32
 	LastReason   uint32
+	_            [4]byte
+	Series       uint64
 	Id           uint32
+	_            [4]byte
+}
+
+type interpreterLabelKey struct {
+	_     structs.HostLayout
+	Label struct {
+		_       structs.HostLayout
+		Capture uint64
+		Number  uint64
+		Text    [64]uint8
+	}
+	Instance uint64
 }
 
 type interpreterPage struct {
@@ -99,6 +113,23 @@ type interpreterRequest struct {
 	Verb     interpreterVerb
 }
 
+type interpreterSeries struct {
+	_       structs.HostLayout
+	Capture uint64
+	Number  uint64
+	Text    [64]uint8
+	Count   uint64
+	SumHigh int64
+	SumLow  uint64
+	Buckets [65]uint64
+}
+
+type interpreterSeriesKey struct {
+	_        structs.HostLayout
+	Instance uint32
+	Number   uint32
+}
+
 type interpreterVerb uint32
 
 const (
@@ -115,10 +146,13 @@ const (
 	interpreterMapChunks        = "chunks"
 	interpreterMapCode          = "code"
 	interpreterMapInstances     = "instances"
+	interpreterMapLabels        = "labels"
 	interpreterMapMachines      = "machines"
 	interpreterMapRing          = "ring"
+	interpreterMapSeries        = "series"
 	interpreterProgControl      = "control"
 	interpreterProgInterpret    = "interpret"
+	interpreterVarEmptySeries   = "empty_series"
 	interpreterVarIsArm64       = "is_arm64"
 	interpreterVarLastWake      = "last_wake"
 	interpreterVarMachineCount  = "machine_count"
@@ -181,14 +215,17 @@ type interpreterMapSpecs struct {
 	Chunks    *ebpf.MapSpec `ebpf:"chunks"`
 	Code      *ebpf.MapSpec `ebpf:"code"`
 	Instances *ebpf.MapSpec `ebpf:"instances"`
+	Labels    *ebpf.MapSpec `ebpf:"labels"`
 	Machines  *ebpf.MapSpec `ebpf:"machines"`
 	Ring      *ebpf.MapSpec `ebpf:"ring"`
+	Series    *ebpf.MapSpec `ebpf:"series"`
 }
 
 // interpreterVariableSpecs contains global variables before they are loaded into the kernel.
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type interpreterVariableSpecs struct {
+	EmptySeries   *ebpf.VariableSpec `ebpf:"empty_series"`
 	IsArm64       *ebpf.VariableSpec `ebpf:"is_arm64"`
 	LastWake      *ebpf.VariableSpec `ebpf:"last_wake"`
 	MachineCount  *ebpf.VariableSpec `ebpf:"machine_count"`
@@ -221,8 +258,10 @@ type interpreterMaps struct {
 	Chunks    *ebpf.Map `ebpf:"chunks"`
 	Code      *ebpf.Map `ebpf:"code"`
 	Instances *ebpf.Map `ebpf:"instances"`
+	Labels    *ebpf.Map `ebpf:"labels"`
 	Machines  *ebpf.Map `ebpf:"machines"`
 	Ring      *ebpf.Map `ebpf:"ring"`
+	Series    *ebpf.Map `ebpf:"series"`
 }
 
 func (m *interpreterMaps) Close() error {
@@ -231,8 +270,10 @@ func (m *interpreterMaps) Close() error {
 		m.Chunks,
 		m.Code,
 		m.Instances,
+		m.Labels,
 		m.Machines,
 		m.Ring,
+		m.Series,
 	)
 }
 
@@ -240,6 +281,7 @@ func (m *interpreterMaps) Close() error {
 //
 // It can be passed to loadInterpreterObjects or ebpf.CollectionSpec.LoadAndAssign.
 type interpreterVariables struct {
+	EmptySeries   *ebpf.Variable `ebpf:"empty_series"`
 	IsArm64       *ebpf.Variable `ebpf:"is_arm64"`
 	LastWake      *ebpf.Variable `ebpf:"last_wake"`
 	MachineCount  *ebpf.Variable `ebpf:"machine_count"`

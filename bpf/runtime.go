@@ -121,13 +121,13 @@ func (r *Runtime) control(verb interpreterVerb, instance uint32, value uint64) e
 
 // Usage counts the entries of the kernel's maps. All are 0 with no instance.
 type Usage struct {
-	Instances, CodePages, Calls, Chunks int
+	Instances, CodePages, Calls, Chunks, Series int
 }
 
 // Usage walks the maps, so it is not for a hot path.
 func (r *Runtime) Usage() Usage {
 	o := &r.objects
-	return Usage{entries(o.Instances), entries(o.Code), entries(o.Calls), entries(o.Chunks)}
+	return Usage{entries(o.Instances), entries(o.Code), entries(o.Calls), entries(o.Chunks), entries(o.Series) + entries(o.Labels)}
 }
 
 func entries(m *ebpf.Map) int {

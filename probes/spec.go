@@ -20,6 +20,8 @@ type Spec struct {
 	Watch []string `json:"watch,omitempty"`
 	Log   string   `json:"log,omitempty"`
 
+	Metric *Metric `json:"metric,omitempty"`
+
 	Limits Limits `json:"limits"`
 	TTL    string `json:"ttl,omitempty"`
 	Paused bool   `json:"paused,omitempty"`

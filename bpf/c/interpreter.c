@@ -13,6 +13,8 @@
 #include "holding.h"
 #include "pairing.h"
 
+#include "series.h"
+
 #include "control.h"
 
 char license_name[] SEC("license") = "Dual MIT/GPL";
@@ -68,6 +70,12 @@ GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u
 			add(in->counts[counter], 1);
 		return 0;
 	}
+	case OP_OBSERVE:
+		if (observe(m, in, x, op->a, y))
+			add(in->counts[COUNT_CAPTURED], 1);
+		else
+			add(in->counts[COUNT_DROPPED], 1);
+		return 0;
 	case OP_TOKEN:
 		return !take_token(in);
 	case OP_IDLE:

@@ -18,6 +18,7 @@ struct instance {
 	u32 armed; // whether entry sites start hits
 	u32 emulated_cost, stepped_cost;
 	u32 last_reason;
+	u64 series; // how many labels a metric has
 	u32 id;
 };
 

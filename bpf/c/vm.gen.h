@@ -2,6 +2,7 @@
 #pragma once
 
 #define BLOCK_AT 25144
+#define BUCKETS 65
 #define COUNT_CAPTURED 5
 #define COUNT_DROPPED 4
 #define COUNT_FILTERED 1
@@ -53,12 +54,14 @@ struct item {
 #define KIND_SPENT 6
 #define KIND_UNFINISHED 4
 #define KIND_WHOLE 0
+#define LABEL_TEXT_BYTES 64
 #define MAX_FRAMES 64
+#define MAX_SERIES 100
 #define MAX_STEPS 131072
 #define MODE_HELD 1
 #define MODE_MARKER 2
 #define MODE_SENT 0
-#define OP_ABANDON 36
+#define OP_ABANDON 37
 #define OP_ADD 1
 #define OP_AND 5
 #define OP_BEGIN 25
@@ -73,7 +76,7 @@ struct item {
 #define OP_EXIT 0
 #define OP_FOLLOW 27
 #define OP_GOTO 20
-#define OP_IDLE 33
+#define OP_IDLE 34
 #define OP_LESS 17
 #define OP_LOAD 21
 #define OP_MIN 11
@@ -82,12 +85,13 @@ struct item {
 #define OP_NEXT 28
 #define OP_NOT_BELOW 16
 #define OP_NOT_LESS 18
-#define OP_OPEN 34
+#define OP_OBSERVE 33
+#define OP_OPEN 35
 #define OP_OR 6
 #define OP_PEEK 23
-#define OP_POP 35
+#define OP_POP 36
 #define OP_READ 24
-#define OP_RELEASE 37
+#define OP_RELEASE 38
 #define OP_SAR 10
 #define OP_SHL 8
 #define OP_SHR 9
@@ -118,6 +122,20 @@ struct item {
 #define REG_SHARE 40
 #define REG_STACK_TOP 43
 #define REG_ZERO 0
+struct series {
+	u64 capture;
+	u64 number;
+	u8 text[64];
+	u64 count;
+	s64 sum_high;
+	u64 sum_low;
+	u64 buckets[65];
+};
+struct series_label {
+	u64 capture;
+	u64 number;
+	u8 text[64];
+};
 #define TAG_FAULT 1
 #define TAG_MEMORY 0
 #define TAG_STACK 2

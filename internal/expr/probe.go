@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -13,14 +14,23 @@ type Probe struct {
 	When    *Expr
 	Watches []*Expr
 	Log     *Template
+
+	Value, By *Expr // of a metric
 }
 
 // ParseProbe parses a probe's expressions.
 func ParseProbe(spec probes.Spec) (*Probe, *probes.Refusal) {
 	var p Probe
 	var err error
-	if strings.TrimSpace(spec.When) != "" {
-		if p.When, err = Parse("when", spec.When); err != nil {
+	metric := *cmp.Or(spec.Metric, new(probes.Metric))
+	for _, optional := range []struct {
+		field, text string
+		parsed      **Expr
+	}{{"when", spec.When, &p.When}, {"metric.value", metric.Value, &p.Value}, {"metric.by", metric.By, &p.By}} {
+		if strings.TrimSpace(optional.text) == "" {
+			continue
+		}
+		if *optional.parsed, err = Parse(optional.field, optional.text); err != nil {
 			return nil, Refusal(err)
 		}
 	}

@@ -113,7 +113,14 @@ func (w *callWriter) writeEntry(unwound vm.Label) error {
 		if err := w.condition(scope, w.exit); err != nil {
 			return err
 		}
-		a.Token(w.exit.done)
+		if w.spec.Metric == nil {
+			a.Token(w.exit.done)
+		}
+	}
+	for _, e := range w.metricExpressions() {
+		if err := w.eval.Keep(scope, e); err != nil {
+			return err
+		}
 	}
 	for _, e := range w.expressions() {
 		if scope.Late(e.Expr) {
@@ -123,7 +130,9 @@ func (w *callWriter) writeEntry(unwound vm.Label) error {
 		}
 	}
 	w.call(w.identify, w.Func, w.PC)
-	if err := w.captureStart(w.point, w.entry); err != nil {
+	if w.spec.Metric != nil {
+		a.Begin(0, 0) // holding a call saves a record, so it needs an empty one
+	} else if err := w.captureStart(w.point, w.entry); err != nil {
 		return err
 	}
 
@@ -135,7 +144,7 @@ func (w *callWriter) writeEntry(unwound vm.Label) error {
 		a.Bind(noted)
 	}
 	mode := vm.ModeSent
-	if w.held = w.late || scope.Kept.Any(); w.held {
+	if w.held = w.late || scope.Kept.Any() || w.spec.Metric != nil; w.held {
 		mode = vm.ModeHeld
 	}
 	a.Open(mode, regDepth, unwound)
@@ -154,11 +163,7 @@ func (w *callWriter) writeReturn(e exit, atEntry bool, endings map[string]vm.Lab
 		}
 	}
 	w.call(w.closeCall, e.fn, e.pc)
-	line := 0
-	if frames := w.Binary.Frames(e.pc); len(frames) > 0 {
-		line = frames[len(frames)-1].Line
-	}
-	a.Set(regLine, vm.Imm(line))
+	a.Set(regLine, vm.Imm(w.flow(e.fn).ReturnLine(e.pc)))
 	v := w.returnView(e, floor)
 	if ending, ok := endings[v.key()]; ok {
 		a.Jump(ending)
@@ -204,6 +209,11 @@ func (w *callWriter) writeEnd(v *view, kind vm.Kind, o outcomes) error {
 		if err := w.condition(&v.scope, o); err != nil {
 			return err
 		}
+	}
+	if w.spec.Metric != nil {
+		return w.observe(&v.scope, o)
+	}
+	if w.late {
 		w.a.Token(o.done)
 	}
 	if w.held {

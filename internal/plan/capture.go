@@ -48,6 +48,7 @@ func (c *compiler) captureStart(p point, v *view) error {
 	if err := r.roots(v, false); err != nil {
 		return err
 	}
+	r.span(v.scope.Variables)
 	r.begin()
 	c.stack(p.Func, p.PC)
 	r.walk()

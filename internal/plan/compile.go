@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"runtime/debug"
 
 	"github.com/borescope/borescope/internal/catalog"
@@ -45,7 +46,8 @@ type compiler struct {
 
 	functions  map[*gobin.Func]int // in Plan.Functions
 	hints      map[hintKey][]gobin.Variable
-	calls      bool // some site opens calls
+	labels     map[*gobin.Type]int // a metric's, in Plan.Captures, from 1
+	calls      bool                // some site opens calls
 	plainSites bool
 
 	analysed *gobin.Func
@@ -105,7 +107,7 @@ func newCompiler(bin *gobin.Binary, spec probes.Spec, o Options) (*compiler, err
 	c := &compiler{
 		Plan: &Plan{Binary: bin, Redact: rules, Limits: limits},
 		spec: spec, exprs: exprs, arch: cpu.Of(bin.Arch), a: new(vm.Asm), plainSites: o.PlainSites,
-		functions: map[*gobin.Func]int{}, hints: map[hintKey][]gobin.Variable{},
+		functions: map[*gobin.Func]int{}, hints: map[hintKey][]gobin.Variable{}, labels: map[*gobin.Type]int{},
 	}
 	if c.arch == nil {
 		return nil, fmt.Errorf("%w: %s", gobin.ErrUnsupported, bin.Arch)
@@ -150,6 +152,7 @@ func (c *compiler) attempt(write func() error) error {
 	if err != nil {
 		c.a.Rewind(pc)
 		c.Program.Sites, c.Captures, c.Functions, c.calls = c.Program.Sites[:sites], c.Captures[:captures], c.Functions[:functions], calls
+		maps.DeleteFunc(c.labels, func(_ *gobin.Type, number int) bool { return number > captures })
 	}
 	return err
 }

@@ -71,7 +71,7 @@ func (c *compiler) describe(copies []point) ([]probes.Variable, error) {
 // variables in scope, or if of is an expression, its fields.
 func Variables(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, of string, o Options) (_ []probes.Variable, err error) {
 	defer survive(&err)
-	spec.When, spec.Watch, spec.Log = "", nil, ""
+	spec.When, spec.Watch, spec.Log, spec.Metric = "", nil, "", nil
 	c, err := newCompiler(bin, spec, o)
 	if err != nil {
 		return nil, err

@@ -22,6 +22,8 @@ type Plan struct {
 	Skipped   []probes.Skipped
 	// Anchor describes the code around a line probe; see Options.Anchor.
 	Anchor string
+	// Duration says that a metric's value is a time.Duration.
+	Duration bool
 
 	// What the decoder needs.
 	Binary   *gobin.Binary
@@ -50,6 +52,8 @@ type Capture struct {
 	Groups []Group
 	// Patches fill holes in the roots of the call's entry.
 	Patches []Patch
+	// Span, if set, is where the block has a trace ID and a span ID, or zeros.
+	Span *int64
 }
 
 // ReturnLineAt is where a return's block has its line.

@@ -70,9 +70,10 @@ func (c *compiler) condition(s *eval.Scope, o outcomes) error {
 
 // write writes all the sites of a point.
 func (c *compiler) write(p point) error {
-	if p.kind == atCall {
+	if p.kind == atCall && c.needsEnd(p) {
 		return c.writeCall(p)
 	}
+	p.kind = min(p.kind, atEntry)
 	p = c.moveForFloats(p)
 	v, err := c.view(p)
 	if err != nil {
@@ -83,6 +84,9 @@ func (c *compiler) write(p point) error {
 	}
 	if err := c.condition(&v.scope, c.exit); err != nil {
 		return err
+	}
+	if c.spec.Metric != nil {
+		return c.observe(&v.scope, c.exit)
 	}
 	c.a.Token(c.exit.done)
 	c.call(c.identify, p.Func, p.PC)

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/borescope/borescope/internal/plan"
+	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -98,6 +99,10 @@ func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 	s.Function, s.File, s.Line = s.Stack[0].Function, s.Stack[0].File, s.Stack[0].Line
 	if d.plan.Runtime.GoID != 0 {
 		s.Goroutine = start.Goroutine
+	}
+	if at := start.capture.Span; at != nil && start.block != nil && start.word(*at)|start.word(*at+8) != 0 {
+		ids := start.block[*at:][:walk.SpanBytes]
+		s.TraceID, s.SpanID = fmt.Sprintf("%x", ids[:16]), fmt.Sprintf("%x", ids[16:])
 	}
 	groups := d.unfinished()
 	start.roots(groups, end)

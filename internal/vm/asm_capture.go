@@ -66,6 +66,15 @@ func (a *Asm) Emit(k Kind) { a.emit(Insn{Op: OpEmit, Imm: int32(k)}) }
 // Count adds one to a counter. A reason other than 0 is kept as the last.
 func (a *Asm) Count(c Counter, reason Operand) { a.Do(OpCount, Reg(c), RegZero, reason) }
 
+// Observe counts the hit in a series, with a signed value unless that is nil.
+func (a *Asm) Observe(label Reg, value Operand) {
+	if value == nil {
+		a.Do(OpObserve, 0, label, RegZero)
+	} else {
+		a.Do(OpObserve, 1, label, value)
+	}
+}
+
 // Token goes to limited unless the rate limit allows a snapshot.
 func (a *Asm) Token(limited Label) { a.emitTo(Insn{Op: OpToken}, limited) }
 

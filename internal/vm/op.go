@@ -60,8 +60,9 @@ const (
 	OpEmit   // send the record, as kind Imm
 
 	// Accounting.
-	OpCount // add one to counter A; y, if not 0, says why a condition was not evaluated
-	OpToken // take a token from the bucket, or count the hit as rate-limited and jump to Target
+	OpCount   // add one to counter A; y, if not 0, says why a condition was not evaluated
+	OpToken   // take a token from the bucket, or count the hit as rate-limited and jump to Target
+	OpObserve // count the hit in the series whose label is at x in scratch memory; if A is not 0, with the value y
 
 	// Pairing. The open calls of a goroutine form a stack, ordered by depth.
 	OpIdle    // jump to Target if the instance has no open call

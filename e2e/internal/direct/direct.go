@@ -115,6 +115,9 @@ type Probe struct {
 	decoder *record.Decoder
 }
 
+// Aggregated returns a metric probe's series.
+func (p *Probe) Aggregated() []probes.Series { return p.decoder.Series(p.Series()) }
+
 // Attach plans a probe and arms it.
 func (tg *Target) Attach(spec probes.Spec) *Probe {
 	tg.t.Helper()

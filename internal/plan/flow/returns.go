@@ -96,3 +96,33 @@ func (f *Func) Epilogue(ret uint64) []Approach {
 	}
 	return []Approach{{Site: f.insts[i-2].PC, rest: f.insts[i-2 : i]}}
 }
+
+// ReturnLine returns the line of the return statement that leads to a RET, or
+// 0. When the compiler merges blocks, an epilogue can take the position of an
+// inlined call further up; the statement is then the last of the function's
+// own instructions before it.
+func (f *Func) ReturnLine(ret uint64) int {
+	i, _ := f.index(ret)
+	for ; i >= 0; i-- {
+		frames := f.bin.Frames(f.insts[i].PC)
+		if len(frames) == 1 {
+			return frames[0].Line
+		}
+		// Past the epilogue, an inlined call is the statement's own: return f().
+		if epilogue := f.insts[i].PC == ret || f.fn.SPDelta(f.insts[i].PC) != f.fn.SPDelta(f.insts[i+1].PC) || f.restoresFP(i); !epilogue && len(frames) > 0 {
+			return frames[len(frames)-1].Line
+		}
+		if len(f.jumps[i]) > 0 || i == 0 || f.insts[i-1].Flow != gobin.Next && f.insts[i-1].Flow != gobin.Call {
+			break
+		}
+	}
+	return 0
+}
+
+// restoresFP reports whether an instruction loads the frame pointer from the frame.
+func (f *Func) restoresFP(i int) bool {
+	if in := f.insts[i]; !f.amd64 {
+		return word(in)&31 == 29
+	}
+	return x86(f.insts[i]).Args[0] == x86asm.RBP
+}

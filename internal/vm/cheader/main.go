@@ -23,7 +23,7 @@ func main() {
 	}
 	fset := token.NewFileSet()
 	var files []*ast.File
-	for _, name := range []string{"op.go", "machine.go", "record.go"} {
+	for _, name := range []string{"op.go", "machine.go", "record.go", "series.go"} {
 		f, err := parser.ParseFile(fset, filepath.Join(os.Args[1], name), nil, 0)
 		if err != nil {
 			log.Fatal(err)
@@ -51,11 +51,14 @@ func header(scope *types.Scope) []byte {
 		if s, ok := obj.Type().Underlying().(*types.Struct); ok {
 			fmt.Fprintf(&out, "struct %s {\n", snake(name))
 			for f := range s.Fields() {
-				sign := "s"
-				if f.Type().Underlying().(*types.Basic).Info()&types.IsUnsigned != 0 {
+				t, sign, length := f.Type(), "s", ""
+				if array, ok := t.(*types.Array); ok {
+					t, length = array.Elem(), fmt.Sprintf("[%d]", array.Len())
+				}
+				if t.Underlying().(*types.Basic).Info()&types.IsUnsigned != 0 {
 					sign = "u"
 				}
-				fmt.Fprintf(&out, "\t%s%d %s;\n", sign, 8*sizes.Sizeof(f.Type()), snake(f.Name()))
+				fmt.Fprintf(&out, "\t%s%d %s%s;\n", sign, 8*sizes.Sizeof(t), snake(f.Name()), length)
 			}
 			out.WriteString("};\n")
 		}

@@ -1,0 +1,66 @@
+package record
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/borescope/borescope/internal/vm"
+	"github.com/borescope/borescope/probes"
+)
+
+// The kernel's bound is the one that users are told.
+var _ = [1]struct{}{}[vm.MaxSeries-probes.MaxSeries]
+
+// Series decodes a metric's series. Labels that read the same are merged, as
+// two are when redaction hides where they differ.
+func (d *Decoder) Series(raw []vm.Series) []probes.Series {
+	var list []probes.Series
+	var sums []vm.Series
+	for _, r := range raw {
+		if r.Count == 0 || r.Capture > uint64(len(d.plan.Captures)) {
+			continue
+		}
+		s := probes.Series{Other: r.Capture == 0}
+		if !s.Other {
+			s.By = d.label(r.Label())
+		}
+		i := slices.IndexFunc(list, func(o probes.Series) bool { return o.By == s.By && o.Other == s.Other })
+		if i < 0 {
+			i, list, sums = len(list), append(list, s), append(sums, vm.Series{})
+		}
+		list[i].Count += r.Count
+		list[i].Sum += float64(r.SumHigh+int64(r.SumLow>>32))*(1<<32) + float64(uint32(r.SumLow))
+		for n, count := range r.Buckets {
+			sums[i].Buckets[n] += count
+		}
+	}
+	for i := range list {
+		for n, count := range sums[i].Buckets {
+			if count > 0 {
+				list[i].Buckets = append(list[i].Buckets, probes.Bucket{UpTo: math.Floor(math.Ldexp(1, n-1)), Count: count})
+			}
+		}
+	}
+	return list
+}
+
+func (d *Decoder) label(l vm.SeriesLabel) string {
+	t := d.plan.Captures[l.Capture-1].Roots[0].Type
+	switch {
+	case t == nil:
+		return ""
+	case t.Kind == reflect.Bool:
+		return strconv.FormatBool(l.Number != 0)
+	case t.Kind != reflect.String:
+		number := tree{record: &record{plan: d.plan}, budget: rootBudget}
+		return brief(number.value(object{t: t, bytes: le.AppendUint64(nil, l.Number)}, 0))
+	}
+	text := string(l.Text[:min(l.Number, vm.LabelTextBytes)])
+	if l.Number > vm.LabelTextBytes {
+		text = string(wholeRunes([]byte(text))) + "…"
+	}
+	return d.plan.Redact.Text(strings.ToValidUTF8(text, "\ufffd"))
+}
