@@ -80,6 +80,7 @@ func TestSignaturesFollowTheRegisterABI(t *testing.T) {
 			{"main.both", ":r0 a:r1 :r2r3 b:r4 :r0 :r1", 18},
 			{"main.deferred", "n:r0 res:r0 err:r1r2", 18},
 			{"main.escapes", "first:r0 x:r1.......r2r3...... last:r4r5 out:r0", 18},
+			{"main.direct.func1", "&n:r0", 18},
 			{"main.First", "list:r1r2r3 fallback:r4 :r0", 18},
 			{"main.(*Box).Set", "b:r0 v:r2r3 n:r4", 20},
 			{"main.blanks", ":r0 a:r1 :r2r3 big:@0 :@160 unused:@320 b:r4 :r0 r:r1r2", 22},
@@ -179,6 +180,10 @@ func TestVariablesAreThoseInScope(t *testing.T) {
 		}
 		if got := b.spell(b.variable(t, "padded uses", "p").Pieces); b.optimized() && !strings.Contains(got, ".......") {
 			t.Errorf("a struct with padding is at %s", got)
+		}
+		early, late := b.variable(t, "early is dead", "early"), b.variable(t, "early is dead", "late")
+		if b.GoMinor >= 23 && (b.variable(t, "early is live", "early").Pieces == nil || late.Pieces == nil || slices.Equal(early.Pieces, late.Pieces)) {
+			t.Errorf("of two variables that may share a slot, the dead one is at %v and the live one at %v", early.Pieces, late.Pieces)
 		}
 		captured, err := b.Captured(onlyFunc(t, b.Binary, "main.closure.func1"))
 		if got := fmt.Sprint(captured); err != nil || b.GoMinor >= 23 && !strings.HasPrefix(got, "[{&count *int 8 false} {base int 16 false}") {

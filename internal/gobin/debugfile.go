@@ -125,7 +125,7 @@ func (b *Binary) sameFunctions(d *dwarfmap.Data) error {
 	n := 0
 	for e := range d.Funcs() {
 		name := e.Name
-		if e.Origin != 0 {
+		if e.Origin != 0 { // d is not yet the Binary's
 			name = d.Entry(e.Origin).Name
 		}
 		i := b.table.Search(e.Low)

@@ -125,7 +125,8 @@ func (b *Binary) locate(v scoped, at place) (pieces []Piece, indirect bool) {
 			pieces[i] = Piece{Size: p.Size}
 		}
 	}
-	if !slices.ContainsFunc(pieces, func(p Piece) bool { return p.Kind != Missing }) {
+	shareable := b.GoMinor >= 23 && v.entry.Optimized() && len(pieces) == 1 && pieces[0].Kind == InFrame && pieces[0].Offset < 0 && t.Size > unshared
+	if shareable && at.takenOver(pieces[0], v.DeclLine) || !slices.ContainsFunc(pieces, func(p Piece) bool { return p.Kind != Missing }) {
 		return nil, indirect
 	}
 	return pieces, indirect

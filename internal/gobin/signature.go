@@ -26,7 +26,7 @@ type Signature struct {
 
 // Param is a parameter or a result.
 type Param struct {
-	Name      string // empty if it has none, or if that is unknown
+	Name      string // empty if it has none, or if that is unknown; "&x" for a pointer to a captured x
 	Type      *Type
 	DictIndex int     // the slot of the dictionary that holds its real type, or -1
 	Pieces    []Piece // by Go's register ABI: at entry, or for a result at a return
@@ -101,6 +101,9 @@ func (b *Binary) declared(fn *dwarfmap.Entry) (params, results []Param) {
 			continue
 		}
 		v := b.declaration(e)
+		if v.Indirect { // a closure that is called where it stands takes what it captures as parameters
+			v.Name, v.Type = "&"+v.Name, b.typeOf(b.origin(e).Type)
+		}
 		if seen[v.Name] && v.Name != "_" { // some results are listed twice
 			continue
 		}
@@ -123,7 +126,8 @@ func (b *Binary) fit(f *Func, params, results []Param) *Signature {
 	s := &Signature{Results: slices.Clone(results)}
 	_, _, s.Receiver = methodOf(f.Name)
 	generic := strings.Contains(f.Name, "[") && !generated([]byte(f.Name))
-	s.Dict = generic && !f.Wrapper && !isClosure(f.Name)
+	promoted := s.Receiver && strings.Contains(f.Name, "[go.shape.") // other wrappers supply the dictionary
+	s.Dict = generic && (!f.Wrapper || promoted) && !isClosure(f.Name)
 	dict := 0
 	if s.Receiver {
 		if dict = 1; len(params) == 0 || s.Dict && b.GoMinor < 20 { // then the dictionary came first
@@ -163,10 +167,7 @@ func (b *Binary) Captured(f *Func) ([]Field, error) {
 			return nil
 		}
 		for e := range b.dwarf().Children(fn) {
-			if e.Origin != 0 && e.Tag == dwarf.TagVariable {
-				e = b.dwarf().Entry(e.Origin)
-			}
-			if e.ClosureOffset > 0 && !temporary(strings.TrimPrefix(string(e.Name), "&")) {
+			if e = b.origin(e); e.ClosureOffset > 0 && !temporary(strings.TrimPrefix(string(e.Name), "&")) {
 				fields = append(fields, Field{Name: string(e.Name), Type: b.typeOf(e.Type), Offset: e.ClosureOffset})
 			}
 		}

@@ -2,6 +2,7 @@ package gobin
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 
 	"github.com/borescope/borescope/internal/gobin/code"
@@ -11,6 +12,7 @@ import (
 type place struct {
 	y         *body
 	inst      int
+	node      int32      // the inlined call whose variables they are, or -1
 	signature *Signature // of the function around any inlining; nil if unknown
 }
 
@@ -59,6 +61,88 @@ func (at place) written(p Piece, once bool) bool {
 		return false
 	}
 	return before || !y.graph.Reach([]int32{0}, func(block int32) bool { return writes[block] })[y.graph.BlockOf[at.inst]]
+}
+
+// unshared is the size of the largest variable that always has a slot to itself.
+const unshared = 24
+
+// takenOver reports whether a variable's slot may by now be another's. Since
+// Go 1.23, large variables and temporaries share one if they are never live
+// together, and DWARF goes on placing a dead one there. Each starts by filling
+// the slot, which an assignment to the whole variable cannot be told from.
+func (at place) takenOver(slot Piece, declared int) bool {
+	y, g := at.y, at.y.graph
+	type fill struct {
+		bytes int64
+		first []int // the instructions that write the slot's first word
+	}
+	fills := map[int]fill{} // by line
+	for i := y.checked; i < y.tail; i++ {
+		s := &y.insts[i].Slot
+		if s.Access == code.TakesAddress && y.touches(i, slot) && y.passesOn(i) {
+			return false // a variable whose address the program takes shares no slot
+		}
+		if s.Access != code.Stores && s.Access != code.Fills || !y.touches(i, slot) {
+			continue
+		}
+		line := y.lineIn(i, at.node)
+		f := fills[line]
+		if f.bytes += s.Size; s.Access == code.Fills {
+			f.bytes += slot.Size
+		}
+		if y.touches(i, Piece{Offset: slot.Offset, Size: 8}) {
+			f.first = append(f.first, i)
+		}
+		fills[line] = f
+	}
+	maps.DeleteFunc(fills, func(_ int, f fill) bool { return f.bytes <= unshared || f.first == nil })
+	if len(fills) < 2 {
+		return false
+	}
+	// Walk back from the place, to the latest fill on each path.
+	own := map[int]bool{}
+	for line, f := range fills {
+		for _, i := range f.first {
+			own[i] = line == declared
+		}
+	}
+	seen := map[int32]bool{}
+	for ends := []int{at.inst - 1, int(g.BlockOf[at.inst])}; len(ends) > 0; {
+		i, block := ends[len(ends)-2], &g.Blocks[ends[len(ends)-1]]
+		ends = ends[:len(ends)-2]
+		for ; i >= block.Start && !own[i]; i-- {
+			if _, foreign := own[i]; foreign {
+				return true
+			}
+		}
+		for _, pred := range block.Preds {
+			if i < block.Start && !seen[pred] {
+				seen[pred], ends = true, append(ends, g.Blocks[pred].End-1, int(pred))
+			}
+		}
+	}
+	return false
+}
+
+// passesOn reports whether the next call after an instruction, in its block, is not one that the compiler adds.
+func (y *body) passesOn(i int) bool {
+	for end := y.graph.Blocks[y.graph.BlockOf[i]].End; i < end; i++ {
+		if in := &y.insts[i]; in.Flow == Call {
+			callee := y.f.b.callee(in)
+			return !bytes.HasPrefix(callee, []byte("runtime.")) && !bytes.HasPrefix(callee, []byte("type:"))
+		}
+	}
+	return false
+}
+
+// lineIn returns the line of an inlined call, or of the function, to which an instruction belongs, or 0.
+func (y *body) lineIn(inst int, node int32) int {
+	for i := range y.frames(inst) {
+		if y.node[i] == node {
+			return int(y.line[i])
+		}
+	}
+	return 0
 }
 
 // afterAllocation reports whether the function may have allocated by now, and so have moved its parameters to the heap.

@@ -16,13 +16,13 @@ import (
 // them. If there are more than pclntab describes, the last is named "...".
 func (b *Binary) ArgWords(f *Func) ([]Variable, bool) {
 	vars, err := get(b, func() []Variable { return b.argWords(f) })
-	return vars, err == nil && vars != nil
+	return vars, err == nil
 }
 
 func (b *Binary) argWords(f *Func) []Variable {
 	info := b.table.Func(f.index).ArgInfo()
-	if info == nil {
-		return nil
+	if info == nil { // it has no parameters
+		return []Variable{}
 	}
 	info = argInfo(info)
 	all := parseArgs(&info)

@@ -54,13 +54,14 @@ func (b *Binary) variables(pc uint64, skip int) []Variable {
 	}
 	frame := frames[skip]
 	at := place{y: y, inst: y.at(pc)}
+	at.node = y.node[slices.Collect(y.frames(at.inst))[skip]]
 	_ = image.Guard(func() error { at.signature = b.signature(y.f); return nil }) // DWARF alone serves without it
 	entry, whyNot := y.entrySite()
 	atEntry := whyNot == "" && at.inst == entry && !frame.Inlined && at.signature != nil
 
 	var vars []Variable
 	for _, same := range byName(b.inScope(scope, pc, frame.Line)) {
-		v := b.resolve(same, at, frame.Inlined)
+		v := b.resolve(same, at)
 		if atEntry && v.Param {
 			if i := slices.IndexFunc(at.signature.Params, func(p Param) bool { return p.Name == v.Name }); i >= 0 {
 				v.Pieces, v.Indirect = at.signature.Params[i].Pieces, false
@@ -121,11 +122,17 @@ func (b *Binary) inScope(scope *dwarfmap.Entry, pc uint64, line int) (vars []sco
 	return vars
 }
 
+// origin returns the entry that has the name and type, which all copies of an inlinable function share.
+func (b *Binary) origin(e *dwarfmap.Entry) *dwarfmap.Entry {
+	if e.Origin != 0 {
+		return b.dwarf().Entry(e.Origin)
+	}
+	return e
+}
+
 // declaration reads all of a variable but where it is.
 func (b *Binary) declaration(e *dwarfmap.Entry) Variable {
-	if e.Origin != 0 {
-		e = b.dwarf().Entry(e.Origin)
-	}
+	e = b.origin(e)
 	v := Variable{Name: string(e.Name), Type: b.typeOf(e.Type), Result: e.Result, DictIndex: -1, DeclLine: e.DeclLine}
 	v.Hidden = v.Name == ".dict" || v.Name == ".closureptr"
 	v.Param = e.Tag == dwarf.TagFormalParameter && !e.Result && !v.Hidden
@@ -156,14 +163,14 @@ func byName(vars []scoped) (groups [][]scoped) {
 
 // resolve locates the variable that a name means. It may have several entries:
 // a result can be listed twice, and one that moves to the heap is x and &x.
-func (b *Binary) resolve(same []scoped, at place, inlined bool) Variable {
+func (b *Binary) resolve(same []scoped, at place) Variable {
 	deepest := slices.MaxFunc(same, func(a, b scoped) int { return a.depth - b.depth }).depth
 	same = slices.DeleteFunc(same, func(v scoped) bool { return v.depth < deepest })
 	v := same[0].Variable
 	var moved *scoped
 	for i, s := range same {
 		if s.Type != v.Type && s.Type.Path != v.Type.Path ||
-			inlined && s.Indirect == same[0].Indirect && s.DeclLine != same[0].DeclLine {
+			s.Indirect == same[0].Indirect && s.DeclLine != same[0].DeclLine {
 			// An inlined function's blocks are lost, so either may be the one in scope.
 			return same[len(same)-1].Variable
 		}

@@ -10,6 +10,7 @@ import (
 // DecodeAMD64 decodes text, which lies at pc.
 func DecodeAMD64(text []byte, pc uint64) ([]Inst, error) {
 	insts := make([]Inst, 0, len(text)/4)
+	slots := addressed{}
 	for len(text) > 0 {
 		x, err := x86asm.Decode(text, 64)
 		if err != nil || x.Op == 0 {
@@ -21,6 +22,7 @@ func DecodeAMD64(text []byte, pc uint64) ([]Inst, error) {
 		in.Refused = in.Flow == Trap || refusedAMD64(&x, &in)
 		in.Emulated = in.Emulated && !in.Refused
 		insts = append(insts, in)
+		slots.followAMD64(insts, &x)
 		text, pc = text[x.Len:], pc+uint64(x.Len)
 	}
 	return insts, nil
@@ -88,6 +90,36 @@ func (in *Inst) operandsAMD64(x *x86asm.Inst) {
 		if r, ok := x.Args[1].(x86asm.Reg); ok && plain {
 			in.Slot.Regs = regAMD64(r)
 		}
+	}
+}
+
+func (a addressed) followAMD64(insts []Inst, x *x86asm.Inst) {
+	const di = 5 // where string instructions and Duff's device write
+	in := &insts[len(insts)-1]
+	if len(a) == 0 && in.Slot.Access != TakesAddress {
+		return
+	}
+	source, _ := x.Args[1].(x86asm.Mem)
+	if base := regAMD64(source.Base); base != nil && x.Op != x86asm.LEA {
+		a.use(insts, base[0].Number, Copies)
+	}
+	switch dest := x.Args[0].(type) {
+	case x86asm.Mem:
+		if base := regAMD64(dest.Base); base != nil && x.Op != x86asm.CMP && x.Op != x86asm.TEST && x.Op != x86asm.NOP {
+			a.use(insts, base[0].Number, Fills)
+		}
+	case x86asm.Reg:
+		if reg := regAMD64(dest); in.Slot.Access == TakesAddress && reg != nil {
+			a[reg[0].Number] = len(insts) - 1
+		} else if reg != nil && !reg[0].Float && (x.Op != x86asm.LEA || source.Base != dest) {
+			delete(a, reg[0].Number)
+		}
+	}
+	if in.Flow == Call {
+		a.use(insts, di, Fills)
+	}
+	if in.Flow != Next {
+		clear(a)
 	}
 }
 

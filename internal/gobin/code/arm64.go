@@ -19,6 +19,7 @@ func DecodeARM64(text []byte, pc uint64) ([]Inst, error) {
 	insts := make([]Inst, len(text)/4)
 	data := map[uint64]bool{} // constants in the text, where a trap would change a value
 	exclusive := false
+	slots := addressed{}
 	var prev uint32
 	for i := range insts {
 		in, w := &insts[i], binary.LittleEndian.Uint32(text[4*i:])
@@ -39,9 +40,29 @@ func DecodeARM64(text []byte, pc uint64) ([]Inst, error) {
 		}
 		in.Refused = in.Refused || exclusive || in.Flow == Trap
 		in.Emulated = in.Emulated && !in.Refused
+		slots.followARM64(insts[:i+1], w)
 		prev = w
 	}
 	return insts, nil
+}
+
+func (a addressed) followARM64(insts []Inst, w uint32) {
+	const duffCopyTo, duffZeroTo = 21, 20
+	switch in := &insts[len(insts)-1]; {
+	case in.Slot.Access == TakesAddress:
+		a[int(w&31)] = len(insts) - 1
+	case w&0x0a400000 == 0x08000000: // a store
+		a.use(insts, int(w>>5&31), Fills)
+	case w&0x0a400000 == 0x08400000: // a load
+		a.use(insts, int(w>>5&31), Copies)
+	case in.Flow != Next:
+		if in.Flow == Call && !a.use(insts, duffCopyTo, Fills) {
+			a.use(insts, duffZeroTo, Fills)
+		}
+		clear(a)
+	case w>>26&1 == 0: // not to a floating-point register
+		delete(a, int(w&31))
+	}
 }
 
 func signed(w uint32, low, bits uint) int64 { return int64(int32(w<<(32-low-bits)) >> (32 - bits)) }

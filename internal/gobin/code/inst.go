@@ -53,12 +53,15 @@ type Inst struct {
 // Access is what an instruction does to the frame.
 type Access uint8
 
-// TakesAddress may be for a read or for a write.
+// Fills and Copies take its address to write or to read from there on, and
+// TakesAddress for some other purpose.
 const (
 	NoAccess Access = iota
 	Loads
 	Stores
 	TakesAddress
+	Fills
+	Copies
 )
 
 // Slot is a part of the frame that an instruction names.
@@ -74,6 +77,18 @@ type Slot struct {
 type Reg struct {
 	Number int
 	Float  bool
+}
+
+// addressed holds, for each register, the instruction that has put the address of a slot in it.
+type addressed map[int]int
+
+// use notes what the code does through a register, and reports whether that leads to the frame.
+func (a addressed) use(insts []Inst, reg int, access Access) bool {
+	i, ok := a[reg]
+	if ok && insts[i].Slot.Access != Fills {
+		insts[i].Slot.Access = access
+	}
+	return ok
 }
 
 // Search returns the index of the instruction that starts at pc.

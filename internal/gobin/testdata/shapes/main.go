@@ -150,6 +150,31 @@ func shadows(v int) int {
 }
 
 //go:noinline
+func words(n int) (big Big) {
+	big.Words[n] = 1
+	return big
+}
+
+// The two can share a slot, since one is dead before the other is born.
+//
+//go:noinline
+func sharing(n int) {
+	early := words(n)
+	use(int(early.Words[n])) // early is live
+	late := words(n + 1)
+	use(int(late.Words[n])) // early is dead
+}
+
+//go:noinline
+func direct(n int) {
+	func() {
+		defer use(1)
+		n++
+	}()
+	use(n)
+}
+
+//go:noinline
 func closure(base int, name string) func(int) int {
 	count := 0
 	return func(step int) int { // opens a closure
@@ -193,6 +218,8 @@ func main() {
 	fmt.Println(viaValue(n, n, "", 1))
 	fmt.Println(Padded{1, 2, 3}.Sum(0, n), escapes(n, Padded{}, "z"), padded(Padded{1, 2, 3}, 1), clamps(n, n),
 		loops([]int{1, 0, 5, 11}), shadows(n), closure(n, "c")(2), First([]int{n}, 0), First([]*Item{}, nil), cart.Enabled(lib.Info))
+	sharing(n)
+	direct(n)
 	locked(&Counter)
 	spin(new(int32))
 	(&Box[string]{}).Set("s", n)
