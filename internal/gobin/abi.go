@@ -26,9 +26,9 @@ func leaves(t *Type) (list []leaf, ok bool) {
 		case reflect.Invalid:
 			return false
 		case reflect.Struct:
-			return t.Size == 0 || !slices.ContainsFunc(t.load().fields, func(f Field) bool { return !walk(f.Type, offset+f.Offset) })
+			return !slices.ContainsFunc(t.load().fields, func(f Field) bool { return !walk(f.Type, offset+f.Offset) })
 		case reflect.Array:
-			return t.Size == 0 || t.load().length == 1 && walk(t.load().elem, offset)
+			return t.load().length == 0 || t.load().length == 1 && walk(t.load().elem, offset) // even [2]struct{} is too long
 		case reflect.Complex64, reflect.Complex128:
 			list = append(list, leaf{offset, t.Size / 2, true}, leaf{offset + t.Size/2, t.Size / 2, true})
 		case reflect.Float32, reflect.Float64:
