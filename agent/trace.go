@@ -25,6 +25,8 @@ type Tracer struct {
 	// error from Show ends the trace.
 	Note func(string)
 	Show func(*probes.Snapshot) error
+	// Tick, unless it is nil, is given the counts, but for Stored, as the probe is attached and then twice a second or more.
+	Tick func(*probes.Status)
 }
 
 const traceID = "trace"
@@ -63,18 +65,23 @@ func (t *Tracer) Run(ctx context.Context) (*probes.Status, error) {
 	}
 	e.Close()
 
-	total := e.Totals()
-	if err != nil && total.Counts.Hits == 0 {
+	status := statusOf(e)
+	if err != nil && status.Counts.Hits == 0 {
 		return nil, err
 	}
+	status.State, status.Counts.Stored = probes.Done, uint64(shown)
+	return status, cmp.Or(err, showErr)
+}
+
+func statusOf(e *engine.Engine) *probes.Status {
+	total := e.Totals()
 	status := &probes.Status{
-		State: probes.Done, Counts: total.Counts, Coverage: 1, CPUSeconds: total.CPU.Seconds(), LastUnevaluated: total.LastUnevaluated,
+		State: probes.Active, Counts: total.Counts, Coverage: 1, CPUSeconds: total.CPU.Seconds(), LastUnevaluated: total.LastUnevaluated,
 	}
-	status.Counts.Stored = uint64(shown)
 	if total.Active > 0 {
 		status.Coverage, status.HitRate = float64(total.Armed)/float64(total.Active), float64(total.Counts.Hits)/max(total.Armed, 1).Seconds()
 	}
-	return status, cmp.Or(err, showErr)
+	return status
 }
 
 func (t *Tracer) attach(ctx context.Context, e *engine.Engine) error {
@@ -136,6 +143,7 @@ func awaitProcess(ctx context.Context, e *engine.Engine, pid int) (probes.Proces
 
 func (t *Tracer) follow(ctx context.Context, e *engine.Engine) error {
 	var attached, disarmed bool
+	ticks := time.Tick(500 * time.Millisecond)
 	for {
 		instances := e.Report(false).Instances
 		if len(instances) == 0 {
@@ -152,10 +160,14 @@ func (t *Tracer) follow(ctx context.Context, e *engine.Engine) error {
 			disarmed = true
 			t.Note(fmt.Sprintf("the probe is hot, so it is armed only part of the time, to stay within %v%% of a core", t.Config.CPUBudget))
 		}
+		if attached && t.Tick != nil {
+			t.Tick(statusOf(e))
+		}
 		select {
 		case <-ctx.Done():
 			return nil
 		case <-e.Changed():
+		case <-ticks:
 		}
 	}
 }

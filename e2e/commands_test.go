@@ -57,7 +57,7 @@ func TestTraceEndsWithItsProcess(t *testing.T) {
 	sku := strings.Fields(lab.Ask("add 1"))[2]
 	lab.Kill()
 	equal(t, "status", trace.Wait(), 0)
-	contains(t, trace.Stdout(), `SKU string = "`+sku+`"`)
+	contains(t, trace.Stdout(), `SKU: "`+sku+`"`)
 	contains(t, trace.Stderr(), "has ended")
 
 	for pid, want := range map[int]string{lab.PID: "no process with pid", r.Run(exec.Command("cat")).PID: "not a running Go program"} {

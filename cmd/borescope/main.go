@@ -13,10 +13,10 @@ import (
 	"runtime/debug"
 	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
+	"github.com/borescope/borescope/internal/render"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -27,9 +27,12 @@ func commands() []*cobra.Command {
 		localCommand(),
 		demoCommand(),
 		agentCommand(),
-		// One line for each command.
-		inspectCommand(),
 		serverCommand(),
+		psCommand(),
+		probeCommand(),
+		tailCommand(),
+		inspectCommand(),
+		doctorCommand(),
 		tokenCommand(),
 		backupCommand(),
 		debugCommand(),
@@ -62,6 +65,9 @@ shows their variables, without stopping, restarting or rebuilding them.
 
 Every flag can be set by a variable: --cpu-budget by BORESCOPE_CPU_BUDGET.
 For a flag that repeats, separate the values with commas.`,
+		Example: `  sudo borescope trace --pid 4121 Cart.Add --when 'failed()'   # one answer, on one host
+  sudo borescope local -- ./shop                               # a program, with the dashboard
+  sudo borescope doctor --pid 4121                             # if either does not work`,
 		Version:           buildVersion(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
@@ -127,14 +133,4 @@ func printError(w io.Writer, err error) {
 }
 
 // printable escapes whatever a terminal would act on, for text from a target.
-func printable(s string) string {
-	var b strings.Builder
-	for _, r := range s {
-		if unicode.IsGraphic(r) {
-			b.WriteRune(r)
-		} else {
-			b.WriteString(strings.Trim(fmt.Sprintf("%+q", r), "'"))
-		}
-	}
-	return b.String()
-}
+func printable(s string) string { return render.Text(s) }

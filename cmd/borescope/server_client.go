@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"encoding/json"
 	"io"
 	"net"
 	"net/url"
@@ -13,6 +12,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/borescope/borescope/internal/client"
+	"github.com/borescope/borescope/internal/render"
 )
 
 // clientFlags are those of every command that calls a server.
@@ -54,8 +54,4 @@ func (f *clientFlags) connect() (*client.Client, error) {
 	return client.New(u.String(), token, config), nil
 }
 
-func printJSON(w io.Writer, value any) error {
-	e := json.NewEncoder(w)
-	e.SetIndent("", "  ")
-	return e.Encode(value)
-}
+func printJSON(w io.Writer, value any) error { return render.JSON(w, value, "  ") }

@@ -16,10 +16,11 @@ import (
 func tokenCommand() *cobra.Command {
 	var f clientFlags
 	cmd := &cobra.Command{
-		Use:   "token",
-		Short: "Make, list and revoke tokens",
-		Args:  cobra.NoArgs,
-		RunE:  func(*cobra.Command, []string) error { return usagef("say what to do: add, list or rm") },
+		Use:     "token",
+		Short:   "Make, list and revoke tokens",
+		Example: "  borescope token add on-call --role prober --ttl 12h",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return usagef("say what to do: add, list or rm") },
 	}
 	f.register(cmd.PersistentFlags())
 	cmd.AddCommand(tokenAddCommand(&f), tokenListCommand(&f), tokenRemoveCommand(&f))

@@ -1,23 +1,25 @@
 package main
 
 import (
-	"encoding/json"
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
+	"sync/atomic"
+	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/borescope/borescope/agent"
-	"github.com/borescope/borescope/internal/catalog"
+	"github.com/borescope/borescope/internal/render"
 	"github.com/borescope/borescope/probes"
 )
 
 type traceFlags struct {
+	captureFlags
 	config agent.Config
-	spec   probes.Spec
-	at     string
-	allow  []string
+	view   viewFlags
+	lasts  time.Duration
 	json   bool
 }
 
@@ -27,73 +29,116 @@ func traceCommand() *cobra.Command {
 		Use:   "trace --pid PID PLACE",
 		Short: "Print one probe's snapshots, with no server",
 		Long: `Trace puts a probe on a function or a FILE:LINE of one process, and prints its
-snapshots until you press Ctrl-C. It then says what became of every hit.`,
+snapshots until you press Ctrl-C. It then says what became of every hit.
+
+Conditions are Go expressions over the variables in scope. A function's may also
+use failed(), panicked(), duration() and result(i).`,
 		Example: `  sudo borescope trace --pid 4121 Cart.Add --when 'failed()'
+  sudo borescope trace --pid 4121 Checkout --when 'duration() > 50*time.Millisecond' --stack
   sudo borescope trace --pid 4121 cart.go:48 --log 'total is {total}' --rate 20
   sudo borescope trace --pid 4121 Cart.Add --count 1 --json`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE:              f.run,
 	}
-	flags, limits := cmd.Flags(), &f.spec.Limits
-	*limits = probes.DefaultLimits()
-	registerHost(flags, &f.config)
+	flags := cmd.Flags()
 	flags.IntVar(&f.spec.Target.PID, "pid", 0, "the process to probe")
-	flags.StringVar(&f.spec.When, "when", "", "a Go `expression`: capture only the hits where it is true")
-	flags.StringArrayVar(&f.spec.Watch, "watch", nil, "a Go `expression` to capture as well (repeats)")
-	flags.StringVar(&f.spec.Log, "log", "", "print this `template`, with {expressions} filled in, in place of the variables")
-	flags.StringVar(&f.at, "at", "", "for a function: call (the default), or entry, which is cheaper and has no results")
-	flags.StringSliceVar(&f.allow, "allow", nil, "a `refusal` to waive: inlined or already_traced (repeats)")
-	flags.IntVar(&limits.Snapshots, "count", 0, "stop after `N` snapshots")
-	flags.Float64Var(&limits.Rate, "rate", limits.Rate, "snapshots a second")
-	flags.IntVar(&limits.Burst, "burst", limits.Burst, "snapshots that may come at once")
-	flags.IntVar(&limits.Depth, "depth", limits.Depth, "pointers to follow")
-	flags.IntVar(&limits.Items, "items", limits.Items, "elements of a slice, array or map")
-	flags.IntVar(&limits.String, "string", limits.String, "bytes of a string")
+	f.captureFlags.register(cmd, string(probes.Inlined), string(probes.AlreadyTraced))
+	f.registerPattern(cmd)
+	flags.IntVar(&f.spec.Limits.Snapshots, "count", 0, "stop after `N` snapshots")
+	flags.DurationVar(&f.lasts, "for", 0, "stop this long after the probe is attached")
 	flags.BoolVar(&f.json, "json", false, "print each snapshot as a line of JSON")
+	f.view.register(cmd)
+	registerHost(flags, &f.config)
 	_ = cmd.MarkFlagRequired("pid")
 	return cmd
 }
 
-func (f *traceFlags) run(cmd *cobra.Command, place string) error {
-	if err := f.complete(place); err != nil {
+func (f *traceFlags) run(cmd *cobra.Command, args []string) error {
+	f.settle()
+	if err := f.place(args); err != nil {
 		return err
 	}
+	if err := f.check(); err != nil {
+		return err
+	}
+	if cache, err := os.UserCacheDir(); err == nil {
+		f.config.Data = filepath.Join(cache, "borescope")
+	} else {
+		f.config.Data = "/var/cache/borescope" // for a root with no home, as under systemd-run
+	}
+	ctx, finish := context.WithCancel(cmd.Context())
+	defer finish()
+	screen := f.view.console(cmd, f.json)
+	var shown atomic.Uint64
+	attached := f.showProgress(ctx, screen)
 	tracer := agent.Tracer{
 		Config: f.config, Spec: f.spec,
-		Note: func(text string) { cmd.PrintErrln(printable(text)) },
-		Show: func(s *probes.Snapshot) error { return printSnapshot(cmd.OutOrStdout(), s) },
+		Note: func(text string) { screen.note(text) },
+		Show: func(s *probes.Snapshot) error {
+			shown.Add(1)
+			return screen.show(s, "")
+		},
+		Tick: func(s *probes.Status) {
+			if attached() && f.lasts > 0 {
+				time.AfterFunc(f.lasts, finish)
+			}
+			s.Counts.Stored = shown.Load()
+			screen.status(render.Counts(s, "shown") + " (Ctrl-C to stop)")
+		},
 	}
-	if f.json {
-		lines := json.NewEncoder(cmd.OutOrStdout())
-		tracer.Show = func(s *probes.Snapshot) error { return lines.Encode(s) }
-	}
-	status, err := tracer.Run(cmd.Context())
+	status, err := tracer.Run(ctx)
+	attached()
+	screen.note()
 	if status != nil {
-		cmd.PrintErrln(summarize(status))
+		f.sumUp(screen, status)
 	}
 	return err
 }
 
-// complete checks the flags, and makes the probe and the config whole.
-func (f *traceFlags) complete(text string) error {
-	place, err := catalog.ParsePlace(text)
-	if err != nil {
-		return usageError{err}
-	}
-	s, most := &f.spec, probes.MaxLimits()
-	s.Function, s.File, s.Line = place.Function, place.File, place.Line
-	s.At = probes.At(strings.ToLower(f.at))
-	for _, text := range f.allow {
-		code := probes.Code(strings.ToLower(strings.TrimSpace(text)))
-		if code != probes.Inlined && code != probes.AlreadyTraced {
-			return usagef("--allow takes inlined or already_traced, not %q", text)
+// showProgress counts the seconds on a terminal, until the first call of the
+// function that it returns. That call reports true.
+func (f *traceFlags) showProgress(ctx context.Context, screen *console) (stop func() bool) {
+	ctx, cancel := context.WithCancel(ctx)
+	stopped := make(chan struct{})
+	go func() {
+		defer close(stopped)
+		for began, ticks := time.Now(), time.Tick(100*time.Millisecond); ; {
+			select {
+			case <-ctx.Done():
+				return
+			case <-ticks:
+				screen.status(fmt.Sprintf("preparing the probe… %.1fs", time.Since(began).Seconds()))
+			}
 		}
-		s.Allow = append(s.Allow, code)
+	}()
+	var called atomic.Bool
+	return func() bool {
+		cancel()
+		<-stopped
+		return !called.Swap(true)
+	}
+}
+
+func (f *traceFlags) sumUp(screen *console, status *probes.Status) {
+	screen.note(render.Counts(status, "shown"))
+	if wanted := uint64(f.spec.Limits.Snapshots); wanted == 0 || status.Counts.Stored < wanted {
+		screen.note(render.WhyCounts(status)...)
+	}
+}
+
+func (f *traceFlags) check() error {
+	s, most := &f.spec, probes.MaxLimits()
+	for _, code := range s.Allow {
+		if code != probes.Inlined && code != probes.AlreadyTraced {
+			return usagef("--allow takes inlined or already_traced, not %q", code)
+		}
 	}
 	switch {
 	case s.Target.PID <= 0:
 		return usagef("--pid is a number from 1")
-	case s.At != "" && (s.Function == "" || s.At != probes.AtCall && s.At != probes.AtEntry):
+	case f.lasts < 0:
+		return usagef("--for is a duration such as 30s")
+	case s.At != "" && (s.File != "" || s.At != probes.AtCall && s.At != probes.AtEntry):
 		return usagef("--at is call or entry, and applies to a function")
 	case !(s.Limits.Rate > 0 && s.Limits.Rate <= most.Rate):
 		return usagef("--rate is above 0 and at most %v", most.Rate)
@@ -112,7 +157,5 @@ func (f *traceFlags) complete(text string) error {
 	if err := f.config.Check(); err != nil {
 		return usageError{err}
 	}
-	cache, err := os.UserCacheDir()
-	f.config.Data = filepath.Join(cache, "borescope")
-	return err
+	return nil
 }

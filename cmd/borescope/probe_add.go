@@ -1,0 +1,133 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/borescope/borescope/internal/client"
+	"github.com/borescope/borescope/internal/render"
+	"github.com/borescope/borescope/probes"
+)
+
+type addFlags struct {
+	storedFlags
+	labels []string
+	dry    bool
+}
+
+func probeAddCommand(server *clientFlags) *cobra.Command {
+	var f addFlags
+	cmd := &cobra.Command{
+		Use:     "add --service NAME PLACE",
+		Aliases: []string{"create"},
+		Short:   "Put a probe on a function or a line, and print its ID",
+		Long: `Add puts a probe on a function or a FILE:LINE, in every process that matches all
+of --service, --host, --label and --pid, now and until it expires. It waits a
+few seconds for the probe to be attached, and prints its ID.`,
+		Example: `  borescope probe add --service shop Cart.Add --when 'failed()'
+  borescope probe add --service shop --label zone=eu cart.go:48 --log 'total is {total}' --ttl 15m
+  borescope probe add --service shop --pattern '^shop\.\(\*Cart\)' --at entry --dry-run`,
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.complete(args); err != nil {
+				return err
+			}
+			return server.calling(func(cmd *cobra.Command, c *client.Client, _ []string) error { return f.run(cmd, c, server.json) })(cmd, args)
+		},
+	}
+	flags, target := cmd.Flags(), &f.spec.Target
+	flags.StringVar(&target.Service, "service", "", "probe the processes of this `service`")
+	flags.StringVar(&target.Host, "host", "", "only on the host of this `name`")
+	flags.StringArrayVar(&f.labels, "label", nil, "only on hosts whose agent has this `KEY=VALUE` (repeats)")
+	flags.IntVar(&target.PID, "pid", 0, "only this process")
+	f.registerPattern(cmd)
+	f.storedFlags.register(cmd)
+	flags.BoolVar(&f.spec.Paused, "paused", false, "add it paused")
+	flags.BoolVar(&f.dry, "dry-run", false, "check it, and attach nothing")
+	_ = cmd.RegisterFlagCompletionFunc("service", server.completing(serviceNames))
+	return cmd
+}
+
+func (f *addFlags) complete(args []string) error {
+	f.settle()
+	target := &f.spec.Target
+	target.Labels = map[string]string{}
+	for _, label := range f.labels {
+		key, value, ok := strings.Cut(label, "=")
+		if key = strings.TrimSpace(key); !ok || key == "" {
+			return usagef("--label %q is not KEY=VALUE", label)
+		}
+		target.Labels[key] = strings.TrimSpace(value)
+	}
+	if render.Target(*target) == "" {
+		return usagef("say which processes to probe with --service, --host, --label or --pid; borescope ps lists them")
+	}
+	return f.place(args)
+}
+
+func (f *addFlags) run(cmd *cobra.Command, c *client.Client, json bool) error {
+	p, err := c.CreateProbe(cmd.Context(), f.spec, f.dry)
+	if err != nil {
+		return err
+	}
+	if f.dry {
+		return reportProbe(cmd, &p, "can be added", json)
+	}
+	instances := awaitAttached(cmd.Context(), c, &p)
+	if err := reportProbe(cmd, &p, "is "+string(p.State), json); err != nil {
+		return err
+	}
+	if p.State == probes.Failed {
+		return fmt.Errorf("%s", strings.Join(render.Why(&p, instances), "\n"))
+	}
+	if p.State == probes.Pending {
+		cmd.PrintErrln(printable(strings.Join(render.Why(&p, instances), " ")))
+	}
+	return nil
+}
+
+// awaitAttached waits a while for a probe to be no longer pending, so that a
+// script's next request is seen. The probe exists whatever comes of that.
+func awaitAttached(ctx context.Context, c *client.Client, p *probes.Probe) (instances []probes.Instance) {
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	for pause := 10 * time.Millisecond; p.State == probes.Pending; pause = min(2*pause, 250*time.Millisecond) {
+		time.Sleep(pause)
+		now, err := c.Probe(ctx, p.ID)
+		if err != nil {
+			break
+		}
+		*p = now
+		latest, err := c.Instances(ctx, p.ID)
+		if err != nil {
+			break
+		}
+		if instances = latest; len(instances) == 0 {
+			break
+		}
+	}
+	return instances
+}
+
+// reportProbe tells a person what became of a probe, and gives a script its ID, or all of it as a line of JSON.
+func reportProbe(cmd *cobra.Command, p *probes.Probe, outcome string, json bool) error {
+	cmd.PrintErrln(printable(fmt.Sprintf("The probe on %s in %s %s.", render.Place(&p.Spec), render.Target(p.Target), outcome)))
+	for _, warning := range p.Warnings {
+		cmd.PrintErrln("warning:", printable(warning.Reason))
+	}
+	if len(p.Skipped) > 0 {
+		cmd.PrintErrf("warning: it leaves out %s; the first because %s\n", render.Count(len(p.Skipped), "matching function"), printable(p.Skipped[0].Reason))
+	}
+	if json {
+		return render.JSON(cmd.OutOrStdout(), p, "")
+	}
+	if p.ID == "" {
+		return nil
+	}
+	_, err := fmt.Fprintln(cmd.OutOrStdout(), printable(p.ID))
+	return err
+}

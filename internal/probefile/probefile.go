@@ -1,0 +1,149 @@
+// Package probefile reads probes from YAML or JSON, as people write and save them.
+package probefile
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"reflect"
+	"regexp"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/borescope/borescope/probes"
+)
+
+// What one file may hold. Values count again wherever an alias repeats them.
+const (
+	MaxBytes  = 1 << 20
+	MaxProbes = 1000
+	maxValues = 200_000
+)
+
+// Probe is one of a file's probes.
+type Probe struct {
+	Line   int
+	Fields map[string]any // as the API takes them; defaults are the server's to fill in
+}
+
+// Read returns the probes of a file: one, a list, or a list under "probes",
+// in each of any number of YAML documents or lines of JSON.
+func Read(r io.Reader) ([]Probe, error) {
+	raw, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), MaxBytes+1))
+	switch {
+	case err != nil:
+		return nil, err
+	case len(raw) > MaxBytes:
+		return nil, fmt.Errorf("it is over the limit of %d bytes", MaxBytes)
+	case !utf8.Valid(raw) || strings.Contains(string(raw), "\x00"):
+		return nil, errors.New("it is not text in UTF-8; save it as that")
+	}
+	text := asYAML(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw)))
+	f := &file{lines: strings.Split(text, "\n")}
+	for documents := yaml.NewDecoder(strings.NewReader(text)); ; {
+		var document yaml.Node
+		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, f.explain(err)
+		}
+		if err := f.add(document.Content[0], true); err != nil {
+			return nil, err
+		}
+	}
+	if len(f.probes) == 0 {
+		return nil, errors.New("it holds no probe")
+	}
+	return f.probes, nil
+}
+
+type file struct {
+	lines  []string
+	probes []Probe
+	values int
+}
+
+func (f *file) add(n *yaml.Node, top bool) error {
+	n = target(n)
+	if top && n.Kind == yaml.MappingNode && len(n.Content) == 2 && fieldName(n.Content[0].Value) == "probes" {
+		n = target(n.Content[1])
+	}
+	switch {
+	case isNull(n):
+		return nil
+	case top && n.Kind == yaml.SequenceNode:
+		for _, item := range n.Content {
+			if err := f.add(item, false); err != nil {
+				return err
+			}
+		}
+		return nil
+	case len(f.probes) == MaxProbes:
+		return fmt.Errorf("it holds more than the limit of %d probes", MaxProbes)
+	}
+	fields, err := f.object(n, reflect.TypeFor[probes.Spec](), "")
+	f.probes = append(f.probes, Probe{n.Line, fields})
+	return err
+}
+
+var (
+	jsonString    = `"(?:[^"\\\n]|\\.)*"`
+	stringOrNote  = regexp.MustCompile(jsonString + `|//.*|/\*(?s:.*?)\*/`)
+	trailingComma = regexp.MustCompile(`,\s*([}\]])`)
+)
+
+// asYAML rewrites JSON, line for line, where YAML would read it otherwise: its
+// strings may hold surrogates and what YAML takes for line breaks, and editors
+// allow comments and trailing commas in it. Other text is returned as it is.
+func asYAML(text string) string {
+	rewrite := func(literal func(string) string) string {
+		return stringOrNote.ReplaceAllStringFunc(text, func(match string) string {
+			var s string
+			if match[0] != '"' {
+				return strings.Repeat("\n", strings.Count(match, "\n"))
+			} else if json.Unmarshal([]byte(match), &s) != nil {
+				return match
+			}
+			return literal(s)
+		})
+	}
+	shape := strings.TrimSpace(trailingComma.ReplaceAllString(rewrite(func(string) string { return `""` }), "$1"))
+	converted := strings.ReplaceAll(rewrite(strconv.QuoteToASCII), "\t", " ")
+	if json.Valid([]byte(shape)) {
+		return converted
+	}
+	for line := range strings.Lines(shape) {
+		if line = strings.TrimSpace(line); line != "" && (line[0] != '{' || !json.Valid([]byte(line))) {
+			return text
+		}
+	}
+	return "--- " + strings.ReplaceAll(converted, "\n", "\n--- ")
+}
+
+var (
+	needsQuotes = regexp.MustCompile(`(?i)^[\s-]*(?:when|log|function|function_pattern)\s*:\s+(?:[{\[*&%@` + "`" + `]|[^'"].*:\s|["'].*["']\s*[^\s#])`)
+	tabbed      = regexp.MustCompile(`^ *\t\s*[^\s#]`)
+	pastedSpace = regexp.MustCompile(`^ *\x{a0}|:\x{a0}`)
+)
+
+// explain adds the likely cause to an error of syntax, whose line is often not the one at fault.
+func (f *file) explain(err error) error {
+	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	for i, line := range f.lines {
+		switch {
+		case tabbed.MatchString(line):
+			return fmt.Errorf("%s\nline %d is indented with a tab, and YAML takes spaces", text, i+1)
+		case pastedSpace.MatchString(line):
+			return fmt.Errorf("%s\nline %d has a no-break space where YAML takes a plain one", text, i+1)
+		case needsQuotes.MatchString(line):
+			return fmt.Errorf("%s\nline %d has characters that are special in YAML; put its value in single quotes", text, i+1)
+		}
+	}
+	return errors.New(text)
+}

@@ -1,0 +1,124 @@
+package render
+
+import (
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/borescope/borescope/probes"
+)
+
+// Snapshot returns a snapshot as lines of text. from says where it was taken,
+// or is empty. One with a message shows, of its variables, only the watches.
+func (s Style) Snapshot(snap *probes.Snapshot, from string) string {
+	p := &painter{Style: s}
+	var b strings.Builder
+	b.WriteString(s.heading(snap, from) + "\n")
+	variables := func(mark string, values ...probes.Value) {
+		for i := range values {
+			p.variable(&b, mark, &values[i])
+		}
+	}
+	variables("  ", snap.Watches...)
+	if snap.Message == "" {
+		variables("  ", snap.Args...)
+		variables("  ", snap.Locals...)
+		variables("→ ", snap.Results...)
+	}
+	if snap.Panic != nil {
+		value := *snap.Panic
+		value.Name = "panic"
+		variables("! ", value)
+	}
+	for _, reason := range p.reasons {
+		b.WriteString("  " + s.Paint(Dim, reason) + "\n")
+	}
+	if snap.Message == "" || s.Stack {
+		b.WriteString(s.callers(snap))
+	}
+	if snap.Message == "" {
+		b.WriteString("\n")
+	}
+	return b.String()
+}
+
+func (s Style) heading(snap *probes.Snapshot, from string) string {
+	words := []string{s.Paint(Dim, snap.Time.Local().Format("15:04:05.000")), s.Paint(Cyan, from), s.Paint(Bold, short(snap.Function))}
+	if snap.Line != 0 {
+		words = append(words, s.Paint(Dim, at(snap.File, snap.Line)))
+	}
+	if snap.Message != "" {
+		words = append(words, Text(snap.Message))
+	}
+	if snap.Message == "" || snap.Outcome != probes.Returned {
+		words = append(words, s.outcome(snap))
+	}
+	if snap.Message == "" && snap.Goroutine != 0 {
+		words = append(words, s.Paint(Dim, fmt.Sprintf("goroutine %d", snap.Goroutine)))
+	}
+	if snap.TraceID != "" {
+		words = append(words, s.Paint(Dim, "trace "+snap.TraceID))
+	}
+	return strings.Join(slices.DeleteFunc(words, func(w string) bool { return w == "" }), "  ")
+}
+
+func (s Style) outcome(snap *probes.Snapshot) string {
+	text, hue := string(snap.Outcome), Red
+	if snap.Outcome == probes.Returned {
+		hue = Plain
+	}
+	if snap.ReturnLine != 0 {
+		text += fmt.Sprintf(" at line %d", snap.ReturnLine)
+	}
+	if d := time.Duration(snap.DurationNS); d != 0 {
+		unit := time.Nanosecond
+		for d >= 1000*unit && unit < time.Second {
+			unit *= 10
+		}
+		text += " after " + d.Round(unit).String()
+	}
+	return s.Paint(hue, text)
+}
+
+func (p *painter) variable(b *strings.Builder, mark string, v *probes.Value) {
+	n := p.value(v).after(p.span(Cyan, v.Name), p.span(Dim, strings.TrimRight(" "+v.Type, " ")), p.span(Plain, " = "))
+	b.WriteString(mark)
+	n.fold(b, 2, p.Width)
+	b.WriteString("\n")
+	for _, wrapped := range v.Chain {
+		fmt.Fprintf(b, "    %s %s\n", p.Paint(Dim, "wraps ("+wrapped.Type+")"), p.Paint(Red, fmt.Sprintf("%q", wrapped.Display)))
+	}
+}
+
+const nearestCallers = 2
+
+func (s Style) callers(snap *probes.Snapshot) string {
+	if len(snap.Stack) < 2 {
+		return ""
+	}
+	frames := snap.Stack[1:]
+	var lines []string
+	if !s.Stack {
+		for _, f := range frames[:min(len(frames), nearestCallers)] {
+			lines = append(lines, short(f.Function)+" "+at(f.File, f.Line))
+		}
+		return "  " + s.Paint(Dim, "from "+strings.Join(lines, " ← ")) + "\n"
+	}
+	for _, f := range frames {
+		lines = append(lines, "  "+s.Paint(Dim, "from ")+Text(f.Function)+s.Paint(Dim, fmt.Sprintf(" %s:%d", f.File, f.Line))+"\n")
+	}
+	if snap.StackTruncated {
+		lines = append(lines, "  "+s.Paint(Dim, "from frames that were not captured")+"\n")
+	}
+	return strings.Join(lines, "")
+}
+
+func at(file string, line int) string { return fmt.Sprintf("%s:%d", path.Base(file), line) }
+
+// short leaves out all of a function's import path but its last element.
+func short(function string) string {
+	name, _, _ := strings.Cut(function, "[") // type arguments hold slashes too
+	return function[strings.LastIndex(name, "/")+1:]
+}
