@@ -28,7 +28,6 @@ Where one takes a probe's ID, the start of it or the probe's link will do.`,
 		Example: `  id=$(borescope probe add --service shop Cart.Add --when 'failed()')
   borescope tail $id
   borescope probe rm $id`,
-		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			return usagef("say what to do: add, apply, list, show, edit, pause, resume or rm")
 		},

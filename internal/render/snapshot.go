@@ -83,7 +83,17 @@ func (s Style) outcome(snap *probes.Snapshot) string {
 }
 
 func (p *painter) variable(b *strings.Builder, mark string, v *probes.Value) {
-	n := p.value(v).after(p.span(Cyan, v.Name), p.span(Dim, strings.TrimRight(" "+v.Type, " ")), p.span(Plain, " = "))
+	// A whole variable has room for its reason beside it.
+	own := painter{Style: p.Style}
+	n := own.value(v)
+	if v.Unavailable != nil && len(v.Children) == 0 && len(own.reasons) == 1 {
+		n = n.before(p.span(Dim, " "+v.Unavailable.Reason))
+	} else {
+		for _, reason := range own.reasons {
+			p.explain(reason)
+		}
+	}
+	n = n.after(p.span(Cyan, v.Name), p.span(Dim, strings.TrimRight(" "+v.Type, " ")), p.span(Plain, " = "))
 	b.WriteString(mark)
 	n.fold(b, 2, p.Width)
 	b.WriteString("\n")

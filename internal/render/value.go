@@ -80,10 +80,14 @@ const maxReasons = 8
 // missing names a value's code in place. Its reason is said once, under the snapshot.
 func (p *painter) missing(why *probes.Note) span {
 	label := "<" + strings.ReplaceAll(string(why.Code), "_", " ") + ">"
-	if reason := label + " " + why.Reason; len(p.reasons) < maxReasons && !slices.Contains(p.reasons, reason) {
+	p.explain(label + " " + why.Reason)
+	return p.span(Yellow, label)
+}
+
+func (p *painter) explain(reason string) {
+	if len(p.reasons) < maxReasons && !slices.Contains(p.reasons, reason) {
 		p.reasons = append(p.reasons, reason)
 	}
-	return p.span(Yellow, label)
 }
 
 func (p *painter) value(v *probes.Value) node {
@@ -114,7 +118,7 @@ func (p *painter) content(v *probes.Value) node {
 		return p.text(v, string(raw))
 	case v.Value != nil && (v.Kind == "string" || v.Kind == "slice" || v.Kind == "array"):
 		return p.text(v, *v.Value)
-	case v.Display != "" && v.Value != nil && v.Display != *v.Value:
+	case v.Display != "" && v.Value != nil && v.Display != *v.Value && v.Type != "time.Duration":
 		return p.leaf(Magenta, v.Display).before(p.span(Dim, " ("+*v.Value+")"))
 	case v.Display != "" || v.Value != nil:
 		return p.leaf(Magenta, cmp.Or(v.Display, *cmp.Or(v.Value, new(""))))
