@@ -30,6 +30,12 @@ var (
 	formatKey = []byte("format")
 )
 
+// Growing the file costs a sync, so it grows by half, within these bounds. Until written, the space is a hole.
+const (
+	minGrowth = 1 << 20
+	maxGrowth = 64 << 20
+)
+
 type boltStore struct {
 	db     *bbolt.DB
 	writer *writer[func(*boltTx) error]
@@ -90,7 +96,7 @@ func openBolt(path string) (*bbolt.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	db.AllocSize = 4 << 20 // how far the file grows at a time
+	db.AllocSize = minGrowth
 	err = db.Update(func(tx *bbolt.Tx) error {
 		for _, name := range [][]byte{metaBucket, recordsBucket, marksBucket, snapshotsBucket, blobsBucket, auditBucket} {
 			if _, err := tx.CreateBucketIfNotExists(name); err != nil {
@@ -130,6 +136,7 @@ func (s *boltStore) commit(group []func(*boltTx) error) error {
 	var tx boltTx
 	err := s.db.Update(func(raw *bbolt.Tx) error {
 		tx.Tx = raw
+		s.db.AllocSize = int(min(max(raw.Size()/2, minGrowth), maxGrowth))
 		for _, write := range group {
 			if err := write(&tx); err != nil {
 				return err

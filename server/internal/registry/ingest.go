@@ -2,9 +2,9 @@ package registry
 
 import (
 	"bytes"
-	"encoding/json"
 	"time"
-	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
@@ -50,7 +50,8 @@ func (r *Registry) Admit(agent *probes.Agent, b *wire.Batch, items []wire.Item) 
 }
 
 // wellFormed matters because pages and frames are put together from these bytes as they are.
+// encoding/json's Valid is under a third as fast, and would cost more than the store does.
 func wellFormed(text []byte) bool {
 	return len(text) <= wire.MaxSnapshot && bytes.HasPrefix(text, []byte(`{"`)) && bytes.HasSuffix(text, []byte(`}`)) &&
-		utf8.Valid(text) && json.Valid(text)
+		jsontext.Value(text).IsValid(jsontext.AllowDuplicateNames(true))
 }
