@@ -78,6 +78,7 @@ type Binary struct {
 	debugImage *image.Image // where DWARF is, or nil
 	debugData  [8]uint64    // where the program that it describes has its variables, as pcln.Module.Data
 	cache      dwarfmap.Cache
+	typeBytes  budget
 	dieTypes   map[dwarfmap.Offset]*Type
 	working
 }
@@ -90,6 +91,8 @@ type working struct {
 
 	funcs      map[int]*Func
 	paths      map[pcln.FileID]string
+	names      map[uint32]string
+	textBytes  budget
 	bodies     map[int]*body
 	bodyInsts  int
 	fileLines  map[string]*fileLines
@@ -212,7 +215,7 @@ func (b *Binary) reset() {
 		b.dwarfData.Close()
 	}
 	b.working = working{
-		funcs: map[int]*Func{}, paths: map[pcln.FileID]string{}, bodies: map[int]*body{},
+		funcs: map[int]*Func{}, paths: map[pcln.FileID]string{}, names: map[uint32]string{}, bodies: map[int]*body{},
 		fileLines: map[string]*fileLines{}, signatures: map[int]*Signature{},
 	}
 	b.frames.clear()

@@ -140,6 +140,7 @@ func (b *Binary) callee(in *Inst) []byte {
 func (b *Binary) link(y *body) {
 	jumps := map[int][]int{}
 	var table uint64
+	var edges budget
 	morestack := -1
 	var barriers []int
 	for i := range y.insts {
@@ -157,6 +158,7 @@ func (b *Binary) link(y *body) {
 			}
 		case Indirect:
 			jumps[i] = b.jumpTable(y, table)
+			b.charge(&edges, len(jumps[i])*entrySize, "jump tables")
 		default:
 			var to []int
 			if y.holds(in.Target) {
@@ -209,7 +211,7 @@ func (b *Binary) jumpTable(y *body, table uint64) (cases []int) {
 		cases = append(cases, i)
 	}
 	slices.Sort(cases)
-	return slices.Compact(cases)
+	return slices.Clip(slices.Compact(cases))
 }
 
 // EntrySite returns an instruction that runs once in each call, while the

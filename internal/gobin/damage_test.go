@@ -189,6 +189,18 @@ func TestSectionHeadersAreNotNeeded(t *testing.T) {
 	checkCart(t, build{Binary: openPath(t, fileOfBytes(t, data), Options{})})
 }
 
+func TestNamesThatOverlapAreRefused(t *testing.T) {
+	data, parsed := plainShapes(t)
+	table := data[parsed.Section(".gopclntab").Offset:]
+	names := table[binary.LittleEndian.Uint64(table[32:]):binary.LittleEndian.Uint64(table[40:])]
+	for i := range len(bytes.TrimRight(names, "\x00")) {
+		names[i] = 'x' // each name now runs to the end of them all
+	}
+	if _, err := tryOpen(t, fileOfBytes(t, data), Options{}); !errors.Is(err, ErrMalformed) || !strings.Contains(err.Error(), "far more memory") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestDamagedDebugInfoFailsOnlyWhatNeedsIt(t *testing.T) {
 	data, err := os.ReadFile(fixture.Build(t, shapesDir))
 	must(t, err)

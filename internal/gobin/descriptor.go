@@ -69,6 +69,7 @@ func (b *Binary) typeAt(addr uint64, depth int) *Type {
 	if err := b.unchanged(); err != nil {
 		image.Fail(err)
 	}
+	b.charge(&b.typeBytes, len(t.Name)+len(t.Path)+entrySize, "types")
 	b.types.Store(addr, t)
 	return t
 }
@@ -182,6 +183,7 @@ func (b *Binary) descriptorParts(t *Type, p *typeParts, depth int) {
 			if b.GoMinor < 19 {
 				f.Offset, f.Embedded = f.Offset>>1, f.Offset&1 != 0
 			}
+			b.charge(&b.typeBytes, len(f.Name)+entrySize, "types")
 			p.fields[i] = f
 		}
 	default:

@@ -69,6 +69,7 @@ func (b *Binary) newType(e *dwarfmap.Entry) *Type {
 	if described := b.descriptorOf(t, e.RuntimeType); described != nil {
 		return described
 	}
+	b.charge(&b.typeBytes, 2*len(t.Path)+entrySize, "types")
 	t.Name = b.printedName(t.Path)
 	return t
 }
@@ -168,6 +169,7 @@ func (b *Binary) dwarfParts(t *Type, p *typeParts, depth int) {
 			if len(p.fields) == maxFields {
 				image.Failf("the type %s has over %d fields", t.Name, maxFields)
 			}
+			b.charge(&b.typeBytes, len(c.Name)+entrySize, "types")
 			p.fields = append(p.fields, Field{string(c.Name), b.typeOf(c.Type), c.MemberOffset, c.Embedded})
 		}
 	default:

@@ -42,7 +42,7 @@ func (b *Binary) framesAt(pc uint64) (frames []Frame) {
 			return append(frames, frame)
 		}
 		call := p.Call(node)
-		frame.Function, frame.Inlined, frame.Wrapper = string(b.table.Name(call.NameOffset)), true, call.ID == b.wrapperID
+		frame.Function, frame.Inlined, frame.Wrapper = b.inlinedName(call), true, call.ID == b.wrapperID
 		frames, pc = append(frames, frame), call.ParentPC
 	}
 	image.Failf("the inline tree of %s has a cycle", f.Name)

@@ -122,7 +122,19 @@ func (b *Binary) path(id pcln.FileID) string {
 	s, ok := b.paths[id]
 	if !ok {
 		s = string(b.table.File(id))
+		b.charge(&b.textBytes, len(s)+entrySize, "source paths")
 		b.paths[id] = s
+	}
+	return s
+}
+
+// inlinedName returns the symbol of an inlined call.
+func (b *Binary) inlinedName(call pcln.Call) string {
+	s, ok := b.names[call.NameOffset]
+	if !ok {
+		s = string(b.table.Name(call.NameOffset))
+		b.charge(&b.textBytes, len(s)+entrySize, "inlined calls")
+		b.names[call.NameOffset] = s
 	}
 	return s
 }
@@ -130,8 +142,10 @@ func (b *Binary) path(id pcln.FileID) string {
 // findRuntime learns two facts that differ between builds. The FuncID of
 // wrappers shifts between releases, but is always the highest.
 func (b *Binary) findRuntime() {
+	var names budget // bounds every later walk over the functions too
 	for i := range b.table.Len() {
 		p := b.table.Func(i)
+		b.charge(&names, len(p.Name())+entrySize, "functions")
 		b.wrapperID = max(b.wrapperID, p.ID())
 		if b.runtimeDir == "" && bytes.Equal(p.Name(), []byte("runtime.main")) {
 			b.runtimeDir = path.Dir(b.path(fileOf(p))) + "/"

@@ -102,7 +102,7 @@ func (b *Binary) nodeName(y *body, node int32) string {
 	if node < 0 {
 		return y.f.Name
 	}
-	return string(b.table.Name(y.p.Call(node).NameOffset))
+	return b.inlinedName(y.p.Call(node))
 }
 
 // fileLines says which functions have code from each line of a file.
@@ -195,12 +195,14 @@ func (b *Binary) InlineSites(name string) ([]LineSite, error) {
 // indexCalls maps names to the functions into which they are inlined.
 func (b *Binary) indexCalls() index {
 	var x index
+	var read budget
 	hashes := map[uint32]uint64{}
 	for i := range b.table.Len() {
 		p := b.table.Func(i)
 		for node := range p.Calls() {
 			off := p.Call(node).NameOffset
 			if _, ok := hashes[off]; !ok {
+				b.charge(&read, len(b.table.Name(off))+entrySize, "inlined calls")
 				hashes[off] = nameHash(elide(b.table.Name(off), ""))
 			}
 			x.add(hashes[off], uint32(i))

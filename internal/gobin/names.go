@@ -8,8 +8,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/borescope/borescope/internal/gobin/image"
 )
 
 // BaseName returns a symbol without type arguments: the one name of all a generic's instantiations.
@@ -82,7 +80,7 @@ func unescape(name string) string { return strings.ReplaceAll(name, "%2e", ".") 
 var closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)?\d+|-range\d+)$`)
 
 // isClosure reports whether a symbol is that of a function literal, or of the body of a range-over-func loop.
-func isClosure(symbol string) bool { return closureSuffix.MatchString(BaseName(symbol)) }
+func isClosure(symbol string) bool { return closureSuffix.MatchString(symbol[max(0, len(symbol)-32):]) }
 
 // methodOf returns the receiver's type, as LookupType names it, and the name of a method.
 func methodOf(symbol string) (receiver, method string, ok bool) {
@@ -122,12 +120,5 @@ func (x index) find(name []byte) iter.Seq[uint32] {
 		i, _ := slices.BinarySearchFunc(x, hash<<32, cmp.Compare)
 		for ; i < len(x) && x[i]>>32 == hash && yield(uint32(x[i])); i++ {
 		}
-	}
-}
-
-// spend fails when names that overlap would make a walk cost far more than their table's size.
-func spend(budget *int, n int) {
-	if *budget -= n; *budget < 0 {
-		image.Failf("its function names overlap")
 	}
 }

@@ -42,8 +42,10 @@ func (y *body) frames(i int) iter.Seq[int] {
 // inlinedCalls returns the instructions of each inlined call, with those of the calls within it.
 func (y *body) inlinedCalls() map[int32][]int {
 	members := map[int32][]int{}
+	var size budget
 	for i := y.checked; i < y.tail; i++ {
 		for j := range y.frames(i) {
+			y.f.b.charge(&size, 8, "inline trees")
 			if node := y.node[j]; node >= 0 {
 				members[node] = append(members[node], i)
 			}
@@ -54,6 +56,7 @@ func (y *body) inlinedCalls() map[int32][]int {
 
 // sitesIn returns a function's sites for every line of one file.
 func (b *Binary) sitesIn(y *body, file []pcln.FileID) map[int][]site {
+	calls := y.inlinedCalls()
 	type copyOf struct{ node, line int32 }
 	members := map[copyOf][]int{}
 	for i := y.checked; i < y.tail; i++ {
@@ -78,7 +81,6 @@ func (b *Binary) sitesIn(y *body, file []pcln.FileID) map[int][]site {
 	if i, whyNot := y.entrySite(); whyNot == "" && !y.f.Wrapper && slices.Contains(file, fileOf(y.p)) {
 		add(y.f.Line, -1, opens(-1), i)
 	}
-	calls := y.inlinedCalls()
 	for c, insts := range members {
 		start, wrapper := y.f.Line, y.f.Wrapper
 		if c.node >= 0 {
@@ -201,6 +203,9 @@ func (y *body) loopStarts(site int, member func(int) bool) (starts []int) {
 	return starts
 }
 
+// maxStarts bounds the search among the blocks of one copy of a line, whose later ones follow the earlier.
+const maxStarts = 256
+
 // firsts returns the candidates that come first on some path. A path ends
 // where it would go round a loop, since a line can only run again that way.
 func (y *body) firsts(candidates []int) []int {
@@ -214,7 +219,7 @@ func (y *body) firsts(candidates []int) []int {
 	}
 	blocks := slices.SortedFunc(maps.Keys(in), func(a, b int32) int { return g.Rank(a) - g.Rank(b) })
 	var chosen []int32
-	for _, block := range blocks {
+	for _, block := range blocks[:min(len(blocks), maxStarts)] {
 		before, bypassed := g.Before(block, chosen)
 		switch {
 		case len(before) == 0:

@@ -70,11 +70,9 @@ func (b *Binary) Survey(visit func(Symbol)) (files []string, err error) {
 func view(name []byte) string { return unsafe.String(unsafe.SliceData(name), len(name)) }
 
 func (s *survey) listFuncs() {
-	budget := 16*s.table.NamesSize() + 1<<20 // functions can share a name, but not thousands a long one
 	for i := range int32(s.table.Len()) {
 		p := s.table.Func(int(i))
 		symbol, wrapper := p.Name(), p.ID() == s.wrapperID
-		spend(&budget, len(symbol))
 		name := elide(symbol, "")
 		file := s.path(fileOf(p))
 		if why := s.Binary.unsafe(p, view(name), file); why != "" {
@@ -94,7 +92,7 @@ func (s *survey) listFuncs() {
 // listInlined goes backwards, since the linker puts package main last.
 func (s *survey) listInlined() {
 	byOffset := map[uint32]*inlining{}
-	budget := 16*s.table.NamesSize() + 1<<20
+	var read budget
 	for i := int32(s.table.Len()) - 1; i >= 0; i-- {
 		p := s.table.Func(int(i))
 		_, refused := s.unsafe[i]
@@ -106,7 +104,7 @@ func (s *survey) listInlined() {
 			in := byOffset[call.NameOffset]
 			if in == nil {
 				symbol := s.table.Name(call.NameOffset)
-				spend(&budget, len(symbol))
+				s.charge(&read, len(symbol)+entrySize, "inlined calls")
 				hash := maphash.Bytes(seed, elide(symbol, ""))
 				if in = s.inlined[hash]; in == nil {
 					in = &inlining{first: callSite{i, node}}

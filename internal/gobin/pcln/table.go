@@ -139,9 +139,6 @@ func (t *Table) Name(off uint32) []byte {
 	return image.CString(data[:min(len(data), maxName)])
 }
 
-// NamesSize returns the size of all names together.
-func (t *Table) NamesSize() int { return len(t.names) }
-
 // FileID identifies a source file within a table.
 type FileID uint32
 
