@@ -59,9 +59,13 @@ func BenchmarkRateLimitedHit(b *testing.B) {
 // calls without pause. Each round is the probe's first seconds, its costliest.
 func BenchmarkTightLoop(b *testing.B) {
 	lab := rig.New(b, "--cpu-budget", "1").Start("lab")
-	const seconds = 4
-	race := func() float64 { return askNumber(b, lab.Child, "race %d", seconds*1000) }
-	var plain, speeds, snapshots []float64
+	type lap struct{ rate, running float64 }
+	race := func() (l lap) {
+		_, err := fmt.Sscan(lab.Ask("race 4000"), &l.rate, &l.running)
+		rig.Must(b, err)
+		return l
+	}
+	var plain, speeds, running, snapshots []float64
 	before := race()
 	for range rounds {
 		probe := lab.Probe(rig.JSON{"function": "main.hot"})
@@ -70,11 +74,15 @@ func BenchmarkTightLoop(b *testing.B) {
 		probe.Delete()
 		lab.AwaitNoTraps()
 		after := race()
-		plain, speeds = append(plain, seconds*1e9/after), append(speeds, 100*probed/((before+after)/2))
+		plain = append(plain, 1e9/after.rate)
+		speeds = append(speeds, 200*probed.rate/(before.rate+after.rate))
+		running = append(running, 200*probed.running/(before.running+after.running))
 		before = after
 	}
 	reportRounds(b, "unprobed-ns/call", plain)
 	reportRounds(b, "%-of-speed", speeds)
+	// A neighbour on the same core changes the speed by far more than a probe does, but not this.
+	reportRounds(b, "%-of-unstalled-time", running)
 	reportRounds(b, "snapshots", snapshots)
 }
 

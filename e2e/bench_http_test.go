@@ -68,16 +68,18 @@ func load(b *testing.B, clients []priceClient, span time.Duration) (rate, p99 fl
 }
 
 // requestPath finds functions that every request calls, by probing them all for a few requests.
-func requestPath(b *testing.B, api *rig.Program, c priceClient) []string {
+func requestPath(b *testing.B, r *rig.Rig, api *rig.Program, c priceClient) []string {
 	const requests = 5
 	rig.Must(b, c.ask())
 	probe := api.Probe(rig.JSON{"function_pattern": `^(main|net|bufio|io|context|encoding/json|internal/poll)[./]`, "at": "entry", "log": "-", "limits": rig.Unlimited})
 	for range requests {
 		rig.Must(b, c.ask())
 	}
-	awaitSum(probe)
+	probe.Patch(rig.JSON{"paused": true})
+	awaitEmptyMaps(r)
+	hits := int(r.AgentMetrics()["borescope_agent_hits_total"])
 	calls := map[string]int{}
-	for _, s := range probe.Snapshots(1) {
+	for _, s := range probe.Snapshots(hits) {
 		calls[s.Function]++
 	}
 	probe.Delete()
@@ -96,7 +98,7 @@ func BenchmarkHTTPServer(b *testing.B) {
 	for i := range clients {
 		clients[i] = dialPrices(b, address)
 	}
-	path := requestPath(b, api, clients[0])
+	path := requestPath(b, r, api, clients[0])
 	if len(path) < probeCount {
 		b.Fatalf("a request calls only %d functions", len(path))
 	}

@@ -1,9 +1,13 @@
 package e2e
 
 import (
+	"bytes"
+	"debug/elf"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 	"testing"
@@ -74,4 +78,29 @@ func TestFullDiskIsReportedAndSnapshotsStillArrive(t *testing.T) {
 	lab.Ask("step 1")
 	rig.Eventually(t, "the problem to pass", problem, func(s string) bool { return s == "" })
 	eachStepOnce(t, probe, 101)
+}
+
+func TestMalformedExecutableFailsAlone(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	// The program must still run, so what is ruined is the debug info.
+	exe := r.Install("lab")
+	file, err := elf.Open(exe)
+	rig.Must(t, err)
+	info := file.Section(".debug_info")
+	rig.Must(t, file.Close())
+	data, err := os.ReadFile(exe)
+	rig.Must(t, err)
+	copy(data[info.Offset+64:], bytes.Repeat([]byte{0xa5}, int(info.FileSize)-64))
+	rig.Must(t, os.WriteFile(r.Path("ruined"), data, 0o644))
+	rig.CopyFile(t, r.Path("ruined"), r.Path("bin", "ruined"))
+	ruined, whole := r.StartCommand(exec.Command(r.Path("bin", "ruined"))), r.Start("lab")
+
+	status, reply := r.Do(http.MethodPost, "/probes", ruined.Spec(rig.JSON{"function": "main.step", "when": "n > 0"}))
+	if status != http.StatusUnprocessableEntity {
+		t.Errorf("a condition on the ruined build: %d %s", status, reply)
+	}
+	probe := whole.Probe(rig.JSON{"function": "main.step"})
+	equal(t, "n", whole.Ask("step 1"), rig.Text(t, probe.Snapshots(1)[0], "n"))
+	equal(t, "the ruined program", ruined.Ask("step 1"), "1")
 }

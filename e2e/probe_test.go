@@ -72,6 +72,7 @@ func TestSnapshotsHoldWhatTheProgramPrints(t *testing.T) {
 
 		equal(t, "where", fmt.Sprint(s.Host, s.Service, s.PID, s.Build, s.Probe), fmt.Sprint("host", "lab", lab.PID, lab.Listed.Build, call.ID))
 		equal(t, "outcome", s.Outcome, probes.Returned)
+		equal(t, "return line", s.ReturnLine, labLine(t, "cart.go", "added"))
 		equal(t, "goroutine", s.Goroutine, 1)
 		equal(t, "caller", fmt.Sprint(s.Stack[1].Function, s.Stack[1].Line), fmt.Sprint("main.addItems", labLine(t, "cart.go", "the caller")))
 		const slack = 50 * time.Millisecond
@@ -132,4 +133,15 @@ func TestAgentIntroducesItself(t *testing.T) {
 	equal(t, "agents", fmt.Sprint(len(agents), agents[0].Name, agents[0].Labels, agents[0].Arch), fmt.Sprint(1, "host", map[string]string{"zone": "eu"}, runtime.GOARCH))
 	lab.Probe(rig.JSON{"function": "main.step", "target": rig.JSON{"labels": rig.JSON{"zone": "eu"}}})
 	equal(t, "another zone", r.Refusal(rig.JSON{"function": "main.step", "target": rig.JSON{"labels": rig.JSON{"zone": "us"}}}).Code, probes.NoTarget)
+}
+
+func TestAgentAttachesThroughPerfEvents(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, "--perf-events")
+	lab := r.Start("lab")
+	probe := lab.Probe(rig.JSON{"function": "main.descend", "limits": rig.Unlimited})
+	lab.Ask("descend 2")
+	equal(t, "stored, from 8 threads", probe.Counts(24).Stored, 24)
+	r.Agent.Kill()
+	lab.AwaitNoTraps()
 }

@@ -53,12 +53,8 @@ func runLoad(command string, n int) any {
 			sink += step(i)
 		}
 		return float64(time.Since(began)) / float64(n)
-	case "race": // calls of hot in n milliseconds
-		calls := 0
-		for began := time.Now(); time.Since(began) < time.Duration(n)*time.Millisecond; calls += 1000 {
-			spin(1000)
-		}
-		return calls
+	case "race":
+		return race(time.Duration(n) * time.Millisecond)
 	default:
 		return "unknown command"
 	}
@@ -74,6 +70,22 @@ func background(f func()) {
 			rounds.Add(1)
 		}
 	}()
+}
+
+// race returns the calls of hot that fit in a time, and the share of that time
+// in which the loop was not stalled: a batch takes 2 to 4 µs if nothing stops it.
+func race(span time.Duration) string {
+	calls, began := 0, time.Now()
+	var elapsed, running time.Duration
+	for ; elapsed < span; calls += 1000 {
+		spin(1000)
+		now := time.Since(began)
+		if now-elapsed < 10*time.Microsecond {
+			running += now - elapsed
+		}
+		elapsed = now
+	}
+	return fmt.Sprint(float64(calls)/elapsed.Seconds(), float64(running)/float64(elapsed))
 }
 
 //go:noinline
