@@ -21,4 +21,8 @@ type Tally struct {
 	// instances. Alone of these numbers, it may fall.
 	HitRate         float64 `json:"hit_rate,omitempty"`
 	LastUnevaluated string  `json:"last_unevaluated,omitempty"`
+
+	// Of a metric probe, whose aggregated hits count as stored.
+	Series   []Series `json:"series,omitempty"`
+	Duration bool     `json:"duration,omitempty"` // its values are nanoseconds
 }

@@ -7,15 +7,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/collectors"
 	"github.com/prometheus/client_golang/prometheus/promauto"
-	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/api"
 )
 
 // instrument gives the API its metrics. None names a service or a probe, so any viewer may read them.
-func instrument(a *api.API) {
-	registry := prometheus.NewRegistry()
+func instrument(a *api.API, registry *prometheus.Registry) {
 	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
 	ours := promauto.With(prometheus.WrapRegistererWithPrefix("borescope_server_", registry))
 	gauge := func(name, help string, labels prometheus.Labels, read func() int) {
@@ -48,5 +46,5 @@ func instrument(a *api.API) {
 		requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
 		seconds.WithLabelValues(route).Observe(took.Seconds())
 	}
-	a.Metrics = promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	a.Metrics = registry
 }

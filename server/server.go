@@ -13,10 +13,13 @@ import (
 	"sync"
 	"time"
 
+	"github.com/prometheus/client_golang/prometheus"
+
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/access"
 	"github.com/borescope/borescope/server/internal/api"
 	"github.com/borescope/borescope/server/internal/builds"
+	"github.com/borescope/borescope/server/internal/export"
 	"github.com/borescope/borescope/server/internal/fleet"
 	"github.com/borescope/borescope/server/internal/hub"
 	"github.com/borescope/borescope/server/internal/mirror"
@@ -49,6 +52,11 @@ type Config struct {
 	RetainBytes int64
 	RequestRate float64 // a second, for each token
 
+	// Snapshots are exported to the OTLP/HTTP collector at this base URL, or else
+	// to the one that OpenTelemetry's variables name, if OTLPEnv is set to read them.
+	OTLPEndpoint string
+	OTLPEnv      func(name string) string
+
 	Log *slog.Logger
 }
 
@@ -56,6 +64,7 @@ type Config struct {
 type Server struct {
 	config Config
 	api    *api.API
+	export *export.Exporter
 }
 
 // New loads what the store holds.
@@ -67,21 +76,26 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	metrics := prometheus.NewRegistry()
+	exporter, err := export.New(export.Settings{Endpoint: config.OTLPEndpoint, Getenv: config.OTLPEnv}, config.Log, metrics)
+	if err != nil {
+		return nil, err
+	}
 	m := mirror.New(config.Store, config.Log)
 	a := &api.API{
 		Store: config.Store, Log: config.Log, Access: access.New(m), Fleet: fleet.New(m), Source: finder,
 		Dashboard: web.Handler(), OpenAPI: sync.OnceValues(openAPI), Rate: cmp.Or(config.RequestRate, DefaultRequestRate),
 	}
 	a.Registry = registry.New(m, a.Fleet)
-	a.Hub = &hub.Hub{Store: a.Store, Log: a.Log, Access: a.Access, Fleet: a.Fleet, Registry: a.Registry}
+	a.Hub = &hub.Hub{Store: a.Store, Log: a.Log, Access: a.Access, Fleet: a.Fleet, Registry: a.Registry, OnStored: exporter.Offer}
 	a.Registry.OnDesired = a.Hub.Resend
 	a.Builds = builds.New(m, a.Fleet, a.Hub)
 	a.Validator = &validate.Validator{Fleet: a.Fleet, Builds: a.Builds, Hub: a.Hub}
-	instrument(a)
+	instrument(a, metrics)
 	if err := m.Load(ctx); err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, api: a}
+	s := &Server{config: config, api: a, export: exporter}
 	if s.config.AdminToken, err = s.firstToken(ctx, probes.RoleAdmin, config.AdminToken); err != nil {
 		return nil, err
 	}
@@ -117,7 +131,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	a.Sockets = sockets
 	var workers sync.WaitGroup
 	for _, run := range []func(context.Context){
-		a.Fleet.Run, a.Registry.Run, a.Builds.Run, s.trim, s.sweep,
+		a.Fleet.Run, a.Registry.Run, a.Builds.Run, s.trim, s.sweep, s.export.Run,
 		func(ctx context.Context) { a.Validator.Resolve(ctx, a.Registry) },
 	} {
 		workers.Go(func() { run(work) })

@@ -14,6 +14,10 @@ type Batch struct {
 	Seq       uint64
 	Host      string
 	Snapshots []Incoming
+
+	// Stored, if set, is handed each snapshot once it is committed, and never a
+	// repeat: of all the servers, only one hears of it this way. It must not block.
+	Stored func(snapshot []byte)
 }
 
 // Incoming is a snapshot that has no ID yet.

@@ -124,6 +124,9 @@ func (tx *boltTx) append(b *Batch, shelves map[string]*shelf) (err error) {
 		}
 		sh.Bytes += int64(len(document))
 		tx.snapshots = append(tx.snapshots, stored{sh.probe, document})
+		if b.Stored != nil {
+			tx.OnCommit(func() { b.Stored(document) })
+		}
 	}
 	m = mark{Seq: b.Seq, Done: len(b.Snapshots), Time: now}
 	return marks.Put([]byte(b.Source), m.encode())

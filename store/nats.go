@@ -38,6 +38,7 @@ type natsStore struct {
 	workers sync.WaitGroup
 
 	state, servers, counts *feed
+	doubtful               receipts
 	appender               *writer[[]Batch]
 	syncer                 *writer[struct{}]
 	synced                 time.Time    // the syncer's alone

@@ -94,6 +94,7 @@ func (s *natsStore) commitSome(batches []Batch, room int) (done int, err error) 
 	if err != nil {
 		return 0, err
 	}
+	s.doubtful.settle(marks)
 	spans, probes, done := chooseSpans(batches[:len(sources)], marks, room)
 	if len(spans) == 0 {
 		return done, nil
@@ -103,7 +104,8 @@ func (s *natsStore) commitSome(batches []Batch, room int) (done int, err error) 
 	if err != nil {
 		return 0, err
 	}
-	return done, s.publishAtomic(s.messages(spans, marks, ledgers))
+	messages, due := s.messages(spans, marks, ledgers)
+	return done, s.doubtful.conclude(due, s.publishAtomic(messages))
 }
 
 func chooseSpans(batches []Batch, marks map[string]*versioned[mark], room int) (spans []span, probes []string, done int) {
@@ -132,10 +134,11 @@ func chooseSpans(batches []Batch, marks map[string]*versioned[mark], room int) (
 	return spans, probes, done
 }
 
-func (s *natsStore) messages(spans []span, marks map[string]*versioned[mark], ledgers map[string]*versioned[ledger]) (out []*nats.Msg) {
+func (s *natsStore) messages(spans []span, marks map[string]*versioned[mark], ledgers map[string]*versioned[ledger]) (out []*nats.Msg, due []receipt) {
 	now, moved := time.Now(), map[string]mark{}
 	for _, sp := range spans {
 		host := quote(sp.Host)
+		r := receipt{source: sp.Source, after: marks[sp.Source].seq, at: now, stored: sp.Stored}
 		for _, in := range sp.Snapshots[sp.from:sp.to] {
 			if in.Quota == nil {
 				continue
@@ -145,13 +148,14 @@ func (s *natsStore) messages(spans []span, marks map[string]*versioned[mark], le
 				continue
 			}
 			p := position{number: l.Stored, time: uint64(in.Time.UnixNano())}
-			if m, err := s.snapshotMessage(in.Quota.Probe, p, appendDocument(nil, &in, p, host)); err == nil {
-				out = append(out, m)
+			document := appendDocument(nil, &in, p, host)
+			if m, err := s.snapshotMessage(in.Quota.Probe, p, document); err == nil {
+				out, r.documents = append(out, m), append(r.documents, document)
 			} else { // too large for NATS
 				l.Stored, l.Dropped = l.Stored-1, l.Dropped+1
 			}
 		}
-		moved[sp.Source] = mark{Seq: sp.Seq, Done: sp.to, Time: now}
+		moved[sp.Source], due = mark{Seq: sp.Seq, Done: sp.to, Time: now}, append(due, r)
 	}
 	for probe, l := range ledgers {
 		out = append(out, expect(newMessage(countPrefix+probe, l.value.encode()), l.seq))
@@ -159,7 +163,7 @@ func (s *natsStore) messages(spans []span, marks map[string]*versioned[mark], le
 	for source, m := range moved {
 		out = append(out, expect(newMessage(markPrefix+source, m.encode()), marks[source].seq))
 	}
-	return out
+	return out, due
 }
 
 func newMessage(subject string, data []byte) *nats.Msg {

@@ -41,6 +41,9 @@ type Store interface {
 	Snapshots(ctx context.Context, probe, cursor string, limit int) (Page, error)
 	// Snapshot returns the snapshot with this ID, which starts with its probe's and a hyphen.
 	Snapshot(ctx context.Context, id string) ([]byte, error)
+	// Scan hands fn a probe's snapshots whose hits were from one time to
+	// another, in no order. fn must not keep the bytes.
+	Scan(ctx context.Context, probe string, from, to time.Time, fn func(snapshot []byte)) error
 	// Follow hands fn each snapshot that is stored from now until ctx ends, of
 	// one probe or, with "", of all. fn must not block.
 	Follow(ctx context.Context, probe string, fn func(probe string, snapshot []byte)) error

@@ -42,6 +42,7 @@ for agents. Those that are unset are made, and saved in the data folder.`,
 			if data == "" {
 				return usagef("there is no home folder to keep data in; name one with --data")
 			}
+			flags.otlpEnv = os.Getenv
 			run, err := flags.start(cmd.Context(), data)
 			if err != nil {
 				return err
@@ -79,6 +80,10 @@ type serverFlags struct {
 	requestRate     float64
 	nats            store.NATS
 
+	// Under local, OpenTelemetry's variables may be meant for the program, so they alone start no export.
+	otlpEndpoint string
+	otlpEnv      func(string) string
+
 	embedded map[string]fs.FS // source, by import path
 }
 
@@ -92,6 +97,7 @@ func (f *serverFlags) register(flags *pflag.FlagSet) {
 	f.retainBytes = server.DefaultRetainBytes
 	flags.Var(&f.retainBytes, "retain-bytes", "how much to keep of snapshots; the oldest go first")
 	flags.Float64Var(&f.requestRate, "request-rate", server.DefaultRequestRate, "API requests a second for each token")
+	flags.StringVar(&f.otlpEndpoint, "otlp-endpoint", "", "export snapshots to the OTLP/HTTP collector at this `URL`, such as http://localhost:4318")
 	registerNATS(flags, &f.nats)
 }
 
@@ -124,6 +130,9 @@ func (f *serverFlags) start(ctx context.Context, data string) (_ *runningServer,
 	if f.retainFor <= 0 || f.retainBytes <= 0 || !(f.requestRate > 0 && f.requestRate <= 1e9) {
 		return nil, usagef("--retain-for, --retain-bytes and --request-rate must be above zero")
 	}
+	if f.otlpEndpoint != "" {
+		f.otlpEnv = os.Getenv
+	}
 	run := &runningServer{}
 	var listener net.Listener
 	if listener, run.url, run.tls, err = f.bind(ctx); err != nil {
@@ -137,6 +146,7 @@ func (f *serverFlags) start(ctx context.Context, data string) (_ *runningServer,
 		Store: db, Data: data, AdminToken: os.Getenv("BORESCOPE_TOKEN"), AgentToken: os.Getenv("BORESCOPE_AGENT_TOKEN"),
 		Source: f.source, EmbeddedSource: f.embedded,
 		RetainFor: f.retainFor, RetainBytes: int64(f.retainBytes), RequestRate: f.requestRate,
+		OTLPEndpoint: f.otlpEndpoint, OTLPEnv: f.otlpEnv,
 	})
 	if err != nil {
 		return nil, errors.Join(err, listener.Close(), db.Close())

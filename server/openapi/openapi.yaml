@@ -206,7 +206,7 @@ paths:
       summary: Edit, pause or extend a probe
       description: >-
         A JSON Merge Patch, so null restores a default. Naming ttl restarts it.
-        Target and place cannot change.
+        Target, place and metric cannot change.
       parameters:
         - {$ref: "#/components/parameters/id"}
         - {name: dry_run, in: query, schema: {type: boolean}, description: "Check it and change nothing"}
@@ -252,6 +252,35 @@ paths:
         - {$ref: "#/components/parameters/cursor"}
       responses:
         "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/SnapshotList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /probes/{id}/series:
+    get:
+      operationId: getSeries
+      x-role: viewer
+      summary: Read a metric probe's totals, across the fleet
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200": {description: The totals, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Aggregate"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /snapshots:
+    get:
+      operationId: listRelated
+      x-role: viewer
+      summary: List one request's snapshots across probes, oldest first
+      description: >-
+        Name the request by trace_id, or else by host, pid, goroutine and around.
+      parameters:
+        - {name: trace_id, in: query, schema: {type: string}, description: 32 hex digits}
+        - {name: host, in: query, schema: {type: string}}
+        - {name: pid, in: query, schema: {type: integer}}
+        - {name: goroutine, in: query, schema: {type: integer}}
+        - {name: around, in: query, schema: {type: string, format: date-time}, description: "Without it a trace is sought at any time, which is slower"}
+        - {name: within, in: query, schema: {type: string}, description: "A Go duration, each side of around: 10m for a trace, 5s for a goroutine"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/RelatedList"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /snapshots/{id}:
     get:
@@ -329,7 +358,7 @@ paths:
     get:
       operationId: metrics
       x-role: viewer
-      summary: Read the server's Prometheus metrics
+      summary: Read the Prometheus metrics of the server and of metric probes
       responses:
         "200": {description: The metrics, content: {text/plain: {schema: {type: string}}}}
         default: {$ref: "#/components/responses/Problem"}

@@ -49,9 +49,43 @@ components:
         when: {type: string}
         watch: {type: array, items: {type: string}}
         log: {type: string}
+        metric: {$ref: "#/components/schemas/Metric"}
         limits: {$ref: "#/components/schemas/Limits"}
         ttl: {type: string, description: "A Go duration: 1h by default"}
         paused: {type: boolean}
+    Metric:
+      description: "Makes a probe aggregate its hits, and take no snapshots"
+      type: object
+      required: [name]
+      properties:
+        name: {type: string, description: "Letters, digits and underscores"}
+        value: {type: string, description: "An integer expression or duration(), for a histogram; without it, a count"}
+        by: {type: string, description: "An expression with a series for each of its first 100 values"}
+    Series:
+      type: object
+      required: [by, count, sum]
+      properties:
+        by: {type: string}
+        other: {type: boolean, description: "All the values of by that have no series of their own"}
+        count: {type: integer}
+        sum: {type: number}
+        buckets:
+          description: "Those with hits, ascending, and not cumulative. Each ends at a power of two, or at 0"
+          type: array
+          items: {type: object, required: [up_to, count], properties: {up_to: {type: number}, count: {type: integer}}}
+    Aggregate:
+      description: "A metric probe's totals since it was made"
+      type: object
+      required: [name, kind, time, coverage, armed_seconds, active_seconds, items]
+      properties:
+        name: {type: string}
+        kind: {type: string, enum: [count, histogram]}
+        unit: {type: string, enum: [ns]}
+        time: {type: string, format: date-time}
+        coverage: {type: number, description: "Armed time over active time; below 1, the series are a sample"}
+        armed_seconds: {type: number}
+        active_seconds: {type: number}
+        items: {type: array, items: {$ref: "#/components/schemas/Series"}, description: "The largest first, and other last"}
     Patch:
       type: object
       properties:
@@ -311,5 +345,6 @@ components:
     ProbeList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Probe"}}}}]}
     InstanceList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Instance"}}}}]}
     SnapshotList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}}}]}
+    RelatedList: {allOf: [{$ref: "#/components/schemas/SnapshotList"}, {type: object, properties: {partial: {type: boolean, description: "The search was cut short, so there may be more"}}}]}
     TokenList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Token"}}}}]}
     EventList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Event"}}}}]}

@@ -173,6 +173,7 @@ func (e *Engine) watch(ctx context.Context, scanner *discover.Scanner) {
 		}
 		running := e.records.running()
 		for _, r := range running {
+			r.readSeries()
 			r.observe()
 		}
 		if len(running) == 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/borescope/borescope/bpf"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/series"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 )
@@ -21,6 +22,7 @@ const (
 // A tally is a probe's running total on this host.
 type tally struct {
 	past      probes.Tally // of the runs that have closed
+	names     series.Names
 	instances map[*instance]struct{}
 	reported  time.Time // when the final figures first were
 }
@@ -58,6 +60,7 @@ func (e *Engine) Report(newListener bool) wire.Report {
 		}
 		total := t.past
 		t.addInstances(&total, &report)
+		t.addSeries(&total)
 		report.Tallies = append(report.Tallies, total)
 	}
 	return report

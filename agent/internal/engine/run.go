@@ -40,6 +40,7 @@ type run struct {
 	mode   governor.Mode // that the governor wants
 	wakeAt time.Duration
 	meter  meter
+	series []probes.Series // of a metric probe
 }
 
 func (in *instance) install(plan *builds.Plan, skipped map[int]bool) (*run, error) {
@@ -182,6 +183,7 @@ func (r *run) close() {
 	defer e.mu.Unlock()
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.settleSeries()
 	r.meter.settle(r.kernel.Counters())
 	r.addTo(&r.tally.past)
 	r.addTo(&e.past)

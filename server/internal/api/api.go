@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/go-chi/chi/v5"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/access"
@@ -34,7 +35,7 @@ type API struct {
 	Validator *validate.Validator
 	Source    *source.Finder
 	Dashboard http.Handler
-	Metrics   http.Handler
+	Metrics   prometheus.Gatherer
 	OpenAPI   func() ([]byte, error)
 	Rate      float64 // requests a second for each token
 
@@ -46,7 +47,7 @@ type API struct {
 	sockets sync.WaitGroup
 
 	callers, strangers limiters
-	streams            gauge
+	streams, searches  gauge
 }
 
 // Wait returns once the WebSockets have closed, after Sockets has ended.
@@ -104,6 +105,8 @@ func (a *API) routes() []route {
 		{"DELETE", "/probes/{id}", prober, a.deleteProbe},
 		{"GET", "/probes/{id}/instances", viewer, a.listInstances},
 		{"GET", "/probes/{id}/snapshots", viewer, a.listSnapshots},
+		{"GET", "/probes/{id}/series", viewer, a.getSeries},
+		{"GET", "/snapshots", viewer, a.listRelated},
 		{"GET", "/snapshots/{id}", viewer, a.getSnapshot},
 		{"GET", "/stream", viewer, a.stream},
 		{"POST", "/tokens", admin, a.createToken},
@@ -135,11 +138,6 @@ func (a *API) handle(role probes.Role, fn func(*call) error) http.HandlerFunc {
 }
 
 func (a *API) health(c *call) error { return c.reply(http.StatusOK, map[string]string{"status": "ok"}) }
-
-func (a *API) metrics(c *call) error {
-	a.Metrics.ServeHTTP(c.w, c.r)
-	return nil
-}
 
 func (a *API) openAPI(c *call) error {
 	document, err := a.OpenAPI()

@@ -75,7 +75,7 @@ func (a *API) applyPatch(c *call, rec *registry.Record, patch []byte) error {
 	return nil
 }
 
-// moved names the part of the target or the place that differs, if any does.
+// moved names the part of the target, the place or the metric that differs, if any does.
 func moved(was, now *probes.Spec) string {
 	if len(now.Target.Labels) == 0 {
 		now.Target.Labels = nil
@@ -91,6 +91,8 @@ func moved(was, now *probes.Spec) string {
 		return "line"
 	case was.FunctionPattern != now.FunctionPattern:
 		return "function_pattern"
+	case !reflect.DeepEqual(was.Metric, now.Metric): // its totals would mix two things
+		return "metric"
 	}
 	return ""
 }

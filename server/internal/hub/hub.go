@@ -32,6 +32,7 @@ type Hub struct {
 	Access   *access.Access
 	Fleet    *fleet.Fleet
 	Registry *registry.Registry
+	OnStored func(snapshot []byte) // of this server's agents; it must not block
 
 	Statuses atomic.Uint64 // messages received
 	Failures atomic.Uint64 // to store batches

@@ -27,6 +27,7 @@ func (l *link) receive(b *wire.Batch) error {
 		return fmt.Errorf("a batch of %d snapshots is over the limit of %d", len(items), maxItems)
 	}
 	batch := l.hub.Registry.Admit(&l.agent, b, items)
+	batch.Stored = l.hub.OnStored
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.unacked++; l.unacked > wire.Window {

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/borescope/borescope/internal/series"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/fleet"
 	"github.com/borescope/borescope/server/internal/mirror"
@@ -58,6 +59,7 @@ type Registry struct {
 	counts     *mirror.Table[store.Count]
 	tallies    *mirror.Table[tally]
 	placements *mirror.Table[placement]
+	names      *mirror.Table[series.Names]
 
 	changed  *mirror.Dirty // probes to announce
 	unplaced *mirror.Dirty // probes to place
@@ -86,6 +88,7 @@ func New(m *mirror.Mirror, f *fleet.Fleet) *Registry {
 	})
 	r.counts = mirror.NewTable(m, store.Counts, func(id string, _, _ *store.Count) { r.changed.Mark(id) })
 	r.placements = mirror.NewTable(m, "placements", func(id string, _, _ *placement) { r.changed.Mark(id) })
+	r.names = mirror.NewTable[series.Names](m, "series", nil)
 	r.tallies = mirror.NewTable(m, "tallies", r.tallyChanged)
 	f.OnInstance = r.changed.Mark
 	return r
@@ -160,6 +163,9 @@ func (r *Registry) Sweep(ctx context.Context, before time.Time) error {
 		}
 	}
 	if err := r.placements.Sweep(ctx, func(id string, _ *placement) bool { return r.Get(id) == nil }); err != nil {
+		return err
+	}
+	if err := r.names.Sweep(ctx, func(id string, _ *series.Names) bool { return r.Get(id) == nil }); err != nil {
 		return err
 	}
 	return r.tallies.Sweep(ctx, func(_ string, t *tally) bool { return r.Get(t.Probe) == nil })

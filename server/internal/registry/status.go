@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/borescope/borescope/internal/series"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -43,6 +44,7 @@ func (r *Registry) Status(rec *Record) probes.Status {
 		c.Unevaluated += t.Counts.Unevaluated
 		c.RateLimited += t.Counts.RateLimited
 		c.Dropped += t.Counts.Dropped
+		c.Stored += series.Hits(t.Series)
 		armed, active = armed+t.Armed.Seconds(), active+t.Active.Seconds()
 		s.CPUSeconds += t.CPU.Seconds()
 		if t.HitRate > 0 && s.State == probes.Active {
@@ -56,7 +58,7 @@ func (r *Registry) Status(rec *Record) probes.Status {
 	}
 	r.mu.RUnlock()
 	if count := r.counts.Get(rec.ID); count != nil {
-		c.Stored = count.Stored
+		c.Stored += count.Stored
 		c.Dropped += count.Dropped
 		c.RateLimited += count.RateLimited
 	}

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/borescope/borescope/internal/series"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/fleet"
 	"github.com/borescope/borescope/server/internal/mirror"
@@ -37,7 +38,7 @@ func (r *Registry) Report(agent *probes.Agent, session string, tallies []probes.
 			continue
 		}
 		t := &tally{Tally: told, Host: agent.Name}
-		t.ID = ""
+		t.ID, t.Series = "", boundSeries(rec, told.Series)
 		fleet.Clip(&t.LastUnevaluated)
 		if t.HitRate = min(max(t.HitRate, 0), 1e12); t.HitRate > 0 {
 			t.Session = session
@@ -64,6 +65,9 @@ func merge(old, told *tally) *tally {
 		RateLimited: max(c.RateLimited, w.RateLimited), Dropped: max(c.Dropped, w.Dropped),
 	}
 	t.Active, t.Armed, t.CPU = max(t.Active, was.Active), max(t.Armed, was.Armed), max(t.CPU, was.CPU)
+	if t.Duration = t.Duration || was.Duration; series.Hits(was.Series) > series.Hits(t.Series) {
+		t.Series = was.Series
+	}
 	if reflect.DeepEqual(&t, old) {
 		return old
 	}
@@ -95,7 +99,11 @@ func (r *Registry) save(ctx context.Context, keys map[string]struct{}) error {
 			continue
 		}
 		g.Go(func() error {
-			if err := r.tallies.Update(ctx, key, func(old *tally) (*tally, error) { return merge(old, told), nil }); err != nil {
+			folded, err := r.foldSeries(ctx, told)
+			if err == nil {
+				err = r.tallies.Update(ctx, key, func(old *tally) (*tally, error) { return merge(old, folded), nil })
+			}
+			if err != nil {
 				r.unsaved.Mark(key)
 				return err
 			}

@@ -1,0 +1,42 @@
+package api
+
+import (
+	"net/http"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+
+	"github.com/borescope/borescope/server/internal/exposition"
+	"github.com/borescope/borescope/server/internal/problem"
+)
+
+func (a *API) getSeries(c *call) error {
+	rec, err := a.probe(c, c.param("id"))
+	if err != nil {
+		return err
+	}
+	if rec.Metric == nil {
+		return problem.NotFound("probe %s has no metric; it takes snapshots, at /probes/%[1]s/snapshots", rec.ID)
+	}
+	return c.reply(http.StatusOK, a.Registry.Aggregate(rec))
+}
+
+// lastScrape is how long an expired probe is still exposed, so that its final counts are seen.
+const lastScrape = 10 * time.Minute
+
+// metrics gives the server's own, and those of the metric probes that the caller may know of.
+func (a *API) metrics(c *call) error {
+	var list []exposition.Probe
+	for _, rec := range a.Registry.All() {
+		if rec.Metric != nil && c.caller.Sees(rec.Target.Service) && time.Since(rec.ExpiresAt) < lastScrape {
+			counts := a.Registry.Status(rec).Counts
+			list = append(list, exposition.Probe{
+				ID: rec.ID, Service: rec.Target.Service, Split: rec.Metric.By != "",
+				Missed: counts.Unevaluated + counts.Dropped, Aggregate: a.Registry.Aggregate(rec),
+			})
+		}
+	}
+	promhttp.HandlerFor(prometheus.Gatherers{a.Metrics, exposition.Gatherer(list)}, promhttp.HandlerOpts{}).ServeHTTP(c.w, c.r)
+	return nil
+}

@@ -1,0 +1,104 @@
+// Package exposition shows metric probes to Prometheus.
+package exposition
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/prometheus/client_golang/prometheus"
+
+	"github.com/borescope/borescope/probes"
+)
+
+// Probe is one metric probe.
+type Probe struct {
+	ID, Service string
+	Split       bool   // it has a By
+	Missed      uint64 // hits that are in no series, though no condition turned them away
+	probes.Aggregate
+}
+
+// Gatherer returns the probes' metrics.
+func Gatherer(list []Probe) prometheus.Gatherer {
+	registry := prometheus.NewRegistry()
+	registry.MustRegister(collector(list))
+	return registry
+}
+
+type collector []Probe
+
+// Describe is silent, which makes the collector unchecked: users choose the names.
+func (collector) Describe(chan<- *prometheus.Desc) {}
+
+func (c collector) Collect(out chan<- prometheus.Metric) {
+	for i := range c {
+		// Until a process has the probe its unit, and so its name, is not known.
+		if p := &c[i]; p.ActiveSeconds > 0 {
+			p.collect(out)
+		}
+	}
+}
+
+func (p *Probe) collect(out chan<- prometheus.Metric) {
+	about := prometheus.Labels{"probe": p.ID, "service": p.Service, "metric": p.Name}
+	counter := func(name, help string, value float64) {
+		out <- prometheus.MustNewConstMetric(prometheus.NewDesc("borescope_probe_"+name, help, nil, about), prometheus.CounterValue, value)
+	}
+	counter("armed_seconds_total", "Time for which a metric probe saw hits, summed over its processes.", p.ArmedSeconds)
+	counter("active_seconds_total", "Time for which a metric probe was installed, summed over its processes.", p.ActiveSeconds)
+	counter("missed_total", "Hits of a metric probe that were unevaluated or dropped, and are in no series.", float64(p.Missed))
+
+	items := p.Items
+	if len(items) == 0 && !p.Split {
+		items = []probes.Series{{}}
+	}
+	for _, s := range items {
+		labels := prometheus.Labels{"probe": p.ID, "service": p.Service}
+		if s.Other {
+			labels["other"] = "true"
+		} else if p.Split {
+			labels["by"] = s.By
+		}
+		// No suffix ends like another, so no two probes can give one name two types.
+		describe := func(suffix, help string) *prometheus.Desc {
+			return prometheus.NewDesc("borescope_metric_"+strings.TrimSuffix(p.Name, suffix)+suffix, help, nil, labels)
+		}
+		const sampled = " while armed; a sample if its _coverage is below 1."
+		switch {
+		case p.Kind == "count":
+			out <- prometheus.MustNewConstMetric(describe("_total", "Hits that a probe counted"+sampled), prometheus.CounterValue, float64(s.Count))
+		case p.Unit == "ns":
+			out <- prometheus.MustNewConstHistogram(describe("_seconds", "Durations that a probe saw"+sampled), s.Count, s.Sum/1e9, p.buckets(s, durations))
+		default:
+			out <- prometheus.MustNewConstHistogram(describe("_value", "Values that a probe saw"+sampled), s.Count, s.Sum, p.buckets(s, values))
+		}
+		out <- prometheus.MustNewConstMetric(describe("_coverage", "The share of its time that the probe of this series was armed."), prometheus.GaugeValue, p.Coverage)
+	}
+}
+
+// A ladder is the bounds that a histogram always has. Prometheus can add
+// series and take their rates only if they have the same bounds from the start.
+type ladder struct{ low, high, unit float64 }
+
+var (
+	durations = ladder{1 << 10, 1 << 37, 1e9} // a microsecond to two minutes
+	values    = ladder{0, 1 << 24, 1}
+)
+
+// buckets returns cumulative counts. The ladder grows as far as any series of the probe needs.
+func (p *Probe) buckets(s probes.Series, l ladder) map[float64]uint64 {
+	for _, other := range p.Items {
+		if n := len(other.Buckets); n > 0 {
+			l.high = max(l.high, other.Buckets[n-1].UpTo)
+		}
+	}
+	cumulative, rest := map[float64]uint64{}, s.Buckets
+	var hits uint64
+	for bound := l.low; bound <= l.high; bound = cmp.Or(2*bound, 1) {
+		for ; len(rest) > 0 && rest[0].UpTo <= bound; rest = rest[1:] {
+			hits += rest[0].Count
+		}
+		cumulative[bound/l.unit] = hits
+	}
+	return cumulative
+}
