@@ -17,7 +17,7 @@ var writeBuffers sync.Pool
 func (a *API) upgrade(c *call, fn func(*websocket.Conn)) error {
 	var refusal error
 	upgrader := websocket.Upgrader{
-		WriteBufferSize: 32 << 10, WriteBufferPool: &writeBuffers,
+		ReadBufferSize: 1 << 10, WriteBufferSize: 32 << 10, WriteBufferPool: &writeBuffers, // a large read bypasses its buffer
 		Error: func(_ http.ResponseWriter, _ *http.Request, status int, reason error) {
 			refusal = problem.New(status, "not_websocket", "this route is a WebSocket: %v", reason)
 		},

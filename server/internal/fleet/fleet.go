@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+	"unique"
 
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
@@ -42,8 +43,17 @@ type Host struct {
 	server    string              // that holds it, if another does
 	evict     func(reason string) // if this one does
 	processes map[int]probes.Process
-	instances map[wire.InstanceKey]wire.Instance
+	instances map[slot]unique.Handle[wire.Instance]
 }
+
+// slot is a probe in a process. Its instance is kept without the pid: across a
+// fleet nearly all of a probe's are then the same, and share one value.
+type slot struct {
+	probe unique.Handle[string]
+	pid   int
+}
+
+func slotOf(key wire.InstanceKey) slot { return slot{unique.Make(key.Probe), key.PID} }
 
 // Session tells this connection from the agent's others.
 func (h *Host) Session() string { return h.session }
@@ -109,7 +119,7 @@ func (f *Fleet) clear(h *Host) {
 	for key := range h.instances {
 		f.detach(h, key)
 	}
-	h.processes, h.instances = map[int]probes.Process{}, map[wire.InstanceKey]wire.Instance{}
+	h.processes, h.instances = map[int]probes.Process{}, map[slot]unique.Handle[wire.Instance]{}
 	f.processesChanged()
 }
 
@@ -118,9 +128,9 @@ func (f *Fleet) processesChanged() {
 	f.OnProcesses()
 }
 
-func (f *Fleet) detach(h *Host, key wire.InstanceKey) {
+func (f *Fleet) detach(h *Host, key slot) {
 	if i, ok := h.instances[key]; ok {
-		f.count(i, -1)
+		f.count(i.Value(), -1)
 		delete(h.instances, key)
 	}
 }

@@ -2,10 +2,12 @@ package fleet
 
 import (
 	"context"
+	"encoding/json"
 	"maps"
 	"slices"
 	"time"
 
+	"github.com/klauspost/compress/s2"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/borescope/borescope/internal/wire"
@@ -19,7 +21,30 @@ type presence struct {
 	Agent   probes.Agent `json:"agent"`
 	Session string       `json:"session"`
 	Server  string       `json:"server"`
-	Status  wire.Status  `json:"status"`
+	Status  []byte       `json:"status"` // a wire.Status, as JSON in S2: it is large and repeats itself
+}
+
+func (h *Host) packStatus() []byte {
+	status := wire.Status{Processes: slices.Collect(maps.Values(h.processes))}
+	for key, shared := range h.instances {
+		i := shared.Value()
+		i.PID = key.pid
+		status.Instances = append(status.Instances, i)
+	}
+	text, _ := json.Marshal(status) // it came as JSON
+	return s2.Encode(nil, text)
+}
+
+func (f *Fleet) unpackStatus(h *Host, packed []byte) error {
+	var status wire.Status
+	text, err := s2.Decode(nil, packed)
+	if err == nil {
+		err = json.Unmarshal(text, &status)
+	}
+	if err != nil {
+		return err
+	}
+	return f.apply(h, &status)
 }
 
 func (f *Fleet) share(name string) {
@@ -52,7 +77,9 @@ func (f *Fleet) refresh(name string) {
 	case f.foreign(p):
 		h = &Host{agent: p.Agent, session: p.Session, server: p.Server}
 		f.replace(name, h)
-		_ = f.apply(h, &p.Status) // its own server holds it to the limits
+		if err := f.unpackStatus(h, p.Status); err != nil {
+			f.log.Warn("what another server says of an agent cannot be read", "agent", name, "error", err)
+		}
 	default:
 		f.replace(name, nil)
 	}
@@ -96,9 +123,7 @@ func (f *Fleet) present(name string, old *presence) *presence {
 	h := f.hosts[name]
 	switch {
 	case h != nil && h.server == "" && !f.supersedes(old, h):
-		return &presence{Agent: h.agent, Session: h.session, Server: f.self, Status: wire.Status{
-			Processes: slices.Collect(maps.Values(h.processes)), Instances: slices.Collect(maps.Values(h.instances)),
-		}}
+		return &presence{Agent: h.agent, Session: h.session, Server: f.self, Status: h.packStatus()}
 	case old != nil && old.Server == f.self:
 		return nil
 	}

@@ -28,7 +28,7 @@ func (f *Fleet) Agents(services []string) []probes.Agent {
 			}
 		}
 		for key := range h.instances {
-			if sees(h.processes[key.PID]) {
+			if sees(h.processes[key.pid]) {
 				a.Instances++
 			}
 		}
@@ -129,9 +129,13 @@ func (f *Fleet) Instance(host, probe string, pid int) (i wire.Instance, ok bool)
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	if h := f.hosts[host]; h != nil {
-		i, ok = h.instances[wire.InstanceKey{Probe: probe, PID: pid}]
+		if shared, ok := h.instances[slotOf(wire.InstanceKey{Probe: probe, PID: pid})]; ok {
+			i = shared.Value()
+			i.PID = pid
+			return i, true
+		}
 	}
-	return i, ok
+	return i, false
 }
 
 // State sums up the instances of one revision of a probe.

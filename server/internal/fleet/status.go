@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strings"
+	"unique"
 
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
@@ -47,7 +48,7 @@ func (f *Fleet) apply(h *Host, s *wire.Status) error {
 		delete(h.processes, pid)
 	}
 	for _, key := range s.Detached {
-		f.detach(h, key)
+		f.detach(h, slotOf(key))
 	}
 	if len(s.Exited)+len(s.Processes) > 0 {
 		defer f.processesChanged()
@@ -72,9 +73,11 @@ func (f *Fleet) apply(h *Host, s *wire.Status) error {
 	for _, i := range s.Instances {
 		clipWords(&i.Probe, (*string)(&i.State), (*string)(&i.Code))
 		Clip(&i.Reason)
-		f.detach(h, i.InstanceKey)
+		key := slotOf(i.InstanceKey)
+		i.PID = 0
+		f.detach(h, key)
 		f.count(i, 1)
-		if h.instances[i.InstanceKey] = i; len(h.instances) > MaxInstances {
+		if h.instances[key] = unique.Make(i); len(h.instances) > MaxInstances {
 			return fmt.Errorf("an agent may report up to %d instances", MaxInstances)
 		}
 	}
