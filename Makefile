@@ -3,7 +3,7 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: build demo test lint generate check-generated bench leaks servers matrix-reader clean
+.PHONY: explore build demo test lint generate check-generated bench leaks servers matrix-reader clean
 
 build:
 	CGO_ENABLED=0 go build -o borescope ./cmd/borescope
@@ -44,6 +44,9 @@ servers:
 # The binary reader on Go 1.18 to 1.27, in every way of building.
 matrix-reader:
 	BORESCOPE_MATRIX=1 scripts/go-test -count=1 -timeout 60m ./internal/gobin
+
+explore:
+	scripts/go-test -count=1 -timeout 2h -v ./e2e/explore -full
 
 clean:
 	rm -rf borescope dist .tools web/node_modules
