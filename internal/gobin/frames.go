@@ -3,7 +3,9 @@ package gobin
 import (
 	"sync"
 
+	"github.com/borescope/borescope/internal/gobin/code"
 	"github.com/borescope/borescope/internal/gobin/image"
+	"github.com/borescope/borescope/internal/gobin/pcln"
 )
 
 // Frame is a call that is open at an instruction.
@@ -36,8 +38,8 @@ func (b *Binary) framesAt(pc uint64) (frames []Frame) {
 	}
 	p, f := b.table.Func(i), b.fn(i)
 	for range maxInlineDepth {
-		frame := Frame{Function: f.Name, File: b.path(p.FileAt(pc)), Line: max(0, int(p.Lines().At(pc))), Wrapper: f.Wrapper}
-		node := p.Inlines().At(pc)
+		file, line, node := b.position(p, pc)
+		frame := Frame{Function: f.Name, File: b.path(file), Line: max(0, int(line)), Wrapper: f.Wrapper}
 		if node < 0 {
 			return append(frames, frame)
 		}
@@ -47,6 +49,16 @@ func (b *Binary) framesAt(pc uint64) (frames []Frame) {
 	}
 	image.Failf("the inline tree of %s has a cycle", f.Name)
 	return nil
+}
+
+// position reads a decoded function's arrays if it can: the tables can only be read from their start.
+func (b *Binary) position(p pcln.Func, pc uint64) (file pcln.FileID, line, node int32) {
+	if y := b.bodies[p.Index]; y != nil {
+		if i, ok := code.Search(y.insts, pc); ok {
+			return y.file[i], y.line[i], y.node[i]
+		}
+	}
+	return p.FileAt(pc), p.Lines().At(pc), p.Inlines().At(pc)
 }
 
 // frameCache starts afresh when it is full.

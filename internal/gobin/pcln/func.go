@@ -86,12 +86,15 @@ func (f Func) Inlines() Values {
 	return f.values(le.Uint32(f.tail()[4+4*pcdataInlineIndex:]))
 }
 
+// unit is where its compile unit's list of files starts.
+func (f Func) unit() uint32 { return f.field(32) }
+
 // FileID resolves a value of Files.
 func (f Func) FileID(value int32) FileID {
 	if value < 0 {
 		return NoFile
 	}
-	return FileID(le.Uint32(f.t.units[4*(int(f.field(32))+int(value)):]))
+	return FileID(le.Uint32(f.t.units[4*(int(f.unit())+int(value)):]))
 }
 
 // FileAt returns the file of the instruction at pc.

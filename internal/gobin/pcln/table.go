@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"iter"
+	"slices"
 	"sort"
 
 	"github.com/borescope/borescope/internal/gobin/image"
@@ -26,6 +27,7 @@ type Table struct {
 	count   int
 
 	names, units, files, values, funcs []byte
+	unitStarts                         []uint32 // in units, sorted; nil until needed
 }
 
 // Find locates the table in a binary built by Go 1.minor.
@@ -163,6 +165,35 @@ func (t *Table) Files() iter.Seq2[FileID, []byte] {
 				return
 			}
 			off += len(path) + 1
+		}
+	}
+}
+
+// FuncsUsing yields the functions of the compile units that have code from any of some files.
+func (t *Table) FuncsUsing(files []FileID) iter.Seq[Func] {
+	if t.unitStarts == nil {
+		var starts []uint32
+		for i := range t.count {
+			if start := t.Func(i).unit(); len(starts) == 0 || starts[len(starts)-1] != start {
+				starts = append(starts, start)
+			}
+		}
+		slices.Sort(starts)
+		t.unitStarts = slices.Compact(starts)
+	}
+	using := map[uint32]bool{}
+	for i := range uint32(len(t.units) / 4) {
+		if slices.Contains(files, FileID(le.Uint32(t.units[4*i:]))) {
+			if next, _ := slices.BinarySearch(t.unitStarts, i+1); next > 0 {
+				using[t.unitStarts[next-1]] = true
+			}
+		}
+	}
+	return func(yield func(Func) bool) {
+		for i := 0; i < t.count && len(using) > 0; i++ {
+			if f := t.Func(i); using[f.unit()] && !yield(f) {
+				return
+			}
 		}
 	}
 }
