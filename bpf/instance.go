@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf/link"
-	"golang.org/x/sys/unix"
 
 	"github.com/borescope/borescope/internal/vm"
 )
@@ -31,7 +30,7 @@ type Instance struct {
 	runtime *Runtime
 	id      uint32
 	pid     int
-	exe     *os.File
+	exe     *executable
 	program *vm.Program
 	skip    func(vm.Site) bool
 
@@ -58,17 +57,18 @@ func (r *Runtime) Install(pid int, exe *os.File, code *vm.Program, o InstallOpti
 	if !(o.Rate > 0) || o.Burst < 1 {
 		return nil, errors.New("the rate and the burst must be above 0")
 	}
-	fd, err := unix.FcntlInt(exe.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return nil, fmt.Errorf("keep the executable open: %w", err)
-	}
-	i := &Instance{runtime: r, pid: pid, exe: os.NewFile(uintptr(fd), exe.Name()), program: code, skip: o.Skip}
+	i := &Instance{runtime: r, pid: pid, program: code, skip: o.Skip}
 
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	var err error
+	if i.exe, err = r.holdFile(exe); err != nil {
+		return nil, err
+	}
 	p, err := r.acquire(code)
 	if err != nil {
-		return nil, errors.Join(err, i.exe.Close())
+		r.releaseFile(i.exe)
+		return nil, err
 	}
 	i.id = r.newID()
 	// Capped, so that a tiny rate times the burst cannot overflow.
@@ -83,7 +83,8 @@ func (r *Runtime) Install(pid int, exe *os.File, code *vm.Program, o InstallOpti
 	})
 	if err != nil {
 		r.release(code)
-		return nil, errors.Join(fmt.Errorf("create the probe's counters: %w", err), i.exe.Close())
+		r.releaseFile(i.exe)
+		return nil, fmt.Errorf("create the probe's counters: %w", err)
 	}
 	r.instances[i.id] = i
 	return i, nil
@@ -170,7 +171,7 @@ func (i *Instance) close() {
 	delete(r.instances, i.id)
 	_ = r.objects.Instances.Delete(i.id) // it is there
 	r.release(i.program)
-	_ = i.exe.Close()
+	r.releaseFile(i.exe)
 }
 
 // WakeAt asks for one Spent record when Counters.Spent reaches spent, in place

@@ -41,6 +41,7 @@ type Runtime struct {
 	mu        sync.Mutex
 	lastID    uint32
 	programs  map[*vm.Program]*program
+	files     map[fileID]*executable
 	instances map[uint32]*Instance
 }
 
@@ -50,7 +51,7 @@ func Load(o Options) (*Runtime, error) {
 	if err := checkHost(); err != nil {
 		return nil, err
 	}
-	r := &Runtime{programs: map[*vm.Program]*program{}, instances: map[uint32]*Instance{}}
+	r := &Runtime{programs: map[*vm.Program]*program{}, files: map[fileID]*executable{}, instances: map[uint32]*Instance{}}
 	r.multi = !o.PerfEvents && haveUprobeMulti()
 	if !r.multi {
 		if err := checkPerfEvents(); err != nil {

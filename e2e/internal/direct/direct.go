@@ -121,12 +121,15 @@ func (p *Probe) Aggregated() []probes.Series { return p.decoder.Series(p.Series(
 // Attach plans a probe and arms it.
 func (tg *Target) Attach(spec probes.Spec) *Probe {
 	tg.t.Helper()
-	if spec.Limits == (probes.Limits{}) {
-		spec.Limits = Unlimited()
-	}
 	planned, err := tg.Compile(spec)
 	must(tg.t, err)
-	instance, err := tg.Runtime.Install(tg.Cmd.Process.Pid, tg.File, &planned.Program, bpf.InstallOptions{Rate: spec.Limits.Rate, Burst: spec.Limits.Burst})
+	return tg.Install(planned)
+}
+
+// Install arms a probe that has been planned.
+func (tg *Target) Install(planned *plan.Plan) *Probe {
+	tg.t.Helper()
+	instance, err := tg.Runtime.Install(tg.Cmd.Process.Pid, tg.File, &planned.Program, bpf.InstallOptions{Rate: planned.Limits.Rate, Burst: planned.Limits.Burst})
 	must(tg.t, err)
 	must(tg.t, instance.Arm())
 	p := &Probe{Instance: instance, Plan: planned, decoder: record.NewDecoder(planned)}
