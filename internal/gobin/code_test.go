@@ -189,6 +189,10 @@ func TestVariablesAreThoseInScope(t *testing.T) {
 		if got := fmt.Sprint(captured); err != nil || b.GoMinor >= 23 && !strings.HasPrefix(got, "[{&count *int 8 false} {base int 16 false}") {
 			t.Errorf("the closure captures %s: %v", got, err)
 		}
+		captured, err = b.Captured(onlyFunc(t, b.Binary, "main.copies.func1"))
+		if got := fmt.Sprint(captured); err != nil || b.GoMinor >= 23 && !strings.Contains(got, "{sent bool 16 false} {&shared *int 24 false}") {
+			t.Errorf("the closure with copies captures %s: %v", got, err)
+		}
 		b.variable(t, "in the closure", "count")
 	})
 }
@@ -196,7 +200,7 @@ func TestVariablesAreThoseInScope(t *testing.T) {
 func TestWhatIsNotPlainGoIsUnsafe(t *testing.T) {
 	eachVariant(t, func(t *testing.T, b build) {
 		for name, want := range map[string]string{
-			"runtime.memmove": "assembly", "runtime.mallocgc": "runtime", "sync.runtime_procPin": "runtime", "main.use": "",
+			"runtime.memmove": "assembly", "runtime.mallocgc": "runtime", "sync.runtime_procPin": "runtime", "main.use": "", "os.init": "",
 		} {
 			if got := onlyFunc(t, b.Binary, name).Unsafe(); !strings.Contains(got, want) || want == "" && got != "" {
 				t.Errorf("%s %q, want %q", name, got, want)

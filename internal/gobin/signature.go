@@ -156,22 +156,3 @@ func (b *Binary) fit(f *Func, params, results []Param) *Signature {
 	}
 	return s
 }
-
-// Captured returns a closure's captured variables, at their offsets in the
-// closure object. A name such as "&x" is that of a pointer to x. DWARF has
-// them from Go 1.23.
-func (b *Binary) Captured(f *Func) ([]Field, error) {
-	return get(b, func() (fields []Field) {
-		fn := b.dwarf().Func(f.Entry)
-		if fn == nil {
-			return nil
-		}
-		for e := range b.dwarf().Children(fn) {
-			if e = b.origin(e); e.ClosureOffset > 0 && !temporary(strings.TrimPrefix(string(e.Name), "&")) {
-				fields = append(fields, Field{Name: string(e.Name), Type: b.typeOf(e.Type), Offset: e.ClosureOffset})
-			}
-		}
-		slices.SortStableFunc(fields, func(a, b Field) int { return int(a.Offset - b.Offset) })
-		return slices.CompactFunc(fields, func(a, b Field) bool { return a.Offset == b.Offset })
-	})
-}

@@ -184,6 +184,16 @@ func closure(base int, name string) func(int) int {
 }
 
 //go:noinline
+func copies(n int, sent bool, to chan bool) func() int {
+	shared := n
+	return func() int {
+		to <- sent // needs the address of a copy
+		shared++
+		return shared
+	}
+}
+
+//go:noinline
 func locked(p *int64) {
 	atomic.AddInt64(p, 1) // atomic add
 }
@@ -217,7 +227,7 @@ func main() {
 	fmt.Println(both(n, n, "", 1))
 	fmt.Println(viaValue(n, n, "", 1))
 	fmt.Println(Padded{1, 2, 3}.Sum(0, n), escapes(n, Padded{}, "z"), padded(Padded{1, 2, 3}, 1), clamps(n, n),
-		loops([]int{1, 0, 5, 11}), shadows(n), closure(n, "c")(2), First([]int{n}, 0), First([]*Item{}, nil), cart.Enabled(lib.Info))
+		loops([]int{1, 0, 5, 11}), shadows(n), closure(n, "c")(2), copies(n, n > 0, make(chan bool, 1))(), First([]int{n}, 0), First([]*Item{}, nil), cart.Enabled(lib.Info))
 	sharing(n)
 	direct(n)
 	locked(&Counter)
