@@ -1,6 +1,8 @@
 package server_test
 
 import (
+	"io"
+	"net/http"
 	"testing"
 
 	"github.com/borescope/borescope/internal/natstest"
@@ -38,5 +40,33 @@ func TestReplicasExportEachSnapshotOnce(t *testing.T) {
 	}
 	if n := len(collector.Logs()); len(stored) != 150 || n != 150 {
 		t.Errorf("%d were stored and %d exported, of a limit of 150", len(stored), n)
+	}
+}
+
+// BenchmarkExport compares ingest without export, with a collector, and with one that never answers.
+func BenchmarkExport(b *testing.B) {
+	for _, state := range []string{"off", "up", "hung"} {
+		b.Run(state, func(b *testing.B) {
+			collector := otlptest.Start(b)
+			collector.Fail(func(_ http.ResponseWriter, req *http.Request) {
+				if _, _ = io.Copy(io.Discard, req.Body); state == "hung" {
+					<-req.Context().Done()
+				}
+			})
+			r := newRig(b, func(r *rig) {
+				if state != "off" {
+					r.config.OTLPEndpoint = collector.URL
+				}
+			})
+			a := r.agent("a", shop(1))
+			id := r.create(obj{"limits": obj{"snapshots": 1_000_000}}).ID
+			for b.Loop() {
+				for range 20 {
+					a.emit(id, 1, 1000)
+				}
+				a.drain()
+			}
+			b.ReportMetric(float64(b.N*20_000)/b.Elapsed().Seconds(), "snapshots/s")
+		})
 	}
 }
