@@ -100,7 +100,7 @@ test("what is copied as curl and as a command places the same probe", async ({ p
     limits: { rate: 7 },
   };
   await open(page, fleet, spec);
-  for (const name of ["Copy as curl"]) {
+  for (const name of ["Copy as curl", "Copy as command"]) {
     await page.getByRole("button", { name: /^More actions for main/ }).click();
     await page.getByRole("button", { name }).click();
     const command = await page.evaluate(() => navigator.clipboard.readText());
@@ -138,7 +138,13 @@ test("the list follows 1,000 snapshots a second with a screenful of rows, and ca
     window.frameTimes = [];
     requestAnimationFrame(frame);
   });
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable");
+  const cpu = async () =>
+    (await devtools.send("Performance.getMetrics")).metrics.find(({ name }) => name === "ThreadTime").value;
+  const before = await cpu();
   await fleet.ask("spin 6000");
+  console.log(`the page's main thread: ${Math.round((((await cpu()) - before) / 6) * 100)}% of a core`);
   const times = await page.evaluate(() => window.frameTimes);
   const gaps = times
     .slice(1)

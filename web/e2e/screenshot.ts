@@ -14,7 +14,7 @@ test("the screenshot", async ({ page, demo }) => {
   await page.getByRole("button", { name: "Only errors" }).click();
   await expect(page.getByTestId("listed")).toHaveText(/^(2[6-9]|3\d) listed/);
   await rows(page).filter({ hasText: "no carrier" }).nth(1).click();
-  await variable(page, "s").click();
+
   await variable(page, "to.Address").click();
   await addColumn(page, "to.Address.Country");
   await page.getByRole("heading", { level: 1 }).click();

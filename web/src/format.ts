@@ -51,7 +51,9 @@ export function placeName(spec: Omit<Spec, "target">): string {
 
 export function targetName({ service, host, pid, labels }: Spec["target"]): string {
   const labelled = Object.entries(labels ?? {}).map(([name, value]) => `${name}=${value}`);
-  return [service, host && `on ${host}`, pid && `pid ${pid}`, ...labelled].filter(Boolean).join(" ");
+  return [service, host && `${service ? "on" : "host"} ${host}`, pid && `pid ${pid}`, ...labelled]
+    .filter(Boolean)
+    .join(" ");
 }
 
 /** Spells out characters that would hide or reorder the text around them. */

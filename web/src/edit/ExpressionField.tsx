@@ -25,6 +25,7 @@ interface Props extends Shared {
   name: string;
   label: string;
   placeholder: string;
+  takesFocus?: boolean;
   value: string;
   onChange: (value: string) => void;
 }
@@ -97,6 +98,7 @@ export function ExpressionField(props: Props) {
       ],
     });
     view.current = editor;
+    if (props.takesFocus) editor.focus();
     return () => editor.destroy();
   }, []);
 

@@ -95,6 +95,7 @@ export function ProbeForm({ build, spec, probe }: Props) {
       <ExpressionField
         {...field}
         name="when"
+        takesFocus={!probe}
         label="Condition"
         placeholder="Every hit. Type a Go expression to keep fewer"
         value={draft.when}

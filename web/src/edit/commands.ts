@@ -14,6 +14,32 @@ export function asCurl(spec: Spec, server: string): string {
   ].join(" \\\n  ");
 }
 
+/** What the command assumes, and so need not be said. */
+const defaults: Record<string, unknown> = {
+  at: "call",
+  ttl: "1h",
+  rate: 1,
+  burst: 5,
+  snapshots: 1000,
+  depth: 3,
+  items: 100,
+  string: 256,
+};
+
 export function asCommand(spec: Spec, server: string): string {
-  return `printf %s ${shellWord(JSON.stringify(spec))} | borescope probe apply --server ${shellWord(server)} -f -`;
+  const {
+    target: { labels = {}, ...target },
+    function: name,
+    file,
+    line,
+    function_pattern: pattern,
+    limits,
+    ...rest
+  } = spec;
+  const label = Object.entries(labels).map((pair) => pair.join("="));
+  const flags = Object.entries({ server, ...target, label, pattern, ...rest, ...limits })
+    .filter(([flag, value]) => value !== undefined && value !== defaults[flag])
+    .flatMap(([flag, value]) => [value].flat().flatMap((one) => [`--${flag.replace("_", "-")}`, String(one)]));
+  const place = name ?? (file ? `${file}:${line}` : []);
+  return ["borescope", "probe", "add", place, flags].flat().map(shellWord).join(" ");
 }

@@ -68,6 +68,11 @@ export function Outline({ service, build }: { service: string; build: string }) 
           ))}
         </div>
       ))}
+      {data.next && (
+        <p class="muted">
+          Press <kbd>{shortcut}</kbd> to search the rest of the build.
+        </p>
+      )}
     </nav>
   );
 }

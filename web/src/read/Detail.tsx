@@ -1,5 +1,5 @@
 import type { Probe, Snapshot } from "../api/client";
-import { duration, timeOfDay, visible } from "../format";
+import { duration, shortName, timeOfDay, visible } from "../format";
 import { amended, go, query, snapshotLink } from "../routes";
 import { Icon } from "../ui/Icon";
 import { Menu } from "../ui/Menu";
@@ -25,8 +25,9 @@ function counterpart(snapshot: Snapshot, feed: Feed): Snapshot | undefined {
 
 function ending(snapshot: Snapshot): string {
   const { outcome, duration_ns } = snapshot;
+  if (!outcome) return `in ${shortName(snapshot.function)}`;
   const how = outcome === "returned" && failed(snapshot) ? "returned an error" : outcome;
-  return duration_ns === undefined ? (how ?? "") : `${how} after ${duration(duration_ns)}`;
+  return duration_ns === undefined ? how : `${how} after ${duration(duration_ns)}`;
 }
 
 export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; snapshot: Snapshot }) {

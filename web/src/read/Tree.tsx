@@ -8,7 +8,7 @@ import { Empty } from "../ui/Notice";
 import { complain, tell } from "../ui/Toast";
 import { filterFor } from "./filter";
 import { childrenOf, contents, groupsOf, type Node } from "./nodes";
-import { preview } from "./preview";
+import { background, preview } from "./preview";
 import { toggle } from "./selection";
 
 interface Item {
@@ -27,7 +27,12 @@ function itemsOf(snapshot: Snapshot, flipped: Map<string, boolean>): Item[] {
     const visit = (node: Node, level: number) => {
       const id = `${title} ${node.path}`;
       const { kind, children = [] } = contents(node).value;
-      const small = level === 1 && kind === "struct" && children.length <= 8 && node.value.display === undefined;
+      const small =
+        level === 1 &&
+        node.value !== background(snapshot) &&
+        kind === "struct" &&
+        children.length <= 8 &&
+        node.value.display === undefined;
       const open = children.length || node.value.chain?.length ? (flipped.get(id) ?? small) : undefined;
       items.push({ id, node, level, open, title: node === nodes[0] ? title : undefined });
       if (open) for (const child of childrenOf(node)) visit(child, level + 1);

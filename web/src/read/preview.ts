@@ -57,18 +57,21 @@ export function failure(snapshot: Snapshot): Value | undefined {
 
 export const failed = (snapshot: Snapshot) => snapshot.outcome === "panicked" || !!failure(snapshot);
 
+/** A method's receiver, when it has other arguments: it tends to be large, and the same in every call. */
+export function background({ function: name, args = [] }: Snapshot): Value | undefined {
+  return args.length > 1 && /\.(\(\*.+\)|[A-Z]\w*)\.\w+$/.test(name) ? args[0] : undefined;
+}
+
 /** A snapshot in a line: its message, or else what tells it most from the others. */
 export function gist(snapshot: Snapshot): string {
   if (snapshot.message) return visible(snapshot.message);
   const wrong = failure(snapshot);
   if (wrong) return `${snapshot.panic ? "panic: " : ""}${preview(wrong)}`;
-  // A receiver tends to be the same in every call.
-  const isMethod = /\.(\(\*.+\)|[A-Z]\w*)\.\w+$/.test(snapshot.function);
-  const args = snapshot.args ?? [];
+
   const values = [
     ...(snapshot.watches ?? []),
     ...(snapshot.locals ?? []),
-    ...args.slice(isMethod && args.length > 1 ? 1 : 0),
+    ...(snapshot.args ?? []).filter((arg) => arg !== background(snapshot)),
   ];
   return values
     .filter((value) => !value.unavailable)

@@ -81,15 +81,14 @@ export function CodeView(props: Props) {
   }, [file, text, spots, labels, line]);
 
   // Values come with a pane below, which leaves the code less room.
-  const labelled = [...labels.keys()];
-  const first = Math.min(line ?? 0, ...labelled);
+  const hasValues = labels.size > 0;
   useLayoutEffect(() => {
     const editor = view.current;
     if (!editor || !line || line > editor.state.doc.lines) return;
     const start = (n: number) => editor.state.doc.line(Math.max(n, 1)).from;
-    const top = start(Math.max(first, line - 8) - 2);
+    const top = start(line - (editor.state.doc.line(line).text.startsWith("func") ? 2 : 9));
     editor.dispatch({ selection: { anchor: start(line) }, effects: EditorView.scrollIntoView(top, { y: "start" }) });
-  }, [file, text, line, first, labelled.length > 0]);
+  }, [file, text, line, hasValues]);
 
   const hovered = pointed && spots.get(pointed.line);
   return (

@@ -94,7 +94,7 @@ function Instances({ probe, instances }: { probe: Probe; instances: Instance[] }
               {shortName(skipped.function)}
             </td>
             <td>skipped</td>
-            <td class="wraps">{skipped.reason}</td>
+            <td class="wraps">{skipped.reason.replace(skipped.function, "It")}</td>
           </tr>
         ))}
         {Math.max(instances.length, probe.skipped.length) > mostRows && (
