@@ -48,5 +48,15 @@ matrix-reader:
 explore:
 	scripts/go-test -count=1 -timeout 2h -v ./e2e/explore -full
 
+.PHONY: dist check-dist
+
+dist:
+	scripts/dist
+
+# What `make dist` made, installed; and its units, under systemd on Debian 12's kernel in QEMU.
+check-dist: dist
+	scripts/setup test
+	BORESCOPE_DIST=$(CURDIR)/dist scripts/go-test -count=1 -timeout 30m -v ./e2e/install
+
 clean:
 	rm -rf borescope dist .tools web/node_modules

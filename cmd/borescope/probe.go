@@ -2,8 +2,10 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"net"
 	"net/http"
 	"net/url"
 	"path"
@@ -53,12 +55,18 @@ func (f *clientFlags) calling(run func(*cobra.Command, *client.Client, []string)
 
 // explain says what to do about a server that gave no answer.
 func (f *clientFlags) explain(err error) error {
-	if e, ok := errors.AsType[*url.Error](err); ok && !errors.Is(err, context.Canceled) {
+	cause := err
+	if e, ok := errors.AsType[*url.Error](err); ok {
+		cause = e.Err
+	}
+	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
+	_, unreached := errors.AsType[*net.OpError](err)
+	if (untrusted || unreached) && !errors.Is(err, context.Canceled) {
 		hint := "check that it runs, and --server or BORESCOPE_SERVER"
-		if strings.Contains(e.Err.Error(), "x509:") {
+		if untrusted {
 			hint = "name the certificate that signed it with --tls-ca"
 		}
-		return fmt.Errorf("cannot reach the server at %s: %w\n%s", f.server, e.Err, hint)
+		return fmt.Errorf("cannot reach the server at %s: %w\n%s", f.server, cause, hint)
 	}
 	return err
 }

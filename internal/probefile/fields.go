@@ -52,6 +52,9 @@ func (f *file) object(n *yaml.Node, t reflect.Type, path string) (map[string]any
 	if n.Kind != yaml.MappingNode {
 		return nil, mistake(n, "%s must be fields, each written as NAME: VALUE", cmp.Or(path, "a probe"))
 	}
+	if len(n.Content) > 2*maxFields {
+		return nil, mistake(n, "%s has more than the limit of %d fields", cmp.Or(path, "a probe"), maxFields)
+	}
 	// The library resolves merges (<<), and refuses a key that repeats.
 	var members map[string]yaml.Node
 	if err := n.Decode(&members); err != nil {
@@ -166,8 +169,10 @@ func number(n *yaml.Node, t reflect.Type, path string) (any, error) {
 func (f *file) text(n *yaml.Node, path string) (string, error) {
 	var source string
 	if n.Line <= len(f.lines) {
-		line := []rune(f.lines[n.Line-1])
-		source = string(line[min(n.Column-1, len(line)):])
+		const beyond = 200 // is enough of a comment, and all of a file may be on one line
+		line := f.lines[n.Line-1]
+		line = line[min(n.Column-1, len(line)):]
+		source = string(line[:min(len(n.Value)+beyond, len(line))])
 	}
 	plain := n.Style&^yaml.TaggedStyle == 0
 	switch {

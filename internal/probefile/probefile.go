@@ -24,6 +24,7 @@ const (
 	MaxBytes  = 1 << 20
 	MaxProbes = 1000
 	maxValues = 200_000
+	maxFields = 256 // of one object; the library compares every pair
 )
 
 // Probe is one of a file's probes.
@@ -45,7 +46,10 @@ func Read(r io.Reader) ([]Probe, error) {
 		return nil, errors.New("it is not text in UTF-8; save it as that")
 	}
 	text := asYAML(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw)))
-	f := &file{lines: strings.Split(text, "\n")}
+	f := &file{}
+	for line := range strings.SplitSeq(text, "\n") {
+		f.lines = append(f.lines, []rune(line))
+	}
 	for documents := yaml.NewDecoder(strings.NewReader(text)); ; {
 		var document yaml.Node
 		if err := documents.Decode(&document); errors.Is(err, io.EOF) {
@@ -64,7 +68,7 @@ func Read(r io.Reader) ([]Probe, error) {
 }
 
 type file struct {
-	lines  []string
+	lines  [][]rune // as YAML counts columns
 	probes []Probe
 	values int
 }
@@ -94,7 +98,7 @@ func (f *file) add(n *yaml.Node, top bool) error {
 
 var (
 	jsonString    = `"(?:[^"\\\n]|\\.)*"`
-	stringOrNote  = regexp.MustCompile(jsonString + `|//.*|/\*(?s:.*?)\*/`)
+	stringOrNote  = regexp.MustCompile(jsonString + `|//.*|/\*(?s:.*?)(?:\*/|\z)`)
 	trailingComma = regexp.MustCompile(`,\s*([}\]])`)
 )
 
@@ -127,7 +131,7 @@ func asYAML(text string) string {
 }
 
 var (
-	needsQuotes = regexp.MustCompile(`(?i)^[\s-]*(?:when|log|function|function_pattern)\s*:\s+(?:[{\[*&%@` + "`" + `]|[^'"].*:\s|["'].*["']\s*[^\s#])`)
+	needsQuotes = regexp.MustCompile(`(?i)^[\s-]*(?:when|log|function|function_pattern)\s*:\s+(?:[!{\[*&%@` + "`" + `]|[^'"].*:\s|["'].*["']\s*[^\s#])`)
 	tabbed      = regexp.MustCompile(`^ *\t\s*[^\s#]`)
 	pastedSpace = regexp.MustCompile(`^ *\x{a0}|:\x{a0}`)
 )
@@ -135,8 +139,8 @@ var (
 // explain adds the likely cause to an error of syntax, whose line is often not the one at fault.
 func (f *file) explain(err error) error {
 	text := strings.TrimPrefix(err.Error(), "yaml: ")
-	for i, line := range f.lines {
-		switch {
+	for i, runes := range f.lines {
+		switch line := string(runes); {
 		case tabbed.MatchString(line):
 			return fmt.Errorf("%s\nline %d is indented with a tab, and YAML takes spaces", text, i+1)
 		case pastedSpace.MatchString(line):
