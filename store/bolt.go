@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -39,6 +40,7 @@ const (
 type boltStore struct {
 	db     *bbolt.DB
 	writer *writer[func(*boltTx) error]
+	full   atomic.Int64 // when the disk last was, in Unix nanoseconds
 
 	mu        sync.Mutex
 	watcher   func(Record)
@@ -145,7 +147,10 @@ func (s *boltStore) commit(group []func(*boltTx) error) error {
 		return nil
 	})
 	if err != nil {
-		return diskError(err)
+		if err = diskError(err); errors.Is(err, ErrFull) {
+			s.full.Store(time.Now().UnixNano())
+		}
+		return err
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

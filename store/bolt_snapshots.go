@@ -71,6 +71,11 @@ func (tx *boltTx) save(sh *shelf) error {
 }
 
 func (s *boltStore) Append(ctx context.Context, batches []Batch) error {
+	// A commit fails as a whole. So while the disk is full, snapshots mostly stay
+	// out of the commits that are small enough to fit, or that would make room.
+	if time.Since(time.Unix(0, s.full.Load())) < time.Second {
+		return ErrFull
+	}
 	return s.writer.do(ctx, func(tx *boltTx) error {
 		shelves := map[string]*shelf{}
 		for i := range batches {

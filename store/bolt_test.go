@@ -78,9 +78,10 @@ func TestAFullDiskIsAClearErrorAndDamagesNothing(t *testing.T) {
 	}
 	wantDescending(t, s.all("p", 1000), stored*100-1, 0)
 
-	must(t, syscall.Mount("", dir, "", syscall.MS_REMOUNT, "size=8m"))
-	s.add(next(stored))
-	wantDescending(t, s.all("p", 1000), stored*100+99, 0)
+	must(t, s.Trim(t.Context(), time.Time{}, 500_000))
+	eventually(t, "trimming has made room", func() bool { return s.Append(t.Context(), []Batch{next(stored)}) == nil })
+	left := s.all("p", 1000)
+	wantDescending(t, left, stored*100+99, stored*100+100-max(len(left), 500))
 	must(t, s.Store.(*boltStore).db.View(func(tx *bbolt.Tx) error { return <-tx.Check() }))
 }
 

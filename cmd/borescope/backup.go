@@ -15,20 +15,23 @@ import (
 func backupCommand() *cobra.Command {
 	var f clientFlags
 	cmd := &cobra.Command{
-		Use:   "backup FILE",
+		Use:   "backup [FILE]",
 		Short: "Save a running server's store to a file",
-		Long: `Save a running server's store, as it is at one moment, to FILE, or with - to
+		Long: `Save a running server's store, as it is at one moment, to FILE, or else to
 standard output. It needs an admin token. The file holds captured values.
 
 To restore it, stop the server and copy the file into its data folder as ` + storeFile + `.`,
 		Example: "  borescope backup /backups/borescope.db",
-		Args:    cobra.ExactArgs(1),
+		Args:    cobra.MaximumNArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			c, err := f.connect()
 			if err != nil {
 				return err
 			}
-			if args[0] == "-" {
+			if len(args) == 0 || args[0] == "-" {
+				if info, err := os.Stdout.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
+					return usagef("a backup is not text; name a file, or redirect standard output")
+				}
 				_, err := c.Backup(cmd.Context(), cmd.OutOrStdout())
 				return err
 			}
