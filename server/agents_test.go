@@ -98,8 +98,20 @@ func TestAnAgentPastALimitIsToldWhich(t *testing.T) {
 	for pid := range 10_001 {
 		processes = append(processes, probes.Process{PID: pid, Unavailable: &probes.Note{}})
 	}
+	var instances []wire.Instance
+	for pid := range 200_001 {
+		instances = append(instances, wire.Instance{InstanceKey: wire.InstanceKey{PID: pid}})
+	}
+	labels := map[string]string{}
+	for i := range 65 {
+		labels[fmt.Sprint(i)] = ""
+	}
+	if _, err := r.endpoint().Dial(t.Context(), wire.Hello{Name: "a", Key: "k", Labels: labels}); err == nil || !strings.Contains(err.Error(), "64 labels") {
+		t.Errorf("got %v", err)
+	}
 	i := 0
 	for says, m := range map[string]wire.Message{
+		"200000 instances":  {Status: &wire.Status{Instances: instances}},
 		"10000 processes":   {Status: &wire.Status{Processes: processes}},
 		"not a SHA-256":     {Status: &wire.Status{Processes: []probes.Process{{Build: "../x"}}}},
 		"over the limit of": {Batch: &wire.Batch{Data: make([]byte, wire.BatchSize+wire.MaxSnapshot+1025)}},

@@ -12,6 +12,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
+	"github.com/borescope/borescope/internal/natstest"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/store"
@@ -91,6 +92,20 @@ func bareRate(b *testing.B, items []wire.Item, batches, perCommit int) float64 {
 		}))
 	}
 	return float64(n) / time.Since(start).Seconds()
+}
+
+// BenchmarkIngestNATS is BenchmarkIngest's way, into three NATS servers that each keep a copy.
+func BenchmarkIngestNATS(b *testing.B) {
+	r := newRig(b, func(r *rig) { r.nats = natstest.Start(b, 3).URL() })
+	a := r.agent("a", shop(1))
+	data, _ := kilobyteBatch(b, r.create(obj{"limits": obj{"snapshots": 1e6}}).ID)
+	for b.Loop() {
+		for range 2 * wire.Window {
+			a.Spool(data)
+		}
+		a.drain()
+	}
+	b.ReportMetric(float64(b.N*2*wire.Window*perBatch)/b.Elapsed().Seconds(), "snapshots/s")
 }
 
 // BenchmarkPage reads 100 snapshots over HTTP, from the top and from the middle of a probe's.

@@ -2,12 +2,14 @@ package server_test
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -16,6 +18,7 @@ import (
 
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/store"
 )
 
 func (r *rig) socket(token, query string) (*websocket.Conn, int) {
@@ -144,7 +147,8 @@ func TestWithAFullDiskSnapshotsWaitAndCallersAreTold(t *testing.T) {
 	t.Cleanup(func() { must(t, syscall.Unmount(dir, 0)) })
 	r := newRig(t, func(r *rig) { r.config.Data = dir })
 	a := r.agent("a", shop(1))
-	p := r.create(nil)
+	p, lost, eager := r.create(nil), r.create(nil), r.dial("eager")
+	must(t, until(eager, func(m wire.Message) bool { return m.Desired != nil }))
 	for range 2 * wire.Window {
 		a.Spool(item(p.ID, `{"message":"`+strings.Repeat("x", 200_000)+`"}`))
 	}
@@ -154,9 +158,54 @@ func TestWithAFullDiskSnapshotsWaitAndCallersAreTold(t *testing.T) {
 	eventually(t, "the metrics show it", func() bool {
 		return !strings.Contains(string(r.as(adminToken, "GET /metrics", nil).body), "borescope_server_ingest_failures_total 0\n")
 	})
+	for seq := range uint64(wire.Window + 1) {
+		must(t, eager.Send(wire.Message{Batch: &wire.Batch{Spool: "s", Seq: seq + 1, Data: item(lost.ID, `{"message":"`+strings.Repeat("x", 1<<20)+`"}`)}}))
+	}
+	if err := until(eager, nil); !strings.Contains(err.Error(), "more than 8 batches") {
+		t.Errorf("an agent that did not wait was told %v", err)
+	}
 	must(t, syscall.Mount("", dir, "", syscall.MS_REMOUNT, "size=32m"))
 	a.drain()
 	if got, err := r.Snapshots(t.Context(), p.ID, 0); err != nil || len(got) != 2*wire.Window {
 		t.Errorf("%d snapshots: %v", len(got), err)
+	}
+}
+
+func TestProbesAreCapped(t *testing.T) {
+	r := newRig(t)
+	waiting := spec(obj{"allow": []string{"no_target"}, "paused": true})
+	var wg sync.WaitGroup
+	for worker := range 1000 { // straight into the store, where writes share commits
+		wg.Go(func() {
+			for i := worker; i < 19_999; i += 1000 {
+				id := fmt.Sprint("p", i)
+				if err := r.config.Store.Put(t.Context(), store.Record{Table: "probes", Key: id, Value: []byte(`{"id":"` + id + `"}`)}); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	wg.Wait()
+	last := want[probes.Probe](r, 201, "POST /probes", waiting)
+	want[obj](r, 429, "POST /probes", waiting)
+	want[obj](r, 204, "DELETE /probes/"+last.ID, nil)
+	want[obj](r, 201, "POST /probes", waiting)
+}
+
+func TestAPeerThatSaysNothingIsDropped(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	half, err := new(net.Dialer).DialContext(t.Context(), "tcp", r.url[len("http://"):])
+	must(t, err)
+	defer func() { _ = half.Close() }()
+	_, err = io.WriteString(half, "GET /healthz HTTP/1.1\r\n")
+	must(t, errors.Join(err, half.SetReadDeadline(time.Now().Add(time.Minute))))
+	silent, err := r.endpoint().Dial(t.Context(), wire.Hello{Name: "a", Key: "k"})
+	must(t, err)
+	if err := until(silent, nil); !strings.Contains(err.Error(), "within 10s") {
+		t.Errorf("an agent with no status was told %v", err)
+	}
+	if _, err := io.ReadAll(half); err != nil {
+		t.Errorf("half a request was not closed: %v", err)
 	}
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"regexp"
@@ -41,6 +42,7 @@ func BenchmarkFleet(b *testing.B) {
 type fleet struct {
 	b        *testing.B
 	server   *rig.Rig
+	other    *rig.Rig // a replica that holds no agent, if the store is shared
 	agents   []*simagent.Agent
 	arrivals chan time.Time
 	probes   []string
@@ -57,13 +59,21 @@ func measureFleet(b *testing.B, n int, flags []string) {
 			}
 		}
 	}
-	empty := f.memory()
+	empty, otherEmpty := f.memory(r), 0.0
+	if flags != nil {
+		f.other = startServer(b, flags...)
+		otherEmpty = f.memory(f.other)
+		defer f.other.Server.Stop()
+	}
 	defer run(b, f.agents)()
 	awaitProcesses(b, r, n*processesEach)
 
 	f.spread()
 	f.traffic()
-	b.ReportMetric((f.memory()-empty)/float64(n), "kB/agent")
+	b.ReportMetric((f.memory(r)-empty)/float64(n), "kB/agent")
+	if f.other != nil {
+		b.ReportMetric((f.memory(f.other)-otherEmpty)/float64(n), "kB/agent-other")
+	}
 
 	start := time.Now()
 	for _, a := range f.agents {
@@ -118,10 +128,14 @@ func (f *fleet) traffic() {
 		name string
 		busy int
 	}{{"idle", 0}, {"10-busy", 10}, {"all-busy", len(f.agents)}} {
-		statuses, cpu := f.metric("borescope_server_agent_statuses_total"), f.metric("process_cpu_seconds_total")
+		statuses, cpu := f.rise(f.server, "borescope_server_agent_statuses_total"), f.rise(f.server, "process_cpu_seconds_total")
+		otherCPU := f.rise(cmp.Or(f.other, f.server), "process_cpu_seconds_total")
 		f.tick(span, phase.busy)
-		f.b.ReportMetric((f.metric("borescope_server_agent_statuses_total")-statuses)/span, "statuses/s-"+phase.name)
-		f.b.ReportMetric((f.metric("process_cpu_seconds_total")-cpu)/span*100, "%cpu-"+phase.name)
+		f.b.ReportMetric(statuses()/span, "statuses/s-"+phase.name)
+		f.b.ReportMetric(cpu()/span*100, "%cpu-"+phase.name)
+		if f.other != nil {
+			f.b.ReportMetric(otherCPU()/span*100, "%cpu-other-"+phase.name)
+		}
 	}
 }
 
@@ -148,14 +162,19 @@ func (f *fleet) number(text []byte, pattern string) float64 {
 	return n
 }
 
-func (f *fleet) metric(name string) float64 {
-	_, text := f.server.Do("GET", "/metrics", nil)
-	return f.number(text, name)
+// rise returns a function that says how far a server's metric has risen since now.
+func (f *fleet) rise(r *rig.Rig, name string) func() float64 {
+	read := func() float64 {
+		_, text := r.Do("GET", "/metrics", nil)
+		return f.number(text, name)
+	}
+	start := read()
+	return func() float64 { return read() - start }
 }
 
 // memory is the server's resident anonymous memory in kB, garbage and all.
-func (f *fleet) memory() float64 {
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", f.server.Server.PID))
+func (f *fleet) memory(r *rig.Rig) float64 {
+	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", r.Server.PID))
 	rig.Must(f.b, err)
 	return f.number(status, "RssAnon:") * 1.024
 }

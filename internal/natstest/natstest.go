@@ -41,12 +41,20 @@ type Node struct {
 // Start starts n servers with JetStream. flags are added to each one's.
 func Start(t testing.TB, n int, flags ...string) *Cluster {
 	t.Helper()
-	addresses := freeAddresses(t, 2*n)
+	// A loopback address of its own keeps other tests from taking a port while its server is down.
+	host := fmt.Sprintf("127.%d.%d.%d", 1+os.Getpid()>>8%250, os.Getpid()%256, 1+clusters.Add(1)%250)
+	return StartOn(t, host, n, flags...)
+}
+
+// StartOn is Start at a given loopback address.
+func StartOn(t testing.TB, host string, n int, flags ...string) *Cluster {
+	t.Helper()
+	addresses := freeAddresses(t, host, 2*n)
 	routes := "nats://" + strings.Join(addresses[n:], ",nats://")
 	c := &Cluster{}
 	for i, address := range addresses[:n] {
 		dir := t.TempDir()
-		host, port, _ := net.SplitHostPort(address)
+		_, port, _ := net.SplitHostPort(address)
 		node := &Node{Name: fmt.Sprint("n", i), Address: address, t: t}
 		node.args = append([]string{"-js", "-sd", dir, "-a", host, "-p", port, "-n", node.Name, "-l", filepath.Join(dir, "log")}, flags...)
 		if n > 1 {
@@ -59,10 +67,8 @@ func Start(t testing.TB, n int, flags ...string) *Cluster {
 	return c
 }
 
-func freeAddresses(t testing.TB, n int) (addresses []string) {
+func freeAddresses(t testing.TB, host string, n int) (addresses []string) {
 	t.Helper()
-	// A loopback address of its own keeps other tests from taking a port while its server is down.
-	host := fmt.Sprintf("127.%d.%d.%d", 1+os.Getpid()>>8%250, os.Getpid()%256, 1+clusters.Add(1)%250)
 	for range n {
 		l, err := new(net.ListenConfig).Listen(t.Context(), "tcp", host+":0")
 		if err != nil {

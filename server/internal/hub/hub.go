@@ -71,11 +71,7 @@ func (h *Hub) Serve(ctx context.Context, conn *wire.Conn, caller *access.Caller)
 	l := newLink(ctx, h, conn)
 	defer l.wait()
 	defer h.open.Add(-1)
-	if h.open.Add(1) > MaxAgents {
-		l.end(fmt.Errorf("this server has %d agents, which is its limit", MaxAgents))
-		return
-	}
-	if err := h.join(l, caller); err != nil {
+	if err := h.join(l, caller, h.open.Add(1) > MaxAgents); err != nil {
 		l.end(err)
 		h.Log.Warn("an agent was turned away", "address", caller.Address, "reason", context.Cause(l.ctx))
 		return
@@ -91,11 +87,14 @@ func (h *Hub) Serve(ctx context.Context, conn *wire.Conn, caller *access.Caller)
 	}
 }
 
-func (h *Hub) join(l *link, caller *access.Caller) error {
+func (h *Hub) join(l *link, caller *access.Caller, full bool) error {
 	defer time.AfterFunc(helloTime, func() { l.end(fmt.Errorf("no hello and status came within %v", helloTime)) }).Stop()
 	m, err := l.conn.Receive()
 	if err != nil {
 		return err
+	}
+	if full { // said only now, since closing on an unread hello could lose the reason
+		return fmt.Errorf("this server has %d agents, which is its limit", MaxAgents)
 	}
 	if l.agent, err = introduce(m.Hello); err != nil {
 		return err
