@@ -106,6 +106,9 @@ var (
 	noRoom   = &probes.Note{Code: probes.SizeLimit, Reason: "the agent's buffers were full; lower the rate or the limits"}
 	changing = &probes.Note{Code: probes.Unreadable, Reason: "it was changing while it was read"}
 	tooDeep  = &probes.Note{Code: probes.DepthLimit, Reason: "it is past limits.depth; watch it, or raise the limit"}
+
+	notCopied  = &probes.Note{Code: probes.Unreadable, Reason: "it was not copied: it is nested too deeply, or changed while it was read"}
+	zoneTables = &probes.Note{Code: probes.SizeLimit, Reason: "a time's location is copied without its tables; watch it"}
 )
 
 // whyMissing says why the record lacks the memory at addr.
@@ -118,7 +121,7 @@ func (r *record) whyMissing(addr uint64) *probes.Note {
 	case r.Flags&vm.FlagFull != 0, r.size > vm.ItemBytes:
 		return tooBig
 	}
-	return &probes.Note{Code: probes.Unreadable, Reason: "it was not copied: it is nested too deeply, or changed while it was read"}
+	return notCopied
 }
 
 // textBudget bounds what one record decodes to, since shared values are copied

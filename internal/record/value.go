@@ -131,6 +131,9 @@ func (t *tree) fields(v *probes.Value, o object, depth int) {
 		} else {
 			field = t.value(o.part(f.Type, f.Offset), depth)
 		}
+		if field.Unavailable == notCopied && o.t.Path == "time.Location" {
+			field.Unavailable = zoneTables
+		}
 		field.Name = f.Name
 		v.Children = append(v.Children, field)
 	}
