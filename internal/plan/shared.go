@@ -44,6 +44,8 @@ func (c *compiler) goroutine(fail vm.Label) {
 	a.Load(vm.RegStackTop, vm.Imm(vm.TempAt+rt.GStackHi), 8)
 	if rt.GoID != 0 {
 		a.Load(vm.RegGoroutine, vm.Imm(vm.TempAt+rt.GoID), 8)
+		// Every thread's system stack has the ID 0, and timers call time.sendTime there.
+		a.If(vm.OpEq, vm.RegGoroutine, vm.RegZero, func() { a.Do(vm.OpSub, vm.RegGoroutine, vm.RegZero, regG) })
 	} else {
 		a.Set(vm.RegGoroutine, regG) // as good for pairing, and the decoder leaves it out
 	}

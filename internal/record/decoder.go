@@ -97,7 +97,7 @@ func wallTime(monotonic uint64) time.Time {
 func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 	s := &probes.Snapshot{Time: start.at.UTC(), Stack: d.stack(start), StackTruncated: start.Flags&(vm.FlagMoreStack|vm.FlagBare) != 0}
 	s.Function, s.File, s.Line = s.Stack[0].Function, s.Stack[0].File, s.Stack[0].Line
-	if d.plan.Runtime.GoID != 0 {
+	if d.plan.Runtime.GoID != 0 && int64(start.Goroutine) > 0 { // a system stack has a negative one
 		s.Goroutine = start.Goroutine
 	}
 	if at := start.capture.Span; at != nil && start.block != nil && start.word(*at)|start.word(*at+8) != 0 {
