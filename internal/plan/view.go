@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	noDebugInfo  = probes.Note{Code: probes.NoDebugInfo, Reason: "the build is stripped of its debug info; supply its unstripped twin with `borescope debug upload`, or under the agent's --debug-dir"}
+	noDebugInfo  = probes.Note{Code: probes.NoDebugInfo, Reason: "the build is stripped of its debug info; supply its unstripped twin with `borescope upload-debug`, or under the agent's --debug-dir"}
 	optimizedOut = probes.Note{Code: probes.OptimizedOut, Reason: "the compiler does not keep it here"}
 	inFloat      = probes.Note{Code: probes.FloatRegister, Reason: "it is in a floating-point register, which BPF cannot read, and the function has not stored it"}
 )

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/arch/x86/x86asm"
 
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/gobin/code"
 )
 
 // Approach is one way to a RET, from a site before it. The kernel single-steps
@@ -98,31 +99,42 @@ func (f *Func) Epilogue(ret uint64) []Approach {
 }
 
 // ReturnLine returns the line of the return statement that leads to a RET, or
-// 0. When the compiler merges blocks, an epilogue can take the position of an
-// inlined call further up; the statement is then the last of the function's
-// own instructions before it.
+// 0. When the compiler turns an if into a conditional move, it merges the block
+// after it into the one before, and the epilogue takes the if's position, which
+// may be an inlined call's. The statement's line then survives only on a move
+// that puts a result in place.
 func (f *Func) ReturnLine(ret uint64) int {
-	i, _ := f.index(ret)
-	for ; i >= 0; i-- {
+	end, _ := f.index(ret)
+	own := f.bin.Frames(ret)
+	if len(own) == 0 {
+		return 0
+	}
+	latest, last, selects := own[len(own)-1].Line, -1, false
+	for i := end - 1; i >= 0 && len(f.jumps[i+1]) == 0 && (f.insts[i].Flow == gobin.Next || f.insts[i].Flow == gobin.Call); i-- {
 		frames := f.bin.Frames(f.insts[i].PC)
-		if len(frames) == 1 {
-			return frames[0].Line
+		if last < 0 && !slices.Equal(frames, own) {
+			last = i
 		}
-		// Past the epilogue, an inlined call is the statement's own: return f().
-		if epilogue := f.insts[i].PC == ret || f.fn.SPDelta(f.insts[i].PC) != f.fn.SPDelta(f.insts[i+1].PC) || f.restoresFP(i); !epilogue && len(frames) > 0 {
-			return frames[len(frames)-1].Line
+		if len(frames) > 0 {
+			latest, selects = max(latest, frames[len(frames)-1].Line), selects || f.selects(i)
 		}
-		if len(f.jumps[i]) > 0 || i == 0 || f.insts[i-1].Flow != gobin.Next && f.insts[i-1].Flow != gobin.Call {
-			break
+	}
+	if len(own) == 1 && (latest == own[0].Line || !selects) {
+		return own[0].Line
+	}
+	if last >= 0 && f.insts[last].Class == code.Move && f.insts[last].Slot.Access != code.Stores {
+		if frames := f.bin.Frames(f.insts[last].PC); len(frames) == 1 && frames[0].Line == latest {
+			return latest
 		}
 	}
 	return 0
 }
 
-// restoresFP reports whether an instruction loads the frame pointer from the frame.
-func (f *Func) restoresFP(i int) bool {
-	if in := f.insts[i]; !f.amd64 {
-		return word(in)&31 == 29
+// selects reports whether an instruction makes a value from the flags.
+func (f *Func) selects(i int) bool {
+	if !f.amd64 {
+		return word(f.insts[i])>>21&0x1ff == 0xd4 || word(f.insts[i])&0xff200c00 == 0x1e200c00 // CSEL and its kin, FCSEL
 	}
-	return x86(f.insts[i]).Args[0] == x86asm.RBP
+	op := x86(f.insts[i]).Op
+	return op >= x86asm.CMOVA && op <= x86asm.CMOVS || op >= x86asm.SETA && op <= x86asm.SETS
 }
