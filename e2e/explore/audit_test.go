@@ -56,10 +56,9 @@ func (a *audit) snapshot(p *probe, s *probes.Snapshot) {
 	}
 	seen := sighting{s.Time, s.Stack}
 	switch last := s.Stack[len(s.Stack)-1].Function; {
-	case s.StackTruncated:
+	case s.StackTruncated, s.Goroutine == 0: // the runtime calls a few functions on a system stack
 	case last == "runtime.goexit":
 		a.sightings[s.Goroutine] = append(a.sightings[s.Goroutine], seen)
-	case last == "runtime.rt0_go", last == "runtime.mstart": // the runtime calls a few functions outside any goroutine
 	default:
 		a.found.note(oddities, "stacks that do not reach runtime.goexit", p.place+" ends at "+last)
 	}
