@@ -74,6 +74,7 @@ For a flag that repeats, separate the values with commas.`,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error { return flagsFromEnv(cmd.Flags()) },
 	}
 	root.AddCommand(children...)
+	plainSwitches(root)
 	return root
 }
 

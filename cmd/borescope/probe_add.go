@@ -16,6 +16,7 @@ import (
 type addFlags struct {
 	storedFlags
 	labels []string
+	metric probes.Metric
 	dry    bool
 }
 
@@ -30,6 +31,7 @@ of --service, --host, --label and --pid, now and until it expires. It waits a
 few seconds for the probe to be attached, and prints its ID.`,
 		Example: `  borescope probe add --service shop Cart.Add --when 'failed()'
   borescope probe add --service shop --label zone=eu cart.go:48 --log 'total is {total}' --ttl 15m
+  borescope probe add --service shop Cart.Add --metric add --value 'duration()' --by 'failed()'
   borescope probe add --service shop --pattern '^shop\.\(\*Cart\)' --at entry --dry-run`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -46,6 +48,9 @@ few seconds for the probe to be attached, and prints its ID.`,
 	flags.IntVar(&target.PID, "pid", 0, "only this process")
 	f.registerPattern(cmd)
 	f.storedFlags.register(cmd)
+	flags.StringVar(&f.metric.Name, "metric", "", "count hits under this `name`, and take no snapshots")
+	flags.StringVar(&f.metric.Value, "value", "", "with --metric: keep a histogram of this integer `expression`, or of duration()")
+	flags.StringVar(&f.metric.By, "by", "", "with --metric: keep a series for each value of this `expression`")
 	flags.BoolVar(&f.spec.Paused, "paused", false, "add it paused")
 	flags.BoolVar(&f.dry, "dry-run", false, "check it, and attach nothing")
 	_ = cmd.RegisterFlagCompletionFunc("service", server.completing(serviceNames))
@@ -54,6 +59,9 @@ few seconds for the probe to be attached, and prints its ID.`,
 
 func (f *addFlags) complete(args []string) error {
 	f.settle()
+	if f.metric != (probes.Metric{}) {
+		f.spec.Metric = &f.metric
+	}
 	target := &f.spec.Target
 	target.Labels = map[string]string{}
 	for _, label := range f.labels {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
@@ -91,9 +92,25 @@ func probeShowCommand(server *clientFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return showProbe(cmd.OutOrStdout(), &p, instances, strings.TrimRight(server.server, "/"))
+			if err := showProbe(cmd.OutOrStdout(), &p, instances, strings.TrimRight(server.server, "/")); err != nil || p.Metric == nil {
+				return err
+			}
+			return showSeries(cmd, c, p.ID)
 		}),
 	}
+}
+
+func showSeries(cmd *cobra.Command, c *client.Client, id string) error {
+	var totals probes.Aggregate
+	if err := c.Do(cmd.Context(), http.MethodGet, "/probes/"+url.PathEscape(id)+"/series", nil, &totals); err != nil || len(totals.Items) == 0 {
+		return err
+	}
+	heading := "\n"
+	if totals.Coverage < 1 {
+		heading += fmt.Sprintf("Sampled: the probe was armed %.4g%% of the time.\n", 100*totals.Coverage)
+	}
+	_, _ = io.WriteString(cmd.OutOrStdout(), heading) // the table reports it
+	return render.Table(cmd.OutOrStdout(), render.Series(&totals))
 }
 
 func showProbe(w io.Writer, p *probes.Probe, instances []probes.Instance, server string) error {
@@ -117,13 +134,20 @@ func showProbe(w io.Writer, p *probes.Probe, instances []probes.Instance, server
 	row("when", p.When)
 	row("watch", p.Watch...)
 	row("log", p.Log)
+	kept := "stored"
+	if p.Metric != nil {
+		kept = "counted"
+		row("metric", p.Metric.Name)
+		row("value", p.Metric.Value)
+		row("by", p.Metric.By)
+	}
 	for _, code := range p.Allow {
 		row("allow", string(code))
 	}
 	row("limits", limitsText(p.Limits))
 	row("expires", p.ExpiresAt.Local().Format(time.DateTime)+", "+humanize.Time(p.ExpiresAt))
 	row("state", string(p.State))
-	row("counts", render.Counts(&p.Status, "stored"))
+	row("counts", render.Counts(&p.Status, kept))
 	row("cost", time.Duration(p.CPUSeconds*float64(time.Second)).Round(time.Microsecond).String()+" of its targets' time so far")
 	for _, warning := range p.Warnings {
 		row("warning", warning.Reason)

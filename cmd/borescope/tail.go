@@ -55,6 +55,9 @@ Ctrl-C or the probe ends. With no ID it follows every probe.`,
 					return err
 				}
 			}
+			if t.probe.Metric != nil {
+				return fmt.Errorf("this is a metric probe, which takes no snapshots; read it with: borescope probe show %s", t.probe.ID)
+			}
 			t.client, t.screen = c, view.console(cmd, server.json)
 			return t.run(cmd.Context())
 		}),

@@ -59,6 +59,23 @@ func TestAProbeFromAddToRemove(t *testing.T) {
 	}
 }
 
+func TestShowPrintsAMetricProbesSeries(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	lab := r.Start("lab")
+	id := add(r, "main.step", "--metric", "steps", "--value", "n", "--by", "n > 3")
+	lab.Ask("step 9")
+	show := func() string {
+		out, _ := run(r, 0, "probe", "show", id)
+		return strings.Join(strings.Fields(out), " ")
+	}
+	rig.Eventually(t, "the series", show, func(out string) bool {
+		return strings.Contains(out, "9 hits: 9 counted") && strings.HasSuffix(out, "MAX true 6 6.5 ≤8 ≤16 ≤16 false 3 2 ≤2 ≤4 ≤4")
+	})
+	_, stderr := run(r, 1, "tail", id)
+	contains(t, stderr, "probe show "+id)
+}
+
 func TestMistakesNameTheirCause(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -72,12 +72,8 @@ func (s Style) outcome(snap *probes.Snapshot) string {
 	if snap.ReturnLine != 0 {
 		text += fmt.Sprintf(" at line %d", snap.ReturnLine)
 	}
-	if d := time.Duration(snap.DurationNS); d != 0 {
-		unit := time.Nanosecond
-		for d >= 1000*unit && unit < time.Second {
-			unit *= 10
-		}
-		text += " after " + d.Round(unit).String()
+	if snap.DurationNS != 0 {
+		text += " after " + duration(time.Duration(snap.DurationNS))
 	}
 	return s.Paint(hue, text)
 }
