@@ -24,8 +24,6 @@ type session struct {
 	differ   wire.Differ
 }
 
-var errShutdown = errors.New("the agent is shutting down")
-
 // serve returns why the connection ended.
 func (a *Agent) serve(ctx context.Context, conn *wire.Conn, endpoint wire.Endpoint) error {
 	a.connected.Store(true)
@@ -120,8 +118,8 @@ func (s *session) sendReports(ctx context.Context) error {
 			return err
 		}
 		if closed && !spooled {
-			s.conn.Bye(errShutdown.Error())
-			return errShutdown
+			// The server hangs up, since a reset from here could cut off the last report.
+			return s.conn.Send(wire.Message{Bye: "the agent is shutting down"})
 		}
 		// Changes gather for a moment, and for longer when reports are large.
 		time.Sleep(min(max(10*time.Millisecond, 10*time.Since(began)), time.Second))

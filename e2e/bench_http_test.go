@@ -36,7 +36,8 @@ func dialPrices(b *testing.B, address string) priceClient {
 
 func (c priceClient) ask() error {
 	_, err := c.conn.Write(priceRequest)
-	for line := []byte{}; err == nil; {
+	for err == nil {
+		var line []byte
 		if line, err = c.replies.ReadSlice('\n'); bytes.HasSuffix(line, []byte(`"total":799}`+"\n")) {
 			return nil
 		} else if bytes.HasPrefix(line, []byte("{")) {

@@ -138,6 +138,15 @@ func TestAgentInAContainerWithOnlyItsCapabilities(t *testing.T) {
 	probeWorks(t, r.Await(lab, lab.PID))
 }
 
+func TestAgentRefusesAnotherNamespacesProc(t *testing.T) {
+	t.Parallel()
+	r := rig.Empty(t)
+	r.StartServer()
+	agent := r.Run(r.Command("unshare", append([]string{"--pid", "--fork", "--kill-child", rig.Binary(t)}, r.AgentArgs()...)...))
+	equal(t, "status", agent.Wait(), 1)
+	contains(t, agent.Stderr(), "PID namespace")
+}
+
 func TestProbesFollowARollingDeploy(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

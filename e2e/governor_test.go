@@ -11,13 +11,13 @@ import (
 
 func TestHotProbeIsSampledWhileAQuietOneSeesEverything(t *testing.T) {
 	t.Parallel()
-	lab := rig.New(t, "--cpu-budget", "5").Start("lab")
+	lab := rig.New(t, "--cpu-budget", "1").Start("lab")
 	quiet := lab.Probe(rig.JSON{"function": "main.step"})
 	hot := lab.Probe(rig.JSON{"function": "main.hot", "limits": rig.JSON{"burst": 1, "rate": 5}})
 	began := time.Now()
 	lab.Ask("spin")
 
-	// Its savings last a tenth of a second, so later snapshots come from later windows.
+	// Its savings last 20 ms, so later snapshots come from later windows.
 	steps := 0
 	now := hot.Await("snapshots from several windows", func(p probes.Probe) bool {
 		lab.Ask("step 1")
@@ -40,15 +40,15 @@ func TestSlowCallOnABusyFunctionGetsItsReturn(t *testing.T) {
 	t.Parallel()
 	lab := rig.New(t, "--cpu-budget", "1").Start("lab")
 	probe := lab.Probe(rig.JSON{"function": "main.serve", "when": "d > 0", "limits": rig.Unlimited})
-	lab.Ask("busy 100")
+	lab.Ask("busy 30")
 	for range 4 {
-		lab.Ask("slow 100")
+		lab.Ask("slow 50")
 	}
 	probe.Await("the probe to be sampled", func(p probes.Probe) bool { return p.Counts.Hits > 0 && p.Coverage < 0.8 })
 	sampled := time.Now()
 	rig.Until(t, "a slow call from a later window", func() bool {
 		return slices.ContainsFunc(probe.Snapshots(1), func(s probes.Snapshot) bool {
-			return s.Time.After(sampled) && s.Outcome == probes.Returned && s.DurationNS >= int64(100*time.Millisecond)
+			return s.Time.After(sampled) && s.Outcome == probes.Returned && s.DurationNS >= int64(50*time.Millisecond)
 		})
 	})
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"io/fs"
 	"os/exec"
 	"path/filepath"
 
@@ -58,7 +60,11 @@ func runLocal(cmd *cobra.Command, f *localFlags, program *exec.Cmd) (err error) 
 	serverCtx, stopServer := context.WithCancel(context.WithoutCancel(cmd.Context()))
 	defer stopServer()
 	server, err := f.server.start(serverCtx, f.data)
-	if err != nil {
+	if errors.Is(err, fs.ErrPermission) {
+		// Whoever forgot sudo should hear that, and not about a folder.
+		_, _, unprivileged := f.agent.config.TryKernel()
+		return cmp.Or(unprivileged, err)
+	} else if err != nil {
 		return err
 	}
 	ctx, stopAgent := context.WithCancel(cmd.Context())

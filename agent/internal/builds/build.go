@@ -19,6 +19,9 @@ const (
 	keepAfterUpload = 3 * time.Second
 )
 
+// A server may send thousands of probes at once.
+const maxCompiling = 4
+
 // Build is an executable's contents, of which there may be many copies.
 type Build struct {
 	Hash, GoVersion string
@@ -26,6 +29,7 @@ type Build struct {
 	cache          *Cache
 	size           int64
 	opening        sync.Mutex
+	compiling      chan struct{}   // a slot for each plan that is being made
 	running        context.Context // until its last process has ended
 	asked          context.Context
 	end, noteAsked context.CancelFunc

@@ -166,6 +166,7 @@ func (c *Cache) file(f *File, bin *gobin.Binary) (first *reading) {
 		b = &Build{Hash: bin.Hash, GoVersion: bin.GoVersion, cache: c, size: f.id.size, debugInfo: bin.HasDWARF(), files: map[*File]struct{}{}}
 		b.running, b.end = context.WithCancel(context.Background())
 		b.asked, b.noteAsked = context.WithCancel(b.running)
+		b.compiling = make(chan struct{}, maxCompiling)
 		c.builds[b.Hash] = b
 		first = b.newReading(f)
 		first.bin = bin

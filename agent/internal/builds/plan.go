@@ -43,6 +43,8 @@ func (b *Build) Plan(probe *wire.Probe) (*Plan, error) {
 	b.cache.mu.Unlock()
 
 	p.once.Do(func() {
+		b.compiling <- struct{}{}
+		defer func() { <-b.compiling }()
 		p.err = r.use(keepAfterProbe, func(bin *gobin.Binary, cat *catalog.Catalog) (err error) {
 			p.Plan, err = b.cache.Compile(bin, cat, probe)
 			return err

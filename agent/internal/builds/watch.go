@@ -74,6 +74,11 @@ func (w *watcher) read() {
 			wd, mask := int32(binary.NativeEndian.Uint32(event)), binary.NativeEndian.Uint32(event[4:])
 			w.mu.Lock()
 			callbacks := slices.Collect(maps.Keys(w.watches[int(wd)]))
+			if mask&unix.IN_Q_OVERFLOW != 0 { // any file may have been closed unseen
+				for _, others := range w.watches {
+					callbacks = slices.AppendSeq(callbacks, maps.Keys(others))
+				}
+			}
 			w.mu.Unlock()
 			for _, tell := range callbacks {
 				(*tell)(mask&unix.IN_MODIFY != 0)

@@ -44,6 +44,10 @@ func NewScanner(selection Selection) (*Scanner, error) {
 	if err != nil {
 		return nil, err
 	}
+	// Pids read from /proc are handed to the kernel, which takes them in our own namespace.
+	if self, err := proc.Self(); err != nil || self.PID != os.Getpid() {
+		return nil, errors.New("/proc is not that of this process's PID namespace; share the host's PID namespace, or mount a /proc of this one")
+	}
 	s := &Scanner{selection: selection, proc: proc, pinned: map[int]uint64{}, selected: map[int]*Process{}, others: map[int]int{}}
 	for _, pid := range selection.pids {
 		p, err := proc.Proc(pid)

@@ -29,8 +29,8 @@ const (
 	rescanSpacing = 20 * time.Millisecond
 	// A call that is open for longer than this is reported as unfinished.
 	maxCall = 2 * time.Minute
-	// maxDetaching bounds the instances that hold threads while the kernel lets go of their links.
-	maxDetaching = 128
+	// Attaching and detaching block in the kernel, each on a thread, so only so many may at once.
+	maxAttaching, maxDisarming, maxClosing = 16, 128, 128
 )
 
 // Options configure an Engine.
@@ -54,8 +54,8 @@ type Engine struct {
 	governor *governor.Governor
 	records  *records
 
-	changed, rescan, rested signal
-	detaching               chan struct{}
+	changed, rescan, rested       signal
+	attaching, disarming, closing chan struct{}
 
 	stop  context.CancelFunc
 	loops sync.WaitGroup
@@ -63,7 +63,8 @@ type Engine struct {
 
 	mu        sync.Mutex
 	processes map[int]*process // all that are selected, Go or not
-	services  index[*process]  // those that can be probed
+	claims    map[int]*claims
+	services  index[*process] // those that can be probed
 	probes    map[string]*probe
 	targets   index[*probe]
 	tallies   map[string]*tally
@@ -91,8 +92,8 @@ func New(o Options) (_ *Engine, err error) {
 		budgets:  o.Budgets, redact: o.Builds.Redact,
 		changed: newSignal(), rescan: newSignal(), rested: newSignal(),
 		stop:      func() {},
-		detaching: make(chan struct{}, maxDetaching),
-		processes: map[int]*process{}, services: index[*process]{},
+		attaching: make(chan struct{}, maxAttaching), disarming: make(chan struct{}, maxDisarming), closing: make(chan struct{}, maxClosing),
+		processes: map[int]*process{}, claims: map[int]*claims{}, services: index[*process]{},
 		probes: map[string]*probe{}, targets: index[*probe]{}, tallies: map[string]*tally{},
 	}
 	if e.kernel, err = bpf.Load(o.Kernel); err != nil {

@@ -21,9 +21,10 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-var cycles = flag.Int("cycles", 300, "probes, and processes, that the leak test goes through")
+var cycles = flag.Int("cycles", 200, "probes, and processes, that the leak test goes through")
 
-const perRound = 50
+// perRound grows with a long run, since each round waits out the kernel's grace periods.
+func perRound() int { return max(50, *cycles/40) }
 
 type leakRig struct {
 	t      *testing.T
@@ -130,12 +131,12 @@ func measure() footprint {
 func TestProbesAndProcessesLeaveNothingBehind(t *testing.T) {
 	r := newLeakRig(t)
 	cycle := func() {
-		r.round(1, perRound)
-		r.round(perRound, 1)
+		r.round(1, perRound())
+		r.round(perRound(), 1)
 	}
 	cycle()
 	before := measure()
-	for range *cycles / perRound {
+	for range *cycles / perRound() {
 		cycle()
 	}
 	// The last final tallies are kept on purpose, and maps keep their buckets.

@@ -25,6 +25,13 @@ type process struct {
 	instances map[string]*instance
 }
 
+// A pid that execs its own file again has the old program's traps until their
+// links close, so the two programs share their claims.
+type claims struct {
+	traced.Claims
+	processes int
+}
+
 // scan reports whether anything is going on: a probe is wanted, or a process came or went.
 func (e *Engine) scan(scanner *discover.Scanner) (busy bool) {
 	begun, ended := scanner.Scan()
@@ -41,7 +48,12 @@ func (e *Engine) scan(scanner *discover.Scanner) (busy bool) {
 		}
 	}
 	for _, found := range begun {
-		p := &process{Process: found, text: traced.Of(found), instances: map[string]*instance{}}
+		if e.claims[found.PID] == nil {
+			e.claims[found.PID] = &claims{}
+		}
+		c := e.claims[found.PID]
+		c.processes++
+		p := &process{Process: found, text: traced.Of(found, &c.Claims), instances: map[string]*instance{}}
 		e.processes[p.PID] = p
 		e.opening++
 		p.users.Go(func() { e.identify(p) })
@@ -88,6 +100,11 @@ func (e *Engine) removeProcess(p *process) {
 		p.users.Wait()
 		e.builds.Release(p.file)
 		p.Close()
+		e.mu.Lock()
+		defer e.mu.Unlock()
+		if e.claims[p.PID].processes--; e.claims[p.PID].processes == 0 {
+			delete(e.claims, p.PID)
+		}
 	})
 }
 

@@ -101,29 +101,35 @@ func (r *run) follow(ctx context.Context) error {
 		r.mu.Lock()
 		mode := r.mode
 		r.mu.Unlock()
-		switch {
-		case mode == attached:
+		switch mode {
+		case attached:
 			select {
 			case <-ctx.Done():
 			case <-r.switched:
 			case <-r.recheck:
 			}
-		case mode == governor.Armed:
-			if err := r.arm(); err != nil {
+		case governor.Armed:
+			if err := r.arm(ctx); err != nil {
 				return err
 			}
-		case mode == governor.Draining:
-			r.detach(r.kernel.DisarmEntries)
+		case governor.Draining:
+			r.disarm(r.kernel.DisarmEntries)
 		default:
-			r.detach(r.kernel.Disarm)
+			r.disarm(r.kernel.Disarm)
 		}
 		attached = mode
 	}
 	return nil
 }
 
-func (r *run) arm() error {
+func (r *run) arm(ctx context.Context) error {
 	r.detaching.Wait()
+	select {
+	case r.engine.attaching <- struct{}{}:
+		defer func() { <-r.engine.attaching }()
+	case <-ctx.Done():
+		return nil
+	}
 	if err := checkDebugger(r.process); err != nil {
 		return err
 	}
@@ -148,15 +154,32 @@ func (r *run) arm() error {
 
 var errEnded = errors.New("the process has ended")
 
+func (r *run) disarm(remove func()) {
+	r.engine.disarming <- struct{}{}
+	r.detach(remove, r.engine.disarming)
+}
+
 // detach starts to remove traps. They go at once, but the call then blocks
 // while the kernel lets go, and the next must not wait for that.
-func (r *run) detach(remove func()) {
-	r.engine.detaching <- struct{}{}
+func (r *run) detach(remove func(), slot chan struct{}) {
 	r.setArmed(false)
 	r.detaching.Go(func() {
 		remove()
-		<-r.engine.detaching
+		<-slot
 	})
+}
+
+// awaitClosing takes a slot to close in. Thousands may be in line, so a probe
+// that overspends meanwhile is disarmed out of turn.
+func (r *run) awaitClosing() {
+	for {
+		select {
+		case r.engine.closing <- struct{}{}:
+			return
+		case <-r.switched:
+			r.disarm(r.kernel.Disarm)
+		}
+	}
 }
 
 func (r *run) setArmed(armed bool) {
@@ -168,7 +191,8 @@ func (r *run) setArmed(armed bool) {
 // close detaches, delivers what the kernel had captured, and settles the counts.
 func (r *run) close() {
 	e := r.engine
-	r.detach(r.kernel.Close)
+	r.awaitClosing()
+	r.detach(r.kernel.Close, e.closing)
 	r.mu.Lock()
 	e.governor.Leave(r.member)
 	r.member = nil
@@ -187,5 +211,5 @@ func (r *run) close() {
 	r.meter.settle(r.kernel.Counters())
 	r.addTo(&r.tally.past)
 	r.addTo(&e.past)
-	r.instance.run = nil
+	r.run = nil
 }

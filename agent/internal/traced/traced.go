@@ -26,33 +26,39 @@ type Span struct {
 // The kernel replaces a whole instruction when it turns a trap into a call.
 const maxInstruction = 15
 
-// Text is one process's code, with a register of our own traps in it. It is
-// safe for concurrent use.
-type Text struct {
-	process *discover.Process
-
-	mu       sync.Mutex
-	mappings []*procfs.ProcMap
-	ours     map[Span]int
+// Claims is a register of our own traps in one pid. It is safe for concurrent use.
+type Claims struct {
+	mu   sync.Mutex
+	ours map[Span]int
 }
 
-// Of returns a process's text.
-func Of(p *discover.Process) *Text { return &Text{process: p, ours: map[Span]int{}} }
-
 // Claim marks instructions as ours. Call release once their traps are gone.
-func (t *Text) Claim(sites []Span) (release func()) {
+func (c *Claims) Claim(sites []Span) (release func()) {
 	count := func(n int) {
-		t.mu.Lock()
-		defer t.mu.Unlock()
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		if c.ours == nil {
+			c.ours = map[Span]int{}
+		}
 		for _, site := range sites {
-			if t.ours[site] += n; t.ours[site] == 0 {
-				delete(t.ours, site)
+			if c.ours[site] += n; c.ours[site] == 0 {
+				delete(c.ours, site)
 			}
 		}
 	}
 	count(1)
 	return func() { count(-1) }
 }
+
+// Text is one process's code. It is safe for concurrent use.
+type Text struct {
+	*Claims
+	process  *discover.Process
+	mappings []*procfs.ProcMap // guarded by the claims
+}
+
+// Of returns a process's text.
+func Of(p *discover.Process, claims *Claims) *Text { return &Text{Claims: claims, process: p} }
 
 // Debugger returns the pid of the process that holds this one by ptrace, or 0.
 // A uprobe would take a debugger's breakpoint from it, and erase it on removal.

@@ -69,7 +69,7 @@ func (r *Rig) Borescope(args ...string) *exec.Cmd {
 func (r *Rig) Command(name string, args ...string) *exec.Cmd {
 	cmd := exec.Command(name, args...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
-		return strings.HasPrefix(pair, "BORESCOPE_") || strings.HasPrefix(pair, "SUDO_") || strings.HasPrefix(pair, "DEBUGINFOD_")
+		return slices.Contains([]string{"BORESCOPE", "SUDO", "DEBUGINFOD", "OTEL"}, strings.Split(pair, "_")[0])
 	})
 	cmd.Env = append(cmd.Env, "BORESCOPE_TOKEN="+AdminToken, "BORESCOPE_AGENT_TOKEN="+AgentToken, "XDG_CACHE_HOME="+r.Path("cache"))
 	return cmd

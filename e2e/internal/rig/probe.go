@@ -60,7 +60,12 @@ func (p *Probe) Delete() {
 // Await waits for the probe to satisfy a condition.
 func (p *Probe) Await(what string, ok func(probes.Probe) bool) probes.Probe {
 	p.rig.T.Helper()
-	return Eventually(p.rig.T, what, p.Now, ok)
+	var now probes.Probe
+	Eventually(p.rig.T, what, func() probes.Status { // which is what a failure should show
+		now = p.Now()
+		return now.Status
+	}, func(probes.Status) bool { return ok(now) })
+	return now
 }
 
 // AwaitState waits for the probe to be in a state.

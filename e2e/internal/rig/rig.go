@@ -30,8 +30,8 @@ const (
 	AgentToken = "e2e-agent-token-0123456789abcdef"
 )
 
-// Patience bounds every wait.
-const Patience = 60 * time.Second
+// Patience bounds every wait. Only an emulated machine needs more.
+var Patience = 60 * time.Second
 
 // Rig is one test's server, agent and folder.
 type Rig struct {
