@@ -95,7 +95,7 @@ func TestAStaleReportLowersNoSeries(t *testing.T) {
 func TestPrometheusGetsCoverageBesideEachSeriesThatItMaySee(t *testing.T) {
 	r := newRig(t)
 	a := r.agent("a", shop(1))
-	counted, sized := r.create(obj{"metric": obj{"name": "adds", "by": "sku"}}), r.create(obj{"metric": obj{"name": "adds", "value": "qty"}})
+	counted, sized := r.create(obj{"metric": obj{"name": "adds_total", "by": "sku"}}), r.create(obj{"metric": obj{"name": "adds", "value": "qty"}})
 	a.aggregate(counted.ID, probes.Series{By: "a\"\n}", Count: 2}, probes.Series{Other: true, Count: 1})
 	a.aggregate(sized.ID, probes.Series{Count: 3, Sum: 1 << 30, Buckets: []probes.Bucket{{UpTo: 0, Count: 2}, {UpTo: 1 << 30, Count: 1}}})
 	r.series(counted.ID, 3)

@@ -92,6 +92,8 @@ func TestPrometheusScrapesMetricProbes(t *testing.T) {
 	await(`sum(borescope_metric_greeted_total)`, is(2))
 	await(`borescope_probe_missed_total{metric="greeted"}`, is(1))
 	await(`histogram_quantile(0.5, rate(borescope_metric_serve_seconds_bucket[1m]))`, between(0.016, 2))
+	await(`rate(borescope_metric_serve_seconds_count[5m]) / on (instance, probe) group_left ()
+		(rate(borescope_probe_armed_seconds_total[5m]) / rate(borescope_probe_active_seconds_total[5m]))`, between(0, 50))
 	await(`borescope_metric_hot_coverage and borescope_metric_hot_total > 0`, between(0, 0.9))
 }
 

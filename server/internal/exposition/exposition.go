@@ -48,6 +48,14 @@ func (p *Probe) collect(out chan<- prometheus.Metric) {
 	counter("active_seconds_total", "Time for which a metric probe was installed, summed over its processes.", p.ActiveSeconds)
 	counter("missed_total", "Hits of a metric probe that were unevaluated or dropped, and are in no series.", float64(p.Missed))
 
+	// No suffix ends like another, so no two probes can give one name two types.
+	suffix, what, l := "_value", "Values", values
+	if p.Kind == "count" {
+		suffix, what = "_total", "Hits"
+	} else if p.Unit == "ns" {
+		suffix, what, l = "_seconds", "Durations", durations
+	}
+	stem := "borescope_metric_" + strings.TrimSuffix(p.Name, suffix)
 	items := p.Items
 	if len(items) == 0 && !p.Split {
 		items = []probes.Series{{}}
@@ -59,20 +67,14 @@ func (p *Probe) collect(out chan<- prometheus.Metric) {
 		} else if p.Split {
 			labels["by"] = s.By
 		}
-		// No suffix ends like another, so no two probes can give one name two types.
-		describe := func(suffix, help string) *prometheus.Desc {
-			return prometheus.NewDesc("borescope_metric_"+strings.TrimSuffix(p.Name, suffix)+suffix, help, nil, labels)
+		desc := prometheus.NewDesc(stem+suffix, what+" that a probe saw while armed; a sample if its _coverage is below 1.", nil, labels)
+		if p.Kind == "count" {
+			out <- prometheus.MustNewConstMetric(desc, prometheus.CounterValue, float64(s.Count))
+		} else {
+			out <- prometheus.MustNewConstHistogram(desc, s.Count, s.Sum/l.unit, p.buckets(s, l))
 		}
-		const sampled = " while armed; a sample if its _coverage is below 1."
-		switch {
-		case p.Kind == "count":
-			out <- prometheus.MustNewConstMetric(describe("_total", "Hits that a probe counted"+sampled), prometheus.CounterValue, float64(s.Count))
-		case p.Unit == "ns":
-			out <- prometheus.MustNewConstHistogram(describe("_seconds", "Durations that a probe saw"+sampled), s.Count, s.Sum/1e9, p.buckets(s, durations))
-		default:
-			out <- prometheus.MustNewConstHistogram(describe("_value", "Values that a probe saw"+sampled), s.Count, s.Sum, p.buckets(s, values))
-		}
-		out <- prometheus.MustNewConstMetric(describe("_coverage", "The share of its time that the probe of this series was armed."), prometheus.GaugeValue, p.Coverage)
+		desc = prometheus.NewDesc(stem+"_coverage", "The share of its time that the probe of this series was armed.", nil, labels)
+		out <- prometheus.MustNewConstMetric(desc, prometheus.GaugeValue, p.Coverage)
 	}
 }
 
