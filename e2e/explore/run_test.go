@@ -40,11 +40,11 @@ type probe struct {
 	accounted uint64    // snapshots and decoder errors
 }
 
-// probesAtOnce is what the limit on descriptors allows, at three for a probe.
+// probesAtOnce is what the limit on descriptors allows, at two links for a probe.
 func probesAtOnce(t *testing.T) int {
 	var limit unix.Rlimit
 	must(t, unix.Getrlimit(unix.RLIMIT_NOFILE, &limit))
-	return int(min(limit.Cur-512, 1<<16) / 3)
+	return int(min(limit.Cur-512, 1<<15) / 2)
 }
 
 // run runs the subject once with all the probes attached, and audits the result.
