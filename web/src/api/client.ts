@@ -4,6 +4,7 @@ import type { components, paths } from "./schema";
 
 type Schemas = components["schemas"];
 export type Agent = Schemas["Agent"];
+export type Aggregate = Schemas["Aggregate"];
 export type Caller = Schemas["Caller"];
 export type Func = Schemas["Function"];
 export type Instance = Schemas["Instance"];
@@ -11,6 +12,7 @@ export type Limits = Schemas["Limits"];
 export type Line = Schemas["Line"];
 export type Patch = Schemas["Patch"];
 export type Probe = Schemas["Probe"];
+export type Series = Schemas["Series"];
 export type Service = Schemas["Service"];
 export type Snapshot = Schemas["Snapshot"];
 export type Spec = Schemas["Spec"];

@@ -71,7 +71,9 @@ export function ExpressionField(props: Props) {
     };
     const inBraces = (text: string) => text.lastIndexOf("{") > text.lastIndexOf("}");
     const complete: CompletionSource = (context) =>
-      name === "log" && !inBraces(context.state.sliceDoc(0, context.pos)) ? null : latest.current.complete(context);
+      name === "metric.name" || (name === "log" && !inBraces(context.state.sliceDoc(0, context.pos)))
+        ? null
+        : latest.current.complete(context);
     const editor = new EditorView({
       parent: host.current ?? undefined,
       doc: value,

@@ -1,7 +1,8 @@
 import type { Limits, Probe } from "../api/client";
-import { duration } from "../format";
+import { duration, placeName } from "../format";
 import { type Draft, watchField } from "./draft";
 import { ExpressionField, type Shared } from "./ExpressionField";
+import { MetricFields } from "./MetricFields";
 
 const limits: [keyof Limits, string, string][] = [
   ["rate", "Rate", "Snapshots a second in each process"],
@@ -30,41 +31,72 @@ export function Options({ draft, checked, isMethod, isNew, field, edit }: Props)
   const rows = draft.watch.at(-1) === "" || field.readOnly ? draft.watch : [...draft.watch, ""];
   return (
     <>
-      {rows.map((watch, row) => (
-        <ExpressionField
-          {...field}
-          key={row}
-          name={watchField(rows, row)}
-          label={`Watch ${row + 1}`}
-          placeholder="An expression to capture, however deep"
-          value={watch}
-          onChange={(text) => edit({ watch: rows.with(row, text) })}
-        />
-      ))}
-      <ExpressionField
-        {...field}
-        name="log"
-        label="Log"
-        placeholder="A line with {expressions}; only they are captured"
-        value={draft.log}
-        onChange={(log) => edit({ log })}
-      />
-      <fieldset class="limits" aria-label="Limits" disabled={field.readOnly}>
-        {limits.map(([name, label, hint]) => (
-          <label key={name} class="stacked" title={hint}>
-            {label}
-            <input
-              type="number"
-              min="0"
-              step="any"
-              placeholder={String(checked?.limits?.[name] ?? "")}
-              defaultValue={draft.limits[name]}
-              onInput={({ currentTarget: input }) =>
-                edit({ limits: { ...draft.limits, [name]: input.value ? input.valueAsNumber : undefined } })
-              }
+      {isNew && (
+        <label class="check indented">
+          <input
+            type="checkbox"
+            checked={!!draft.metric}
+            onChange={(event) =>
+              edit({
+                metric: event.currentTarget.checked
+                  ? {
+                      name: checked
+                        ? placeName(checked)
+                            .toLowerCase()
+                            .replace(/[^a-z0-9]+/g, "_")
+                            .replace(/^[\d_]+|_$/g, "")
+                        : "hits",
+                    }
+                  : undefined,
+              })
+            }
+          />
+          A metric: count or time every hit, and keep no snapshots
+        </label>
+      )}
+      {draft.metric && isNew && <MetricFields metric={draft.metric} field={field} edit={edit} />}
+      {!draft.metric && (
+        <>
+          {" "}
+          {rows.map((watch, row) => (
+            <ExpressionField
+              {...field}
+              key={row}
+              name={watchField(rows, row)}
+              label={`Watch ${row + 1}`}
+              placeholder="An expression to capture, however deep"
+              value={watch}
+              onChange={(text) => edit({ watch: rows.with(row, text) })}
             />
-          </label>
-        ))}
+          ))}
+          <ExpressionField
+            {...field}
+            name="log"
+            label="Log"
+            placeholder="A line with {expressions}; only they are captured"
+            value={draft.log}
+            onChange={(log) => edit({ log })}
+          />
+        </>
+      )}
+      <fieldset class="limits" aria-label="Limits" disabled={field.readOnly}>
+        {limits
+          .filter(([name]) => !draft.metric || name === "cpu_budget" || name === "instances")
+          .map(([name, label, hint]) => (
+            <label key={name} class="stacked" title={hint}>
+              {label}
+              <input
+                type="number"
+                min="0"
+                step="any"
+                placeholder={String(checked?.limits?.[name] ?? "")}
+                defaultValue={draft.limits[name]}
+                onInput={({ currentTarget: input }) =>
+                  edit({ limits: { ...draft.limits, [name]: input.value ? input.valueAsNumber : undefined } })
+                }
+              />
+            </label>
+          ))}
         <label class="stacked" title="Counted from now, such as 30m or 8h">
           Expires in
           <input

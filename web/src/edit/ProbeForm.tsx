@@ -81,7 +81,7 @@ export function ProbeForm({ build, spec, probe }: Props) {
     readOnly: !mayProbe.value,
     onSubmit: () => dirty && submit(),
   };
-  const underlined = problem?.field === "when" || (expanded && /^(log|watch\[)/.test(problem?.field ?? ""));
+  const underlined = problem?.field === "when" || (expanded && /^(log|watch\[|metric\.)/.test(problem?.field ?? ""));
   const isCall = !spec.file && draft.at !== "entry" && !spec.allow?.includes("inlined");
   return (
     <form
@@ -106,7 +106,7 @@ export function ProbeForm({ build, spec, probe }: Props) {
       )}
       <button type="button" class="quiet disclosure" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
         <Icon name={expanded ? "down" : "right"} />
-        Watches, log and limits
+        {probe?.metric ? "Limits" : "Watches, log and limits"}
         <span class="muted clip">{summary(draft, checked)}</span>
       </button>
       {expanded && (
@@ -138,12 +138,12 @@ export function ProbeForm({ build, spec, probe }: Props) {
   );
 }
 
-function summary({ watch, log }: Draft, checked: Probe | undefined): string {
+function summary({ watch, log, metric }: Draft, checked: Probe | undefined): string {
   const { limits, cost } = checked ?? {};
   return [
     watch.length > 0 && `${watch.length} watched`,
     log && "logs",
-    limits?.rate && `${count(limits.rate)}/s, up to ${count(limits.snapshots ?? 0)}`,
+    !metric && limits?.rate && `${count(limits.rate)}/s, up to ${count(limits.snapshots ?? 0)}`,
     checked && !checked.id && `for ${checked.ttl ?? "1h"}`,
     cost && `about ${duration(cost.miss_ns)} a hit`,
   ]

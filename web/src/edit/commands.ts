@@ -27,6 +27,8 @@ const defaults: Record<string, unknown> = {
 };
 
 export function asCommand(spec: Spec, server: string): string {
+  if (spec.metric)
+    return `printf %s ${shellWord(JSON.stringify(spec))} | borescope probe apply --server ${shellWord(server)} -f -`;
   const {
     target: { labels = {}, ...target },
     function: name,

@@ -6,6 +6,7 @@ export interface Draft {
   watch: string[];
   log: string;
   at: Spec["at"];
+  metric: Spec["metric"];
   limits: Limits;
   ttl: string;
 }
@@ -16,6 +17,7 @@ export function draftOf(spec: Spec): Draft {
     watch: spec.watch ?? [],
     log: spec.log ?? "",
     at: spec.at,
+    metric: spec.metric,
     limits: spec.limits ?? {},
     ttl: "",
   };
@@ -26,7 +28,7 @@ const filled = (watch: string[]) => watch.filter((one) => one.trim());
 /** The request that would create this probe, without what a server added to it. */
 export function specOf(spec: Spec, draft = draftOf(spec)): Spec {
   const { target, file, line, function_pattern, allow } = spec;
-  const watch = filled(draft.watch);
+  const watch = draft.metric ? [] : filled(draft.watch);
   return {
     target,
     function: spec.function,
@@ -37,7 +39,8 @@ export function specOf(spec: Spec, draft = draftOf(spec)): Spec {
     allow,
     when: draft.when.trim() ? draft.when : undefined,
     watch: watch.length ? watch : undefined,
-    log: draft.log || undefined,
+    log: (!draft.metric && draft.log) || undefined,
+    metric: draft.metric,
     limits: Object.keys(draft.limits).length ? draft.limits : undefined,
     ttl: draft.ttl.trim() || spec.ttl,
   };

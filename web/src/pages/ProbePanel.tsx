@@ -2,6 +2,7 @@ import type { Instance, Probe, Snapshot } from "../api/client";
 import { Expiry, ProbeActions } from "../edit/ProbeActions";
 import { ProbeForm } from "../edit/ProbeForm";
 import { placeName, targetName } from "../format";
+import { Metric } from "../metric/Metric";
 import { Charts } from "../read/Charts";
 import type { Feed } from "../read/feed";
 import { Snapshots } from "../read/Snapshots";
@@ -36,8 +37,14 @@ export function ProbePanel({ probe, build, instances, feed, selected }: Props) {
       </div>
       <ProbeForm build={build} spec={probe} probe={probe} />
       <Funnel probe={probe} instances={instances} />
-      <Charts probe={probe} feed={feed} />
-      <Snapshots probe={probe} feed={feed} selected={selected} />
+      {probe.metric ? (
+        <Metric probe={probe} />
+      ) : (
+        <>
+          <Charts probe={probe} feed={feed} />
+          <Snapshots probe={probe} feed={feed} selected={selected} />
+        </>
+      )}
     </div>
   );
 }

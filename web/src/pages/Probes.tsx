@@ -62,6 +62,7 @@ export function Probes() {
               <tr key={probe.id}>
                 <td class="mono wraps">
                   <a href={probeLink(probe.id)}>{placeName(probe)}</a>
+                  {probe.metric && <div class="muted">metric {probe.metric.name}</div>}
                   {probe.when && <div class="muted">when {probe.when}</div>}
                 </td>
                 <td>{targetName(probe.target)}</td>

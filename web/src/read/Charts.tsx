@@ -6,11 +6,10 @@ import { now } from "../state/fleet";
 import { Chart } from "../ui/Chart";
 import { type Feed, isSnapshot } from "./feed";
 import { failed } from "./preview";
+import { ratesOf } from "./rates";
 import { select } from "./selection";
 
 const keptSeconds = 600;
-/** Counts arrive about once a second and out of step with this page, so a rate is taken over several. */
-const smoothing = 5;
 const mostDots = 1000;
 
 /** The server keeps no history of counts, so this one starts when the probe is opened. */
@@ -21,11 +20,7 @@ function HitRate({ probe }: { probe: Probe }) {
   const data = useMemo((): uPlot.AlignedData => {
     samples.push({ at, ...probe.counts });
     if (samples.length > keptSeconds) samples.shift();
-    const rate = (name: "hits" | "stored") =>
-      samples.map((sample, index) => {
-        const before = samples[Math.max(0, index - smoothing)] ?? sample;
-        return index < 2 ? null : Math.max(0, sample[name] - before[name]) / (sample.at - before.at);
-      });
+    const rate = (name: "hits" | "stored") => ratesOf(samples, (sample) => sample[name]);
     return [samples.map((sample) => sample.at), rate("hits"), rate("stored")];
   }, [at]);
   const latest = (series: number) => brief(Math.round((data[series]?.at(-1) ?? 0) * 10) / 10);

@@ -8,6 +8,7 @@ import { copy, tell } from "../ui/Toast";
 import { Compare } from "./Compare";
 import { type Feed, isSnapshot } from "./feed";
 import { failed } from "./preview";
+import { Request } from "./Request";
 import { Stack } from "./Stack";
 import { compare, useSnapshot } from "./selection";
 import { Tree } from "./Tree";
@@ -33,6 +34,7 @@ function ending(snapshot: Snapshot): string {
 export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; snapshot: Snapshot }) {
   const against = query.value.get("vs") ?? undefined;
   const other = useSnapshot(against);
+  const request = query.value.get("view") === "request";
 
   function startComparing() {
     const found = counterpart(snapshot, feed);
@@ -49,6 +51,19 @@ export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; sn
           </time>
         </h2>
         <span class={`grow clip ${failed(snapshot) ? "failing" : "muted"}`}>{ending(snapshot)}</span>
+        {(snapshot.trace_id || !!snapshot.goroutine) && (
+          <button
+            type="button"
+            class="quiet"
+            aria-pressed={request}
+            title="This request's snapshots from every probe"
+            onClick={() =>
+              go(amended({ view: request ? undefined : "request", vs: undefined }, snapshotLink(snapshot.id)))
+            }
+          >
+            Request
+          </button>
+        )}
         {against ? (
           <button type="button" onClick={() => go(amended({ vs: undefined }))}>
             Stop comparing
@@ -74,9 +89,15 @@ export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; sn
         <div class="scrolls grow">
           {other.problem && <Notice tone="bad">{other.problem.message}</Notice>}
           {snapshot.message && <p class="message mono">{visible(snapshot.message)}</p>}
-          {other.data ? <Compare left={snapshot} right={other.data} /> : <Tree probe={probe} snapshot={snapshot} />}
+          {request ? (
+            <Request snapshot={snapshot} />
+          ) : other.data ? (
+            <Compare left={snapshot} right={other.data} />
+          ) : (
+            <Tree probe={probe} snapshot={snapshot} />
+          )}
         </div>
-        {!other.data && <Stack snapshot={snapshot} />}
+        {!other.data && !request && <Stack snapshot={snapshot} />}
       </div>
     </section>
   );

@@ -25,7 +25,7 @@ export function select(snapshot: Snapshot, { replace = false } = {}) {
 
 export function compare(snapshot: Snapshot, other: Snapshot) {
   keep(snapshot, other);
-  go(amended({ vs: other.id }, snapshotLink(snapshot.id)));
+  go(amended({ vs: other.id, view: undefined }, snapshotLink(snapshot.id)));
 }
 
 type Setting = "column" | "filter";

@@ -49,7 +49,7 @@ export function Funnel({ probe, instances }: { probe: Probe; instances?: Instanc
               title={`${meaning}: ${count(counts[name])}`}
               style={{ "--left": Math.max(left, 0) / (counts.hits || 1) }}
             >
-              <dt>{label}</dt>
+              <dt>{name === "stored" && probe.metric ? "Counted" : label}</dt>
               <dd>{counts[name] < 1e6 ? count(counts[name]) : brief(counts[name])}</dd>
             </div>
           );

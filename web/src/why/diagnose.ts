@@ -40,6 +40,8 @@ export function diagnose(probe: Probe, instances: Instance[] | undefined): Diagn
       `The condition could not be read on ${plural(unevaluated, "hit")}: ${sentence(probe.last_unevaluated ?? "a value was out of reach")} Guard it, as with a nil check.`,
     );
   }
+  if (dropped > 0 && probe.metric)
+    return trouble(`${plural(dropped, "hit")} could not be counted. Split by an expression with fewer values.`);
   if (dropped > 0 && dropped > stored / 100)
     return trouble(
       `${plural(dropped, "snapshot was", "snapshots were")} lost on the way. Lower the rate, or capture less depth.`,
@@ -53,6 +55,8 @@ export function diagnose(probe: Probe, instances: Instance[] | undefined): Diagn
     return trouble(
       `The condition has been false on all ${plural(filtered, "hit")}. Loosen it, or wait for the case to happen.`,
     );
+  if (probe.metric)
+    return fine(probe.when ? "Every hit that meets the condition is counted." : "Every hit is counted.");
   if (stored === 0) return fine("Calls have begun. Each is stored when it returns.");
   if (rate_limited > stored / 10) {
     return fine(

@@ -1,0 +1,135 @@
+import { useMemo, useRef } from "preact/hooks";
+import type uPlot from "uplot";
+import { type Aggregate, answer, api, type Probe, type Series } from "../api/client";
+import { useResource } from "../api/resource";
+import { brief, count, duration, percent } from "../format";
+import { ratesOf } from "../read/rates";
+import { Chart } from "../ui/Chart";
+import { Empty, Notice } from "../ui/Notice";
+import { merged, nameOf, quantile } from "./series";
+
+const colours = ["--accent", "--keyword", "--warn", "--good", "--number"];
+const keptSamples = 600;
+
+/** A metric probe's totals. The server keeps no history of them, so the chart starts when the probe is opened. */
+export function Metric({ probe }: { probe: Probe }) {
+  const { data, problem } = useResource(
+    probe.id,
+    (id, signal) => answer(api.GET("/probes/{id}/series", { params: { path: { id } }, signal })),
+    { every: 1000 },
+  );
+  // By name, so that colours stay put while the largest trade places.
+  const charted = data?.items.slice(0, colours.length).map(nameOf).sort() ?? [];
+  const format = data?.unit === "ns" ? duration : brief;
+  return (
+    <section class="metric" aria-label="Metric">
+      <div class="bar">
+        <h2 class="mono clip">{probe.metric?.name}</h2>
+        <span class="muted clip grow">
+          {probe.metric?.value ?? "hits"}
+          {probe.metric?.by && ` by ${probe.metric.by}`}
+        </span>
+        {data && <span class="muted">{percent(data.coverage)} coverage</span>}
+      </div>
+      {problem && <Notice tone="bad">{problem.message}</Notice>}
+      {data && data.coverage < 0.999 && data.items.length > 0 && (
+        <Notice>
+          These figures are a sample: the probe was armed {percent(data.coverage)} of the time, so the true counts are
+          higher.
+        </Notice>
+      )}
+      {data?.items.length === 0 && <Empty title="Nothing counted yet">The counts above say where hits go.</Empty>}
+      {data && data.items.length > 0 && (
+        <>
+          <div class="charts">
+            <Rates totals={data} names={charted} />
+            {data.kind === "histogram" && <Histogram items={data.items} format={format} />}
+          </div>
+          <Totals totals={data} charted={charted} format={format} />
+        </>
+      )}
+    </section>
+  );
+}
+
+function Rates({ totals, names }: { totals: Aggregate; names: string[] }) {
+  const samples = useRef<{ at: number; counts: Map<string, number> }[]>([]).current;
+  const data = useMemo((): uPlot.AlignedData => {
+    samples.push({ at: Date.now() / 1000, counts: new Map(totals.items.map((item) => [nameOf(item), item.count])) });
+    if (samples.length > keptSamples) samples.shift();
+    return [
+      samples.map(({ at }) => at),
+      ...names.map((name) => ratesOf(samples, ({ counts }) => counts.get(name) ?? 0)),
+    ];
+  }, [totals]);
+  return (
+    <figure>
+      <figcaption>Counted each second</figcaption>
+      <Chart
+        label="Hits counted each second"
+        data={data}
+        series={colours.slice(0, names.length).map((colour) => ({ colour }))}
+        format={brief}
+      />
+    </figure>
+  );
+}
+
+function Histogram({ items, format }: { items: Series[]; format: (n: number) => string }) {
+  const buckets = merged(items);
+  const most = Math.max(...buckets.map((bucket) => bucket.count));
+  return (
+    <figure>
+      <figcaption>Distribution, in powers of two</figcaption>
+      <div class="histogram" role="img" aria-label="Distribution of the values">
+        {buckets.map((bucket) => (
+          <span
+            key={bucket.up_to}
+            title={`up to ${format(bucket.up_to)}: ${count(bucket.count)}`}
+            style={{ "--share": bucket.count && Math.max(bucket.count / most, 0.02) }}
+          />
+        ))}
+      </div>
+      <p class="histogram-ends">
+        <span>≤ {format(buckets[0]?.up_to ?? 0)}</span>
+        <span>≤ {format(buckets.at(-1)?.up_to ?? 0)}</span>
+      </p>
+    </figure>
+  );
+}
+
+function Totals({ totals, charted, format }: { totals: Aggregate; charted: string[]; format: (n: number) => string }) {
+  const spread = totals.kind === "histogram";
+  const upTo = (item: Series, share: number) => `≤ ${format(quantile(item.buckets ?? [], share) ?? 0)}`;
+  return (
+    <table class="table" aria-label="Totals">
+      <thead>
+        <tr>
+          <th>Value</th>
+          {["Count", ...(spread ? ["Mean", "Median", "99%"] : [])].map((name) => (
+            <th key={name} class="number">
+              {name}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {totals.items.map((item) => (
+          <tr key={nameOf(item)}>
+            <td class="mono wraps">
+              <span class="key" style={{ "--key": `var(${colours[charted.indexOf(nameOf(item))] ?? "--surface"})` }} />
+              {nameOf(item)}
+            </td>
+            <td class="number">{count(item.count)}</td>
+            {spread &&
+              [format(item.sum / item.count), upTo(item, 0.5), upTo(item, 0.99)].map((text, column) => (
+                <td key={column} class="number">
+                  {text}
+                </td>
+              ))}
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
