@@ -41,10 +41,10 @@ func kilobyteBatch(b *testing.B, probe string) (data []byte, items []wire.Item) 
 
 // BenchmarkIngest compares the way from an agent's spool to its acknowledgement
 // with bbolt alone, given the same bytes and the store's options. The bare
-// writes are timed with a commit for each batch, and with one for each window.
+// writes are timed with a commit for each batch, and with one for every eight.
 func BenchmarkIngest(b *testing.B) {
 	const batches = 200
-	var ours, bare, bareWindow, ratio []float64
+	var ours, bare, bareEight, ratio []float64
 	for b.Loop() {
 		r := newRig(b)
 		a := r.agent("a", shop(1))
@@ -59,11 +59,11 @@ func BenchmarkIngest(b *testing.B) {
 		r.await(p.ID, "all are stored", func(p probes.Probe) bool { return p.Counts.Stored == batches*perBatch })
 		a.stop()
 		r.stop()
-		each, window := bareRate(b, items, batches, 1), bareRate(b, items, batches, wire.Window)
-		ours, bare, bareWindow, ratio = append(ours, rate), append(bare, each), append(bareWindow, window), append(ratio, rate/max(each, window))
+		each, eight := bareRate(b, items, batches, 1), bareRate(b, items, batches, 8)
+		ours, bare, bareEight, ratio = append(ours, rate), append(bare, each), append(bareEight, eight), append(ratio, rate/max(each, eight))
 		b.ReportMetric(float64(len(items[0].JSON)), "B/snapshot")
 	}
-	for unit, values := range map[string][]float64{"snapshots/s": ours, "bare/s": bare, "bare-by-window/s": bareWindow, "of-the-faster": ratio} {
+	for unit, values := range map[string][]float64{"snapshots/s": ours, "bare-by-500/s": bare, "bare-by-4000/s": bareEight, "of-the-faster": ratio} {
 		slices.Sort(values)
 		b.ReportMetric(values[len(values)/2], unit)
 	}
@@ -100,12 +100,12 @@ func BenchmarkIngestNATS(b *testing.B) {
 	a := r.agent("a", shop(1))
 	data, _ := kilobyteBatch(b, r.create(obj{"limits": obj{"snapshots": 1e6}}).ID)
 	for b.Loop() {
-		for range 2 * wire.Window {
+		for range 16 {
 			a.Spool(data)
 		}
 		a.drain()
 	}
-	b.ReportMetric(float64(b.N*2*wire.Window*perBatch)/b.Elapsed().Seconds(), "snapshots/s")
+	b.ReportMetric(float64(b.N*16*perBatch)/b.Elapsed().Seconds(), "snapshots/s")
 }
 
 // BenchmarkPage reads 100 snapshots over HTTP, from the top and from the middle of a probe's.

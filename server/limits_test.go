@@ -161,10 +161,10 @@ func TestWithAFullDiskSnapshotsWaitAndCallersAreTold(t *testing.T) {
 	for seq := range uint64(wire.Window + 1) {
 		must(t, eager.Send(wire.Message{Batch: &wire.Batch{Spool: "s", Seq: seq + 1, Data: item(lost.ID, `{"message":"`+strings.Repeat("x", 1<<20)+`"}`)}}))
 	}
-	if err := until(eager, nil); !strings.Contains(err.Error(), "more than 8 batches") {
+	if err := until(eager, nil); !strings.Contains(err.Error(), "more than 16 batches") {
 		t.Errorf("an agent that did not wait was told %v", err)
 	}
-	must(t, syscall.Mount("", dir, "", syscall.MS_REMOUNT, "size=32m"))
+	must(t, syscall.Mount("", dir, "", syscall.MS_REMOUNT, "size=96m"))
 	a.drain()
 	if got, err := r.Snapshots(t.Context(), p.ID, 0); err != nil || len(got) != 2*wire.Window {
 		t.Errorf("%d snapshots: %v", len(got), err)

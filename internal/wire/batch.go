@@ -14,7 +14,7 @@ import (
 const (
 	BatchSize   = 512 << 10
 	BatchItems  = 1000
-	Window      = 8
+	Window      = 16
 	MaxSnapshot = 8 << 20
 )
 
