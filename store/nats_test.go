@@ -120,3 +120,21 @@ func TestCopyCarriesEverythingIntoAnEmptyNATS(t *testing.T) {
 		t.Errorf("a second copy gave %v", err)
 	}
 }
+
+func TestTheNumberOfCopiesIsAnOptionThatOnlyItChanges(t *testing.T) {
+	t.Parallel()
+	url := natstest.Start(t, 3).URL()
+	for _, c := range []struct{ asked, want int }{{1, 1}, {0, 1}, {3, 3}} {
+		s, err := OpenNATS(t.Context(), NATS{URL: url, Replicas: c.asked})
+		o := watch(t, s, err)
+		eventually(t, "it takes snapshots", func() bool { return s.Append(t.Context(), []Batch{batch("a", 1, quota("p", 9), 0, 3)}) == nil })
+		wantDescending(t, o.all("p", 9), 2, 0)
+		for _, name := range []string{stateStream, serversStream, dataStream, auditStream, "OBJ_" + blobBucket} {
+			stream, err := s.(*natsStore).js.Stream(t.Context(), name)
+			if must(t, err); stream.CachedInfo().Config.Replicas != c.want {
+				t.Errorf("asked for %d, %s has %d", c.asked, name, stream.CachedInfo().Config.Replicas)
+			}
+		}
+		o.close()
+	}
+}

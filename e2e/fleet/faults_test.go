@@ -100,9 +100,10 @@ func TestFaultsLoseAndRepeatNothing(t *testing.T) {
 	ready := make(chan struct{})
 	background(t, func(ctx context.Context) {
 		_ = replicas[1].Stream(ctx, open, func(f client.Frame) error {
-			if f.Type == "ready" {
+			switch f.Type {
+			case "ready":
 				close(ready)
-			} else if f.Type == "snapshot" {
+			case "snapshot":
 				streamed.Add(1)
 			}
 			return nil

@@ -58,11 +58,11 @@ func failure(resp *http.Response) error {
 	return e
 }
 
-// send returns a response that is a success, for the caller to close.
-func (c *Client) send(ctx context.Context, method, path, contentType string, body io.Reader) (*http.Response, error) {
+// send hands read the body of an answer that is a success.
+func (c *Client) send(ctx context.Context, method, path, contentType string, body io.Reader, read func(io.Reader) error) error {
 	req, err := http.NewRequestWithContext(ctx, method, c.server.URL+"/api/v1"+path, body)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	req.Header.Set("Authorization", "Bearer "+c.server.Token)
 	if body != nil {
@@ -70,24 +70,25 @@ func (c *Client) send(ctx context.Context, method, path, contentType string, bod
 	}
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return nil, err
+		return err
 	}
+	defer resp.Body.Close()
 	if resp.StatusCode/100 != 2 {
-		defer func() { _ = resp.Body.Close() }()
-		return nil, failure(resp)
+		return failure(resp)
 	}
-	return resp, nil
+	return read(resp.Body)
 }
 
-func read(resp *http.Response, into any) error {
-	defer func() { _ = resp.Body.Close() }()
-	if into == nil {
+func into(value any) func(io.Reader) error {
+	return func(body io.Reader) error {
+		if value == nil {
+			return nil
+		}
+		if err := json.NewDecoder(body).Decode(value); err != nil {
+			return fmt.Errorf("read the server's answer: %w", err)
+		}
 		return nil
 	}
-	if err := json.NewDecoder(resp.Body).Decode(into); err != nil {
-		return fmt.Errorf("read the server's answer: %w", err)
-	}
-	return nil
 }
 
 const (
@@ -109,10 +110,7 @@ func (c *Client) Do(ctx context.Context, method, path string, in, out any) error
 		if in != nil {
 			body = bytes.NewReader(text)
 		}
-		resp, err := c.send(ctx, method, path, "application/json", body)
-		if err == nil {
-			return read(resp, out)
-		}
+		err := c.send(ctx, method, path, "application/json", body, into(out))
 		if e, ok := errors.AsType[*Error](err); !ok || e.Status != http.StatusTooManyRequests || try == maxRetries {
 			return err
 		}

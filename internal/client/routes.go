@@ -69,19 +69,15 @@ func (c *Client) DeleteToken(ctx context.Context, id string) error {
 
 // PutDebug supplies a build's debug file.
 func (c *Client) PutDebug(ctx context.Context, build string, file io.Reader) (d probes.DebugFile, err error) {
-	resp, err := c.send(ctx, http.MethodPut, "/builds/"+url.PathEscape(build)+"/debug", "application/octet-stream", file)
-	if err == nil {
-		err = read(resp, &d)
-	}
+	err = c.send(ctx, http.MethodPut, "/builds/"+url.PathEscape(build)+"/debug", "application/octet-stream", file, into(&d))
 	return d, err
 }
 
 // Backup copies the server's store.
-func (c *Client) Backup(ctx context.Context, to io.Writer) (int64, error) {
-	resp, err := c.send(ctx, http.MethodGet, "/backup", "", nil)
-	if err != nil {
-		return 0, err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	return io.Copy(to, resp.Body)
+func (c *Client) Backup(ctx context.Context, to io.Writer) (size int64, err error) {
+	err = c.send(ctx, http.MethodGet, "/backup", "", nil, func(body io.Reader) (err error) {
+		size, err = io.Copy(to, body)
+		return err
+	})
+	return size, err
 }
