@@ -59,6 +59,7 @@ func (c *compiler) view(p point) (*view, error) {
 	} else {
 		err = c.inScope(v, p)
 	}
+	c.guardRegisters(v, p)
 	v.scope.Variables = slices.Concat(v.lists[Args], v.lists[Locals])
 	if p.kind == atCall {
 		v.scope.Ending = eval.Pending

@@ -148,6 +148,14 @@ func (c *Compiler) RealType(v Value, to int64) {
 	a := c.A
 	defer a.Scope()()
 	a.Store(vm.Imm(to), vm.RegZero)
+	unknown := a.Label()
+	defer a.Bind(unknown)
+	if v.RealType.Unless != nil {
+		v.RealType.Unless.jumpIfSeen(a, unknown)
+	}
+	if dict := v.RealType.Pieces; len(dict) > 0 && dict[0].Where == InRegister {
+		a.JumpIf(vm.OpEq, dict[0].Reg, vm.RegZero, unknown) // the entry could not note it
+	}
 	if real := c.locate(*v.RealType); real.Pieces[0].Where != Nowhere {
 		a.Store(vm.Imm(to), c.word(real, 0, 8))
 	}

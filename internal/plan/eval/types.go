@@ -71,7 +71,14 @@ func (c *Compiler) convertConstant(n ast.Node, v Value, t *gobin.Type) Value {
 			}
 		}
 	case isFloat(t.Kind):
-		k = constant.ToFloat(k)
+		if k = constant.ToFloat(k); k.Kind() == constant.Float { // a typed constant is rounded
+			f, _ := constant.Float64Val(k)
+			if t.Kind == reflect.Float32 {
+				narrow, _ := constant.Float32Val(k)
+				f = float64(narrow)
+			}
+			k = constant.MakeFloat64(f) // unknown if it overflows
+		}
 		fits = k.Kind() == constant.Float
 	case t.Kind == reflect.String:
 		fits = k.Kind() == constant.String

@@ -43,6 +43,20 @@ type Variable struct {
 	RealType *Variable
 	// Late marks what is known only when the call ends.
 	Late bool
+	// Unless, if set, tells the hits at which Pieces hold garbage.
+	Unless *Sign
+}
+
+// Sign is a register that holds a certain address of the executable.
+type Sign struct {
+	Reg  vm.Reg
+	Addr uint64
+	Why  probes.Note
+}
+
+func (s *Sign) jumpIfSeen(a *vm.Asm, to vm.Label) {
+	defer a.Scope()()
+	a.JumpIf(vm.OpEq, s.Reg, vm.RegBias.Plus(int64(s.Addr)), to)
 }
 
 // Value is the result of an expression.
@@ -157,6 +171,9 @@ func (c *Compiler) operand(v Value) vm.Operand {
 
 // locate follows a variable's hops.
 func (c *Compiler) locate(v Variable) Value {
+	if v.Unless != nil {
+		v.Unless.jumpIfSeen(c.A, c.fail(v.Unless.Why.Code, "%s", v.Unless.Why.Reason))
+	}
 	value := Value{Type: v.Type, Pieces: v.Pieces}
 	for _, hop := range v.Hops {
 		if len(value.Pieces) > 0 && value.Pieces[0].Where == Nowhere {
