@@ -3,7 +3,7 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: explore build demo test lint generate check-generated bench leaks servers matrix-reader clean
+.PHONY: explore build demo test lint generate check-generated bench leaks servers matrix-reader truth clean
 
 build:
 	CGO_ENABLED=0 go build -o borescope ./cmd/borescope
@@ -57,6 +57,9 @@ dist:
 check-dist: dist
 	scripts/setup test
 	BORESCOPE_DIST=$(CURDIR)/dist scripts/go-test -count=1 -timeout 30m -v ./e2e/install
+
+truth:
+	scripts/go-test -count=1 -v ./e2e/truth -packages 'go/(scanner|parser|printer)|regexp(/syntax)?|strconv|net/(url|netip)|path|encoding/(csv|base32)|text/(scanner|tabwriter)|compress/lzw|strings'
 
 clean:
 	rm -rf borescope dist .tools web/node_modules

@@ -79,6 +79,8 @@ func explain(message, rest string) string {
 		return "use == to compare"
 	case strings.HasPrefix(rest, "'"):
 		return "a string takes double quotes"
+	case strings.HasPrefix(rest, "\u00a0"):
+		return "this is a no-break space, as web pages and chat put in; type a plain one"
 	case word == "and":
 		return "use && for and"
 	case word == "or":

@@ -19,6 +19,7 @@ type Variable struct {
 	Indirect      bool // it was moved to the heap, and Pieces hold its address
 	DictIndex     int  // the slot of the dictionary that holds its real type, or -1
 	DeclLine      int
+	ID            uint64 // of the History that Pieces come from, or 0
 	// Pieces add up to the size of what they hold. They are nil where it is optimised out.
 	Pieces []Piece
 }
@@ -64,7 +65,7 @@ func (b *Binary) variables(pc uint64, skip int) []Variable {
 		v := b.resolve(same, at)
 		if atEntry && v.Param {
 			if i := slices.IndexFunc(at.signature.Params, func(p Param) bool { return p.Name == v.Name }); i >= 0 {
-				v.Pieces, v.Indirect = at.signature.Params[i].Pieces, false
+				v.Pieces, v.Indirect, v.ID = at.signature.Params[i].Pieces, false, 0
 			}
 		}
 		vars = append(vars, v)
@@ -95,6 +96,9 @@ func (b *Binary) inScope(scope *dwarfmap.Entry, pc uint64, line int) (vars []sco
 	seen := map[dwarfmap.Offset]bool{}
 	add := func(e, entry *dwarfmap.Entry, depth int) {
 		v := b.declaration(e)
+		if entry != nil {
+			v.ID = uint64(entry.Offset)
+		}
 		if (v.Param || v.Result || v.Hidden || v.DeclLine < line || e.ClosureOffset > 0) && (v.Hidden || !temporary(v.Name)) {
 			vars = append(vars, scoped{v, entry, depth})
 		}
@@ -172,7 +176,9 @@ func (b *Binary) resolve(same []scoped, at place) Variable {
 		if s.Type != v.Type && s.Type.Path != v.Type.Path ||
 			s.Indirect == same[0].Indirect && s.DeclLine != same[0].DeclLine {
 			// An inlined function's blocks are lost, so either may be the one in scope.
-			return same[len(same)-1].Variable
+			v = same[len(same)-1].Variable
+			v.ID = 0
+			return v
 		}
 		v.Param, v.Result, v.DictIndex = v.Param || s.Param, v.Result || s.Result, max(v.DictIndex, s.DictIndex)
 		if s.Indirect {
@@ -180,6 +186,7 @@ func (b *Binary) resolve(same []scoped, at place) Variable {
 		}
 	}
 	if moved != nil {
+		v.ID = moved.ID
 		if v.Pieces, v.Indirect = b.locate(*moved, at); v.Pieces != nil {
 			return v
 		}
@@ -188,7 +195,7 @@ func (b *Binary) resolve(same []scoped, at place) Variable {
 		// Once it has moved, what is left in its old place goes stale.
 		pieces, indirect := b.locate(s, at)
 		if pieces != nil && (moved == nil || indirect || !at.afterAllocation()) {
-			v.Pieces, v.Indirect = pieces, indirect
+			v.Pieces, v.Indirect, v.ID = pieces, indirect, s.ID
 			break
 		}
 	}

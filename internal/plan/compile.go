@@ -12,7 +12,6 @@ import (
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/plan/cpu"
 	"github.com/borescope/borescope/internal/plan/eval"
-	"github.com/borescope/borescope/internal/plan/flow"
 	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/vm"
@@ -26,8 +25,11 @@ type Options struct {
 	Anchor string
 	// Redact is the default rules if nil.
 	Redact *redact.Rules
-	// PlainSites traps each RET itself, so that a test can compare the two.
+	// PlainSites traps each RET itself and takes location lists at their word,
+	// so that a test can compare the two ways.
 	PlainSites bool
+	// Memo, if set, carries work over between plans that are made one after another.
+	Memo *Memo
 }
 
 // maxInsns bounds a program, and so the kernel memory that it takes.
@@ -45,13 +47,10 @@ type compiler struct {
 	shared
 
 	functions  map[*gobin.Func]int // in Plan.Functions
-	hints      map[hintKey][]gobin.Variable
 	labels     map[*gobin.Type]int // a metric's, in Plan.Captures, from 1
 	calls      bool                // some site opens calls
 	plainSites bool
-
-	analysed *gobin.Func
-	analysis *flow.Func
+	memo       *Memo
 }
 
 // Compile plans a probe. Its error is a *probes.Refusal, unless the planner or
@@ -107,7 +106,7 @@ func newCompiler(bin *gobin.Binary, spec probes.Spec, o Options) (*compiler, err
 	c := &compiler{
 		Plan: &Plan{Binary: bin, Redact: rules, Limits: limits},
 		spec: spec, exprs: exprs, arch: cpu.Of(bin.Arch), a: new(vm.Asm), plainSites: o.PlainSites,
-		functions: map[*gobin.Func]int{}, hints: map[hintKey][]gobin.Variable{}, labels: map[*gobin.Type]int{},
+		functions: map[*gobin.Func]int{}, memo: cmp.Or(o.Memo, new(Memo)), labels: map[*gobin.Type]int{},
 	}
 	if c.arch == nil {
 		return nil, fmt.Errorf("%w: %s", gobin.ErrUnsupported, bin.Arch)

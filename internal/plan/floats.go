@@ -6,25 +6,11 @@ import (
 
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/plan/eval"
-	"github.com/borescope/borescope/internal/plan/flow"
 	"github.com/borescope/borescope/internal/vm"
 )
 
 // BPF cannot read floating-point registers. A float is read from the frame
 // where the function provably keeps it, and otherwise says float_register.
-
-// flow returns the analysis of a function. Sites are written a function at a
-// time, so only the last is kept.
-func (c *compiler) flow(fn *gobin.Func) *flow.Func {
-	if c.analysed != fn {
-		var err error
-		if c.analysis, err = flow.Of(c.Binary, fn); err != nil {
-			panic(err) // it has a site, so it has been decoded
-		}
-		c.analysed = fn
-	}
-	return c.analysis
-}
 
 func isFloat(p gobin.Piece) bool { return p.Kind == gobin.InFloatRegister }
 
@@ -44,14 +30,14 @@ func inFrame(pieces []gobin.Piece, find func(p gobin.Piece) (int64, bool)) []gob
 
 // savedFloats finds at pc the floats of an argument that is located for the entry.
 func (c *compiler) savedFloats(fn *gobin.Func, pc uint64, pieces []gobin.Piece) []gobin.Piece {
-	return inFrame(pieces, func(p gobin.Piece) (int64, bool) { return c.flow(fn).Saved(pc, p.Reg, p.Size) })
+	return inFrame(pieces, func(p gobin.Piece) (int64, bool) { return c.flow(fn).Saved(pc, p) })
 }
 
 // storedFloats finds the floats of a value that is located for pc. Below the
 // stack pointer a preemption may have written, so it looks no lower than floor.
 func (c *compiler) storedFloats(fn *gobin.Func, pc uint64, pieces []gobin.Piece, floor int64) []gobin.Piece {
 	return inFrame(pieces, func(p gobin.Piece) (int64, bool) {
-		offset, ok := c.flow(fn).Current(pc, p.Reg, p.Size)
+		offset, ok := c.flow(fn).Current(pc, p)
 		return offset, ok && offset >= floor
 	})
 }
@@ -94,7 +80,7 @@ func (w *callWriter) floatsAtReturn(e exit) (patches []floatPatch) {
 		var offset int64
 		for _, p := range w.savedFloats(w.Func, w.PC, param.Pieces) {
 			if isFloat(p) && w.Redact.Why(param.Name, param.Type.Path) == nil {
-				if slot, ok := w.flow(w.Func).Saved(e.pc, p.Reg, p.Size); ok && slot >= 0 {
+				if slot, ok := w.flow(w.Func).Saved(e.pc, p); ok && slot >= 0 {
 					patches = append(patches, floatPatch{Patch{Arg: i, Offset: offset, Size: p.Size}, w.cfa(e.fn, e.pc) + slot})
 				}
 			}

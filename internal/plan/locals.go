@@ -13,12 +13,42 @@ import (
 // hintLines is how far from a line to look for one where a variable can be read.
 const hintLines = 40
 
+// variables returns those at a site, each where its present value is. A generic
+// function's dictionary is among them wherever it survives.
+func (c *compiler) variables(site gobin.LineSite) ([]gobin.Variable, error) {
+	if c.plainSites {
+		return c.Binary.SiteVariables(site)
+	}
+	f := c.flow(site.Func)
+	if vars, ok := c.memo.variables[site]; ok {
+		return vars, nil
+	}
+	vars, err := c.Binary.SiteVariables(site)
+	if err != nil {
+		return nil, err
+	}
+	located, lossy := f.Locate(site, vars), c.resumesWithoutArguments(site.Func) != 0
+	for i, v := range located {
+		if v.Param && lossy && vars[i].Pieces == nil {
+			located[i].Pieces = nil // its register need not have survived the start
+		}
+	}
+	vars = located
+	if sig, err := c.Binary.Signature(site.Func); err == nil && !lossy && len(sig.DictPieces) == 1 && site.Function == site.Func.Name {
+		if p, ok := f.Arrived(site.PC, sig.DictPieces[0]); ok {
+			vars = append(vars, gobin.Variable{Name: ".dict", Type: eval.Uintptr, Hidden: true, Pieces: []gobin.Piece{p}})
+		}
+	}
+	c.memo.variables[site] = vars
+	return vars, nil
+}
+
 // inScope locates the variables at a line, or at an inlined entry, by DWARF.
 func (c *compiler) inScope(v *view, p point) error {
 	if p.kind == atLine {
 		v.lists[Locals] = nil
 	}
-	vars, err := c.Binary.SiteVariables(p.LineSite)
+	vars, err := c.variables(p.LineSite)
 	if errors.Is(err, gobin.ErrNoDebugInfo) {
 		for group := range v.lists {
 			v.unknown[group] = noDebugInfo
@@ -69,12 +99,6 @@ func (c *compiler) located(p point, v gobin.Variable, why *probes.Note) []eval.P
 	return c.pieces(p.Func, p.PC, c.storedFloats(p.Func, p.PC, v.Pieces, -c.cfa(p.Func, p.PC)), why)
 }
 
-type hintKey struct {
-	fn       *gobin.Func
-	function string
-	line     int
-}
-
 // hint says that a variable is optimised out, and names the nearest line of
 // the same function at which it is not.
 func (c *compiler) hint(p point, v gobin.Variable) *probes.Note {
@@ -100,15 +124,12 @@ func readable(pieces []gobin.Piece) bool {
 
 // variablesOn returns the variables at another line of a point's function.
 func (c *compiler) variablesOn(p point, file string, line int) []gobin.Variable {
-	key := hintKey{p.Func, p.Function, line}
-	vars, known := c.hints[key]
-	if !known {
-		sites, _ := c.Binary.LineSites(file, line) // a hint can do without
-		if i := slices.IndexFunc(sites, func(s gobin.LineSite) bool { return s.Func == p.Func && s.Function == p.Function }); i >= 0 {
-			vars, _ = c.Binary.SiteVariables(sites[i])
-		}
-		c.hints[key] = vars
+	sites, _ := c.Binary.LineSites(file, line) // a hint can do without
+	i := slices.IndexFunc(sites, func(s gobin.LineSite) bool { return s.Func == p.Func && s.Function == p.Function })
+	if i < 0 {
+		return nil
 	}
+	vars, _ := c.variables(sites[i])
 	return vars
 }
 

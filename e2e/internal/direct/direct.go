@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/borescope/borescope/bpf"
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/gobin"
@@ -123,15 +125,26 @@ func (tg *Target) Attach(spec probes.Spec) *Probe {
 	tg.t.Helper()
 	planned, err := tg.Compile(spec)
 	must(tg.t, err)
-	return tg.Install(planned)
+	p := tg.Install(planned)
+	must(tg.t, p.Arm())
+	return p
 }
 
-// Install arms a probe that has been planned.
+// Arm arms every probe, side by side, since each waits for the kernel.
+func (tg *Target) Arm() {
+	var arming errgroup.Group
+	arming.SetLimit(16)
+	for _, p := range tg.probes {
+		arming.Go(p.Arm)
+	}
+	must(tg.t, arming.Wait())
+}
+
+// Install adds a probe that has been planned, and leaves it to Arm.
 func (tg *Target) Install(planned *plan.Plan) *Probe {
 	tg.t.Helper()
 	instance, err := tg.Runtime.Install(tg.Cmd.Process.Pid, tg.File, &planned.Program, bpf.InstallOptions{Rate: planned.Limits.Rate, Burst: planned.Limits.Burst})
 	must(tg.t, err)
-	must(tg.t, instance.Arm())
 	p := &Probe{Instance: instance, Plan: planned, decoder: record.NewDecoder(planned)}
 	tg.probes[instance.ID()] = p
 	return p

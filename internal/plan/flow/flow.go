@@ -1,6 +1,7 @@
-// Package flow proves things about a function's instructions: where a float
-// that BPF cannot read in its register is also in the frame, and which cheap
-// site shows the same state as a costly one.
+// Package flow works things out from a function's instructions: which value a
+// variable has where its location list is stale, where a float that BPF cannot
+// read in its register is also in the frame, and which cheap site shows the
+// same state as a costly one.
 package flow
 
 import (
@@ -24,7 +25,17 @@ type Func struct {
 	jumps  map[int][]int // the jumps and branches to each instruction
 	tabled bool          // it has a jump table, so any instruction may be a target
 
-	floats []*floatState // by instruction, once asked for
+	graph *code.Graph
+
+	// Once they are asked for.
+	madeFrom  map[int32][]value
+	frames    map[int][]gobin.Frame
+	effects   []effect
+	histories []gobin.History
+	numbering *numbering
+	stories   map[storyKey]*story
+	steps     map[int32]bool
+	tellers   map[value][]*story
 }
 
 // Of analyses a function.
@@ -33,7 +44,10 @@ func Of(bin *gobin.Binary, fn *gobin.Func) (*Func, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Func{bin: bin, fn: fn, insts: insts, amd64: bin.Arch == "amd64", jumps: map[int][]int{}}
+	f := &Func{bin: bin, fn: fn, insts: insts, amd64: bin.Arch == "amd64", jumps: map[int][]int{}, madeFrom: map[int32][]value{}, frames: map[int][]gobin.Frame{}}
+	if f.graph, err = bin.Graph(fn); err != nil {
+		return nil, err
+	}
 	for i, in := range insts {
 		if to, ok := f.target(i); ok {
 			f.jumps[to] = append(f.jumps[to], i)
@@ -44,6 +58,14 @@ func Of(bin *gobin.Binary, fn *gobin.Func) (*Func, error) {
 }
 
 func (f *Func) index(pc uint64) (int, bool) { return code.Search(f.insts, pc) }
+
+// framesAt returns the calls that are open at an instruction, innermost first.
+func (f *Func) framesAt(i int) []gobin.Frame {
+	if f.frames[i] == nil {
+		f.frames[i] = f.bin.Frames(f.insts[i].PC)
+	}
+	return f.frames[i]
+}
 
 // target returns where an instruction jumps or branches to within the function.
 func (f *Func) target(i int) (int, bool) {

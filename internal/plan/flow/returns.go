@@ -111,7 +111,7 @@ func (f *Func) ReturnLine(ret uint64) int {
 	}
 	latest, last, selects := own[len(own)-1].Line, -1, false
 	for i := end - 1; i >= 0 && len(f.jumps[i+1]) == 0 && (f.insts[i].Flow == gobin.Next || f.insts[i].Flow == gobin.Call); i-- {
-		frames := f.bin.Frames(f.insts[i].PC)
+		frames := f.framesAt(i)
 		if last < 0 && !slices.Equal(frames, own) {
 			last = i
 		}
@@ -123,7 +123,7 @@ func (f *Func) ReturnLine(ret uint64) int {
 		return own[0].Line
 	}
 	if last >= 0 && f.insts[last].Class == code.Move && f.insts[last].Slot.Access != code.Stores {
-		if frames := f.bin.Frames(f.insts[last].PC); len(frames) == 1 && frames[0].Line == latest {
+		if frames := f.framesAt(last); len(frames) == 1 && frames[0].Line == latest {
 			return latest
 		}
 	}
