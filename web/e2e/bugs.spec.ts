@@ -89,9 +89,15 @@ test("slow calls all ask the same depot first, found by keyboard alone", async (
   await page.keyboard.press("Enter");
 
   await expect(rows(page).nth(2)).toBeVisible();
-  await expect(rows(page).filter({ hasNotText: "LAMP-02" })).toHaveCount(0);
+  await expect(rows(page).filter({ hasNotText: /\d{3} ms|\d s/ })).toHaveCount(0);
+  // A machine that stalls makes other calls slow too.
+  await expect
+    .poll(async () => (await rows(page).filter({ hasText: "LAMP-02" }).count()) / (await rows(page).count()))
+    .toBeGreaterThan(0.5);
+  await tabTo(page.getByRole("searchbox"));
+  await page.keyboard.type("lamp");
   await tabTo(page.getByRole("grid"));
-  await page.keyboard.press("ArrowUp");
+  await page.keyboard.press("Home");
   await expect(page).toHaveURL(/\/snapshots\//);
   await tabTo(page.getByRole("treeitem").first());
   await page.keyboard.press("End");
