@@ -23,8 +23,13 @@ func (b *Binary) restoreBlanks(f *Func, named, results []Param) *Signature {
 			return
 		}
 		if len(slots) == 0 { // ArgInfo may end before the parameters do
-			if s := b.fit(f, append(slices.Clip(params), named...), results); s != nil && b.confirmed(f, s, sure) {
-				found = append(found, s)
+			if s := b.fit(f, append(slices.Clip(params), named...), results); s != nil {
+				// One that is merely unproven cannot be used, but still rivals the others.
+				if possible, shown := b.confirmed(f, s); possible && (sure || shown) {
+					found = append(found, s)
+				} else if possible {
+					found = append(found, nil)
+				}
 			}
 			return
 		}
@@ -66,10 +71,10 @@ func (b *Binary) untypedParams(f *Func) (params []Param, sure bool) {
 	return unnamed(types), saved != nil
 }
 
-// confirmed reports whether DWARF has the named parameters where a signature
-// puts them. Unless the blanks are sure, it must show each that follows one.
-func (b *Binary) confirmed(f *Func, s *Signature, sure bool) bool {
-	afterBlank := false
+// confirmed reports whether DWARF has no named parameter elsewhere than a
+// signature puts it, and whether it shows each that follows a blank.
+func (b *Binary) confirmed(f *Func, s *Signature) (possible, shown bool) {
+	afterBlank, shown := false, true
 	for _, p := range s.Params {
 		if p.die == 0 {
 			afterBlank = true
@@ -78,9 +83,7 @@ func (b *Binary) confirmed(f *Func, s *Signature, sure bool) bool {
 		pieces, _ := b.expressionAt(b.dwarf().Entry(p.die), f.Entry)
 		pieces = slices.DeleteFunc(pieces, func(p Piece) bool { return p.Kind == Missing })
 		if len(pieces) == 0 {
-			if afterBlank && !sure && p.Type.Size > 0 {
-				return false
-			}
+			shown = shown && (!afterBlank || p.Type.Size == 0)
 			continue
 		}
 		got := pieces[0]
@@ -88,8 +91,37 @@ func (b *Binary) confirmed(f *Func, s *Signature, sure bool) bool {
 		if !inHome && !slices.ContainsFunc(p.Pieces, func(want Piece) bool {
 			return want.Kind == got.Kind && want.Reg == got.Reg && got.Kind != InFrame
 		}) {
-			return false
+			return false, false
 		}
 	}
-	return true
+	return true, shown
+}
+
+// doubtUnshown withholds the parameters that lie past the end of ArgInfo, unless
+// DWARF has them in the same place. A small blank one among them can hide in
+// padding, and still take a register or push its neighbours along.
+func (b *Binary) doubtUnshown(f *Func, s *Signature) {
+	info := b.table.Func(f.index).ArgInfo()
+	if info == nil {
+		return
+	}
+	info = argInfo(info)
+	shape := parseArgs(&info)
+	if !shape.cut {
+		return
+	}
+	shown := slices.IndexFunc(append(shape.parts, argShape{cut: true}), func(part argShape) bool { return part.cut })
+	for i := shown; i < len(s.Params); i++ {
+		p := &s.Params[i]
+		if p.Type.Size == 0 || i == 0 && s.Receiver {
+			continue
+		}
+		var got []Piece
+		if p.die != 0 {
+			got, _ = b.expressionAt(b.dwarf().Entry(p.die), f.Entry)
+		}
+		if want := p.Pieces[0]; len(got) == 0 || got[0].Kind != want.Kind || got[0].Reg != want.Reg || got[0].Offset != want.Offset {
+			p.Pieces = []Piece{{Size: p.Type.Size}}
+		}
+	}
 }

@@ -105,10 +105,14 @@ func TestAStrippedBuildShowsWhatCanBeKnown(t *testing.T) {
 		if _, err := b.Signature(onlyFunc(t, b.Binary, "main.padded")); !errors.Is(err, ErrNoDebugInfo) {
 			t.Errorf("a function's signature: %v", err)
 		}
+		leaf := conventions[b.Arch].intNames[0]
+		if strings.Contains(b.variant, "race") { // it then calls the detector, and checks its stack
+			leaf = "arg0"
+		}
 		for name, want := range map[string]string{
 			"main.padded":      "arg0 untyped words r0.......r1r2......, arg1 untyped word f0",
 			"main.(*Cart).Add": "receiver *main.Cart r0, arg1 untyped words r1r2f0, arg2 untyped word r3",
-			"main.use":         conventions[b.Arch].intNames[0] + " untyped word r0",
+			"main.use":         leaf + " untyped word r0",
 		} {
 			vars, _ := b.ArgWords(onlyFunc(t, b.Binary, name))
 			var got []string

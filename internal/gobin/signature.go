@@ -67,6 +67,9 @@ func (b *Binary) signature(f *Func) *Signature {
 		if s == nil {
 			image.Fail(fmt.Errorf("%s: %w", PrintName(f.Name), ErrSignature))
 		}
+		if b.GoMinor <= 21 {
+			b.doubtUnshown(f, s)
+		}
 	}
 	b.signatures[f.index] = s
 	return s

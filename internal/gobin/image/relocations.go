@@ -29,7 +29,7 @@ func (m *Image) relocs() *relocations {
 	var addr, size uint64
 	for dyn := m.Segment(m.dynamic); len(dyn) >= 16; dyn = dyn[16:] {
 		switch value := binary.LittleEndian.Uint64(dyn[8:]); elf.DynTag(binary.LittleEndian.Uint64(dyn)) {
-		case elf.DT_RELA:
+		case elf.DT_RELA: //nolint:misspell // ELF spells it so
 			addr = value
 		case elf.DT_RELASZ:
 			size = value
