@@ -1,0 +1,58 @@
+package truth
+
+import (
+	"reflect"
+	"slices"
+	"testing"
+
+	"github.com/borescope/borescope/e2e/internal/direct"
+	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/gobin/code"
+	"github.com/borescope/borescope/internal/plan"
+	"github.com/borescope/borescope/probes"
+)
+
+// A line that starts with a comparison is probed at the jump after it, which
+// the kernel emulates. The same program at the comparison must see the same.
+func TestEmulatedLineSitesShowWhatPlainOnesDo(t *testing.T) {
+	build := direct.Open(t, fixture.Build(t, "testdata/steady"))
+	build.Options.Memo = new(plan.Memo)
+	target := build.Start(t)
+	pairs := map[place][2]*direct.Probe{}
+	for _, p := range linesOfFunctionsThatRun(t, build) {
+		sites, _ := build.Binary.LineSites(p.file, p.line)
+		insts, _ := build.Binary.Decode(sites[0].Func)
+		i, _ := code.Search(insts, sites[0].PC)
+		if i == 0 || insts[i].Flow != code.Branch || insts[i-1].Class != code.Compare {
+			continue
+		}
+		emulated, err := build.Compile(probes.Spec{File: p.file, Line: p.line, Limits: probes.Limits{Rate: 1e-6, Burst: hitsCompared, Depth: 1, Items: 8, String: 32}})
+		if err != nil {
+			t.Fatal(err)
+		}
+		plain := *emulated
+		plain.Program.Sites, plain.Program.Code = slices.Clone(plain.Program.Sites), slices.Clone(plain.Program.Code)
+		site, before := &plain.Program.Sites[0], insts[i-1]
+		site.Offset, site.Text = site.Offset-uint64(before.Len), before.Bytes
+		plain.Program.Code[site.Start].Imm -= int32(before.Len) // a site's code starts by taking its address from the PC
+		pairs[p] = [2]*direct.Probe{target.Install(emulated), target.Install(&plain)}
+	}
+	target.Arm()
+	target.Run()
+	compared := 0
+	for p, pair := range pairs {
+		if got, want := pair[0].Counters().Hits, pair[1].Counters().Hits; got != want {
+			t.Fatalf("%v: %d hits, and %d at the plain site", p, got, want)
+		}
+		for i, got := range pair[0].Snapshots {
+			want := pair[1].Snapshots[i]
+			if got.Time = want.Time; !reflect.DeepEqual(got, want) {
+				t.Errorf("%v: %s, and at the plain site %s", p, direct.RenderAll(got.Locals), direct.RenderAll(want.Locals))
+			}
+			compared++
+		}
+	}
+	if compared < 300 {
+		t.Errorf("only %d snapshots were compared", compared)
+	}
+}
