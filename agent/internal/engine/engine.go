@@ -30,7 +30,8 @@ const (
 	// A call that is open for longer than this is reported as unfinished.
 	maxCall = 2 * time.Minute
 	// Attaching and detaching block in the kernel, each on a thread, so only so many may at once.
-	maxAttaching, maxDisarming, maxClosing = 16, 128, 128
+	// Attaches take a host-wide lock in turn, and more of them would only hold up a disarm.
+	maxAttaching, maxDisarming, maxClosing = 4, 128, 128
 )
 
 // Options configure an Engine.
