@@ -108,7 +108,7 @@ func (t *Tracer) attach(ctx context.Context, e *engine.Engine) error {
 		t.Note("warning: " + warning.Reason)
 	}
 	if n := len(reply.Skipped); n > 0 {
-		t.Note(fmt.Sprintf("warning: %d matching functions are left out; the first because %s", n, reply.Skipped[0].Reason))
+		t.Note(fmt.Sprintf("warning: the pattern leaves out %d of its functions; the first because %s", n, reply.Skipped[0].Reason))
 	}
 	probe.Anchor = reply.Anchor
 	e.Apply(wire.Desired{Set: []wire.Probe{probe}})

@@ -20,3 +20,16 @@ func plainSwitches(root *cobra.Command) {
 		_, _ = io.WriteString(out, strings.ReplaceAll(text.String(), values, strings.Repeat(" ", len(values))))
 	})
 }
+
+// versionCommand is --version, for those who try the word first.
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    "version",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			_, err := io.WriteString(cmd.OutOrStdout(), "borescope version "+buildVersion()+"\n")
+			return err
+		},
+	}
+}

@@ -36,6 +36,7 @@ func commands() []*cobra.Command {
 		tokenCommand(),
 		backupCommand(),
 		debugCommand(),
+		versionCommand(),
 	}
 }
 

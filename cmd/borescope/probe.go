@@ -56,12 +56,13 @@ func (f *clientFlags) calling(run func(*cobra.Command, *client.Client, []string)
 // explain says what to do about a server that gave no answer.
 func (f *clientFlags) explain(err error) error {
 	cause := err
-	if e, ok := errors.AsType[*url.Error](err); ok {
-		cause = e.Err
+	request, failed := errors.AsType[*url.Error](err)
+	if failed {
+		cause = request.Err
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, unreached := errors.AsType[*net.OpError](err)
-	if (untrusted || unreached) && !errors.Is(err, context.Canceled) {
+	if (failed || untrusted || unreached) && !errors.Is(err, context.Canceled) {
 		hint := "check that it runs, and --server or BORESCOPE_SERVER"
 		if untrusted {
 			hint = "name the certificate that signed it with --tls-ca"

@@ -123,6 +123,8 @@ func (f *traceFlags) sumUp(screen *console, status *probes.Status) {
 	screen.note(render.Counts(status, "shown"))
 	if wanted := uint64(f.spec.Limits.Snapshots); wanted == 0 || status.Counts.Stored < wanted {
 		screen.note(render.WhyCounts(status)...)
+	} else if status.Counts.Dropped > 0 {
+		screen.note("Snapshots past --count are among the dropped.")
 	}
 }
 

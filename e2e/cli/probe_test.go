@@ -154,6 +154,17 @@ func TestNoCommandPrintsATargetsControlCharacters(t *testing.T) {
 	}
 }
 
+func TestApplyReadsStandardInputAsTheDashboardCopiesIt(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Start("lab")
+	const spec = `{"target":{"service":"lab"},"function":"main.say","when":"text != \"#: é\""}`
+	shell := r.Run(r.Command("sh", "-c", `printf %s "$1" | "$0" probe apply --server "$2" -f -`, rig.Binary(t), spec, r.URL))
+	if p := rig.Get[probes.Probe](r, "/probes/"+shell.Line()); p.When != `text != "#: é"` {
+		t.Errorf("the condition became %s", p.When)
+	}
+}
+
 func TestApplyAddsAllOrNoneAndOnlyOnce(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)

@@ -56,7 +56,7 @@ func goInstall(r *rig.Rig) string {
 	// Under sudo, the checkout is another user's.
 	rig.Must(r.T, os.WriteFile(r.Path("gitconfig"), []byte("[safe]\ndirectory = *\n"), 0o600))
 	do(r.T, r.Dir, "env", "GIT_CONFIG_GLOBAL="+r.Path("gitconfig"), "git", "clone", "-q", "--depth=1", "file://"+rig.Root(), clone)
-	do(r.T, clone, "env", "CGO_ENABLED=0", "GOBIN="+r.Path("gobin"), "go", "install", "./cmd/borescope")
+	do(r.T, clone, "env", "CGO_ENABLED=0", "GOBIN="+r.Path("gobin"), "go", "install", "-buildvcs=auto", "./cmd/borescope")
 	commit := strings.TrimSpace(do(r.T, clone, "git", "rev-parse", "--short=12", "HEAD"))
 	if tags := do(r.T, clone, "git", "tag", "--points-at=HEAD"); tags == "" {
 		contains(r.T, do(r.T, "/", r.Path("gobin", "borescope"), "--version"), commit)

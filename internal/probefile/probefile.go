@@ -143,6 +143,8 @@ func (f *file) explain(err error) error {
 		switch line := string(runes); {
 		case tabbed.MatchString(line):
 			return fmt.Errorf("%s\nline %d is indented with a tab, and YAML takes spaces", text, i+1)
+		case strings.HasPrefix(line, "```"):
+			return fmt.Errorf("%s\nline %d is a Markdown fence; remove it", text, i+1)
 		case pastedSpace.MatchString(line):
 			return fmt.Errorf("%s\nline %d has a no-break space where YAML takes a plain one", text, i+1)
 		case needsQuotes.MatchString(line):

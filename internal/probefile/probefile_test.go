@@ -82,6 +82,7 @@ func TestMistakesHaveALineAndACause(t *testing.T) {
 		"log: total: {total}":                 "single quotes",
 		"when: *p > 3":                        "single quotes",
 		"target:\n\tservice: shop":            "line 2 is indented with a tab",
+		"```yaml\nwhen: a\n```":               "line 1 is a Markdown fence",
 		"log: caf\xe9":                        "UTF-8",
 		"&a {<<: *a}":                         "anchor",
 		"{" + strings.Repeat("a,", 257) + "}": "limit of 256 fields",
