@@ -47,7 +47,7 @@ few seconds for the probe to be attached, and prints its ID.`,
 	flags.StringArrayVar(&f.labels, "label", nil, "only on hosts whose agent has this `KEY=VALUE` (repeats)")
 	flags.IntVar(&target.PID, "pid", 0, "only this process")
 	f.registerPattern(cmd)
-	f.storedFlags.register(cmd)
+	f.register(cmd)
 	flags.StringVar(&f.metric.Name, "metric", "", "count hits under this `name`, and take no snapshots")
 	flags.StringVar(&f.metric.Value, "value", "", "with --metric: keep a histogram of this integer `expression`, or of duration()")
 	flags.StringVar(&f.metric.By, "by", "", "with --metric: keep a series for each value of this `expression`")
@@ -98,12 +98,14 @@ func (f *addFlags) run(cmd *cobra.Command, c *client.Client, json bool) error {
 	return nil
 }
 
+const attachTime = 10 * time.Second
+
 // awaitAttached waits a while for a probe to be no longer pending, so that a
 // script's next request is seen. The probe exists whatever comes of that.
 func awaitAttached(ctx context.Context, c *client.Client, p *probes.Probe) (instances []probes.Instance) {
-	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	ctx, cancel := context.WithTimeout(ctx, attachTime)
 	defer cancel()
-	for pause := 10 * time.Millisecond; p.State == probes.Pending; pause = min(2*pause, 250*time.Millisecond) {
+	for pause := 10 * time.Millisecond; p.State == probes.Pending && ctx.Err() == nil; pause = min(2*pause, 250*time.Millisecond) {
 		time.Sleep(pause)
 		now, err := c.Probe(ctx, p.ID)
 		if err != nil {

@@ -1,12 +1,14 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -118,6 +120,7 @@ func applyProbes(cmd *cobra.Command, c *client.Client, all []filedProbe, dry, as
 			running[key(&p)] = p
 		}
 	}
+	var added []probes.Probe
 	for _, filed := range all {
 		p, found := running[key(&filed.checked)]
 		outcome := "is already there"
@@ -128,10 +131,17 @@ func applyProbes(cmd *cobra.Command, c *client.Client, all []filedProbe, dry, as
 			if p, err = c.CreateProbe(cmd.Context(), filed.fields, false); err != nil {
 				return fmt.Errorf("%s was not added, nor any after it: %w", filed.where, err)
 			}
-			running[key(&p)], outcome = p, "is added"
+			running[key(&p)], outcome, added = p, "is added", append(added, p)
 		}
 		if err := reportProbe(cmd, &p, outcome, asJSON); err != nil {
 			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(cmd.Context(), attachTime)
+	defer cancel()
+	for _, p := range added {
+		if instances := awaitAttached(ctx, c, &p); p.State == probes.Failed {
+			cmd.PrintErrln("warning:", printable(p.ID+": "+strings.Join(render.Why(&p, instances), " ")))
 		}
 	}
 	return nil

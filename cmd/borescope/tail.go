@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -131,7 +132,7 @@ func (t *tail) printStored(ctx context.Context) error {
 	if t.probe.ID == "" || t.last == 0 {
 		return nil
 	}
-	newest, err := t.client.Snapshots(ctx, t.probe.ID, t.last)
+	newest, err := t.client.Snapshots(ctx, t.probe.ID, min(t.last, cmp.Or(t.count, t.last)))
 	if err != nil {
 		return err
 	}

@@ -42,7 +42,7 @@ use failed(), panicked(), duration() and result(i).`,
 	}
 	flags := cmd.Flags()
 	flags.IntVar(&f.spec.Target.PID, "pid", 0, "the process to probe")
-	f.captureFlags.register(cmd, string(probes.Inlined), string(probes.AlreadyTraced))
+	f.register(cmd, string(probes.Inlined), string(probes.AlreadyTraced))
 	f.registerPattern(cmd)
 	flags.IntVar(&f.spec.Limits.Snapshots, "count", 0, "stop after `N` snapshots")
 	flags.DurationVar(&f.lasts, "for", 0, "stop this long after the probe is attached")

@@ -30,8 +30,8 @@ func TestTheManualInstallsWorkingUnits(t *testing.T) {
 	if _, err := os.Stat(kernel); err != nil {
 		do(t, ".", "bash", "../qemu/fetch-kernel.sh", "amd64", kernel)
 	}
-	out := do(t, work, "timeout", "15m", "qemu-system-x86_64", "-cpu", "max", "-m", "2G", "-nographic", "-no-reboot", "-nic", "none",
-		"-kernel", kernel, "-initrd", "root.cpio", "-append", "console=ttyS0 quiet panic=-1")
+	out := do(t, work, "timeout", "25m", "qemu-system-x86_64", "-cpu", "max", "-m", "2G", "-nographic", "-no-reboot", "-nic", "none",
+		"-kernel", kernel, "-initrd", "root.cpio", "-append", "console=ttyS0 quiet no_timer_check panic=-1")
 	t.Log(out)
 	// The agent's capabilities are its four and CAP_SYS_ADMIN.
 	contains(t, out, "\nall is well", "server CapEff: 0000000000000000", "agent CapEff: 000000c000280004", "agent Seccomp: 2", "server NoNewPrivs: 1")
