@@ -185,6 +185,9 @@ func TestVariablesAreThoseInScope(t *testing.T) {
 		if got := b.spell(b.variable(t, "padded uses", "p").Pieces); b.optimized() && !strings.Contains(got, ".......") {
 			t.Errorf("a struct with padding is at %s", got)
 		}
+		if got := b.variable(t, "n was bumped", "n").Pieces; len(got) != 1 || got[0].Kind != InFrame || got[0].Offset < 0 {
+			t.Errorf("a parameter whose address is taken is at %v", got)
+		}
 		early, late := b.variable(t, "early is dead", "early"), b.variable(t, "early is dead", "late")
 		if b.GoMinor >= 23 && (b.variable(t, "early is live", "early").Pieces == nil || late.Pieces == nil || slices.Equal(early.Pieces, late.Pieces)) {
 			t.Errorf("of two variables that may share a slot, the dead one is at %v and the live one at %v", early.Pieces, late.Pieces)

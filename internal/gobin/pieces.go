@@ -101,6 +101,9 @@ func (b *Binary) locate(v scoped, at place) (pieces []Piece, indirect bool) {
 	if v.entry == nil {
 		return nil, v.Indirect
 	}
+	if home, ok := at.addressedHome(v, conventions[b.Arch]); ok {
+		return []Piece{home}, false
+	}
 	raw, deref := b.expressionAt(v.entry, at.y.insts[at.inst].PC)
 	if len(raw) == 0 || deref && v.Indirect {
 		return nil, v.Indirect

@@ -28,6 +28,31 @@ func (at place) stackHome(v scoped, c *convention) (offset int64, ok bool) {
 	return 0, false
 }
 
+// addressedHome returns the spill slot of a register parameter whose address is
+// taken, once it is there. It then lives and changes in that slot, while DWARF
+// has only the registers that it came in.
+func (at place) addressedHome(v scoped, c *convention) (Piece, bool) {
+	if at.signature == nil || v.Indirect {
+		return Piece{}, false
+	}
+	i := slices.IndexFunc(at.signature.Params, func(p Param) bool { return p.die == v.entry.Offset && !p.onStack })
+	if i < 0 {
+		return Piece{}, false
+	}
+	param, y := at.signature.Params[i], at.y
+	home := Piece{Size: v.Type.Size, Kind: InFrame, Offset: c.firstArg + param.home}
+	taken := false
+	for i := y.checked; i < y.tail && !taken; i++ {
+		taken = y.insts[i].Slot.Access == code.TakesAddress && y.touches(i, home)
+	}
+	offset := home.Offset
+	for _, p := range param.Pieces {
+		taken = taken && (p.Kind == Missing || at.written(Piece{Size: p.Size, Offset: offset}, false))
+		offset += p.Size
+	}
+	return home, taken
+}
+
 // onStack reports whether the caller wrote the argument area at an offset.
 func (s *Signature) onStack(offset int64) bool {
 	return slices.ContainsFunc(s.Params, func(p Param) bool { return p.onStack && offset >= p.home && offset < p.home+p.Type.Size })

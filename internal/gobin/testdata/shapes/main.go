@@ -99,6 +99,15 @@ func padded(p Padded, f float64) int64 {
 	return p.B + int64(p.C) + int64(f)
 }
 
+//go:noinline
+func bump(n *int) { *n++ }
+
+//go:noinline
+func addressed(n int) int {
+	bump(&n)
+	return n // n was bumped
+}
+
 // both is inlined, and also called through a func value.
 func both(_ int, a int, _ string, b int8) (int, bool) { return a + int(b), a > 0 }
 
@@ -227,7 +236,7 @@ func main() {
 	fmt.Println(both(n, n, "", 1))
 	fmt.Println(viaValue(n, n, "", 1))
 	fmt.Println(Padded{1, 2, 3}.Sum(0, n), escapes(n, Padded{}, "z"), padded(Padded{1, 2, 3}, 1), clamps(n, n),
-		loops([]int{1, 0, 5, 11}), shadows(n), closure(n, "c")(2), copies(n, n > 0, make(chan bool, 1))(), First([]int{n}, 0), First([]*Item{}, nil), cart.Enabled(lib.Info))
+		loops([]int{1, 0, 5, 11}), shadows(n), addressed(n), closure(n, "c")(2), copies(n, n > 0, make(chan bool, 1))(), First([]int{n}, 0), First([]*Item{}, nil), cart.Enabled(lib.Info))
 	sharing(n)
 	direct(n)
 	locked(&Counter)
