@@ -104,7 +104,7 @@ func (b *Binary) locate(v scoped, at place) (pieces []Piece, indirect bool) {
 	if home, ok := at.addressedHome(v, conventions[b.Arch]); ok {
 		return []Piece{home}, false
 	}
-	raw, deref := b.expressionAt(v.entry, at.y.insts[at.inst].PC)
+	raw, deref := b.expressionAt(v.entry, at.pastPadding())
 	if len(raw) == 0 || deref && v.Indirect {
 		return nil, v.Indirect
 	}

@@ -16,6 +16,17 @@ type place struct {
 	signature *Signature // of the function around any inlining; nil if unknown
 }
 
+// pastPadding returns the address at which to look a place up in a location
+// list. The assembler pads after the lists are made, so at a NOP they may not
+// yet show what the instruction before it did.
+func (at place) pastPadding() uint64 {
+	y, i := at.y, at.inst
+	for y.insts[i].Class == code.Nop && i+1 < y.graph.Blocks[y.graph.BlockOf[at.inst]].End {
+		i++
+	}
+	return y.insts[i].PC
+}
+
 // stackHome returns where, from the CFA, the caller put a parameter that it passed on the stack.
 func (at place) stackHome(v scoped, c *convention) (offset int64, ok bool) {
 	if at.signature != nil {

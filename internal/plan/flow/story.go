@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/gobin/code"
 )
 
 // Go's compiler names values, not assignments. A variable's location list says
@@ -60,7 +61,8 @@ func (f *Func) tellStories() {
 		state := slices.Clone(n.entering[b])
 		for i := block.Start; i < block.End; i++ {
 			for _, c := range claims[b] {
-				if c.start <= i && i < c.end {
+				// A span ends after the padding that follows the instruction which ends it.
+				if c.start <= i && i < c.end && f.insts[i].Class != code.Nop {
 					f.tell(c.story, state[c.place].value)
 				}
 			}
