@@ -28,3 +28,6 @@ formatters:
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0
+
+run:
+  allow-parallel-runners: true

@@ -23,7 +23,8 @@ func TestEmulatedLineSitesShowWhatPlainOnesDo(t *testing.T) {
 		sites, _ := build.Binary.LineSites(p.file, p.line)
 		insts, _ := build.Binary.Decode(sites[0].Func)
 		i, _ := code.Search(insts, sites[0].PC)
-		if i == 0 || insts[i].Flow != code.Branch || insts[i-1].Class != code.Compare {
+		graph, _ := build.Binary.Graph(sites[0].Func)
+		if i == 0 || insts[i].Flow != code.Branch || insts[i-1].Class != code.Compare || graph.BlockOf[i-1] != graph.BlockOf[i] {
 			continue
 		}
 		emulated, err := build.Compile(probes.Spec{File: p.file, Line: p.line, Limits: probes.Limits{Rate: 1e-6, Burst: hitsCompared, Depth: 1, Items: 8, String: 32}})

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	"github.com/borescope/borescope/probes"
 )
@@ -43,7 +44,8 @@ var secretTypes = []string{
 func New(words, packages []string) *Rules {
 	r := &Rules{words: map[string]bool{}, on: true}
 	for _, w := range slices.Concat(defaultWords, words) {
-		r.words[strings.Join(split(w), "")] = true
+		text, _ := split(w, nil, nil)
+		r.words[string(text)] = true
 	}
 	for _, p := range packages {
 		r.packages = append(r.packages, strings.TrimRight(strings.TrimSuffix(strings.TrimSpace(p), "..."), "/"))
@@ -54,16 +56,17 @@ func New(words, packages []string) *Rules {
 // On reports whether the rules redact anything.
 func (r *Rules) On() bool { return r.on }
 
-// Name reports whether a variable, a field or a map's key names a secret.
+// Name reports whether a variable, a field or a map's key names a secret. It is
+// asked of every field, so it allocates only for a very long name.
 func (r *Rules) Name(name string) bool {
 	const longestRun = 4
 	if !r.on {
 		return false
 	}
-	words := split(name)
-	for i := range words {
-		for end := i + 1; end <= min(i+longestRun, len(words)); end++ {
-			if r.words[strings.Join(words[i:end], "")] {
+	text, bounds := split(name, make([]byte, 0, 64), make([]int, 0, 16))
+	for i, start := range bounds {
+		for _, end := range bounds[i+1 : min(i+1+longestRun, len(bounds))] {
+			if r.words[string(text[start:end])] {
 				return true
 			}
 		}
@@ -71,21 +74,23 @@ func (r *Rules) Name(name string) bool {
 	return false
 }
 
-// split cuts a name into lower-case words at punctuation, digits and changes
-// of case: HTTPAuthToken2 is http, auth, token, 2.
-func split(name string) []string {
-	var words []string
-	for part := range strings.FieldsFuncSeq(name, func(c rune) bool { return !unicode.IsLetter(c) && !unicode.IsDigit(c) }) {
-		c, start := []rune(part), 0
-		for i := 1; i < len(c); i++ {
-			endsAcronym := i+1 < len(c) && unicode.IsLower(c[i+1])
-			if unicode.IsDigit(c[i]) != unicode.IsDigit(c[i-1]) || unicode.IsUpper(c[i]) && (!unicode.IsUpper(c[i-1]) || endsAcronym) {
-				words, start = append(words, strings.ToLower(string(c[start:i]))), i
+// split appends a name's letters and digits in lower case, and the bounds of
+// its words among them. Words end at punctuation, digits and changes of case:
+// HTTPAuthToken2 is http, auth, token, 2.
+func split(name string, text []byte, bounds []int) ([]byte, []int) {
+	inWord := func(c rune) bool { return unicode.IsLetter(c) || unicode.IsDigit(c) }
+	previous := ' '
+	for i, c := range name {
+		if inWord(c) {
+			next, _ := utf8.DecodeRuneInString(name[i+utf8.RuneLen(c):])
+			if !inWord(previous) || unicode.IsDigit(c) != unicode.IsDigit(previous) || unicode.IsUpper(c) && (!unicode.IsUpper(previous) || unicode.IsLower(next)) {
+				bounds = append(bounds, len(text))
 			}
+			text = utf8.AppendRune(text, unicode.ToLower(c))
 		}
-		words = append(words, strings.ToLower(string(c[start:])))
+		previous = c
 	}
-	return words
+	return text, append(bounds, len(text))
 }
 
 // Type reports whether values of the type with this full name are secret, or

@@ -10,7 +10,7 @@ import (
 var ErrRegisters = errors.New("vm: out of registers")
 
 // Operand is a Reg, an Imm, or what Reg.Plus returns.
-type Operand interface{ parts() (Reg, int64) }
+type Operand interface{ operand() }
 
 // Imm is a constant operand.
 type Imm int64
@@ -23,9 +23,21 @@ type sum struct {
 // Plus returns the operand r+n.
 func (r Reg) Plus(n int64) Operand { return sum{r, n} }
 
-func (r Reg) parts() (Reg, int64) { return r, 0 }
-func (n Imm) parts() (Reg, int64) { return RegZero, int64(n) }
-func (s sum) parts() (Reg, int64) { return s.reg, s.imm }
+func (Reg) operand() {}
+func (Imm) operand() {}
+func (sum) operand() {}
+
+// parts is no method, since calling one would move every operand to the heap.
+func parts(o Operand) (Reg, int64) {
+	switch o := o.(type) {
+	case Reg:
+		return o, 0
+	case Imm:
+		return RegZero, int64(o)
+	}
+	s := o.(sum)
+	return s.reg, s.imm
+}
 
 // Label is a place in the code, which may be used before it is bound.
 type Label int
@@ -102,7 +114,7 @@ func (a *Asm) emitTo(in Insn, to Label) {
 }
 
 func (a *Asm) with(op Op, dst, x Reg, y Operand) Insn {
-	reg, imm := y.parts()
+	reg, imm := parts(y)
 	if imm != int64(int32(imm)) {
 		a.emit(Insn{Op: OpConst, A: regWide, Target: uint32(imm >> 32), Imm: int32(imm)})
 		if reg != RegZero {

@@ -15,20 +15,22 @@ const frameBytes = 24
 const descriptorBytes = 80
 
 func (w *Walker) scanInterface(empty bool, base vm.Reg, offset int64) {
-	routine := w.routine("empty interface", nil, w.emptyInterface)
+	job, write := "empty interface", (*Walker).emptyInterface
 	if !empty {
-		held := routine
-		routine = w.routine("interface", nil, func() {
-			at := w.a.Copy(w.a.New(vm.RegAux.Plus(w.Runtime.ItabType)), vm.Imm(8), w.next)
-			w.a.Load(vm.RegAux, at, 8)
-			w.a.Jump(held)
-		})
+		job, write = "interface", (*Walker).interfaceWithMethods
 	}
-	w.a.Follow(vm.FollowInterface, base, offset, 0, vm.RegZero, routine)
+	w.a.Follow(vm.FollowInterface, base, offset, 0, vm.RegZero, w.routine(job, nil, write))
+}
+
+// interfaceWithMethods starts with an itab in RegAux, and goes on with its type.
+func (w *Walker) interfaceWithMethods(*gobin.Type) {
+	at := w.a.Copy(w.a.New(vm.RegAux.Plus(w.Runtime.ItabType)), vm.Imm(8), w.next)
+	w.a.Load(vm.RegAux, at, 8)
+	w.a.Jump(w.routine("empty interface", nil, (*Walker).emptyInterface))
 }
 
 // emptyInterface starts with a descriptor in RegAux and the data word in RegAddr.
-func (w *Walker) emptyInterface() {
+func (w *Walker) emptyInterface(*gobin.Type) {
 	a, rt := w.a, w.Runtime
 	standard, ready := a.Label(), a.Label()
 	linked := a.Calc(vm.OpSub, vm.RegAux, vm.RegBias)
@@ -56,7 +58,7 @@ func (w *Walker) ScanDynamic(t, at vm.Reg) {
 
 // dynamicValues is the routine for RegCount values of type RegAux at RegAddr.
 func (w *Walker) dynamicValues() vm.Label {
-	return w.routine("dynamic values", nil, func() {
+	return w.routine("dynamic values", nil, func(w *Walker, _ *gobin.Type) {
 		a := w.a
 		size := a.Peeked(vm.RegAux.Plus(w.Runtime.Size), 8, w.next)
 		a.JumpIf(vm.OpEq, size, vm.RegZero, w.next)
@@ -71,7 +73,7 @@ func (w *Walker) dynamicValues() vm.Label {
 // RegAddr in scratch memory. It goes through the type once, and at each
 // reference through all the values, so a slice costs few reads of descriptors.
 func (w *Walker) dynamicScan() vm.Label {
-	return w.routine("dynamic scan", nil, func() {
+	return w.routine("dynamic scan", nil, func(w *Walker, _ *gobin.Type) {
 		a, rt := w.a, w.Runtime
 		s := &dynamicScanner{Walker: w, t: a.New(vm.RegAux), offset: a.New(vm.RegZero), stride: a.New(vm.RegZero), resume: a.Label()}
 		s.marker, s.markerOffset = a.Temp(), a.New(vm.Imm(-1))
@@ -185,7 +187,7 @@ func (s *dynamicScanner) references() {
 		})
 		follow(vm.FollowSequence|vm.FollowDeeper, s.limits.Items, elem, s.dynamicValues())
 	})
-	s.on(reflect.Map, func() { follow(vm.FollowPointer, 0, s.t, s.routine("dynamic map", nil, s.dynamicMap)) })
+	s.on(reflect.Map, func() { follow(vm.FollowPointer, 0, s.t, s.routine("dynamic map", nil, (*Walker).dynamicMap)) })
 	s.on(reflect.Func, func() { s.each(func(at vm.Reg) { s.scanFunc(at, 0) }) })
 	s.on(reflect.Chan, func() { s.each(func(at vm.Reg) { s.scanChan(at, 0) }) })
 	s.on(reflect.Array, func() {

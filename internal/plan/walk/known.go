@@ -68,7 +68,7 @@ func (w *Walker) scanKnown(t *gobin.Type, base vm.Reg, offset int64) bool {
 // location copies a time.Location with the zone that it has cached, and not
 // its table of transitions, which takes kilobytes.
 func (w *Walker) location(t *gobin.Type) vm.Label {
-	return w.routine("location", t, func() {
+	return w.routine("location", t, func(w *Walker, t *gobin.Type) {
 		at := w.a.Copy(vm.RegAddr, vm.Imm(min(t.Size, SmallBytes)), w.next)
 		if offset, name := Member(t, "name"); name != nil {
 			w.Scan(name, at, offset)

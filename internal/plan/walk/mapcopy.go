@@ -58,7 +58,7 @@ type dynamicSlot struct {
 
 // dynamicMap works the shape out from sizes, since the descriptor's own fields
 // for it change between releases and the rule does not.
-func (w *Walker) dynamicMap() {
+func (w *Walker) dynamicMap(*gobin.Type) {
 	a, rt := w.a, w.Runtime
 	peek := func(t vm.Reg, offset int64) vm.Reg { return a.Peeked(t.Plus(offset), 8, w.next) }
 	var key, elem dynamicSlot

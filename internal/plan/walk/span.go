@@ -47,10 +47,10 @@ func (w *Walker) Traces() bool {
 // memory at base. It leaves there the IDs of its span, or zeros.
 func (w *Walker) FindSpan(base int64) {
 	w.a.Set(vm.RegAux, vm.Imm(base))
-	w.a.Call(vm.RegLink, w.routine("span", nil, w.findSpan))
+	w.a.Call(vm.RegLink, w.routine("span", nil, (*Walker).findSpan))
 }
 
-func (w *Walker) findSpan() {
+func (w *Walker) findSpan(*gobin.Type) {
 	a, none := w.a, w.a.Label()
 	table, data := a.Loaded(vm.RegAux, 8), a.Loaded(vm.RegAux.Plus(8), 8)
 	// holding runs write if the descriptor in t is that of the named type. Every

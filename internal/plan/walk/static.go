@@ -77,7 +77,7 @@ func (w *Walker) scan(t *gobin.Type, base vm.Reg, offset int64, nesting int) {
 	case reflect.Interface:
 		w.scanInterface(t.EmptyInterface(), base, offset)
 	case reflect.Map:
-		a.Follow(vm.FollowPointer, base, offset, 0, vm.RegZero, w.routine("map", t, func() { w.staticMap(t) }))
+		a.Follow(vm.FollowPointer, base, offset, 0, vm.RegZero, w.routine("map", t, (*Walker).staticMap))
 	case reflect.Pointer, reflect.Slice:
 		if Opaque(t) || t.Elem().Size == 0 || w.redact.Type(t.Elem().Path) {
 			return
@@ -110,7 +110,7 @@ func (w *Walker) scan(t *gobin.Type, base vm.Reg, offset int64, nesting int) {
 
 // values is the routine for RegCount values of type t at RegAddr.
 func (w *Walker) values(t *gobin.Type) vm.Label {
-	return w.routine("values", t, func() {
+	return w.routine("values", t, func(w *Walker, t *gobin.Type) {
 		a := w.a
 		if t.Size <= 0 {
 			return

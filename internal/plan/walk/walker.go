@@ -38,9 +38,10 @@ type Walker struct {
 	redact *redact.Rules
 
 	next     vm.Label // a routine's end
-	routines map[routineKey]*routine
-	pending  [][]*routine // by depth
-	depth    int          // the most that is left in the code being written
+	routines []routine
+	index    map[routineKey]int
+	pending  [][]int // by depth
+	depth    int     // the most that is left in the code being written
 	refers   map[*gobin.Type]bool
 }
 
@@ -51,7 +52,8 @@ type routineKey struct {
 
 type routine struct {
 	start   vm.Label
-	write   func()
+	t       *gobin.Type
+	write   func(*Walker, *gobin.Type)
 	written bool
 	depth   int // the most that it can start with
 }
@@ -60,23 +62,25 @@ type routine struct {
 func New(a *vm.Asm, bin *gobin.Binary, limits probes.Limits, rules *redact.Rules) *Walker {
 	w := &Walker{
 		Runtime: ReadRuntime(bin), a: a, bin: bin, limits: limits, redact: rules,
-		routines: map[routineKey]*routine{}, refers: map[*gobin.Type]bool{},
-		pending: make([][]*routine, limits.Depth+1), depth: limits.Depth,
+		index: map[routineKey]int{}, refers: map[*gobin.Type]bool{},
+		pending: make([][]int, limits.Depth+1), depth: limits.Depth,
 	}
-	w.next = w.routine("next", nil, func() {})
+	w.next = w.routine("next", nil, func(*Walker, *gobin.Type) {})
 	return w
 }
 
-// routine returns the start of a routine, which Finish writes.
-func (w *Walker) routine(job string, t *gobin.Type, write func()) vm.Label {
-	r := w.routines[routineKey{job, t}]
-	if r == nil {
-		r = &routine{start: w.a.Label(), write: write, depth: -1}
-		w.routines[routineKey{job, t}] = r
+// routine returns the start of a routine, which Finish writes. It is called for
+// each edge of the type graph, so write must capture nothing, or it is allocated.
+func (w *Walker) routine(job string, t *gobin.Type, write func(*Walker, *gobin.Type)) vm.Label {
+	i, known := w.index[routineKey{job, t}]
+	if !known {
+		i, w.routines = len(w.routines), append(w.routines, routine{start: w.a.Label(), t: t, write: write, depth: -1})
+		w.index[routineKey{job, t}] = i
 	}
+	r := &w.routines[i]
 	if !r.written && r.depth < w.depth {
 		r.depth = w.depth
-		w.pending[r.depth] = append(w.pending[r.depth], r)
+		w.pending[r.depth] = append(w.pending[r.depth], i)
 	}
 	return r.start
 }
@@ -96,11 +100,11 @@ func (w *Walker) deeper(write func()) {
 func (w *Walker) Finish() {
 	for w.depth = w.limits.Depth; w.depth >= 0; w.depth-- {
 		for i := 0; i < len(w.pending[w.depth]); i++ {
-			if r := w.pending[w.depth][i]; !r.written {
+			if r := &w.routines[w.pending[w.depth][i]]; !r.written {
 				r.written = true
 				w.a.Registers(FirstRegister, 255)
 				w.a.Bind(r.start)
-				r.write()
+				r.write(w, r.t)
 				w.a.Next()
 			}
 		}
@@ -135,7 +139,7 @@ func (w *Walker) spend() {
 
 // bytes is the routine for RegCount bytes.
 func (w *Walker) bytes() vm.Label {
-	return w.routine("bytes", nil, func() { w.a.Copy(vm.RegAddr, vm.RegCount, w.next) })
+	return w.routine("bytes", nil, func(w *Walker, _ *gobin.Type) { w.a.Copy(vm.RegAddr, vm.RegCount, w.next) })
 }
 
 func (w *Walker) scanString(base vm.Reg, offset int64) {
@@ -143,15 +147,15 @@ func (w *Walker) scanString(base vm.Reg, offset int64) {
 }
 
 func (w *Walker) scanFunc(base vm.Reg, offset int64) {
-	w.a.Follow(vm.FollowPointer, base, offset, 0, vm.RegZero, w.routine("func", nil, func() {
+	w.a.Follow(vm.FollowPointer, base, offset, 0, vm.RegZero, w.routine("func", nil, func(w *Walker, _ *gobin.Type) {
 		w.a.Copy(vm.RegAddr, vm.Imm(8), w.next) // a closure's first word is its code
 	}))
 }
 
 func (w *Walker) scanChan(base vm.Reg, offset int64) {
-	if c := w.Runtime.Chan; c != nil {
-		w.a.Follow(vm.FollowPointer, base, offset, 0, vm.RegZero, w.routine("chan", nil, func() {
-			w.a.Copy(vm.RegAddr, vm.Imm(c.Size), w.next)
+	if w.Runtime.Chan != nil {
+		w.a.Follow(vm.FollowPointer, base, offset, 0, vm.RegZero, w.routine("chan", nil, func(w *Walker, _ *gobin.Type) {
+			w.a.Copy(vm.RegAddr, vm.Imm(w.Runtime.Chan.Size), w.next)
 		}))
 	}
 }

@@ -177,3 +177,17 @@ func init() {
 		crowd(&big, &outer{base{1}, &point{2, 3}, "small"}, []string{"a", "b"})
 	}
 }
+
+//go:noinline
+func lookup(stock map[int]int, n *node, user login) { use(stock, n, user) }
+
+func init() {
+	scenes["lookup"] = func() {
+		stock := map[int]int{}
+		lookup(stock, nil, login{})
+		for i := 0; i < 5000; i++ {
+			stock[i] = 1
+		}
+		lookup(stock, &node{N: 1}, login{})
+	}
+}
