@@ -27,7 +27,13 @@ import (
 //
 //go:noinline
 //go:nosplit
-func target(a, b uint64, p unsafe.Pointer) uint64 { return a + b + uint64(uintptr(p)) }
+func target(a, b uint64, p unsafe.Pointer) {
+	if a == 1<<62 { // never, but the call is then no dead code
+		sink = b + uint64(uintptr(p))
+	}
+}
+
+var sink uint64
 
 // args are the registers of target's arguments.
 var args = map[string][3]vm.Reg{

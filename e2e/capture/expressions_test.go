@@ -23,7 +23,7 @@ func TestMistakesAreRefusedBeforeAttaching(t *testing.T) {
 		{"lookup", "len(stok) > 0", probes.BadExpression, 5, "did you mean stock?"},
 		{"lookup", "n.next == nil", probes.BadExpression, 3, "did you mean Next?"},
 		{"lookup", "n.N > statusPayd", probes.BadExpression, 7, "did you mean statusPaid?"},
-		{"lookup", "duration() > time.Milisecond", probes.BadExpression, 19, "did you mean Millisecond?"},
+		{"lookup", "duration() > time.millisecond", probes.BadExpression, 19, "did you mean Millisecond?"},
 		{"lookup", `n.N == "3"`, probes.BadExpression, 8, "cannot be used as int"},
 		{"lookup", "n.N == statusPaid", probes.BadExpression, 1, "mismatched types int and main.status"},
 		{"lookup", "n.N", probes.BadExpression, 1, "not true or false"},

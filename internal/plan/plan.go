@@ -146,6 +146,9 @@ func (p *Plan) Cost(t Traps) probes.Cost {
 	for _, c := range p.Captures {
 		roots = max(roots, len(c.Roots))
 	}
-	records := 1 + min(count[vm.Return], 1)
-	return probes.Cost{MissNS: int64(miss), SnapshotNS: int64(miss + records*recordCost + time.Duration(roots)*variableCost)}
+	snapshot := miss + recordCost + time.Duration(roots)*variableCost
+	if count[vm.Return] > 0 {
+		snapshot += recordCost
+	}
+	return probes.Cost{MissNS: int64(miss), SnapshotNS: int64(snapshot)}
 }
