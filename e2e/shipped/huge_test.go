@@ -143,6 +143,7 @@ func BenchmarkWarmProbeBesideDelve(b *testing.B) {
 				spec = rig.JSON{"file": f["file"], "line": f["line"]}
 			}
 			took := dryRun(r, traefik, spec)
+			b.Logf("%.0f ms for %v", 1000*took, spec)
 			sum, worst = sum+took, max(worst, took)
 		}
 		b.ReportMetric(0, "ns/op")

@@ -17,8 +17,11 @@ const (
 	maxSuggestions = 10
 )
 
-// WrapperOnly warns that a probe is on a generated wrapper, which direct calls do not pass.
-const WrapperOnly probes.Code = "wrapper"
+// Warnings that a place may not be the one meant.
+const (
+	WrapperOnly probes.Code = "wrapper"      // a generated wrapper, which direct calls do not pass
+	OtherFolder probes.Code = "other_folder" // only the file's base name fits the path given
+)
 
 // Resolved is a place in full.
 type Resolved struct {
@@ -98,12 +101,16 @@ func (c *Catalog) resolveLine(typed string, line int) (*Resolved, *probes.Refusa
 		}
 		return nil, refusal
 	}
+	resolved := &Resolved{File: file, Line: line}
+	if parts := elements(trim(typed)); len(parts) > 1 && likeness(parts, elements(file))/2 == 1 {
+		resolved.warn(OtherFolder, "the build has no %s in that folder; the probe is on its only file of that name, %s", parts[0], file)
+	}
 	var around *row // of the unsafe functions, the last that starts by this line
 	for i := range c.rows {
 		switch r := &c.rows[i]; {
 		case c.texts[r.file] != file:
 		case r.reason == 0:
-			return &Resolved{File: file, Line: line}, nil
+			return resolved, nil
 		case int(r.line) <= line && (around == nil || r.line > around.line):
 			around = r
 		}
@@ -112,7 +119,7 @@ func (c *Catalog) resolveLine(typed string, line int) (*Resolved, *probes.Refusa
 		f := c.function(around)
 		return nil, refuse(f.Code, "file", f.Suggestions, "%s:%d cannot be probed: %s", c.ShortFile(file), line, f.Reason)
 	}
-	return &Resolved{File: file, Line: line}, nil
+	return resolved, nil
 }
 
 func (c *Catalog) resolvePattern(spec *probes.Spec) (*Resolved, *probes.Refusal) {

@@ -97,7 +97,7 @@ func TestPclntabAgreesWithDWARFOnEveryFunctionAndInlinedCall(t *testing.T) {
 			}
 			for pc := f.Entry; pc < f.End; pc++ {
 				row, ok := rows[pc]
-				if !ok {
+				if !ok || f.Wrapper && b.GoMinor < 20 { // then DWARF left out what is inlined in wrappers
 					continue
 				}
 				stack, frames := want.stackAt(pc), b.Frames(pc)
@@ -113,8 +113,14 @@ func TestPclntabAgreesWithDWARFOnEveryFunctionAndInlinedCall(t *testing.T) {
 				}
 			}
 		}
-		if len(funcs) < b.NumFuncs()*8/10 || inlined == 0 && !strings.Contains(b.variant, "noopt") || errors > 0 {
-			t.Errorf("compared %d of %d functions and %d inlined frames, with %d differences", len(funcs), b.NumFuncs(), inlined, errors)
+		written := 0 // the race detector's C is in pclntab too
+		for f := range b.Funcs() {
+			if f.File != "" {
+				written++
+			}
+		}
+		if len(funcs) < written*95/100 || inlined == 0 && !strings.Contains(b.variant, "noopt") || errors > 0 {
+			t.Errorf("compared %d of %d functions and %d inlined frames, with %d differences", len(funcs), written, inlined, errors)
 		}
 	})
 }
