@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -100,17 +101,23 @@ func recordStore(t *testing.T, folder string) {
 	a.emit(method.ID, 1, 4)
 	a.Count(method.ID, func(t *probes.Tally) { t.Counts.Hits, t.Counts.Filtered, t.Active, t.Armed = 10, 6, 2, 1 })
 	r.await(method.ID, "all is counted", func(p probes.Probe) bool { return p.Counts.Stored == 3 && p.Coverage == 0.5 })
+	metric := r.create(obj{"metric": obj{"name": "adds", "value": "qty", "by": "sku"}})
+	a.aggregate(metric.ID, probes.Series{By: "A-1", Count: 2, Sum: 7, Buckets: []probes.Bucket{{UpTo: 4, Count: 2}}})
+	r.series(metric.ID, 2)
 	want[obj](r, 200, "PUT /builds/"+oldBuild+"/debug", goodDebug)
 	token := r.token(probes.NewToken{Role: "viewer", Services: []string{"shop"}})
 	a.stop()
 	bodies := obj{}
 	for _, path := range []string{
-		"/probes/" + method.ID, "/probes/" + line.ID, "/probes/" + method.ID + "/snapshots", "/tokens",
+		"/probes/" + method.ID, "/probes/" + line.ID, "/probes/" + method.ID + "/snapshots", "/probes/" + metric.ID + "/series", "/tokens",
 		"/snapshots/" + list[probes.Snapshot](r, "/probes/"+method.ID+"/snapshots")[0].ID,
-		"/builds/" + oldBuild + "/functions?q=main.clamp&limit=1", "/builds/" + oldBuild + "/debug", "/audit?cursor=5",
+		"/builds/" + oldBuild + "/functions?q=main.clamp&limit=1", "/builds/" + oldBuild + "/debug", "/audit?cursor=6",
 	} {
 		body := want[obj](r, 200, "GET "+path, nil)
 		delete(body, "next")
+		if strings.HasSuffix(path, "/series") {
+			delete(body, "time") // of the reading
+		}
 		bodies[path] = body
 	}
 	var packed bytes.Buffer
