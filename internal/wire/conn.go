@@ -19,7 +19,7 @@ const MaxFrame = 32 << 20
 // message, is gone.
 const (
 	Silence   = 30 * time.Second
-	pingEvery = Silence / 3
+	pingEvery = 12 * time.Second
 )
 
 // ByeError is the reason that the peer gave for hanging up.
@@ -42,6 +42,11 @@ func NewConn(ws *websocket.Conn) *Conn {
 	c := &Conn{ws: ws}
 	ws.SetReadLimit(MaxFrame)
 	ws.SetPongHandler(func(string) error { return ws.SetReadDeadline(time.Now().Add(Silence)) })
+	ws.SetPingHandler(func(data string) error {
+		// A pong that fails must not end reading, or a Bye behind the ping would be lost.
+		_ = ws.WriteControl(websocket.PongMessage, []byte(data), time.Now().Add(time.Second))
+		return nil
+	})
 	c.pinging.Lock()
 	defer c.pinging.Unlock()
 	c.ping = time.AfterFunc(pingEvery, func() {

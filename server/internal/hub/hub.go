@@ -77,6 +77,7 @@ func (h *Hub) Serve(ctx context.Context, conn *wire.Conn, caller *access.Caller)
 		return
 	}
 	h.Log.Debug("an agent connected", "agent", l.agent.Name, "address", caller.Address)
+	l.resend("")
 	l.end(l.read())
 	h.mu.Lock()
 	delete(h.links, l.host.Session())
@@ -131,7 +132,6 @@ func (h *Hub) join(l *link, caller *access.Caller, full bool) error {
 		return err
 	}
 	h.Registry.Report(&l.agent, l.host.Session(), m.Status.Tallies)
-	l.resend("")
 	return nil
 }
 
