@@ -79,7 +79,6 @@ func TestPrometheusScrapesMetricProbes(t *testing.T) {
 	lab.Probe(rig.JSON{"function": "main.serve", "metric": rig.JSON{"name": "serve", "value": "duration()"}})
 	hot := r.Start("lab")
 	hot.Probe(rig.JSON{"target": rig.JSON{"pid": hot.PID}, "function": "main.hot", "metric": rig.JSON{"name": "hot"}})
-	hot.Ask("race 500")
 	const awkward = "a \"b\"\\\n} é"
 	for _, command := range []string{"step 100", "owner", "say " + strconv.Quote(awkward), "slow 20"} {
 		lab.Ask("%s", command)
@@ -94,6 +93,7 @@ func TestPrometheusScrapesMetricProbes(t *testing.T) {
 	await(`histogram_quantile(0.5, rate(borescope_metric_serve_seconds_bucket[1m]))`, between(0.016, 2))
 	await(`rate(borescope_metric_serve_seconds_count[5m]) / on (instance, probe) group_left ()
 		(rate(borescope_probe_armed_seconds_total[5m]) / rate(borescope_probe_active_seconds_total[5m]))`, between(0, 50))
+	hot.Ask("spin") // until the governor has had to disarm it
 	await(`borescope_metric_hot_coverage and borescope_metric_hot_total > 0`, between(0, 0.9))
 }
 
