@@ -77,7 +77,7 @@ func (c *compiler) inScope(v *view, p point) error {
 		}
 		local := eval.Variable{Name: variable.Name, Type: variable.Type, RealType: realType(v.dict, variable.DictIndex)}
 		why := &optimizedOut
-		if variable.Pieces == nil && variable.Type.Size > 0 {
+		if readable(variable.Pieces) < variable.Type.Size && (!variable.Indirect || variable.Pieces == nil) {
 			why = c.hint(p, variable)
 		}
 		if local.Pieces = c.located(p, variable, why); variable.Indirect {
@@ -100,7 +100,7 @@ func (c *compiler) located(p point, v gobin.Variable, why *probes.Note) []eval.P
 }
 
 // hint says that a variable is optimised out, and names the nearest line of
-// the same function at which it is not.
+// the same function at which more of it can be read.
 func (c *compiler) hint(p point, v gobin.Variable) *probes.Note {
 	here := c.frames(p)[0]
 	for away := 1; away <= hintLines; away++ {
@@ -109,7 +109,7 @@ func (c *compiler) hint(p point, v gobin.Variable) *probes.Note {
 				continue
 			}
 			if slices.ContainsFunc(c.variablesOn(p, here.File, line), func(there gobin.Variable) bool {
-				return there.Name == v.Name && there.DeclLine == v.DeclLine && readable(there.Pieces)
+				return there.Name == v.Name && there.DeclLine == v.DeclLine && readable(there.Pieces) > readable(v.Pieces)
 			}) {
 				return &probes.Note{Code: probes.OptimizedOut, Reason: fmt.Sprintf("%s; it can be read at line %d", optimizedOut.Reason, line)}
 			}
@@ -118,8 +118,14 @@ func (c *compiler) hint(p point, v gobin.Variable) *probes.Note {
 	return &optimizedOut
 }
 
-func readable(pieces []gobin.Piece) bool {
-	return slices.ContainsFunc(pieces, func(p gobin.Piece) bool { return p.Kind == gobin.InRegister || p.Kind == gobin.InFrame })
+// readable counts the bytes that a site can read.
+func readable(pieces []gobin.Piece) (n int64) {
+	for _, p := range pieces {
+		if p.Kind == gobin.InRegister || p.Kind == gobin.InFrame {
+			n += p.Size
+		}
+	}
+	return n
 }
 
 // variablesOn returns the variables at another line of a point's function.
