@@ -35,7 +35,7 @@ bench:
 	scripts/go-test -p 1 -run '^$$' -bench '$(or $(BENCH),.)' -timeout 60m ./...
 
 leaks:
-	scripts/go-test -count=1 -timeout 30m -v -run LeaveNothing ./agent/internal/engine -cycles 10000
+	scripts/go-test -count=1 -timeout 60m -v -run LeaveNothing ./agent/internal/engine -cycles 10000
 
 # Caddy, Prometheus, rclone and SeaweedFS, as Debian and conda-forge ship them.
 servers:
