@@ -21,13 +21,20 @@ const hung = 11 * time.Minute
 
 // An ending is what came of one run of a program.
 type ending struct {
-	verdicts map[string]string // PASS, FAIL or SKIP, by test
+	verdicts map[verdict]int
 	exit     error
 	output   []byte
 	took     time.Duration
 }
 
-var verdictLine = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \(\d`)
+// A verdict is PASS, FAIL or SKIP for a test. Some subtests are named after
+// addresses, which differ from run to run and are left out.
+type verdict struct{ test, result string }
+
+var (
+	verdictLine = regexp.MustCompile(`--- (PASS|FAIL|SKIP): (\S+) \(\d`)
+	address     = regexp.MustCompile(`\(0x[0-9a-f]+\)`)
+)
 
 // run runs the program in a network namespace that has only loopback. It is
 // held before its exec while attach runs, so probes see its first instruction.
@@ -58,10 +65,10 @@ func (p program) run(t *testing.T, attach func(pid int)) ending {
 	began := time.Now()
 	_, err = fmt.Fprintln(gate)
 	must(t, errors.Join(err, gate.Close()))
-	e := ending{exit: cmd.Wait(), verdicts: map[string]string{}}
+	e := ending{exit: cmd.Wait(), verdicts: map[verdict]int{}}
 	e.took, e.output = time.Since(began), output.Bytes()
 	for _, m := range verdictLine.FindAllSubmatch(e.output, -1) {
-		e.verdicts[string(m[2])] = string(m[1])
+		e.verdicts[verdict{address.ReplaceAllString(string(m[2]), ""), string(m[1])}]++
 	}
 	return e
 }
@@ -81,9 +88,9 @@ func isolate() error {
 }
 
 func (e ending) passes() (n int) {
-	for _, verdict := range e.verdicts {
-		if verdict == "PASS" {
-			n++
+	for v, times := range e.verdicts {
+		if v.result == "PASS" {
+			n += times
 		}
 	}
 	return n
@@ -91,9 +98,9 @@ func (e ending) passes() (n int) {
 
 // differences lists the tests that did not end as they did in plain.
 func (e ending) differences(plain ending) (lines []string) {
-	for test, want := range plain.verdicts {
-		if got := e.verdicts[test]; got != want {
-			lines = append(lines, fmt.Sprintf("%s: %q with probes, %q without", test, got, want))
+	for v, want := range plain.verdicts {
+		if got := e.verdicts[v]; got != want {
+			lines = append(lines, fmt.Sprintf("%s: %s %d times with probes, and %d without", v.test, v.result, got, want))
 		}
 	}
 	if e.exit != nil {

@@ -37,7 +37,7 @@ var subjects = []subject{
 	},
 	{name: "types", pkg: "go/types", run: "^Test(.*Info|Instan.*|Identical.*|Lookup.*|NewMethodSet.*|Term.*|Mono.*|BuiltinSignatures|Eval(Basic|Arith)|Hilbert|LongConstants)$"},
 	// Every recovered panic visits every call probe, and PanicLoop has 100,000.
-	{name: "cgo", skip: "PanicLoop", pkg: "cmd/cgo/internal/test", run: "^Test(Callback|ZeroArgCallback|Blocking|Cthread|Handle$|ThreadLock)", profile: true},
+	{name: "cgo", pkg: "cmd/cgo/internal/test", skip: "PanicLoop", run: "^Test(Callback|ZeroArgCallback|Blocking|Cthread|Handle$|ThreadLock)", profile: true},
 	{name: "race", pkg: "sync", skip: "MutexFairness", race: true, profile: true},
 	{name: "template", pkg: "text/template", collect: true},
 	{name: "big", pkg: "math/big", run: "^Test(Float|Rat|Int|Exp|Gcd|Mul|Quo|Scan|Format)", profile: true},
