@@ -28,7 +28,7 @@ var subjects = []subject{
 	{name: "json", pkg: "encoding/json", profile: true, quick: true},
 	{name: "sync", skip: "MutexFairness", collect: true, quick: true},
 	{name: "exec", pkg: "os/exec", skip: "TestExtraFiles|TestWaitInterrupt|TestContextCancel", profile: true, quick: true},
-	{name: "syscall", run: "^Test(CloneNEWUSERAndRemap|Exec|InvalidExec|Setpgid|Pgid|ZeroSysProcAttr|ForkExecNilArgv)$", profile: true},
+	{name: "syscall", run: "^Test(CloneNEWUSERAndRemap|Exec|InvalidExec|Setpgid|Pgid|ZeroSysProcAttr|ForkExecNilArgv)$", profile: true, quick: true},
 	{name: "reflect", collect: true, profile: true},
 	{
 		name: "http", pkg: "net/http", profile: true,
@@ -37,7 +37,7 @@ var subjects = []subject{
 	},
 	{name: "types", pkg: "go/types", run: "^Test(.*Info|Instan.*|Identical.*|Lookup.*|NewMethodSet.*|Term.*|Mono.*|BuiltinSignatures|Eval(Basic|Arith)|Hilbert|LongConstants)$"},
 	// Every recovered panic visits every call probe, and PanicLoop has 100,000.
-	{name: "cgo", pkg: "cmd/cgo/internal/test", skip: "PanicLoop", run: "^Test(Callback|ZeroArgCallback|Blocking|Cthread|Handle$|ThreadLock)", profile: true},
+	{name: "cgo", pkg: "cmd/cgo/internal/test", skip: "PanicLoop", run: "^Test(Callback|ZeroArgCallback|Blocking|Cthread|Handle$|ThreadLock)", profile: true, quick: true},
 	{name: "race", pkg: "sync", skip: "MutexFairness", race: true, profile: true},
 	{name: "template", pkg: "text/template", collect: true},
 	{name: "big", pkg: "math/big", run: "^Test(Float|Rat|Int|Exp|Gcd|Mul|Quo|Scan|Format)", profile: true},
