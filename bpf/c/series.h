@@ -32,6 +32,15 @@ const struct series empty_series = {};
 // The series of the labels that found no number comes first.
 #define OTHER_SERIES 0
 
+// Linux 6.1 allows 512 bytes of stack for a whole chain of calls, and wants a
+// key there. So a label is copied a word at a time, which spills nothing.
+INLINE void copy_label(void *to, const void *from) {
+	_Static_assert(sizeof(struct series_label) % 8 == 0, "a label is whole words");
+#pragma unroll
+	for (u32 i = 0; i < sizeof(struct series_label) / 8; i++)
+		((volatile u64 *)to)[i] = ((const volatile u64 *)from)[i];
+}
+
 INLINE u32 number_of(struct instance *in, struct label_key *key) {
 	u32 *known = map_lookup(&labels, key);
 	if (known)
@@ -48,7 +57,7 @@ INLINE u32 number_of(struct instance *in, struct label_key *key) {
 	struct series *s = map_lookup(&series, &at);
 	if (!s)
 		return OTHER_SERIES;
-	*(struct series_label *)s = key->label;
+	copy_label(s, &key->label);
 	map_update(&labels, key, &number, UPDATE_NEW);
 	known = map_lookup(&labels, key);
 	return known ? *known : OTHER_SERIES;
@@ -73,7 +82,9 @@ GLOBAL int observe(struct machine *m, struct instance *in, u64 label_at, u32 has
 	opaque(label_at);
 	if (!m || !in || label_at > MEMORY_END)
 		return 0;
-	struct label_key key = {*(struct series_label *)&m->memory[label_at], in->id};
+	struct label_key key;
+	copy_label(&key.label, &m->memory[label_at]);
+	key.instance = in->id;
 	struct series_key at = {in->id, number_of(in, &key)};
 	struct series *s = map_lookup(&series, &at);
 	if (!s) {
