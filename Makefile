@@ -3,7 +3,7 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: explore build demo test lint generate check-generated bench leaks servers matrix-reader truth clean
+.PHONY: matrix opinion property explore build demo test lint generate check-generated bench leaks servers matrix-reader truth clean
 
 build:
 	CGO_ENABLED=0 go build -o borescope ./cmd/borescope
@@ -40,6 +40,21 @@ leaks:
 # Caddy, Prometheus, rclone and SeaweedFS, as Debian and conda-forge ship them.
 servers:
 	scripts/go-test -count=1 -timeout 30m -v -tags servers ./e2e/shipped
+
+# Random signatures, function endings and expressions, many more than in `make test`.
+property:
+	scripts/go-test -count=1 -timeout 60m -v ./e2e/property -run '^Test' -seed 100 -signatures 10200 -endings 1600 -expressions 3000
+
+# Line probes beside Delve, in one process.
+opinion:
+	scripts/setup opinion
+	scripts/go-test -count=1 -timeout 30m -v -tags delve ./e2e/opinion
+
+# Captures with every supported compiler and way of building, and on Linux 6.1.
+matrix: matrix-reader
+	scripts/setup test
+	scripts/matrix
+	scripts/go-test -count=1 -timeout 90m ./e2e/qemu -all
 
 # The binary reader on Go 1.18 to 1.27, in every way of building.
 matrix-reader:

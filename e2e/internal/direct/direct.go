@@ -40,9 +40,16 @@ func must(t testing.TB, err error) {
 	}
 }
 
+// BuildOnlyEnv names the variable that ends each test once its fixture is
+// built, which fills the cache for a machine that has no compiler.
+const BuildOnlyEnv = "BORESCOPE_TEST_BUILD_ONLY"
+
 // Open indexes an executable until the test ends.
 func Open(t testing.TB, path string) *Build {
 	t.Helper()
+	if os.Getenv(BuildOnlyEnv) != "" {
+		t.Skip("only building")
+	}
 	b := &Build{Path: path}
 	var err error
 	b.File, err = os.Open(path)

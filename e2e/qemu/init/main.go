@@ -1,9 +1,10 @@
-// Command init is a test machine's first process. It runs the command in
-// /command.json, prints how that ended, and powers the machine off.
+// Command init is a test machine's first process. It runs the commands in
+// /commands.json, prints how they ended, and powers the machine off.
 package main
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"log"
 	"os"
@@ -13,7 +14,7 @@ import (
 )
 
 func main() {
-	fmt.Printf("\ncommand ended: %v\n", run())
+	fmt.Printf("\ncommands ended: %v\n", run())
 	log.Fatal(unix.Reboot(unix.LINUX_REBOOT_CMD_POWER_OFF))
 }
 
@@ -29,18 +30,21 @@ func run() error {
 	if err := os.MkdirAll("/tmp", 0o777); err != nil {
 		return err
 	}
-	var command struct {
+	var commands []struct {
 		Dir       string
 		Args, Env []string
 	}
-	text, err := os.ReadFile("/command.json")
+	text, err := os.ReadFile("/commands.json")
 	if err == nil {
-		err = json.Unmarshal(text, &command)
+		err = json.Unmarshal(text, &commands)
 	}
 	if err != nil {
 		return err
 	}
-	cmd := exec.Command(command.Args[0], command.Args[1:]...)
-	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = command.Dir, command.Env, os.Stdout, os.Stderr
-	return cmd.Run()
+	for _, command := range commands {
+		cmd := exec.Command(command.Args[0], command.Args[1:]...)
+		cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr = command.Dir, command.Env, os.Stdout, os.Stderr
+		err = errors.Join(err, cmd.Run())
+	}
+	return err
 }
