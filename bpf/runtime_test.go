@@ -278,6 +278,21 @@ func TestSpendingWakesTheReaderOnce(t *testing.T) {
 	}
 }
 
+func TestReadsOfAMissAreCharged(t *testing.T) {
+	r := load(t, Options{})
+	const trap = 6 * time.Microsecond
+	i := install(t, r, InstallOptions{EmulatedCost: trap, SteppedCost: trap}, func(a *vm.Asm) {
+		done := a.Label()
+		a.Peeked(args[2], 8, done)
+		a.Peeked(args[2], 8, done)
+		a.Bind(done)
+	})
+	target(0, 0, unsafe.Pointer(new(int)))
+	if c := i.Counters(); c.Spent != trap+2*time.Microsecond {
+		t.Errorf("%+v", c)
+	}
+}
+
 func TestClosingFreesOpenCalls(t *testing.T) {
 	for mode, want := range map[vm.Mode]Counters{vm.ModeSent: {Captured: 3}, vm.ModeHeld: {Unevaluated: 3}} {
 		r := load(t, Options{})

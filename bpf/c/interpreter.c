@@ -39,6 +39,7 @@ GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u
 	u64 *a = &m->r[op->a];
 	switch (op->op) {
 	case OP_PEEK: {
+		m->reads++;
 		u64 size = (op->c - 1) % 8u + 1, word = 0;
 		if (m->stopped || copy_from_user(&word, size, x + op->imm))
 			return 1;
@@ -46,6 +47,7 @@ GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u
 		return 0;
 	}
 	case OP_READ:
+		m->reads++;
 		return !read_target(m, *a, x, y);
 	case OP_BEGIN:
 		begin(m, in->id, op->target, op->imm);
@@ -205,15 +207,21 @@ struct hit {
 
 static long round_callback(u64 index, struct hit *h) { return run_round(h->m, h->in) == DONE; }
 
-// run returns what the hit cost beyond its trap and its first round.
+// The first round is not timed, since that would cost more than most do. Its
+// reads are priced instead, at so many to an emulated trap.
+#define READS_PER_TRAP 6
+
+// run returns what the hit cost beyond its trap.
 INLINE u64 run(struct machine *m, struct instance *in) {
-	if (run_round(m, in) == DONE)
-		return 0;
+	int done = run_round(m, in) == DONE;
+	u64 first = (u64)m->reads * in->emulated_cost / READS_PER_TRAP;
+	if (done)
+		return first;
 	// A stopped program still has its loops to finish and its record to send.
 	struct hit h = {m, in};
 	loop(4 * MAX_ROUNDS, round_callback, &h, 0);
 	u64 took = now() - m->began, most = (u64)m->rounds * ROUND_COST_NS;
-	return took < most ? took : most;
+	return first + (took < most ? took : most);
 }
 
 SEC("uprobe.s")
@@ -238,7 +246,7 @@ int interpret(volatile u64 *regs) {
 			for (int i = AMD64_WORDS; i < ARM64_WORDS; i++)
 				m->r[REG_CPU + i] = regs[i];
 		m->pc = cookie & COOKIE_START;
-		m->rounds = m->stopped = m->slow_rounds = 0;
+		m->rounds = m->reads = m->stopped = m->slow_rounds = 0;
 		cost += run(m, in);
 		__sync_lock_test_and_set(&m->claimed, 0);
 	} else if (cookie & COOKIE_ENTRY) {

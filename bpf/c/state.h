@@ -83,7 +83,7 @@ struct machine {
 	u64 claimed;
 	u32 index; // in the map
 	u32 pc;
-	u32 rounds;
+	u32 rounds, reads;
 	u32 stopped;     // past the bound on steps or time: reads fail from here on
 	u32 slow_rounds; // that probably waited for a page
 	u64 began, last_round;
