@@ -37,6 +37,12 @@ bench:
 leaks:
 	scripts/go-test -count=1 -timeout 60m -v -run LeaveNothing ./agent/internal/engine -cycles 10000
 
+# Server, agent and target on Linux 6.1, in machines whose clocks can be set.
+.PHONY: clock-jumps
+clock-jumps:
+	scripts/setup test
+	go test -count=1 -timeout 60m -v -tags slow -run ClockThatJumps ./e2e/qemu
+
 # Caddy, Prometheus, rclone and SeaweedFS, as Debian and conda-forge ship them.
 servers:
 	scripts/go-test -count=1 -timeout 30m -v -tags servers ./e2e/shipped
