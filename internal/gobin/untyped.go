@@ -108,7 +108,7 @@ func flat(shape argShape) (parts []argShape) {
 }
 
 // savedRegisters returns the register that is saved at each offset of the
-// argument area before the stack grows, or nil if the function never grows it.
+// argument area before the stack grows, or nil if there is none.
 func (b *Binary) savedRegisters(y *body) map[int64]code.Reg {
 	if y.tail == len(y.insts) {
 		return nil
@@ -119,6 +119,9 @@ func (b *Binary) savedRegisters(y *body) map[int64]code.Reg {
 		for i, reg := range in.Slot.Regs {
 			saved[in.Slot.Offset-c.pushed-c.firstArg+int64(i)*in.Slot.Size/int64(len(in.Slot.Regs))] = reg
 		}
+	}
+	if len(saved) == 0 { // a function that uses none of its registers saves none
+		return nil
 	}
 	return saved
 }
