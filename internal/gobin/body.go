@@ -243,7 +243,11 @@ func (y *body) entrySite() (i int, whyNot string) {
 // cheaper moves a site on to an emulated instruction, if those in between
 // change nothing but the flags and ok accepts them.
 func (y *body) cheaper(site int, ok func(i int) bool) int {
-	for i, end := site, y.graph.Blocks[y.graph.BlockOf[site]].End; i < end && ok(i); i++ {
+	end := y.graph.Blocks[y.graph.BlockOf[site]].End
+	for site+1 < end && y.insts[site].Restarts && ok(site+1) {
+		site++
+	}
+	for i := site; i < end && ok(i); i++ {
 		in := &y.insts[i]
 		if in.Emulated {
 			return i

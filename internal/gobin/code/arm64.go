@@ -40,6 +40,7 @@ func DecodeARM64(text []byte, pc uint64) ([]Inst, error) {
 		}
 		in.Refused = in.Refused || exclusive || in.Flow == Trap
 		in.Emulated = in.Emulated && !in.Refused
+		in.Restarts = w&0x1c000000 == 0x10000000 && w&31 == regTmp // data processing with an immediate, or ADRP
 		slots.followARM64(insts[:i+1], w)
 		prev = w
 	}

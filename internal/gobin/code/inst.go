@@ -44,6 +44,9 @@ type Inst struct {
 	// The kernel's uprobes emulate some instructions, which is many times
 	// cheaper than stepping them, and refuse or mishandle others.
 	Emulated, Refused bool
+	// Restarts marks an arm64 instruction that only builds an operand in R27 for
+	// the next. A goroutine that is preempted between them runs it again.
+	Restarts bool
 
 	Class   Class
 	Address uint64 // a pc-relative address that it computes, or 0
