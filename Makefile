@@ -14,7 +14,7 @@ demo: build
 test:
 	scripts/setup test
 	scripts/go-test -count=1 -timeout 18m ./...
-	scripts/matrix go1.27
+	scripts/matrix go1.21 go1.27
 	cd web && npm test
 
 lint:

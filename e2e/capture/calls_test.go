@@ -86,9 +86,9 @@ func TestCallsPairAcrossStackGrowthRecursionAndThreads(t *testing.T) {
 
 func TestArgumentsInRegistersAndOnTheStack(t *testing.T) {
 	target := zoo(t)
-	p := target.Attach(probes.Spec{FunctionPattern: `^main\.(nothing|many)$`})
+	p := target.Attach(probes.Spec{FunctionPattern: `^main\.(nothing|many|blank)$`})
 	target.Run("signatures")
-	same(t, each(p.Snapshots, call), []string{" -> ", `a=1 b=2 c=3 d=4 e=5 f=6 g=7 h=-8 s="s" list=[9 10] p10=11 last=-12 -> x=[10 -12] y="s!"`})
+	same(t, each(p.Snapshots, call), []string{" -> ", `a=1 b=2 c=3 d=4 e=5 f=6 g=7 h=-8 s="s" list=[9 10] k=11 last=-12 -> x=[10 -12] y="s!"`, "p0=13 last=14 -> r0=14"})
 }
 
 func TestArgumentsAreAsTheyWereAtEntry(t *testing.T) {
@@ -160,16 +160,15 @@ func TestFloatsComeFromTheFrameOrSayWhyNot(t *testing.T) {
 	target := zoo(t)
 	calls := target.Attach(probes.Spec{FunctionPattern: `^main\.(spilled|spilledLater|unspilled|reloaded)$`})
 	entries := target.Attach(probes.Spec{Function: "main.spilled", At: probes.AtEntry, When: "price > 1"})
-	late := target.Attach(probes.Spec{Function: "main.spilledLater", When: "price == 0.25", Log: "{price}"})
 	target.Run("floats")
 	// Which floats reach the frame is up to the compiler, but each is right or says so.
-	right := []string{"price=2.5 n=3 -> r0=7.5", "price=0.5 n=4 -> r0=2", "price=0.25 n=&0 -> ", "a=2 b=3 -> r0=6", "n=3 -> r0=0.75"}
+	right := []string{"price=2.5 n=3 -> r0=110", "price=0.5 n=4 -> r0=22.5", "price=0.25 n=&0 -> ", "a=2 b=3 -> r0=6", "n=3 -> r0=0.75"}
 	got := each(calls.Snapshots, call)
-	t.Logf("%q", got)
+	spillsToCaller := fixture.GoMinor() > 21 // before, an argument is spilled to a slot that is gone by the return
 	for i := range min(len(got), len(right)) {
 		words, rightWords := strings.Split(got[i], " "), strings.Split(right[i], " ")
 		for j, word := range words {
-			if name, hidden := strings.CutSuffix(word, "<float_register>"); hidden && name != "price=" {
+			if name, hidden := strings.CutSuffix(word, "<float_register>"); hidden && (name != "price=" || i == 2 && !spillsToCaller) {
 				words[j] = rightWords[j]
 			}
 		}
@@ -177,7 +176,11 @@ func TestFloatsComeFromTheFrameOrSayWhyNot(t *testing.T) {
 	}
 	same(t, got, right)
 	same(t, each(entries.Snapshots, func(s *probes.Snapshot) string { return direct.RenderAll(s.Args) }), []string{"price=2.5 n=3"})
-	same(t, each(late.Snapshots, func(s *probes.Snapshot) string { return s.Message }), []string{"0.25"})
+	if spillsToCaller {
+		late := target.Attach(probes.Spec{Function: "main.spilledLater", When: "price == 0.25", Log: "{price}"})
+		target.Run("floats")
+		same(t, each(late.Snapshots, func(s *probes.Snapshot) string { return s.Message }), []string{"0.25"})
+	}
 }
 
 func TestOneHugeArgumentCrowdsOutNothing(t *testing.T) {

@@ -15,10 +15,11 @@ func TestAgentOnOldestKernelWithAClockThatJumps(t *testing.T) {
 		t.Run(arch, func(t *testing.T) {
 			m := newMachine(t, arch)
 			m.build("borescope", "build", "-ldflags=-s", "../../cmd/borescope")
-			m.build("clock.test", "test", "-c", "-tags=guest", "./clock")
 			lab := fixture.Build(t, rig.Source("lab"), fixture.Arch(arch), fixture.Env("CGO_ENABLED=0"))
 			rig.CopyFile(t, lab, filepath.Join(m.root, "lab"))
-			m.run("/", []string{"BORESCOPE_BIN=/borescope"}, "/clock.test")
+			m.build("clock.test", "test", "-c", "-tags=guest", "./clock")
+			m.commands = append(m.commands, command{"/", []string{"/clock.test", "-test.v"}, []string{"BORESCOPE_BIN=/borescope", "CI=true"}})
+			m.boot()
 		})
 	}
 }

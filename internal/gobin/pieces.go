@@ -170,6 +170,12 @@ func arrange(raw []Piece, t *Type, split bool) []Piece {
 	if !small {
 		return nil
 	}
+	// Go 1.21 lists a part twice if two of the compiler's values stand for it.
+	if len(raw) > len(list) {
+		if once := slices.CompactFunc(slices.Clone(raw), func(a, b Piece) bool { return a == b && a.Kind != Missing }); len(once) == len(list) {
+			raw = once
+		}
+	}
 	if padded(raw, list, t.Size) {
 		return raw
 	}

@@ -36,9 +36,12 @@ func descend(n int) int {
 func nothing() {}
 
 //go:noinline
-func many(a, b, c, d, e, f, g, h int8, s string, list [2]int, _ uint16, last int32) (x [2]int, y string) {
+func many(a, b, c, d, e, f, g, h int8, s string, list [2]int, k uint16, last int32) (x [2]int, y string) {
 	return [2]int{list[1], int(last)}, s + "!"
 }
+
+//go:noinline
+func blank(_ uint16, last int32) int32 { return last }
 
 //go:noinline
 func rename(p *node, name string) (bool, string) {
@@ -81,7 +84,7 @@ func nap(d time.Duration) { time.Sleep(d) }
 //go:noinline
 func spilled(price float64, n int) float64 {
 	use()
-	return price * float64(n)
+	return price * float64(n+counter) // not known until the call is over
 }
 
 //go:noinline
@@ -130,6 +133,7 @@ func init() {
 	scenes["signatures"] = func() {
 		nothing()
 		many(1, 2, 3, 4, 5, 6, 7, -8, "s", [2]int{9, 10}, 11, -12)
+		blank(13, 14)
 	}
 	scenes["rename"] = func() {
 		n := &node{}

@@ -19,6 +19,7 @@ func subject(i8 int8, u16 uint16, i32 int32, u8 uint8, s string, p *Node, x any,
 	i64 int64, u64 uint64, b bool, t string, v Node, q *Node,
 ) (n int32, text string, node *Node, ok bool, u uint8, err error) {
 	touch()
+	used.i64, used.u64, used.b, used.t, used.q = i64, u64, b, t, q
 	if kept = f64 + float64(f32); p != nil {
 		*p = Node{S: "changed", I8: 99}
 	}
@@ -62,4 +63,13 @@ func init() {
 		}
 		return values
 	})
+}
+
+// Go 1.21 places an argument past the tenth word only if the function uses it.
+var used struct {
+	i64 int64
+	u64 uint64
+	b   bool
+	t   string
+	q   *Node
 }
