@@ -3,12 +3,14 @@ package property
 import (
 	"flag"
 	"fmt"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/borescope/borescope/e2e/internal/direct"
+	"github.com/borescope/borescope/internal/fixture"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -163,7 +165,8 @@ func TestCheapReturnSitesAgreeWithPlainOnes(t *testing.T) {
 		}
 	})
 	t.Logf("%d functions, %d with cheaper sites; %d snapshots, %d without a return line", *endingCount, moved, calls, lineless)
-	if calls > 0 && runtime.GOARCH == "amd64" && moved*5 < *endingCount {
+	optimised := !strings.Contains(os.Getenv(fixture.VariantEnv), "noopt") // otherwise results go through the frame
+	if calls > 0 && runtime.GOARCH == "amd64" && optimised && moved*5 < *endingCount {
 		t.Error("so few sites moved that little was compared")
 	}
 }

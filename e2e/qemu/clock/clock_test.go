@@ -27,7 +27,7 @@ func raiseLoopback(t *testing.T) {
 }
 
 func TestProbesOutlastAClockThatJumps(t *testing.T) {
-	if _, err := os.Stat("/command.json"); err != nil || os.Getppid() != 1 {
+	if _, err := os.Stat("/commands.json"); err != nil || os.Getppid() != 1 {
 		t.Fatal("this is not a test machine")
 	}
 	raiseLoopback(t)

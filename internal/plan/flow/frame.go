@@ -77,9 +77,20 @@ func (f *Func) takesAddress(i int) bool {
 		})
 }
 
+func (f *Func) runsDefers(i int) bool {
+	if f.insts[i].Flow != gobin.Call {
+		return false
+	}
+	callee := f.bin.FuncAt(f.insts[i].Target)
+	return callee != nil && callee.Name == "runtime.deferreturn"
+}
+
 // outgoing returns the offset from the CFA below which a call may write: its
 // arguments, results and spill space are at the bottom of the caller's frame.
 func (f *Func) outgoing(i int) int64 {
+	if f.runsDefers(i) {
+		return math.MaxInt64 // a recovered panic can resume here, from anywhere in the function
+	}
 	callee := f.bin.FuncAt(f.insts[i].Target)
 	if callee != nil && callee.ArgsSize >= 0 {
 		return min(0, f.fromCFA(i, int64(callee.ArgsSize)+map[bool]int64{false: 8}[f.amd64]))

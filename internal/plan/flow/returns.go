@@ -115,6 +115,9 @@ func (f *Func) ReturnLine(ret uint64) int {
 		if last < 0 && !slices.Equal(frames, own) {
 			last = i
 		}
+		if f.runsDefers(i) && f.bin.GoMinor >= deferreturnAtBrace {
+			return f.lineBeforeDefers(i, own[0].Line)
+		}
 		if len(frames) > 0 {
 			latest, selects = max(latest, frames[len(frames)-1].Line), selects || f.selects(i)
 		}
@@ -126,6 +129,30 @@ func (f *Func) ReturnLine(ret uint64) int {
 		if frames := f.framesAt(last); len(frames) == 1 && frames[0].Line == latest {
 			return latest
 		}
+	}
+	return 0
+}
+
+// From this Go on, a return that calls deferreturn has the closing brace's position.
+const deferreturnAtBrace = 25
+
+// lineBeforeDefers is ReturnLine for a return that calls deferreturn at an
+// instruction. Only a return statement can store results that have no names.
+// A recovered panic resumes at the first such call, which may be a return's.
+func (f *Func) lineBeforeDefers(call, brace int) int {
+	if !f.fallsThrough(call-1) && len(f.jumps[call]) == 0 {
+		return brace
+	}
+	first := 0
+	for !f.runsDefers(first) {
+		first++
+	}
+	sig, err := f.bin.Signature(f.fn)
+	if call == first || err != nil || !f.bin.HasDWARF() || len(sig.Results) == 0 || sig.Results[0].Name != "" || len(f.jumps[call]) > 0 {
+		return 0
+	}
+	if frames := f.framesAt(call - 1); len(frames) == 1 && f.insts[call-1].Slot.Access == code.Stores {
+		return frames[0].Line
 	}
 	return 0
 }
