@@ -122,7 +122,7 @@ func (s *session) sendReports(ctx context.Context) error {
 			return s.conn.Send(wire.Message{Bye: "the agent is shutting down"})
 		}
 		// Changes gather for a moment, and for longer when reports are large.
-		time.Sleep(min(max(10*time.Millisecond, 10*time.Since(began)), time.Second))
+		time.Sleep(min(max(wire.StatusSpacing, 10*time.Since(began)), time.Second))
 		var draining <-chan time.Time
 		if spooled {
 			draining = time.After(time.Second)

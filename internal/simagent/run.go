@@ -84,9 +84,16 @@ func (a *Agent) answer(conn *wire.Conn, req *wire.Request) {
 func (a *Agent) send(ctx context.Context, conn *wire.Conn) {
 	var differ wire.Differ
 	var sent uint64
+	var reported time.Time
 	for {
+		var status *wire.Status
+		var due <-chan time.Time
 		a.mu.Lock()
-		status := differ.Next(a.report())
+		if wait := wire.StatusSpacing - time.Since(reported); wait > 0 {
+			due = time.After(wait)
+		} else if status = differ.Next(a.report()); status != nil {
+			reported = time.Now()
+		}
 		window := slices.Clone(a.unacked[:min(len(a.unacked), wire.Window)])
 		a.mu.Unlock()
 		if status != nil && conn.Send(wire.Message{Status: status}) != nil {
@@ -103,6 +110,7 @@ func (a *Agent) send(ctx context.Context, conn *wire.Conn) {
 		case <-ctx.Done():
 			return
 		case <-a.wake:
+		case <-due:
 		}
 	}
 }

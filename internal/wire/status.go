@@ -8,6 +8,10 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
+// StatusSpacing is the least time between an agent's statuses. One that sends
+// them faster is read more slowly, batches and all.
+const StatusSpacing = 10 * time.Millisecond
+
 // Status is what changed on a host. The first on a connection is Full, even
 // if it is empty. A Differ makes them. Send one at once when a process or an
 // instance comes, goes or changes state, and about once a second for counts.

@@ -13,11 +13,8 @@ import (
 	"github.com/borescope/borescope/store"
 )
 
-// An agent that sends statuses faster than this is read more slowly.
-const (
-	statusRate  = 100
-	statusBurst = 200
-)
+// statusBurst is how many statuses may come closer than wire.StatusSpacing.
+const statusBurst = 200
 
 // link is one agent's connection. At rest it has one goroutine, which reads.
 // Sending probes and storing batches each start one while there is work, so
@@ -58,7 +55,7 @@ func (l *link) wait() { l.workers.Wait() }
 
 // read returns why the connection is over.
 func (l *link) read() error {
-	pace := rate.NewLimiter(statusRate, statusBurst)
+	pace := rate.NewLimiter(rate.Every(wire.StatusSpacing), statusBurst)
 	for {
 		m, err := l.conn.Receive()
 		if err != nil {
