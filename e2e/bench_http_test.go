@@ -7,6 +7,7 @@ import (
 	"io"
 	"maps"
 	"net"
+	"os/exec"
 	"slices"
 	"sync"
 	"testing"
@@ -27,11 +28,14 @@ const priceBody = `{"customer": "ada", "lines": [{"SKU": "A-1", "Qty": 2, "Cents
 
 var priceRequest = fmt.Appendf(nil, "POST /price HTTP/1.1\r\nHost: api\r\nContent-Length: %d\r\n\r\n%s", len(priceBody), priceBody)
 
-func dialPrices(b *testing.B, address string) priceClient {
-	conn, err := net.Dial("tcp", address)
-	rig.Must(b, err)
-	b.Cleanup(func() { _ = conn.Close() })
-	return priceClient{conn, bufio.NewReader(conn)}
+func dialPrices(b *testing.B, address string) (clients []priceClient) {
+	for range 8 {
+		conn, err := net.Dial("tcp", address)
+		rig.Must(b, err)
+		b.Cleanup(func() { _ = conn.Close() })
+		clients = append(clients, priceClient{conn, bufio.NewReader(conn)})
+	}
+	return clients
 }
 
 func (c priceClient) ask() error {
@@ -89,16 +93,16 @@ func requestPath(b *testing.B, r *rig.Rig, api *rig.Program, c priceClient) []st
 }
 
 // BenchmarkHTTPServer saturates a net/http server, with and without 100
-// default probes on functions that every request calls.
+// default probes on functions that every request calls. It compares in two ways.
+// One span after another counts the agent's and the server's use of the same
+// cores, but the host's speed drifts. Beside an unprobed twin under load at the
+// same time, drift cancels and only the cost in the target is left. Noise is
+// each comparison with no probes.
 func BenchmarkHTTPServer(b *testing.B) {
-	const probeCount, span = 100, 4 * time.Second
+	const probeCount, span, httpRounds = 100, 3 * time.Second, 11
 	r := rig.New(b)
 	api := r.Start("api")
-	address := api.Line()
-	clients := make([]priceClient, 8)
-	for i := range clients {
-		clients[i] = dialPrices(b, address)
-	}
+	clients, twin := dialPrices(b, api.Line()), dialPrices(b, r.Run(exec.Command(rig.Empty(b).Install("api"))).Line())
 	path := requestPath(b, r, api, clients[0])
 	if len(path) < probeCount {
 		b.Fatalf("a request calls only %d functions", len(path))
@@ -107,34 +111,59 @@ func BenchmarkHTTPServer(b *testing.B) {
 	r.StartAgent("--cpu-budget", "1")
 	r.Await(api.Child, api.PID)
 
-	var plain, rates, tails, snapshots []float64
-	rateBefore, tailBefore := load(b, clients, span)
-	for range rounds {
+	stored := func() (n float64) {
+		for _, p := range rig.List[probes.Probe](r, "/probes") {
+			n += float64(p.Counts.Stored)
+		}
+		return n
+	}
+	figures := map[string][]float64{}
+	add := func(unit string, value float64) { figures[unit] = append(figures[unit], value) }
+	besideTwin := func(name string) {
+		var twinRate, twinTail float64
+		var both sync.WaitGroup
+		both.Go(func() { twinRate, twinTail = load(b, twin, span) })
+		rate, tail := load(b, clients, span)
+		both.Wait()
+		add(name+"-%-of-throughput", 100*rate/twinRate)
+		add(name+"-%-of-p99", 100*tail/twinTail)
+	}
+	plainRate, plainTail := load(b, clients, span)
+	for range httpRounds {
 		var placed []*rig.Probe
 		for i := range probeCount {
 			placed = append(placed, api.Probe(rig.JSON{"function": path[i*len(path)/probeCount]}))
 		}
-		load(b, clients, 3*time.Second) // spends the budget's savings, and the probes' bursts
-		stored := func() (n float64) {
-			for _, p := range rig.List[probes.Probe](r, "/probes") {
-				n += float64(p.Counts.Stored)
-			}
-			return n
-		}
-		storedBefore := stored()
 		rate, tail := load(b, clients, span)
-		snapshots = append(snapshots, (stored()-storedBefore)/span.Seconds())
+		add("onset-%-of-throughput", 100*rate/plainRate)
+		add("onset-%-of-p99", 100*tail/plainTail)
+
+		// All the probes overspent at once. They cost nothing until that is repaid and they take turns.
+		for afterOnset := stored(); stored() == afterOnset; {
+			load(b, clients, time.Second)
+		}
+		besideTwin("twin")
+		storedBefore, agent, server := stored(), cpuTime(b, r.Agent.PID), cpuTime(b, r.Server.PID)
+		rate, tail = load(b, clients, span)
+		add("agent-%-of-a-core", 100*float64(cpuTime(b, r.Agent.PID)-agent)/float64(span))
+		add("server-%-of-a-core", 100*float64(cpuTime(b, r.Server.PID)-server)/float64(span))
+		add("snapshots/s", (stored()-storedBefore)/span.Seconds())
 		for _, probe := range placed {
 			probe.Delete()
 		}
 		awaitEmptyMaps(r)
-		rateAfter, tailAfter := load(b, clients, span)
-		plain = append(plain, rateAfter)
-		rates, tails = append(rates, 200*rate/(rateBefore+rateAfter)), append(tails, 200*tail/(tailBefore+tailAfter))
-		rateBefore, tailBefore = rateAfter, tailAfter
+		plainRate, plainTail = load(b, clients, span)
+		add("%-of-throughput", 100*rate/plainRate)
+		add("%-of-p99", 100*tail/plainTail)
+		add("unprobed-requests/s", plainRate)
+
+		besideTwin("twin-noise")
+		rate, tail = load(b, clients, span)
+		plainRate, plainTail = load(b, clients, span)
+		add("noise-%-of-throughput", 100*rate/plainRate)
+		add("noise-%-of-p99", 100*tail/plainTail)
 	}
-	reportRounds(b, "unprobed-requests/s", plain)
-	reportRounds(b, "%-of-throughput", rates)
-	reportRounds(b, "%-of-p99", tails)
-	reportRounds(b, "snapshots/s", snapshots)
+	for _, unit := range slices.Sorted(maps.Keys(figures)) {
+		reportRounds(b, unit, figures[unit])
+	}
 }

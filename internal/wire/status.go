@@ -88,15 +88,23 @@ func (d *Differ) Next(r Report) *Status {
 	return s
 }
 
-// onlyAged reports whether a tally has done no more than grow a little older,
-// armed throughout. Such news is sent ever more rarely, so an idle fleet is quiet.
+// quietFor is how long a probe may go unreported while nothing but time passes.
+const quietFor = 30 * time.Second
+
+// onlyAged reports whether a tally has done no more than grow a little older.
+// Such news waits, so that what is sent follows what happens and not the number
+// of probes: ever longer if it was armed throughout, and otherwise until its
+// coverage may be off by a tenth.
 func onlyAged(last, now probes.Tally) bool {
-	aged := now.Active - last.Active
-	if aged >= max(5*time.Second, last.Active/10) || (aged-(now.Armed-last.Armed)).Abs() > time.Millisecond {
+	aged, patience := now.Active-last.Active, min(quietFor, last.Active/10)
+	switch armed := now.Armed - last.Armed; {
+	case (aged-armed).Abs() <= time.Millisecond && last.Active > 0:
+		patience = max(quietFor, last.Active/10)
+	case armed != 0:
 		return false
 	}
 	now.Active, now.Armed = last.Active, last.Armed
-	return reflect.DeepEqual(last, now)
+	return aged < patience && reflect.DeepEqual(last, now)
 }
 
 func diff[K comparable, V any](last *map[K]V, now []V, key func(V) K) (changed []V, gone []K) {

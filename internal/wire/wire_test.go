@@ -63,10 +63,28 @@ func TestAnIdleProbeIsReportedEverMoreRarely(t *testing.T) {
 		t.Errorf("%d statuses in an idle hour", sent)
 	}
 	if tally.Active += time.Second; !next() {
-		t.Error("a second disarmed was held back")
+		t.Error("being disarmed was held back")
 	}
 	if tally.Counts.Hits++; !next() {
 		t.Error("a hit was held back")
+	}
+}
+
+func TestARestingProbeIsReportedOnceItsCoverageIsOffByATenth(t *testing.T) {
+	var differ Differ
+	var known probes.Tally
+	tally, sent := probes.Tally{Probe: "p", Armed: time.Second}, 0
+	for range 600 {
+		tally.Active += time.Second
+		if s := differ.Next(Report{Tallies: []probes.Tally{tally}}); s != nil {
+			known, sent = s.Tallies[0], sent+1
+		}
+		if behind := tally.Active - known.Active; behind > known.Active/10 || behind > 30*time.Second {
+			t.Fatalf("after %v the server knows of %v", tally.Active, known.Active)
+		}
+	}
+	if sent > 60 {
+		t.Errorf("%d statuses in ten minutes", sent)
 	}
 }
 

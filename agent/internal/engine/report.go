@@ -3,7 +3,6 @@ package engine
 import (
 	"crypto/rand"
 	"errors"
-	"reflect"
 	"time"
 
 	"github.com/borescope/borescope/bpf"
@@ -20,18 +19,12 @@ const (
 	maxFinal  = 256
 )
 
-// quietFor is how often a probe with no hits is reported.
-const quietFor = 30 * time.Second
-
 // A tally is a probe's running total on this host.
 type tally struct {
 	past      probes.Tally // of the runs that have closed
 	names     series.Names
 	instances map[*instance]struct{}
 	reported  time.Time // when the final figures first were
-
-	last   probes.Tally
-	lastAt time.Time
 }
 
 func (e *Engine) tallyOf(id string) *tally {
@@ -68,20 +61,9 @@ func (e *Engine) Report(newListener bool) wire.Report {
 		total := t.past
 		t.addInstances(&total, &report)
 		t.addSeries(&total)
-		report.Tallies = append(report.Tallies, t.quieten(total, now))
+		report.Tallies = append(report.Tallies, total)
 	}
 	return report
-}
-
-// quieten repeats the last figures while nothing but time has passed, so that
-// what is sent follows what happens and not the number of probes.
-func (t *tally) quieten(total probes.Tally, now time.Time) probes.Tally {
-	aged := t.last
-	aged.Active, aged.Armed = total.Active, t.last.Armed+total.Active-t.last.Active
-	if len(t.instances) == 0 || t.last.Active == 0 || now.Sub(t.lastAt) > quietFor || !reflect.DeepEqual(aged, total) {
-		t.last, t.lastAt = total, now
-	}
-	return t.last
 }
 
 func (t *tally) addInstances(total *probes.Tally, report *wire.Report) {

@@ -37,11 +37,14 @@ func (a *account) refill(now time.Time) {
 // allowance is how much more m may spend before it must be looked at again,
 // or 0 if it must stop.
 func (a *account) allowance(m *Member, now time.Time) time.Duration {
-	used := m.usage(now)
-	if a.balance >= minGrant {
+	used, spare := m.usage(now), a.balance
+	if a.resting > 0 {
+		spare -= a.window(maxJitter) // which is saved up for the next in line
+	}
+	if spare >= minGrant {
 		// Grants start small and double with use, so that little is spent
 		// unseen however many members turn hot at once.
-		return max(minGrant, min(a.balance, used))
+		return max(minGrant, min(spare, used))
 	}
 	// Max-min fairness: m goes on if the account could afford to give as much
 	// as m uses to every member that wants it. One at rest wants all it can get.
@@ -61,6 +64,6 @@ func (a *account) allowance(m *Member, now time.Time) time.Duration {
 
 // window is what the account saves up before it arms a member again.
 func (a *account) window(jitter float64) time.Duration {
-	even := a.income(turn) / time.Duration(max(a.resting, 1))
+	even := a.income(turn) / time.Duration(min(max(a.resting, 1), maxWindows))
 	return min(time.Duration(jitter*float64(max(even, minWindow))), a.income(savings))
 }

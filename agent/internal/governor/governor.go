@@ -22,6 +22,11 @@ const (
 	memory = time.Second
 	// Members at rest are armed about once in a turn, if they are few.
 	turn = 500 * time.Millisecond
+	// If they are many, a turn still has only this many windows. Each costs the
+	// agent and the server milliseconds, which a busy host takes from the target.
+	maxWindows = 2
+	// A window is up to this many times its mean, or as much less.
+	maxJitter = 1.5
 
 	// Less than these is not worth a wake-up, or an attach.
 	minGrant  = 100 * time.Microsecond
@@ -179,7 +184,7 @@ func (g *Governor) setMode(m *Member, mode Mode) {
 	case m.mode == Armed && mode != Armed:
 		change = 1
 		// Rests of random length cannot fall into step with periodic work.
-		m.jitter = 0.5 + g.random.Float64()
+		m.jitter = maxJitter - g.random.Float64()
 		g.queue = append(g.queue, m)
 	case m.mode != Armed && mode == Armed:
 		change = -1
@@ -238,7 +243,10 @@ func (g *Governor) arm(m *Member, window time.Duration, now time.Time) {
 	g.nextArm = now.Add(armSpacing)
 	for _, a := range m.accounts {
 		// The window is charged only once it is spent; until then it is not lent twice.
-		a.nextArm = now.Add(a.timeToEarn(window))
+		// Savings that pile up show that windows go unspent, as when a load has passed.
+		if a.balance < a.income(savings)/2 {
+			a.nextArm = now.Add(a.timeToEarn(window))
+		}
 	}
 }
 

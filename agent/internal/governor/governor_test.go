@@ -164,12 +164,30 @@ func TestManyHotProbesTakeTurns(t *testing.T) {
 	}
 	h.run(time.Second)
 	within(t, "the first second's cost", h.percent(h.probes...), 1, 5)
-	h.run(39 * time.Second)
+	h.run(89 * time.Second)
 	within(t, "the cost", h.percent(h.probes...), 0.8, 1.1)
+	arms := 0
 	for i, p := range h.probes {
-		if len(p.arms) < 3 {
+		if arms += len(p.arms); len(p.arms) < 3 {
 			t.Errorf("probe %d was armed again %d times", i, len(p.arms))
 		}
+	}
+	within(t, "arms a second", float64(arms)/90, 3, 5)
+}
+
+func TestManyProbesComeBackSoonOnceTheLoadHasPassed(t *testing.T) {
+	h := newHost(defaults)
+	for range 100 {
+		h.add(1, 0, func(at time.Duration) float64 {
+			if at < 5*time.Second {
+				return 0.02
+			}
+			return 0
+		})
+	}
+	h.run(10 * time.Second)
+	if resting := len(h.g.queue); resting > 0 {
+		t.Errorf("%d are still at rest", resting)
 	}
 }
 
