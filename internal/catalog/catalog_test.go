@@ -57,10 +57,14 @@ func TestPlacesResolveAsPeopleTypeThem(t *testing.T) {
 		cartFile + ":41": {
 			"cart.go:41", "./cart.go : 41", `C:\Users\me\shop\Cart.go:41`, "/home/me/src/cart.go:41:7: undefined: x", "cart.go line 41",
 			"\t/ci/shop/cart.go:41 +0x1d", "main.(*Cart).Add(...)\r\n\t/ci/cart.go:41\r\n", "https://example.com/shop/blob/main/cart.go#L41-L45",
+			"https://example.com/shop/blob/main/cart.go?plain=1#L41", "at cart.go:41,", "(cart.go:41).", "cart.go 41", "cart.go(41)", "cart.\u200bgo:41",
 		},
 		"/build/shop/store/server.go:7":             {"store/server.go:7", `D:\my code\store\server.go:7`},
 		"github.com/go-chi/chi/v5@v5.1.0/chi.go:12": {"/root/go/pkg/mod/github.com/go-chi/chi/v5@v5.0.0/chi.go:12"},
 	} {
+		for _, text := range typed {
+			typed = append(typed, strings.ReplaceAll(text, " ", "\u00a0"), strings.ReplaceAll(text, " ", "\u202f"))
+		}
 		for _, text := range typed {
 			spec, err := ParsePlace(text)
 			if err != nil {

@@ -13,7 +13,8 @@ import (
 
 var (
 	// FILE:LINE, also as compilers, tracebacks, editors and code hosts write it.
-	fileAndLine = regexp.MustCompile(`(?i)^(.+?\.\w{1,5})["']?\s*(?::|#L|,?\s+line\s)\s*(\d+)(?:[\s:)-].*)?$`)
+	fileAndLine = regexp.MustCompile(`(?i)^(?:at\s+|\()?(.+?\.\w{1,5})["']?\s*(?::|(?:\?\S*)?#L|,?\s+line\s)\s*(\d+)(?:[\s:),.;-].*)?$`)
+	noColon     = regexp.MustCompile(`\.go[\s(]+(\d+)\)?$`) // after any other name, that is an argument
 	sourceFile  = regexp.MustCompile(`(?i)\.go\s*(:.*)?$`)
 
 	createdBy   = regexp.MustCompile(`^created by\s+|\s+in goroutine \d+$|\s*\+0x[0-9a-fA-F]+$`)
@@ -34,7 +35,7 @@ func ParsePlace(text string) (probes.Spec, error) {
 	// A traceback gives a frame two lines, of which the second says more.
 	lines := strings.Split(trim(text), "\n")
 	text = trim(lines[len(lines)-1])
-	m := fileAndLine.FindStringSubmatch(text)
+	m := fileAndLine.FindStringSubmatch(noColon.ReplaceAllString(text, ".go:$1"))
 	switch {
 	case text == "":
 		return probes.Spec{}, errors.New("the place is empty; give a function, such as Cart.Add, or FILE:LINE")
@@ -56,11 +57,18 @@ func ParsePlace(text string) (probes.Spec, error) {
 	return probes.Spec{Function: name}, nil
 }
 
-// trim drops the spaces, quotes and invisible marks that come along with pasted text.
+// trim undoes what pasting does to text: invisible marks and no-break spaces in it, and spaces and quotes round it.
 func trim(text string) string {
-	return strings.TrimFunc(text, func(c rune) bool {
-		return unicode.IsSpace(c) || unicode.Is(unicode.Cf, c) || strings.ContainsRune("`\"'“”", c)
-	})
+	text = strings.Map(func(c rune) rune {
+		switch {
+		case unicode.Is(unicode.Cf, c):
+			return -1
+		case unicode.Is(unicode.Zs, c):
+			return ' '
+		}
+		return c
+	}, text)
+	return strings.TrimFunc(text, func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune("`\"'“”‘’", c) })
 }
 
 // stripCall drops what surrounds a function's name in a traceback or a declaration.

@@ -64,3 +64,12 @@ func FuzzProbeBody(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text []byte) { checkBody(t, text) })
 }
+
+func TestAFileAndLineMayComeInOneField(t *testing.T) {
+	for _, field := range []string{"file", "function"} {
+		spec, err := accept([]byte(`{"target":{"pid":4},"` + field + `":"shop/cart.go:47 +0x1d"}`))
+		if err != nil || spec.Function != "" || spec.File != "shop/cart.go" || spec.Line != 47 || spec.At != "" {
+			t.Errorf("in %s: %+v, %v", field, spec, err)
+		}
+	}
+}

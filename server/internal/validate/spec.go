@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/access"
@@ -64,6 +65,11 @@ func tidyTarget(s *probes.Spec) error {
 // TidyPlace is the part of Tidy that concerns the place.
 func TidyPlace(s *probes.Spec) error {
 	s.Function, s.File, s.FunctionPattern = strings.TrimSpace(s.Function), strings.TrimSpace(s.File), strings.TrimSpace(s.FunctionPattern)
+	if (s.Function == "") != (s.File == "") && s.Line == 0 { // FILE:LINE, as a suggestion gives it, may come in either field
+		if place, _ := catalog.ParsePlace(s.Function + s.File); strings.HasSuffix(place.File, ".go") {
+			s.Function, s.File, s.Line = "", place.File, place.Line
+		}
+	}
 	places := 0
 	for _, given := range []bool{s.Function != "", s.File != "" || s.Line != 0, s.FunctionPattern != ""} {
 		if given {
