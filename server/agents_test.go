@@ -29,22 +29,43 @@ func TestAnAgentCannotTakeAnothersName(t *testing.T) {
 		}
 	}
 	gone := func() { eventually(t, "no agent is listed", func() bool { return len(list[obj](r, "/agents")) == 0 }) }
-	other, bound := r.token(probes.NewToken{Role: "agent"}).Secret, r.token(probes.NewToken{Role: "agent", Host: "a"}).Secret
+	tokenFor := func(host string) string { return r.token(probes.NewToken{Role: "agent", Host: host}).Secret }
 
 	first := r.dial("a")
 	must(t, until(first, func(m wire.Message) bool { return m.Desired != nil }))
 	refused(try(agentToken, "a", "another key"), "another agent is connected")
-	refused(try(bound, "b", "key"), `for the host "a"`)
+	refused(try(tokenFor("c"), "b", "key"), `for the host "c"`)
+	refused(try(agentToken, "c", "key"), "is kept for the token") // though c has never connected
 	refused(try(adminToken, "b", "key"), "403")
 	refused(try(agentToken, "b\x1b[2J", "key"), "printable")
 
 	must(t, try(agentToken, "a", "key")) // itself, back before its old connection has timed out
 	refused(until(first, nil), "connected again")
 	gone()
-	refused(try(other, "a", "another key"), "belongs to an agent with the token")
+	refused(try(tokenFor(""), "a", "another key"), "belongs to an agent with the token")
 	must(t, try(agentToken, "a", "a new data folder"))
 	gone()
+	var replaced []string
+	for _, e := range list[probes.Event](r, "/audit") {
+		if e.Action == "agent.replace" {
+			replaced = append(replaced, e.Actor+" "+e.Object)
+		}
+	}
+	if fmt.Sprint(replaced) != "[agent a]" {
+		t.Errorf("the audit log has these replacements: %q", replaced)
+	}
+
+	// With a token of its own, a host keeps its name from the shared one, and takes it back.
+	bound := tokenFor("a")
+	refused(try(agentToken, "a", "another key"), "is kept for the token")
+	must(t, try(agentToken, "a", "a new data folder")) // it has not been given its token yet
 	must(t, try(bound, "a", "a new machine"))
+	gone()
+	refused(try(agentToken, "a", "a new data folder"), "belongs to an agent with the token")
+	squatter := r.dial("d")
+	must(t, until(squatter, func(m wire.Message) bool { return m.Desired != nil }))
+	must(t, try(tokenFor("d"), "d", "the real d"))
+	refused(until(squatter, nil), "connected again")
 }
 
 // item is one snapshot of a batch, with any JSON.

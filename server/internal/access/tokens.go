@@ -52,7 +52,14 @@ func (a *Access) SetFirst(ctx context.Context, role probes.Role, secret string, 
 	if err != nil || !only {
 		return err
 	}
-	return a.tokens.Sweep(ctx, func(k string, t *token) bool { return t.First && !t.Revoked && t.Role == role && k != key })
+	return a.tokens.Sweep(ctx, func(k string, t *token) bool {
+		replaced := t.First && !t.Revoked && t.Role == role && k != key
+		if replaced {
+			a.log.Warn("the first token differs from the last start's, which no longer works; "+
+				"if that was not meant, as after a restore, start again with the old one", "role", role)
+		}
+		return replaced
+	})
 }
 
 // Create makes a token. Its secret is in the result and nowhere else.
