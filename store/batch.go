@@ -136,6 +136,12 @@ func parseID(id string) (probe string, p position, ok bool) {
 	return probe, p, ok
 }
 
+// Number returns a snapshot's place in the order that its probe's were stored: from 1 to Count.Stored.
+func Number(id string) uint64 {
+	_, p, _ := parseID(id)
+	return p.number
+}
+
 // appendDocument completes a snapshot. The server's members come last, where
 // they override any of the same name that a source slipped in.
 func appendDocument(b []byte, s *Incoming, p position, quotedHost []byte) []byte {

@@ -72,9 +72,6 @@ func boltOptions() *bbolt.Options {
 // Open opens the store in a file, and makes it if there is none.
 func Open(path string) (Store, error) {
 	db, err := openBolt(path)
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		err = errors.New("another server has it open")
-	}
 	if err != nil {
 		return nil, fmt.Errorf("open the store %s: %w", path, err)
 	}
@@ -86,11 +83,11 @@ func Open(path string) (Store, error) {
 func openBolt(path string) (*bbolt.DB, error) {
 	// Opening for writing may itself write, so the format is checked first.
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
-		db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: boltOptions().Timeout})
-		if err != nil {
-			return nil, err
+		db, err := readBolt(path)
+		if err == nil {
+			err = db.Close()
 		}
-		if err := errors.Join(db.View(checkBoltFormat), db.Close()); err != nil {
+		if err != nil {
 			return nil, err
 		}
 	}
@@ -113,7 +110,30 @@ func openBolt(path string) (*bbolt.DB, error) {
 	return db, nil
 }
 
+// readBolt opens a file for reading, if it is a whole store that this version knows.
+func readBolt(path string) (*bbolt.DB, error) {
+	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: boltOptions().Timeout})
+	switch {
+	case errors.Is(err, bolterrors.ErrTimeout):
+		return nil, errors.New("another server has it open, and must be stopped first")
+	case errors.Is(err, bolterrors.ErrInvalid):
+		return nil, errors.New("it is not a borescope store; if it is a compressed backup, unpack it")
+	case err != nil:
+		return nil, err
+	}
+	if err := db.View(checkBoltFormat); err != nil {
+		return nil, errors.Join(err, db.Close())
+	}
+	return db, nil
+}
+
 func checkBoltFormat(tx *bbolt.Tx) error {
+	// The file is mapped, so reading a page past its end would crash.
+	if info, err := os.Stat(tx.DB().Path()); err != nil {
+		return err
+	} else if info.Size() < tx.Size() {
+		return fmt.Errorf("it was cut short, to %d of its %d bytes; restore a whole backup", info.Size(), tx.Size())
+	}
 	if meta := tx.Bucket(metaBucket); meta != nil {
 		return checkFormat(string(meta.Get(formatKey)))
 	}

@@ -57,6 +57,26 @@ func TestABackupIsOneMomentAndHoldsUpNoWrite(t *testing.T) {
 	wantDescending(t, openFile(t, filepath.Join(dir, "restored")).all("p", 100), 9, 0)
 }
 
+func TestABackupThatWasCutShortIsRefusedUntouched(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "restored")
+	s := openFile(t, filepath.Join(t.TempDir(), "db"))
+	s.add(padded(batch("a", 1, quota("p", 100), 0, 100), strings.Repeat("x", 10_000)))
+	var backup bytes.Buffer
+	must(t, s.Backup(t.Context(), &backup))
+	for size, want := range map[int]string{100: "not a borescope store", 20_000: "too small", 40_000: "cut short", backup.Len() - 1: "cut short"} {
+		must(t, os.WriteFile(path, backup.Bytes()[:size], 0o600))
+		_, opened := Open(path)
+		for _, err := range []error{opened, Copy(t.Context(), path, NATS{URL: "nats://127.0.0.1:0/@"})} {
+			if err == nil || !strings.Contains(err.Error(), want) {
+				t.Errorf("with %d bytes: got %v, want %q", size, err, want)
+			}
+		}
+		if after, _ := os.ReadFile(path); !bytes.Equal(after, backup.Bytes()[:size]) {
+			t.Errorf("the file of %d bytes was changed", size)
+		}
+	}
+}
+
 func TestAFullDiskIsAClearErrorAndDamagesNothing(t *testing.T) {
 	dir := t.TempDir()
 	if err := syscall.Mount("tmpfs", dir, "tmpfs", 0, "size=2m"); err != nil {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -19,17 +18,11 @@ import (
 // store yet. Snapshots keep their IDs. A copy that is cut short can be run
 // again, and until it is whole no server opens it. The file is only read.
 func Copy(ctx context.Context, path string, to NATS) (err error) {
-	if _, err := os.Stat(path); err != nil {
-		return err
-	}
-	db, err := bbolt.Open(path, 0o600, &bbolt.Options{ReadOnly: true, Timeout: boltOptions().Timeout})
+	db, err := readBolt(path)
 	if err != nil {
-		return fmt.Errorf("open %s, whose server must be stopped: %w", path, err)
+		return fmt.Errorf("open the store %s: %w", path, err)
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
-	if err := db.View(checkBoltFormat); err != nil {
-		return fmt.Errorf("open %s: %w", path, err)
-	}
 	s, err := connectNATS(ctx, to)
 	if err != nil {
 		return err

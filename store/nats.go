@@ -6,12 +6,16 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
+	"net/url"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/time/rate"
 )
 
 // NATS says how to reach JetStream, of NATS 2.12 or later.
@@ -24,6 +28,22 @@ type NATS struct {
 	// Replicas is how many copies JetStream keeps. With 0, what exists is left
 	// as it is, and what is made has 3 in a cluster.
 	Replicas int
+}
+
+// check finds what the client would report badly: its error for a URL quotes the password.
+func (n *NATS) check() error {
+	for address := range strings.SplitSeq(n.URL, ",") {
+		if address = strings.TrimSpace(address); !strings.Contains(address, "://") {
+			address = "nats://" + address
+		}
+		if u, err := url.Parse(address); err != nil || u.User == nil && strings.Contains(address, "@") {
+			return errors.New("its URL must be like nats://USER:PASSWORD@HOST:4222, with any , / ? # or % in the password percent-encoded")
+		}
+	}
+	if (n.Cert == "") != (n.Key == "") {
+		return errors.New("a client certificate and its key go together")
+	}
+	return nil
 }
 
 type natsStore struct {
@@ -61,13 +81,20 @@ func OpenNATS(ctx context.Context, config NATS) (Store, error) {
 }
 
 func connectNATS(ctx context.Context, config NATS) (*natsStore, error) {
+	if err := config.check(); err != nil {
+		return nil, fmt.Errorf("connect to NATS: %w", err)
+	}
 	s := &natsStore{self: rand.Text()}
+	seldom := &rate.Sometimes{Interval: 10 * time.Second} // credentials that are refused are tried four times a second
 	options := []nats.Option{
 		nats.Name("borescope"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(),
 		nats.PingInterval(2 * time.Second), nats.MaxPingsOutstanding(3),
 		nats.ReconnectBufSize(-1), // a write that was refused must not go out later
 		nats.DisconnectErrHandler(func(*nats.Conn, error) { s.lost.Store(time.Now().UnixNano()) }),
 		nats.ReconnectHandler(func(*nats.Conn) { s.restartFeeds() }),
+		nats.ErrorHandler(func(_ *nats.Conn, _ *nats.Subscription, err error) {
+			seldom.Do(func() { slog.Warn("NATS reports an error", "error", err) })
+		}),
 	}
 	if config.Credentials != "" {
 		options = append(options, nats.UserCredentials(config.Credentials))
@@ -75,7 +102,7 @@ func connectNATS(ctx context.Context, config NATS) (*natsStore, error) {
 	if config.CA != "" {
 		options = append(options, nats.RootCAs(config.CA))
 	}
-	if config.Cert != "" || config.Key != "" {
+	if config.Cert != "" {
 		options = append(options, nats.ClientCert(config.Cert, config.Key))
 	}
 	s.state = newFeed(s, stateStream, statePrefix+">")

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
 )
 
@@ -55,6 +56,10 @@ func (s *natsStore) setUp(ctx context.Context, replicas int) error {
 		attempt, cancel := context.WithTimeout(ctx, operationTime)
 		err := s.create(attempt, replicas)
 		cancel()
+		// A request that is not permitted gets no answer, like one during an election.
+		if refused := s.conn.LastError(); err != nil && errors.Is(refused, nats.ErrPermissionViolation) {
+			return refused
+		}
 		if !passing(err) || !pause(ctx, 250*time.Millisecond) {
 			return err
 		}

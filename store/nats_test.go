@@ -77,6 +77,12 @@ func TestCredentialsAndANewerFormatAreChecked(t *testing.T) {
 	if _, err := OpenNATS(t.Context(), NATS{URL: url}); err == nil || !strings.Contains(strings.ToLower(err.Error()), "authorization") {
 		t.Errorf("with no password: %v", err)
 	}
+	for _, password := range []string{"hush/1", "hush#1", "hush,1", "hush%zz"} {
+		_, err := OpenNATS(t.Context(), NATS{URL: strings.Replace(url, "//", "//u:"+password+"@", 1)})
+		if err == nil || !strings.Contains(err.Error(), "percent-encoded") || strings.Contains(err.Error(), "hush") {
+			t.Errorf("with the password %s: %v", password, err)
+		}
+	}
 	url = strings.Replace(url, "//", "//u:p@", 1)
 	_, err := openURL(t, url).Store.(*natsStore).js.Publish(t.Context(), statePrefix+natsFormatKey, []byte("999"))
 	must(t, err)
