@@ -104,12 +104,12 @@ It reads its token from BORESCOPE_AGENT_TOKEN, and needs root or the
 capabilities CAP_BPF, CAP_PERFMON, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.`,
 		Example: `  borescope agent --server https://borescope.internal:7070 --select 'exe=/opt/shop/*'
   borescope agent --server https://a:7070 --server https://b:7070 --select cgroup=shop.service --label zone=eu`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := f.check(); err != nil {
 				return err
 			}
-			if f.config.Token = strings.TrimSpace(os.Getenv("BORESCOPE_AGENT_TOKEN")); f.config.Token == "" {
+			if f.config.Token = tokenFromEnv("BORESCOPE_AGENT_TOKEN"); f.config.Token == "" {
 				return usagef("set BORESCOPE_AGENT_TOKEN to a token with the agent role")
 			}
 			var err error
@@ -139,13 +139,19 @@ func trustCA(path string) (*tls.Config, error) {
 	if path == "" {
 		return nil, nil
 	}
-	pem, err := os.ReadFile(path)
+	pem, err := readPEM(path)
 	if err != nil {
 		return nil, err
 	}
 	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(bytes.TrimPrefix(pem, []byte("\ufeff"))) {
+	if !roots.AppendCertsFromPEM(pem) {
 		return nil, fmt.Errorf("%s holds no PEM certificate", path)
 	}
 	return &tls.Config{RootCAs: roots}, nil
+}
+
+// readPEM drops a byte order mark, which would hide the first block.
+func readPEM(path string) ([]byte, error) {
+	pem, err := os.ReadFile(path)
+	return bytes.TrimPrefix(pem, []byte("\ufeff")), err
 }

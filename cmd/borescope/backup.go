@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
 
@@ -23,11 +24,7 @@ standard output. It needs an admin token. The file holds captured values.
 To restore it, stop the server and copy the file into its data folder as ` + storeFile + `.`,
 		Example: "  borescope backup /backups/borescope.db",
 		Args:    cobra.MaximumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := f.connect()
-			if err != nil {
-				return err
-			}
+		RunE: f.calling(func(cmd *cobra.Command, c *client.Client, args []string) error {
 			if len(args) == 0 || args[0] == "-" {
 				if info, err := os.Stdout.Stat(); err == nil && info.Mode()&os.ModeCharDevice != 0 {
 					return usagef("a backup is not text; name a file, or redirect standard output")
@@ -44,7 +41,7 @@ To restore it, stop the server and copy the file into its data folder as ` + sto
 			}
 			cmd.PrintErrf("Saved %s to %s\n", humanize.IBytes(uint64(size)), args[0])
 			return nil
-		},
+		}),
 	}
 	f.register(cmd.Flags())
 	return cmd
@@ -57,7 +54,7 @@ func saveBackup(ctx context.Context, c *client.Client, path string) (int64, erro
 	}
 	file, err := os.CreateTemp(filepath.Dir(path), ".borescope-backup-")
 	if err != nil {
-		return 0, err
+		return 0, fmt.Errorf("write in %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
 	defer func() { _ = os.Remove(file.Name()) }()
 	size, err := c.Backup(ctx, file)

@@ -9,6 +9,8 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+
+	"github.com/borescope/borescope/internal/client"
 )
 
 func debugCommand() *cobra.Command {
@@ -24,11 +26,7 @@ active probes gain their values. If none does yet, the first that does will chec
 		Example: `  go build -o shop.debug . && objcopy --strip-all shop.debug shop
   borescope upload-debug shop shop.debug`,
 		Args: cobra.ExactArgs(2),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := f.connect()
-			if err != nil {
-				return err
-			}
+		RunE: f.calling(func(cmd *cobra.Command, c *client.Client, args []string) error {
 			build, err := buildOf(args[0])
 			if err != nil {
 				return err
@@ -50,7 +48,7 @@ active probes gain their values. If none does yet, the first that does will chec
 				cmd.PrintErrf("Stored for the build %s. No agent runs that yet; the first that does will check the file.\n", build)
 			}
 			return nil
-		},
+		}),
 	}
 	f.register(cmd.Flags())
 	return cmd

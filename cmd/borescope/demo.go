@@ -22,7 +22,7 @@ on loopback, and prints a link to the dashboard. Some checkouts fail, some goods
 are given away and some checkouts are slow; the shop's log does not say why.
 docs/tutorial.md finds the three causes in five minutes.`,
 		Example: "  sudo borescope demo",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			self, err := os.Executable()
 			if err != nil {
@@ -45,7 +45,7 @@ docs/tutorial.md finds the three causes in five minutes.`,
 	cmd.AddCommand(&cobra.Command{
 		Use:    "shop",
 		Hidden: true,
-		Args:   cobra.NoArgs,
+		Args:   noArgs,
 		RunE:   func(cmd *cobra.Command, _ []string) error { return demo.Run(cmd.Context(), slog.Default()) },
 	})
 	return cmd

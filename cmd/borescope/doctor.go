@@ -51,7 +51,7 @@ reads; with --server, the connection, the token and the agents.
 It exits with 1 if a check fails, and not for a warning.`,
 		Example: `  sudo borescope doctor --pid 4121
   borescope doctor --server https://borescope.internal:7070`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if cmd.Flags().Changed("pid") && pid <= 0 {
 				return usagef("--pid is a number from 1")

@@ -26,7 +26,7 @@ func versionCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:    "version",
 		Hidden: true,
-		Args:   cobra.NoArgs,
+		Args:   noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			_, err := io.WriteString(cmd.OutOrStdout(), "borescope version "+buildVersion()+"\n")
 			return err

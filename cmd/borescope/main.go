@@ -76,6 +76,7 @@ For a flag that repeats, separate the values with commas.`,
 	}
 	root.AddCommand(children...)
 	plainSwitches(root)
+	forgiveTyping(root)
 	return root
 }
 

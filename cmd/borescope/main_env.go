@@ -41,3 +41,8 @@ func setFlag(flags *pflag.FlagSet, f *pflag.Flag, text string) error {
 	}
 	return err
 }
+
+// tokenFromEnv reads a token that may have come from a file, as an editor saved it.
+func tokenFromEnv(name string) string {
+	return strings.TrimSpace(strings.TrimPrefix(os.Getenv(name), "\ufeff"))
+}

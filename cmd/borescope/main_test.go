@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
@@ -67,5 +68,20 @@ func TestVariablesSetFlagsThatTheCommandLineLeftAlone(t *testing.T) {
 	t.Setenv("BORESCOPE_CPU_BUDGET", "lots")
 	if status, stderr := executeSample(t, sample(), "sample"); status != 2 || !strings.Contains(stderr, "BORESCOPE_CPU_BUDGET") {
 		t.Errorf("status %d, %q", status, stderr)
+	}
+}
+
+func TestFlagsAreReadAsPeopleTypeThem(t *testing.T) {
+	for args, want := range map[string]string{
+		"--pid=010": "10 1", "--PID= 42\r": "42 1", "--pid=0": "0 1", "--pid=-07": "-7 1", "--cpu_budget=2.5%": "0 2.5", "--cpu-budget=0.5": "0 0.5",
+		"--cpu-budget=1e3": "0 1000", "--cpu-budget=NaN": "one number", "--pid=4 5": "one number", "--pid=5%": "one number", "--pid=1.5": "integer",
+		"file.yaml": `"file.yaml" follows no flag; the form is: borescope sample -f FILE`,
+	} {
+		cmd := &cobra.Command{Use: "sample -f FILE", Args: noArgs}
+		pid, budget := cmd.Flags().Int("pid", 0, ""), cmd.Flags().Float64("cpu-budget", 1, "`percent`")
+		cmd.RunE = func(*cobra.Command, []string) error { return fmt.Errorf("got %d %v", *pid, *budget) }
+		if status, stderr := executeSample(t, cmd, "sample", args); stderr != "borescope: got "+want+"\n" && (status != 2 || !strings.Contains(stderr, want)) {
+			t.Errorf("%q: status %d and %q, want %q", args, status, stderr, want)
+		}
 	}
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"net"
@@ -64,7 +65,9 @@ func (f *clientFlags) explain(err error) error {
 	_, unreached := errors.AsType[*net.OpError](err)
 	if (failed || untrusted || unreached) && !errors.Is(err, context.Canceled) {
 		hint := "check that it runs, and --server or BORESCOPE_SERVER"
-		if untrusted {
+		if errors.As(err, new(x509.HostnameError)) {
+			hint = "call it by a name that its certificate has"
+		} else if untrusted {
 			hint = "name the certificate that signed it with --tls-ca"
 		}
 		return fmt.Errorf("cannot reach the server at %s: %w\n%s", f.server, cause, hint)

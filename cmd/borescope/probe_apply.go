@@ -42,7 +42,7 @@ If any is refused, none is added. One that is already running, with every field
 the same, is left as it is, so a file can be applied again.`,
 		Example: `  borescope probe apply -f probes.yaml
   borescope probe list --json | borescope probe apply --server https://staging:7070 -f -`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: server.calling(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 			var all []filedProbe
 			for _, name := range files {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/borescope/borescope/internal/client"
 	"github.com/borescope/borescope/internal/render"
+	"github.com/borescope/borescope/probes"
 )
 
 func probeEditCommand(server *clientFlags) *cobra.Command {
@@ -67,9 +68,12 @@ func patchProbes(cmd *cobra.Command, c *client.Client, ids []string, patch map[s
 		if p, err = c.PatchProbe(cmd.Context(), p.ID, patch); err != nil {
 			return err
 		}
-		awaitAttached(cmd.Context(), c, &p)
+		instances := awaitAttached(cmd.Context(), c, &p)
 		if err := reportProbe(cmd, &p, "is "+string(p.State), json); err != nil {
 			return err
+		}
+		if p.State != probes.Active && p.State != probes.Paused {
+			cmd.PrintErrln(printable(strings.Join(render.Why(&p, instances), " ")))
 		}
 	}
 	return nil

@@ -28,7 +28,7 @@ func probeListCommand(server *clientFlags) *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List probes, newest first",
 		Example: "  borescope probe list --service shop --state active",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: server.calling(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 			query := url.Values{"service": {strings.TrimSpace(service)}, "state": {strings.ToLower(strings.TrimSpace(state))}}
 			if state != "" && !slices.Contains(states, query.Get("state")) {

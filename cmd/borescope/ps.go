@@ -19,7 +19,7 @@ func psCommand() *cobra.Command {
 		Use:     "ps",
 		Short:   "List the processes that a server can probe",
 		Example: "  borescope ps --service shop",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: f.calling(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 			query := url.Values{"service": {strings.TrimSpace(service)}, "host": {strings.TrimSpace(host)}}
 			all, err := client.List[probes.Process](cmd.Context(), c, "/processes", query, 0)

@@ -37,7 +37,7 @@ for agents. Those that are unset are made, and saved in the data folder.`,
 		Example: `  borescope server --source ~/src/shop
   borescope server --listen :7070 --tls-cert cert.pem --tls-key key.pem --data /var/lib/borescope
   borescope server --nats nats://n1:4222,nats://n2:4222,nats://n3:4222`,
-		Args: cobra.NoArgs,
+		Args: noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if data == "" {
 				return usagef("there is no home folder to keep data in; name one with --data")
@@ -48,7 +48,7 @@ for agents. Those that are unset are made, and saved in the data folder.`,
 				return err
 			}
 			// A link is a credential. Whoever set the token has no need of one in the log.
-			if os.Getenv("BORESCOPE_TOKEN") == "" {
+			if tokenFromEnv("BORESCOPE_TOKEN") == "" {
 				cmd.PrintErrf("The admin token is in %s\n", filepath.Join(data, "admin.token"))
 				run.announce(cmd.ErrOrStderr())
 			}
@@ -130,6 +130,9 @@ func (f *serverFlags) start(ctx context.Context, data string) (_ *runningServer,
 	if f.retainFor <= 0 || f.retainBytes <= 0 || !(f.requestRate > 0 && f.requestRate <= 1e9) {
 		return nil, usagef("--retain-for, --retain-bytes and --request-rate must be above zero")
 	}
+	if f.nats.URL == "" && f.nats != (store.NATS{}) {
+		return nil, usagef("the --nats-… flags need --nats; without it this server would keep a store of its own")
+	}
 	if f.otlpEndpoint != "" {
 		f.otlpEnv = os.Getenv
 	}
@@ -143,7 +146,7 @@ func (f *serverFlags) start(ctx context.Context, data string) (_ *runningServer,
 		return nil, errors.Join(err, listener.Close())
 	}
 	srv, err := server.New(ctx, server.Config{
-		Store: db, Data: data, AdminToken: os.Getenv("BORESCOPE_TOKEN"), AgentToken: os.Getenv("BORESCOPE_AGENT_TOKEN"),
+		Store: db, Data: data, AdminToken: tokenFromEnv("BORESCOPE_TOKEN"), AgentToken: tokenFromEnv("BORESCOPE_AGENT_TOKEN"),
 		Source: f.source, EmbeddedSource: f.embedded,
 		RetainFor: f.retainFor, RetainBytes: int64(f.retainBytes), RequestRate: f.requestRate,
 		OTLPEndpoint: f.otlpEndpoint, OTLPEnv: f.otlpEnv,

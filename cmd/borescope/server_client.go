@@ -5,8 +5,8 @@ import (
 	"io"
 	"net"
 	"net/url"
-	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -25,6 +25,9 @@ type clientFlags struct {
 
 const defaultServerURL = "http://127.0.0.1:7070"
 
+// pastedRoute is what follows the server in a link to the API or the dashboard.
+var pastedRoute = regexp.MustCompile(`/((api/v1|probes|snapshots)(/.*)?)?$`)
+
 func (f *clientFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.server, "server", defaultServerURL, "the server's `URL`; the token is BORESCOPE_TOKEN")
 	flags.StringVar(&f.ca, "tls-ca", "", "trust the certificates in this PEM `file` in place of the system's")
@@ -39,11 +42,13 @@ func (f *clientFlags) connect() (*client.Client, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, usagef("--server is %q; write a URL such as %s", server, defaultServerURL)
 	}
+	u.Path, u.RawPath, u.RawQuery, u.Fragment = pastedRoute.ReplaceAllString(u.Path, ""), "", "", ""
+	f.server = u.String()
 	loopback := strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback()
 	if u.Scheme == "http" && !loopback && !f.insecure {
 		return nil, usagef("%s would carry the token in clear text; use https://, or pass --insecure-http", u)
 	}
-	token := strings.TrimSpace(os.Getenv("BORESCOPE_TOKEN"))
+	token := tokenFromEnv("BORESCOPE_TOKEN")
 	if token == "" {
 		return nil, usagef("set BORESCOPE_TOKEN; a server that made its own keeps it in %s", filepath.Join(cmp.Or(defaultServerData(), "its data folder"), "admin.token"))
 	}
@@ -51,7 +56,7 @@ func (f *clientFlags) connect() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.New(u.String(), token, config), nil
+	return client.New(f.server, token, config), nil
 }
 
 func printJSON(w io.Writer, value any) error { return render.JSON(w, value, "  ") }

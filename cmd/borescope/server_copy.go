@@ -17,7 +17,7 @@ func copyCommand() *cobra.Command {
 		Long: `Copy all of a stopped server's store into a JetStream that holds none yet.
 Probes, snapshots and tokens keep their IDs. The store's file is only read.`,
 		Example: `  borescope server copy --data /var/lib/borescope --nats nats://n1:4222`,
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if to.URL == "" {
 				return usagef("name the NATS to copy into, with --nats")

@@ -21,7 +21,12 @@ func (f *serverFlags) bind(ctx context.Context) (l net.Listener, url string, tru
 	}
 	var cert tls.Certificate
 	if f.tlsCert != "" {
-		if cert, err = tls.LoadX509KeyPair(f.tlsCert, f.tlsKey); err != nil {
+		chain, chainErr := readPEM(f.tlsCert)
+		key, keyErr := readPEM(f.tlsKey)
+		if err = errors.Join(chainErr, keyErr); err == nil {
+			cert, err = tls.X509KeyPair(chain, key)
+		}
+		if err != nil {
 			return nil, "", nil, fmt.Errorf("read --tls-cert and --tls-key: %w", err)
 		}
 	} else if !addr.IP.IsLoopback() && !f.insecure {

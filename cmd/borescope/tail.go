@@ -15,6 +15,7 @@ import (
 	"github.com/borescope/borescope/internal/render"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/store"
 )
 
 // A tail prints the snapshots of one probe, or of all.
@@ -22,13 +23,15 @@ type tail struct {
 	last, count int
 	stored      bool
 
-	client *client.Client
-	screen *console
-	probe  probes.Probe    // with no ID for all of them
-	old    map[string]bool // the IDs of the stored snapshots that were printed
-	shown  int
-	ending *time.Timer
-	finish context.CancelFunc
+	client  *client.Client
+	screen  *console
+	probe   probes.Probe      // with no ID for all of them
+	old     map[string]bool   // the IDs of the stored snapshots that were printed
+	passed  map[string]uint64 // by probe, the number of the last snapshot that was dealt with
+	shown   int
+	stopped error // why no more can be printed
+	ending  *time.Timer
+	finish  context.CancelFunc
 }
 
 func tailCommand() *cobra.Command {
@@ -98,25 +101,28 @@ func (t *tail) follow(ctx context.Context) error {
 	defer t.finish()
 	connected := false
 	for tries := 0; ; tries++ {
-		var ours error
 		err := t.client.Stream(ctx, t.probe.ID, func(f client.Frame) error {
-			switch {
-			case f.Type != "ready":
-				ours = t.take(&f)
-			case connected:
-				t.screen.note("Connected again. Snapshots that came meanwhile are stored, and not printed here.")
-			default:
-				// Reading the store only now leaves no gap before the stream.
-				ours = t.printStored(ctx)
+			if f.Type != "ready" {
+				return t.take(&f)
 			}
-			connected, tries = true, 0
-			return ours
+			if connected {
+				t.screen.note("Connected again.")
+			}
+			// Reading the store only now leaves no gap before the stream.
+			err := t.catchUp(ctx)
+			if err == nil && !connected {
+				err = t.printStored(ctx)
+			}
+			if err == nil {
+				connected, tries = true, 0
+			}
+			return err
 		})
 		refusal, refused := errors.AsType[*client.Error](err)
 		switch {
 		case ctx.Err() != nil:
 			return nil
-		case ours != nil || !connected || refused && refusal.Status < http.StatusTooManyRequests:
+		case t.stopped != nil || !connected || refused && refusal.Status < http.StatusTooManyRequests:
 			return err
 		case tries == 0:
 			t.screen.note(fmt.Sprintf("Lost the server (%v); trying again.", err))
@@ -151,19 +157,21 @@ func (t *tail) print(s *probes.Snapshot) error {
 	if t.probe.ID == "" {
 		from = s.Probe + " " + s.Service + " " + from
 	}
-	if err := t.screen.show(s, from); err != nil {
-		return err
+	t.stopped = t.screen.show(s, from)
+	if t.shown++; t.shown == t.count && t.stopped == nil {
+		t.stopped = errEnough
 	}
-	if t.shown++; t.shown == t.count {
-		return errEnough
-	}
-	return nil
+	return t.stopped
 }
 
 func (t *tail) take(f *client.Frame) error {
 	switch {
-	case f.Snapshot != nil && !t.old[f.Snapshot.ID]:
-		return t.print(f.Snapshot)
+	case f.Snapshot != nil:
+		if n := store.Number(f.Snapshot.ID); n > t.passed[f.Probe] {
+			if t.passed[f.Probe] = n; !t.old[f.Snapshot.ID] {
+				return t.print(f.Snapshot)
+			}
+		}
 	case f.Type == "gap":
 		t.screen.note(fmt.Sprintf("%s came too fast to be printed here. Snapshots among them are stored.", render.Count(f.Lost, "message")))
 	case t.probe.ID == "":

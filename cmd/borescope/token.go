@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/borescope/borescope/internal/client"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -19,7 +20,7 @@ func tokenCommand() *cobra.Command {
 		Use:     "token",
 		Short:   "Make, list and revoke tokens",
 		Example: "  borescope token add on-call --role prober --ttl 12h",
-		Args:    cobra.NoArgs,
+		Args:    noArgs,
 		RunE:    func(*cobra.Command, []string) error { return usagef("say what to do: add, list or rm") },
 	}
 	f.register(cmd.PersistentFlags())
@@ -36,11 +37,7 @@ func tokenAddCommand(f *clientFlags) *cobra.Command {
 		Example: `  borescope token add on-call --role prober --service shop --ttl 12h
   borescope token add web-1 --role agent --host web-1`,
 		Args: cobra.ExactArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := f.connect()
-			if err != nil {
-				return err
-			}
+		RunE: f.calling(func(cmd *cobra.Command, c *client.Client, args []string) error {
 			ask.Name = args[0]
 			t, err := c.CreateToken(cmd.Context(), ask)
 			if err != nil {
@@ -52,7 +49,7 @@ func tokenAddCommand(f *clientFlags) *cobra.Command {
 			cmd.PrintErrf("Made the %s token %s. Its secret will not be shown again.\n", printable(string(t.Role)), printable(t.ID))
 			_, err = fmt.Fprintln(cmd.OutOrStdout(), printable(t.Secret))
 			return err
-		},
+		}),
 	}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&ask.Role), "role", string(probes.RoleViewer), "viewer, prober, admin or agent")
@@ -69,12 +66,8 @@ func tokenListCommand(f *clientFlags) *cobra.Command {
 		Aliases: []string{"ls"},
 		Short:   "List tokens",
 		Example: "  borescope token list --json",
-		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			c, err := f.connect()
-			if err != nil {
-				return err
-			}
+		Args:    noArgs,
+		RunE: f.calling(func(cmd *cobra.Command, c *client.Client, _ []string) error {
 			tokens, err := c.Tokens(cmd.Context())
 			if err != nil {
 				return err
@@ -83,7 +76,7 @@ func tokenListCommand(f *clientFlags) *cobra.Command {
 				return printJSON(cmd.OutOrStdout(), tokens)
 			}
 			return printTokens(cmd.OutOrStdout(), tokens)
-		},
+		}),
 	}
 }
 
@@ -108,11 +101,7 @@ func tokenRemoveCommand(f *clientFlags) *cobra.Command {
 		Short:   "Revoke tokens, and end their sessions and connections",
 		Example: "  borescope token rm on-call",
 		Args:    cobra.MinimumNArgs(1),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			c, err := f.connect()
-			if err != nil {
-				return err
-			}
+		RunE: f.calling(func(cmd *cobra.Command, c *client.Client, args []string) error {
 			tokens, err := c.Tokens(cmd.Context())
 			for i := 0; err == nil && i < len(args); i++ {
 				var id string
@@ -121,7 +110,7 @@ func tokenRemoveCommand(f *clientFlags) *cobra.Command {
 				}
 			}
 			return err
-		},
+		}),
 	}
 }
 

@@ -101,9 +101,16 @@ func TestMistakesNameTheirCause(t *testing.T) {
 		}
 	}
 	run(r, 2, "probe", "rm", "")
+	for _, link := range []string{"/", "/#code=ABC", "/probes/abc?tab=1", "/api/v1"} {
+		cmd := r.Borescope("ps", "--server", r.URL+link)
+		cmd.Env = append(cmd.Env, "BORESCOPE_TOKEN=\ufeff"+rig.AdminToken+"\r")
+		if c := r.Run(cmd); c.Wait() != 0 {
+			t.Errorf("with %s: %s", link, c.Stderr())
+		}
+	}
 	r.Server.Stop()
-	for _, command := range []string{"ps", "tail"} {
-		_, stderr := run(r, 1, command)
+	for _, command := range []string{"ps", "tail", "token list", "token add a", "token rm a", "backup " + r.Path("backup")} {
+		_, stderr := run(r, 1, strings.Fields(command)...)
 		contains(t, stderr, "cannot reach the server at "+r.URL)
 	}
 }
@@ -132,6 +139,45 @@ func TestTailOutlivesTheServerAndEndsWithItsProbe(t *testing.T) {
 		t.Errorf("status %d", status)
 	}
 	contains(t, tail.Stderr(), "2 stored", "--snapshots")
+	_, stderr := run(r, 0, "probe", "resume", id)
+	contains(t, stderr, "is done", "--snapshots")
+}
+
+func TestTailPrintsOnceWhatWasStoredWhileItWasAway(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	lab := r.Start("lab")
+	probe := lab.Probe(rig.JSON{"function": "main.step", "limits": rig.JSON{"rate": 1000, "burst": 1000}})
+	tails := []*rig.Child{start(r, "tail", probe.ID, "--last", "0", "--json"), start(r, "tail", "--json")}
+	before := 0
+	rig.Until(t, "both follow", func() bool {
+		lab.Ask("step 1")
+		before++
+		probe.Snapshots(before)
+		return tails[0].Stdout() != "" && tails[1].Stdout() != ""
+	})
+	r.Server.Stop()
+	for _, tail := range tails {
+		tail.Logged("Lost the server")
+		tail.Signal(syscall.SIGSTOP)
+	}
+	lab.Ask("step 3")
+	r.StartServer()
+	probe.Snapshots(before + 3)
+	for _, tail := range tails {
+		tail.Signal(syscall.SIGCONT)
+		tail.Logged("Connected again")
+	}
+	lab.Ask("step 2")
+	all := probe.Snapshots(before + 5)
+	for _, tail := range tails {
+		first := decode[probes.Snapshot](t, tail.Line()).ID
+		for _, want := range all[1+slices.IndexFunc(all, func(s probes.Snapshot) bool { return s.ID == first }):] {
+			if got := decode[probes.Snapshot](t, tail.Line()).ID; got != want.ID {
+				t.Fatalf("got %s, want %s", got, want.ID)
+			}
+		}
+	}
 }
 
 func TestNoCommandPrintsATargetsControlCharacters(t *testing.T) {

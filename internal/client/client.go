@@ -52,8 +52,13 @@ func (e *Error) Unwrap() error { return &e.Refusal }
 
 func failure(resp *http.Response) error {
 	e := &Error{Status: resp.StatusCode}
-	if json.NewDecoder(io.LimitReader(resp.Body, 1<<20)).Decode(&e.Refusal) != nil || e.Refusal.Detail == "" {
+	body, _ := io.ReadAll(io.LimitReader(resp.Body, 1<<20)) // the status says enough without it
+	if json.Unmarshal(body, &e.Refusal) != nil || e.Refusal.Detail == "" {
 		e.Refusal = probes.Refusal{Code: probes.Code(strconv.Itoa(e.Status)), Detail: "the server answered " + resp.Status}
+		// One plain line, such as that the port wants HTTPS, helps; a proxy's page does not.
+		if text := strings.TrimSpace(string(body)); text != "" && len(text) < 200 && !strings.ContainsAny(text, "<\n") {
+			e.Refusal.Detail += ": " + text
+		}
 	}
 	return e
 }
