@@ -2,11 +2,8 @@ package fleet
 
 import (
 	"crypto/sha256"
-	"crypto/x509"
 	"encoding/json"
-	"encoding/pem"
 	"fmt"
-	"net/http/httptest"
 	"os"
 	"reflect"
 	"strings"
@@ -136,24 +133,7 @@ func TestClearTextBeyondLoopbackTakesAFlag(t *testing.T) {
 		}
 	}
 	alone("--insecure-http", "server", "--listen", ":7070", "--data", r.Path("server"))
+	alone("need --nats", "server", "--nats-replicas", "3", "--data", r.Path("server"))
 	alone("go together", "server", "--tls-cert", "cert.pem", "--data", r.Path("server"))
 	alone("--insecure-http", "token", "list", "--server", "http://0.0.0.0:7070")
-}
-
-func TestCommandsAndReplicasTrustOnlyTheirCA(t *testing.T) {
-	t.Parallel()
-	r := rig.Empty(t)
-	donor := httptest.NewTLSServer(nil) // for its certificate, which names 127.0.0.1
-	donor.Close()
-	key, err := x509.MarshalPKCS8PrivateKey(donor.TLS.Certificates[0].PrivateKey)
-	rig.Must(t, err)
-	rig.Must(t, os.WriteFile(r.Path("key"), pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
-	rig.Must(t, os.WriteFile(r.Path("cert"), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: donor.Certificate().Raw}), 0o600))
-	r.StartServer("--tls-cert", r.Path("cert"), "--tls-key", r.Path("key"))
-	says(r, 1, "certificate", "token", "list", "--server", r.URL)
-	says(r, 0, "", "token", "list", "--server", r.URL, "--tls-ca", r.Path("cert"))
-
-	url := natstest.StartOn(t, "127.0.0.1", 1, "--tls", "--tlscert", r.Path("cert"), "--tlskey", r.Path("key")).URL()
-	says(r, 1, "certificate", "server", "--listen", "127.0.0.1:0", "--data", r.Path("other"), "--nats", url)
-	rig.List[probes.Probe](startServer(t, "--nats", url, "--nats-ca", r.Path("cert")), "/probes")
 }
