@@ -91,29 +91,34 @@ test("with no source a line is probed, and values are the target's own and stay 
   }).toPass();
 });
 
-test("what is copied as curl and as a command places the same probe", async ({ page, fleet }) => {
-  const spec = {
+for (const [kind, spec] of Object.entries({
+  probe: {
     function: "main.greet",
     when: `v.Name != "it's $HOME"`,
     watch: ["v.Number"],
     log: "n={v.Number}",
     limits: { rate: 7 },
-  };
-  await open(page, fleet, spec);
-  for (const name of ["Copy as curl", "Copy as command"]) {
-    await page.getByRole("button", { name: /^More actions for main/ }).click();
-    await page.getByRole("button", { name }).click();
-    const command = await page.evaluate(() => navigator.clipboard.readText());
-    await fleet.removeProbes();
-    execFileSync("sh", ["-c", command], {
-      env: { ...fleet.env, PATH: `${dirname(fleet.binary)}:${process.env.PATH}` },
-      stdio: "pipe",
-    });
-    const { items } = await fleet.api("GET", "/probes");
-    expect(items).toMatchObject([spec]);
-    await page.goto(`${fleet.url}/probes/${items[0].id}`);
-  }
-});
+  },
+  metric: { function: "main.greet", metric: { name: "greetings", value: "duration()", by: "v.Name" } },
+})) {
+  test(`what is copied as curl and as a command places the same ${kind}`, async ({ page, fleet }) => {
+    await open(page, fleet, spec);
+    for (const name of ["Copy as curl", "Copy as command"]) {
+      await page.getByRole("button", { name: /^More actions for main/ }).click();
+      await page.getByRole("button", { name }).click();
+      const command = await page.evaluate(() => navigator.clipboard.readText());
+      expect(command).toMatch(/^(curl|borescope probe add) /);
+      await fleet.removeProbes();
+      execFileSync("sh", ["-c", command], {
+        env: { ...fleet.env, PATH: `${dirname(fleet.binary)}:${process.env.PATH}` },
+        stdio: "pipe",
+      });
+      const { items } = await fleet.api("GET", "/probes");
+      expect(items).toMatchObject([spec]);
+      await page.goto(`${fleet.url}/probes/${items[0].id}`);
+    }
+  });
+}
 
 test("only panics are kept, and the page comes back by itself after the server does", async ({ page, fleet }) => {
   await open(page, fleet, { function: "main.explode", when: "panicked()" });

@@ -27,8 +27,6 @@ const defaults: Record<string, unknown> = {
 };
 
 export function asCommand(spec: Spec, server: string): string {
-  if (spec.metric)
-    return `printf %s ${shellWord(JSON.stringify(spec))} | borescope probe apply --server ${shellWord(server)} -f -`;
   const {
     target: { labels = {}, ...target },
     function: name,
@@ -36,10 +34,11 @@ export function asCommand(spec: Spec, server: string): string {
     line,
     function_pattern: pattern,
     limits,
+    metric: { name: metric, ...measured } = {},
     ...rest
   } = spec;
   const label = Object.entries(labels).map((pair) => pair.join("="));
-  const flags = Object.entries({ server, ...target, label, pattern, ...rest, ...limits })
+  const flags = Object.entries({ server, ...target, label, pattern, ...rest, metric, ...measured, ...limits })
     .filter(([flag, value]) => value !== undefined && value !== defaults[flag])
     .flatMap(([flag, value]) => [value].flat().flatMap((one) => [`--${flag.replace("_", "-")}`, String(one)]));
   const place = name ?? (file ? `${file}:${line}` : []);
