@@ -118,3 +118,17 @@ for (const [colorScheme, width] of [
     await check("comparison");
   });
 }
+
+test("an edit keeps the typed condition, and an emptied limit is lifted", async ({ page, demo }) => {
+  const { id } = await demo.api("POST", "/probes", { ...quote, when: "grams > 1", limits: { rate: 3, fleet_rate: 2 } });
+  const stored = () => demo.api("GET", `/probes/${id}`);
+  await signIn(page, demo, `/probes/${id}`);
+  await page.getByRole("button", { name: /^Watches, log and limits/ }).click();
+  await page.getByLabel("Fleet rate").fill("");
+  await page.getByRole("button", { name: "Only errors" }).click();
+  await expect.poll(stored).toMatchObject({ when: "grams > 1 && failed()", limits: { rate: 3 } });
+  expect((await stored()).limits.fleet_rate).toBeUndefined();
+
+  await page.getByRole("button", { name: "Pause" }).press("Enter");
+  await expect(page.getByRole("button", { name: "Resume" })).toBeFocused();
+});

@@ -123,7 +123,8 @@ export function ExpressionField(props: Props) {
       </span>
       <div class={problem ? "expression invalid" : "expression"} ref={host} />
       <p class="field-problem" id={messageId} aria-live="polite">
-        {problem?.message}
+        {/* The label and the underline already say where. */}
+        {problem?.message.replace(/^\S+, column \d+: /, "")}
       </p>
     </div>
   );

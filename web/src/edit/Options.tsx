@@ -4,16 +4,17 @@ import { type Draft, watchField } from "./draft";
 import { ExpressionField, type Shared } from "./ExpressionField";
 import { MetricFields } from "./MetricFields";
 
-const limits: [keyof Limits, string, string][] = [
+/** Name, label, hint, and what an empty field means where the server has no figure for it. */
+const limits: [keyof Limits, string, string, string?][] = [
   ["rate", "Rate", "Snapshots a second in each process"],
   ["burst", "Burst", "Snapshots that may come at once"],
   ["snapshots", "Snapshots", "In all, across the fleet"],
   ["depth", "Depth", "Pointers followed"],
   ["items", "Items", "Elements of a slice, array or map"],
   ["string", "String bytes", "Bytes of a string"],
-  ["cpu_budget", "CPU %", "Percent of a core in each process, up to the agent's cap"],
-  ["instances", "Processes", "The most processes to attach to"],
-  ["fleet_rate", "Fleet rate", "Snapshots a second across the fleet"],
+  ["cpu_budget", "CPU %", "Percent of a core in each process, up to the agent's cap", "agent's"],
+  ["instances", "Processes", "The most processes to attach to", "all"],
+  ["fleet_rate", "Fleet rate", "Snapshots a second across the fleet", "any"],
 ];
 
 interface Props {
@@ -57,7 +58,6 @@ export function Options({ draft, checked, isMethod, isNew, field, edit }: Props)
       {draft.metric && isNew && <MetricFields metric={draft.metric} field={field} edit={edit} />}
       {!draft.metric && (
         <>
-          {" "}
           {rows.map((watch, row) => (
             <ExpressionField
               {...field}
@@ -82,14 +82,14 @@ export function Options({ draft, checked, isMethod, isNew, field, edit }: Props)
       <fieldset class="limits" aria-label="Limits" disabled={field.readOnly}>
         {limits
           .filter(([name]) => !draft.metric || name === "cpu_budget" || name === "instances")
-          .map(([name, label, hint]) => (
+          .map(([name, label, hint, unset]) => (
             <label key={name} class="stacked" title={hint}>
               {label}
               <input
                 type="number"
                 min="0"
                 step="any"
-                placeholder={String(checked?.limits?.[name] ?? "")}
+                placeholder={String(checked?.limits?.[name] ?? unset ?? "")}
                 defaultValue={draft.limits[name]}
                 onInput={({ currentTarget: input }) =>
                   edit({ limits: { ...draft.limits, [name]: input.value ? input.valueAsNumber : undefined } })

@@ -1,3 +1,5 @@
+import { presetOf, togglePreset } from "./draft";
+
 const thresholds = [
   ["1 ms", "time.Millisecond"],
   ["10 ms", "10*time.Millisecond"],
@@ -13,8 +15,8 @@ export function Presets({ when, onPick }: { when: string; onPick: (when: string)
       type="button"
       aria-label={name}
       title={condition}
-      aria-pressed={when === condition}
-      onClick={() => onPick(when === condition ? "" : condition)}
+      aria-pressed={presetOf(when) === condition}
+      onClick={() => onPick(togglePreset(when, condition))}
     >
       {label}
     </button>

@@ -34,24 +34,18 @@ export function ProbeActions({ probe }: { probe: Probe }) {
   const patch = (changes: Patch) => () => patchProbe(probe.id, changes).catch(complain);
   const ttl = probe.ttl ?? "1h";
   const may = mayProbe.value;
+  // One button for all three, so that it keeps the focus.
+  const step = isLive(probe)
+    ? { label: "Pause", changes: { paused: true } }
+    : probe.state === "paused"
+      ? { label: "Resume", changes: { paused: false } }
+      : probe.state === "expired" && { label: "Restart", changes: { ttl, paused: false } };
   return (
     <div class="actions">
-      {may && isLive(probe) && (
-        <button type="button" onClick={patch({ paused: true })}>
-          <Icon name="pause" />
-          Pause
-        </button>
-      )}
-      {may && probe.state === "paused" && (
-        <button type="button" onClick={patch({ paused: false })}>
-          <Icon name="play" />
-          Resume
-        </button>
-      )}
-      {may && probe.state === "expired" && (
-        <button type="button" onClick={patch({ ttl, paused: false })}>
-          <Icon name="play" />
-          Restart
+      {may && step && (
+        <button type="button" onClick={patch(step.changes)}>
+          <Icon name={isLive(probe) ? "pause" : "play"} />
+          {step.label}
         </button>
       )}
       <Menu
@@ -68,11 +62,11 @@ export function ProbeActions({ probe }: { probe: Probe }) {
   );
 }
 
-export function Expiry({ probe }: { probe: Probe }) {
-  const over = Date.parse(probe.expires_at) <= now.value;
+export function Expiry({ probe, bare }: { probe: Probe; bare?: boolean }) {
+  const verb = Date.parse(probe.expires_at) <= now.value ? "expired" : "expires";
   return (
     <time dateTime={probe.expires_at} title={new Date(probe.expires_at).toLocaleString()}>
-      {over ? "expired" : "expires"} {relative(probe.expires_at, now.value)}
+      {!bare && verb} {relative(probe.expires_at, now.value)}
     </time>
   );
 }

@@ -1,6 +1,6 @@
 import type { Limits, Patch, Spec } from "../api/client";
 
-/** What the form edits. An empty ttl leaves the expiry alone; a limit that is absent keeps its value. */
+/** What the form edits. An empty ttl leaves the expiry alone; a limit that is undefined goes back to its default. */
 export interface Draft {
   when: string;
   watch: string[];
@@ -53,7 +53,7 @@ export function patchOf(draft: Draft): Patch {
     watch: filled(draft.watch),
     log: log || null,
     at,
-    limits,
+    limits: Object.fromEntries(Object.entries(limits).map(([name, limit]) => [name, limit ?? null])),
     ttl: draft.ttl.trim() || undefined,
   };
 }
@@ -61,4 +61,16 @@ export function patchOf(draft: Draft): Patch {
 /** A refusal's name for the watch in a row of the form, whose empty rows are not sent. */
 export function watchField(watch: string[], row: number): string {
   return watch[row]?.trim() ? `watch[${filled(watch.slice(0, row)).length}]` : "";
+}
+
+const presetAtEnd = /(?:^| && )(failed\(\)|panicked\(\)|duration\(\) > [\w.*]+)$/;
+
+export const presetOf = (when: string) => presetAtEnd.exec(when.trim())?.[1];
+
+/** Turns a preset on, in place of any other, or off. What the user typed stays. */
+export function togglePreset(when: string, preset: string): string {
+  const typed = when.trim().replace(presetAtEnd, "");
+  if (presetOf(when) === preset) return typed;
+  if (!typed) return preset;
+  return typed.includes("||") && !/^\([^()]*\)$/.test(typed) ? `(${typed}) && ${preset}` : `${typed} && ${preset}`;
 }

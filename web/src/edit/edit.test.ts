@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { shellWord } from "./commands";
 import { completing } from "./complete";
-import { watchField } from "./draft";
+import { togglePreset, watchField } from "./draft";
 
 test("a shell reads back exactly the words that were quoted", () => {
   const words = fc.sample(fc.string({ unit: fc.constantFrom(..."'\"\\$`!*~#;&|(){} \na=-é") }), {
@@ -28,4 +28,17 @@ test.each([
 
 test("a refusal's watch number skips the form's empty rows", () => {
   expect([0, 1, 2].map((row) => watchField(["a", " ", "b"], row))).toEqual(["watch[0]", "", "watch[1]"]);
+});
+
+test.each([
+  [" ", "failed()"],
+  ["failed()", ""],
+  ["duration() > 10*time.Millisecond", "failed()"],
+  ["n > 1 ", "n > 1 && failed()"],
+  ["n > 1 && failed()", "n > 1"],
+  ["n > 1 && panicked()", "n > 1 && failed()"],
+  ["(a) || (b)", "((a) || (b)) && failed()"],
+  ["(a || b) && panicked()", "(a || b) && failed()"],
+])("a preset keeps what was typed in %j", (when, expected) => {
+  expect(togglePreset(when, "failed()")).toBe(expected);
 });
