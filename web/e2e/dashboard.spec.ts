@@ -132,3 +132,21 @@ test("an edit keeps the typed condition, and an emptied limit is lifted", async 
   await page.getByRole("button", { name: "Pause" }).press("Enter");
   await expect(page.getByRole("button", { name: "Resume" })).toBeFocused();
 });
+
+test("watching a cut string or slice brings the whole of it", async ({ page, demo }) => {
+  const { id } = await demo.api("POST", "/probes", {
+    ...quote,
+    when: `to.Address.Country == "UK"`,
+    limits: { string: 8, items: 1 },
+  });
+  await signIn(page, demo, `/probes/${id}`);
+  await rows(page).first().click();
+  await variable(page, "s").click();
+  const cut = (path) => variable(page, path).getByRole("button", { name: "Watch this path" });
+  await cut("to.Client").click();
+  await expect(variable(page, "to.Client").first()).toContainText('"android/3.9"');
+  await cut("s.carriers").click();
+  await expect(variable(page, "s.carriers")).toHaveCount(2);
+  await variable(page, "s.carriers").first().click();
+  await expect(variable(page, "s.carriers[1]")).toBeVisible();
+});

@@ -1,15 +1,14 @@
 import { useRef, useState } from "preact/hooks";
 import type { Probe, Snapshot, Value } from "../api/client";
 import { count } from "../format";
-import { patchProbe } from "../state/fleet";
 import { mayProbe } from "../state/session";
 import { Icon, IconButton } from "../ui/Icon";
 import { Empty } from "../ui/Notice";
-import { complain, tell } from "../ui/Toast";
 import { filterFor } from "./filter";
 import { childrenOf, contents, groupsOf, type Node } from "./nodes";
 import { background, preview } from "./preview";
 import { toggle } from "./selection";
+import { roomFor, watch } from "./watch";
 
 interface Item {
   id: string;
@@ -71,7 +70,13 @@ export function Tree({ probe, snapshot }: { probe: Probe; snapshot: Snapshot }) 
   }
 
   if (items.length === 0)
-    return <Empty title="No variables were captured">Add a watch, or probe a line that can read some.</Empty>;
+    return (
+      <Empty title="No variables were captured">
+        {snapshot.message
+          ? "A probe with a log copies only what that needs. Add a watch, or clear the log."
+          : "Add a watch, or probe a line that can read some."}
+      </Empty>
+    );
   return (
     <div class="tree" role="tree" aria-label="Variables" ref={tree}>
       {items.map((item, index) => [
@@ -100,13 +105,6 @@ export function Tree({ probe, snapshot }: { probe: Probe; snapshot: Snapshot }) 
   );
 }
 
-function watch(probe: Probe, expression: string) {
-  patchProbe(probe.id, { watch: [...(probe.watch ?? []), expression] }).then(
-    () => tell(`The next snapshots will have ${expression}.`),
-    complain,
-  );
-}
-
 /** Its real size, and the raw value behind a display form. */
 function aside(value: Value): string {
   if (value.unavailable && value.value !== undefined) return `partly ${value.unavailable.code}`;
@@ -123,7 +121,8 @@ function Variable({ item: { node, open }, probe, tabIndex }: { item: Item; probe
   const beyond =
     node.value.display === undefined && (missing?.code === "depth_limit" || missing?.code === "size_limit");
   const cut = value.truncated || beyond;
-  const watchable = mayProbe.value && expression && !probe.watch?.includes(expression);
+  const watchable =
+    mayProbe.value && expression && (!probe.watch?.includes(expression) || !!roomFor(value, probe.limits));
   const dynamic = node.value.kind === "interface" ? node.value.children?.[0]?.type : undefined;
   const type = [node.value.type, dynamic && `(${dynamic})`].filter(Boolean).join(" ");
   const isLeaf = open === undefined;
@@ -141,7 +140,7 @@ function Variable({ item: { node, open }, probe, tabIndex }: { item: Item; probe
       </span>
       {aside(value) && <span class="muted aside">{aside(value)}</span>}
       {cut && watchable && (
-        <button type="button" class="link" tabIndex={tabIndex} onClick={() => watch(probe, expression)}>
+        <button type="button" class="link" tabIndex={tabIndex} onClick={() => watch(probe, expression, value)}>
           Watch this path
         </button>
       )}
@@ -166,7 +165,7 @@ function Variable({ item: { node, open }, probe, tabIndex }: { item: Item; probe
             icon="eye"
             label={`Watch ${expression}`}
             tabIndex={tabIndex}
-            onClick={() => watch(probe, expression)}
+            onClick={() => watch(probe, expression, value)}
           />
         )}
       </span>

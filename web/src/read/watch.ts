@@ -1,0 +1,29 @@
+import type { Limits, Probe, Value } from "../api/client";
+import { count } from "../format";
+import { amended, go, probeLink } from "../routes";
+import { patchProbe } from "../state/fleet";
+import { complain, tell } from "../ui/Toast";
+
+/** The highest that the server takes. */
+const most = { string: 32_768, items: 10_000 };
+
+/** A watch is cut at the same length as any value, so the limit that cut this one must rise, with room to spare. */
+export function roomFor(value: Value, limits: Limits = {}) {
+  const name = value.value !== undefined || value.base64 !== undefined ? "string" : "items";
+  const size = Math.min(2 * (value.len ?? 0), most[name]);
+  const now = limits[name] ?? 0;
+  return value.truncated && (value.len ?? 0) > now && size > now ? { name, size } : undefined;
+}
+
+/** Has the next snapshots capture a value, and shows the first that does. */
+export function watch(probe: Probe, expression: string, value: Value) {
+  const room = roomFor(value, probe.limits);
+  patchProbe(probe.id, {
+    watch: [...new Set(probe.watch).add(expression)],
+    limits: room && { [room.name]: room.size },
+  }).then(() => {
+    go(amended({}, probeLink(probe.id)));
+    const raised = room ? ` The ${room.name} limit is now ${count(room.size)}.` : "";
+    tell(`The next snapshots will have ${expression}.${raised}`);
+  }, complain);
+}
