@@ -14,6 +14,14 @@ test("the palette takes a stack frame, and offers a way round an inlined functio
   await expect(page.locator(".cm-line.here")).toContainText("cart.Total(coupon)");
   await find(page, "github.com/borescope/borescope/internal/demo/shop.(*Cart).Add(0xc000012340, 0xc000056780, 0x2)");
   await expect(page.locator(".cm-line.here")).toContainText("func (c *Cart) Add(");
+  const trace = `panic: boom\n\ngoroutine 7 [running]:\npanic({0x1, 0x2})\n\t/usr/local/go/src/runtime/panic.go:785 +0x132
+shop.(*Shop).Checkout(0xc0)\n\t/ci/internal/demo/shop/checkout.go:${line} +0x1d\n`;
+  for (const pasted of [trace.repeat(40), JSON.stringify({ trace })]) {
+    await page.keyboard.press("Control+k");
+    await page.keyboard.insertText(pasted);
+    await expect(page.locator(".choice-name")).toHaveText([`checkout.go:${line}`, "panic.go:785"]);
+    await page.keyboard.press("Escape");
+  }
 
   await page.keyboard.press("Control+k");
   await page.keyboard.type("clamp");

@@ -15,6 +15,7 @@ export type Probe = Schemas["Probe"];
 export type Series = Schemas["Series"];
 export type Service = Schemas["Service"];
 export type Snapshot = Schemas["Snapshot"];
+export type SourceFile = Schemas["File"];
 export type Spec = Schemas["Spec"];
 export type StreamFrame = Schemas["StreamFrame"];
 export type Value = Schemas["Value"];

@@ -88,7 +88,7 @@ function Dialog() {
           aria-expanded="true"
           aria-controls="choices"
           aria-activedescendant={choices[active] && `choice-${active}`}
-          placeholder="A function, a file, file.go:42, or a frame from a stack trace"
+          placeholder="A function, a file, file.go:42, or a pasted stack trace"
           spellcheck={false}
           autocomplete="off"
           value={text}

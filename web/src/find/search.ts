@@ -1,4 +1,4 @@
-import { answer, api, type Func } from "../api/client";
+import { answer, api, type Func, type SourceFile } from "../api/client";
 import { alternatives, placeProbe } from "../edit/place";
 import { baseName, shortName, shortPath } from "../format";
 import { go, serviceLink } from "../routes";
@@ -43,6 +43,14 @@ function functionChoices(func: Func, service: string, build: string | undefined)
   ];
 }
 
+const mostFrames = 20;
+
+/** The first places in a stack trace, as Go prints it or as a JSON log escapes it. */
+function framesOf(text: string): string[] {
+  const frames = text.split(/\s|\\n\\t/).flatMap((word) => /^.+?\.go:\d+/.exec(word)?.[0] ?? []);
+  return [...new Set(frames)].slice(0, mostFrames);
+}
+
 function pageChoices(text: string): Choice[] {
   const pages = [
     ...(services.value ?? []).map(({ name }) => [name, serviceLink(name), "service"] as const),
@@ -58,24 +66,34 @@ function pageChoices(text: string): Choice[] {
     .map(([name, to, aside]) => ({ icon: "box", name, aside, run: () => go(to) }));
 }
 
-/** The server ranks; this only decides whether files or functions were meant. */
+/** The server ranks; this only decides whether files, functions or a whole stack trace were meant. */
 export async function search({ text, service, build: chosen }: Search, signal: AbortSignal): Promise<Choice[]> {
   const build = chosen ?? services.value?.find(({ name }) => name === service)?.builds[0]?.build;
   if (!service || !build) return pageChoices(text);
-  const ask = (limit: number) => ({ params: { path: { build }, query: { q: text, limit } }, signal });
+  const ask = (q: string, limit: number) => ({ params: { path: { build }, query: { q, limit } }, signal });
+  const findFiles = async (q: string, limit: number) =>
+    (await answer(api.GET("/builds/{build}/files", ask(q, limit)))).items;
+  const asChoice = ({ file, line }: SourceFile): Choice => ({
+    icon: "file",
+    name: baseName(file) + (line ? `:${line}` : ""),
+    aside: file.split("/").slice(-4, -1).join("/"),
+    run: () => go(serviceLink(service, { build: chosen, file, line })),
+  });
+
+  const frames = framesOf(text);
+  if (frames.length > 1) {
+    const found = await Promise.all(frames.map((frame) => findFiles(frame, 1)));
+    return found
+      .flat()
+      .sort((a, b) => Number(b.own) - Number(a.own))
+      .map(asChoice);
+  }
   const [functions, files] = await Promise.all([
-    answer(api.GET("/builds/{build}/functions", ask(20))),
-    answer(api.GET("/builds/{build}/files", ask(6))),
+    answer(api.GET("/builds/{build}/functions", ask(text, 20))),
+    findFiles(text, 6),
   ]);
   const asFunctions = functions.items.flatMap((func) => functionChoices(func, service, chosen));
-  const asFiles = files.items.map(
-    ({ file, line }): Choice => ({
-      icon: "file",
-      name: baseName(file) + (line ? `:${line}` : ""),
-      aside: file.split("/").slice(-4, -1).join("/"),
-      run: () => go(serviceLink(service, { build: chosen, file, line })),
-    }),
-  );
+  const asFiles = files.map(asChoice);
   const meansFile = /\.(go|s)\b/i.test(text);
   return [...pageChoices(text), ...(meansFile ? [...asFiles, ...asFunctions] : [...asFunctions, ...asFiles])];
 }

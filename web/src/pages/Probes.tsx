@@ -1,8 +1,7 @@
-import { useState } from "preact/hooks";
 import { Expiry, ProbeActions } from "../edit/ProbeActions";
 import { shortcut } from "../find/Palette";
 import { count, placeName, targetName } from "../format";
-import { probeLink } from "../routes";
+import { amended, go, probeLink, query } from "../routes";
 import { probes } from "../state/fleet";
 import { Empty, State } from "../ui/Notice";
 import { useTitle } from "../ui/title";
@@ -10,7 +9,7 @@ import { useTitle } from "../ui/title";
 const mostRows = 300;
 
 export function Probes() {
-  const [search, setSearch] = useState("");
+  const search = query.value.get("q") ?? "";
   useTitle("Probes");
   if (!probes.value) return null;
   if (probes.value.size === 0) {
@@ -20,11 +19,13 @@ export function Probes() {
       </Empty>
     );
   }
-  const wanted = search.trim().toLowerCase();
+  const words = search.toLowerCase().split(/\s+/);
   const shown = [...probes.value.values()]
-    .filter((probe) =>
-      [placeName(probe), targetName(probe.target), probe.owner, probe.state].join(" ").toLowerCase().includes(wanted),
-    )
+    .filter((probe) => {
+      const { target, owner, state, when, metric } = probe;
+      const text = [placeName(probe), targetName(target), owner, state, when, metric?.name].join(" ").toLowerCase();
+      return words.every((word) => text.includes(word));
+    })
     .sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at));
   return (
     <div class="page">
@@ -38,7 +39,7 @@ export function Probes() {
           aria-label="Filter probes"
           placeholder="Place, service, owner or state"
           value={search}
-          onInput={(event) => setSearch(event.currentTarget.value)}
+          onInput={(event) => go(amended({ q: event.currentTarget.value }), { replace: true })}
         />
       </div>
       <div class="card">
@@ -73,7 +74,7 @@ export function Probes() {
                 <td class="number">{count(probe.counts.stored)}</td>
                 <td>{probe.owner}</td>
                 <td>
-                  <Expiry probe={probe} />
+                  <Expiry probe={probe} bare />
                 </td>
                 <td>
                   <ProbeActions probe={probe} />

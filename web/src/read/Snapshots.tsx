@@ -72,7 +72,7 @@ export function Snapshots({ probe, feed, selected }: { probe: Probe; feed: Feed;
           type="search"
           class="grow"
           aria-label="Search snapshots"
-          placeholder="Search values"
+          placeholder="Search values, or name=value"
           value={search}
           onInput={(event) => go(amended({ q: event.currentTarget.value }), { replace: true })}
         />

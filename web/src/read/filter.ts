@@ -16,15 +16,22 @@ export function inverted(filter: string): string {
   return `${path} ${equal ? "!=" : "=="} ${wanted}`;
 }
 
-function holds(value: Value | undefined, word: string): boolean {
-  if (!value) return false;
-  if (value.value?.toLowerCase().includes(word) || value.display?.toLowerCase().includes(word)) return true;
-  return holds(value.key, word) || !!value.children?.some((child) => holds(child, word));
+/** Text is looked for within values. As the list shows them, `"UK"` is a whole value, and `qty=3` a named one. */
+function seeker(word: string): (value: Value | undefined) => boolean {
+  const [, name, quoted, bare] = /^(?:([\p{L}\p{N}_]+)==?)?(?:"(.*)"|(.*))$/su.exec(word) ?? [];
+  const holds = (value: Value | undefined): boolean => {
+    if (!value) return false;
+    const texts = [value.nil ? "nil" : value.value?.toLowerCase(), value.display?.toLowerCase()];
+    if (texts.some((text) => text?.includes(word))) return true;
+    if (texts.includes(quoted ?? bare) && (!name || name === value.name?.toLowerCase())) return true;
+    return holds(value.key) || !!value.children?.some(holds);
+  };
+  return holds;
 }
 
 /** Tests snapshots against every word of a search and every filter, once each however often the list is drawn. */
 export function matcher(search: string, filters: string[]): (snapshot: Snapshot) => boolean {
-  const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  const words = (search.toLowerCase().match(/(?:"[^"]*"|\S)+/g) ?? []).map((word) => ({ word, holds: seeker(word) }));
   const tests = filters.map(parseFilter);
   if (words.length + tests.length === 0) return () => true;
 
@@ -33,7 +40,7 @@ export function matcher(search: string, filters: string[]): (snapshot: Snapshot)
     const values = [args, locals, results, watches, panic].flat();
     const about = [message, host, outcome, trace_id, goroutine].join(" ").toLowerCase();
     return (
-      words.every((word) => about.includes(word) || values.some((value) => holds(value, word))) &&
+      words.every(({ word, holds }) => about.includes(word) || values.some(holds)) &&
       tests.every(({ path, equal, wanted }) => {
         const value = valueAt(snapshot, path);
         return (value !== undefined && preview(value, 200) === wanted) === equal;

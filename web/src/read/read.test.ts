@@ -75,6 +75,21 @@ test("a search needs every word, in any letter case", () => {
   expect(matcher("open close", [])(cart)).toBe(false);
 });
 
+test.each([
+  ['"uk"', true],
+  ['"u"', false],
+  ['Country="UK"', true],
+  ["country==uk", true],
+  ["name=uk", false],
+  ['name="Sam Okafor"', true],
+  ["a=b", true],
+  ["err=nil", true],
+  ["country", false],
+])("a search for %s, as the list shows it", (search, found) => {
+  const args = [text("UK", "Country"), text("Sam Okafor", "Name"), text("/?a=b", "url"), { name: "err", nil: true }];
+  expect(matcher(search, [])(call(args))).toBe(found);
+});
+
 test("CSV keeps captured text as text", () => {
   expect(["=1+1", " @x", "-2+3", "-5", 'a,"b"\n'].map(csvCell)).toEqual([
     "'=1+1",
