@@ -158,3 +158,15 @@ test("watching a cut string or slice brings the whole of it", async ({ page, dem
   await variable(page, "s.carriers").first().click();
   await expect(variable(page, "s.carriers[1]")).toBeVisible();
 });
+
+test("a revoked sign-in says so, and signing in again leads back to the same view", async ({ page, demo }) => {
+  await demo.api("POST", "/probes", quote);
+  const { id, token } = await demo.api("POST", "/tokens", { name: "leaver", role: "prober" });
+  await signIn(page, demo, "/probes", `Bearer ${token}`);
+  await page.getByRole("searchbox").fill("QUOTE  admin");
+  await demo.api("DELETE", `/tokens/${id}`);
+  await expect(page.getByRole("alert")).toContainText("revoked");
+  await page.keyboard.type(`export BORESCOPE_TOKEN="${demo.token}"\n`);
+  await expect(page.getByRole("searchbox")).toHaveValue("QUOTE  admin");
+  await expect(page.getByRole("link", { name: "shop.(*Shipping).Quote" })).toBeVisible();
+});

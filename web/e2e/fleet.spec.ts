@@ -126,10 +126,15 @@ test("only panics are kept, and the page comes back by itself after the server d
   await expect(rows(page)).toContainText(['panic: "out of fuel"']);
   await fleet.server.stop();
   await expect(page.getByText("Reconnecting…")).toBeVisible();
+  await expect(page.getByText("– hits")).toBeVisible();
+  await page.getByRole("button", { name: "Pause" }).click();
+  await expect(page.locator(".toast")).toContainText("try again");
   await fleet.ask("explode");
   fleet.serve();
   await expect(rows(page)).toHaveCount(2);
   await expect(page.getByText("Reconnecting…")).toBeHidden();
+  await page.getByRole("button", { name: "Pause" }).click();
+  await expect(page.locator(".toast")).toBeHidden();
 });
 
 test("the list follows 1,000 snapshots a second with a screenful of rows, and can be held", async ({ page, fleet }) => {

@@ -26,6 +26,9 @@ export const api = createClient<paths>({ baseUrl: "/api/v1" });
 /** Who is signed in: null for no one, undefined until the server has said. */
 export const caller = signal<Caller | null | undefined>(undefined);
 
+/** Why no one is. */
+export const signInProblem = signal("");
+
 /** Why a request came to nothing. Its status is 0 if the server did not answer. */
 export class Problem extends Error {
   readonly status: number;
@@ -35,7 +38,7 @@ export class Problem extends Error {
   readonly column?: number;
 
   constructor(body: Partial<Schemas["Problem"]>) {
-    super(body.detail ?? "The server does not answer. Check that it is running; this page keeps trying.");
+    super(body.detail ?? "The server does not answer. Check that it is running.");
     this.status = body.status ?? 0;
     this.code = body.code ?? "";
     this.suggestions = body.suggestions ?? [];
@@ -53,7 +56,11 @@ type Answer<T> = { data?: T; error?: Schemas["Problem"]; response: Response };
 export async function answer<T>(request: Promise<Answer<T>>): Promise<T> {
   const { data, error, response } = await request.catch(() => Promise.reject(new Problem({})));
   if (response.ok) return data as T;
-  if (response.status === 401) caller.value = null;
+  if (response.status === 401) {
+    if (caller.value)
+      signInProblem.value = "Your sign-in has expired, or its token was revoked. Sign in to go on from here.";
+    caller.value = null;
+  }
   // A proxy's error is not a problem document.
   throw new Problem(
     error?.detail ? error : { status: response.status, detail: `The server answered ${response.status}. Try again.` },

@@ -1,11 +1,14 @@
-import { useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { signInProblem } from "../api/client";
 import icon from "../icon.svg";
-import { signIn, signInProblem } from "../state/session";
+import { signIn } from "../state/session";
 import { Notice } from "../ui/Notice";
 import { useTitle } from "../ui/title";
 
 export function SignIn() {
   const [token, setToken] = useState("");
+  const input = useRef<HTMLInputElement>(null);
+  useLayoutEffect(() => input.current?.focus(), []);
   useTitle("Sign in");
   return (
     <main class="sign-in">
@@ -13,7 +16,12 @@ export function SignIn() {
         class="card"
         onSubmit={(event) => {
           event.preventDefault();
-          signIn({ token: token.trim() });
+          // A token is often copied along with its header or variable.
+          signIn({
+            token: token
+              .trim()
+              .replace(/^(?:(?:Authorization: *)?Bearer +|(?:export +)?BORESCOPE_TOKEN=)(["']?)(.*)\1$/i, "$2"),
+          });
         }}
       >
         <h1 class="brand">
@@ -21,12 +29,13 @@ export function SignIn() {
           borescope
         </h1>
         <p class="muted">
-          Open the one-time link that the server printed, or paste a token. The first one is in the server's data
-          folder.
+          Open the one-time link that the server printed, or paste a token. The first one is <code>admin.token</code>,
+          in the server's data folder.
         </p>
         <label class="stacked">
           Token
           <input
+            ref={input}
             type="password"
             autocomplete="current-password"
             required

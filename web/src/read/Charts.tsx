@@ -2,7 +2,7 @@ import { useMemo, useRef } from "preact/hooks";
 import type uPlot from "uplot";
 import type { Probe } from "../api/client";
 import { brief, duration } from "../format";
-import { now } from "../state/fleet";
+import { connected, now } from "../state/fleet";
 import { Chart } from "../ui/Chart";
 import { type Feed, isSnapshot } from "./feed";
 import { failed } from "./preview";
@@ -18,12 +18,15 @@ function HitRate({ probe }: { probe: Probe }) {
   const at = now.value / 1000;
   // One sample for each tick of the clock.
   const data = useMemo((): uPlot.AlignedData => {
-    samples.push({ at, ...probe.counts });
+    samples.push({ at, ...(connected.peek() ? probe.counts : { hits: Number.NaN, stored: Number.NaN }) });
     if (samples.length > keptSeconds) samples.shift();
     const rate = (name: "hits" | "stored") => ratesOf(samples, (sample) => sample[name]);
     return [samples.map((sample) => sample.at), rate("hits"), rate("stored")];
   }, [at]);
-  const latest = (series: number) => brief(Math.round((data[series]?.at(-1) ?? 0) * 10) / 10);
+  const latest = (series: number) => {
+    const rate = data[series]?.at(-1);
+    return rate == null ? "–" : brief(Math.round(rate * 10) / 10);
+  };
   return (
     <figure>
       <figcaption>

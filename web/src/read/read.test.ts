@@ -4,6 +4,7 @@ import { asCSV, csvCell } from "./export";
 import { filterFor, inverted, matcher } from "./filter";
 import { childrenOf, leavesOf, rootsOf, valueAt } from "./nodes";
 import { failed, preview } from "./preview";
+import { ratesOf } from "./rates";
 
 fc.configureGlobal({ seed: 1 });
 
@@ -99,4 +100,9 @@ test("CSV keeps captured text as text", () => {
     '"a,""b""\n"',
   ]);
   expect(asCSV([call([text("=x", "s")])], [])).toMatch(/,message,s\r\n1,.*,'=x\r\n$/);
+});
+
+test("a lost connection is a gap in a rate, not a dip and a spike", () => {
+  const samples = Array.from({ length: 11 }, (_, at) => ({ at, hits: at === 3 ? Number.NaN : 10 * at }));
+  expect(ratesOf(samples, ({ hits }) => hits)).toEqual([null, null, 10, ...Array(6).fill(null), 10, 10]);
 });

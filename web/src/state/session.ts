@@ -1,8 +1,6 @@
-import { computed, signal } from "@preact/signals";
-import { answer, api, asProblem, caller } from "../api/client";
+import { computed } from "@preact/signals";
+import { answer, api, asProblem, caller, signInProblem } from "../api/client";
 import { go } from "../routes";
-
-export const signInProblem = signal("");
 
 /** Whether the caller may place and change probes; a viewer only reads. */
 export const mayProbe = computed(() => caller.value?.role === "prober" || caller.value?.role === "admin");
@@ -19,6 +17,7 @@ export async function signIn(body: { token: string } | { code: string }) {
 export async function signOut() {
   await answer(api.DELETE("/session"));
   caller.value = null;
+  signInProblem.value = "";
 }
 
 /** Asks who is signed in. A 401 signs the page out; no answer changes nothing. */

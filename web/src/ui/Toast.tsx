@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import { useEffect } from "preact/hooks";
 import { asProblem } from "../api/client";
 import { IconButton } from "./Icon";
 
@@ -13,8 +14,11 @@ function show(next: typeof toast.value, forMs?: number) {
 
 export const tell = (text: string) => show({ text }, 3000);
 
-/** Shows why an action failed, until it is dismissed. */
-export const complain = (error: unknown) => show({ text: asProblem(error).message });
+/** Shows why an action failed, until it is dismissed or the user moves on. */
+export function complain(error: unknown) {
+  const { message, status } = asProblem(error);
+  show({ text: status === 0 ? `${message} Then try again.` : message });
+}
 
 export async function copy(what: string, text: string) {
   try {
@@ -28,6 +32,12 @@ export async function copy(what: string, text: string) {
 
 export function Toast() {
   const shown = toast.value;
+  useEffect(() => {
+    const moveOn = ({ target }: Event) =>
+      (target as Element).closest(":is(a, button, [role=option]):not(.toast *)") && show(undefined);
+    addEventListener("click", moveOn, true);
+    return () => removeEventListener("click", moveOn, true);
+  }, []);
   return (
     <div class="toasts" role="status">
       {shown && (
