@@ -170,3 +170,26 @@ test("a revoked sign-in says so, and signing in again leads back to the same vie
   await expect(page.getByRole("searchbox")).toHaveValue("QUOTE  admin");
   await expect(page.getByRole("link", { name: "shop.(*Shipping).Quote" })).toBeVisible();
 });
+
+test("in a small window a menu and a frame's source come into view", async ({ page, demo }) => {
+  const { id } = await demo.api("POST", "/probes", quote);
+  await page.setViewportSize({ width: 768, height: 320 });
+  await signIn(page, demo, "/probes");
+  await page.getByRole("button", { name: /^More actions/ }).click();
+  await expect(page.getByRole("button", { name: "Remove" })).toBeInViewport({ ratio: 1 });
+  await page.setViewportSize({ width: 768, height: 900 });
+  await page.goto(`${demo.url}/probes/${id}`);
+  await page.getByRole("link", { name: /\.Checkout/ }).click();
+  await expect(page.locator(".cm-line.here", { hasText: "s.shipping.Quote(" })).toBeInViewport();
+});
+
+test("a link that is broken or old says so", async ({ page, demo }) => {
+  await signIn(page, demo, "/services/%E0");
+  await expect(page.getByText("There is no page here")).toBeVisible();
+  await page.goto(`${demo.url}/services/shop?build=0123`);
+  await expect(page.getByLabel("Build").locator("option:checked")).toHaveText("0123 · not running");
+  await demo.api("POST", "/probes", quote).then(({ id }) => page.goto(`${demo.url}/probes/${id}`));
+  await rows(page).first().click();
+  await page.clock.setFixedTime(Date.now() + 86_400_000);
+  await expect(page.locator(".detail time")).toContainText(/^\w{3} \w{3} \d\d \d{4} /);
+});

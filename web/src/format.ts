@@ -14,6 +14,11 @@ export const count = (n: number) => whole.format(n);
 export const brief = (n: number) => compact.format(n);
 export const percent = (share: number) => `${threeDigits.format(share * 100)}%`;
 export const timeOfDay = (time: string) => clock.format(new Date(time));
+/** A time's date, unless that is today. */
+export function dayOf(time: string): string {
+  const day = new Date(time).toDateString();
+  return day === new Date().toDateString() ? "" : day;
+}
 export const plural = (n: number, one: string, many = `${one}s`) => `${count(n)} ${n === 1 ? one : many}`;
 
 export function duration(ns: number): string {

@@ -16,7 +16,12 @@ export const route = computed((): Route => {
   const [, section, name, extra] = url.value.pathname.split("/");
   if (!section) return { page: "services" };
   if (!name) return { page: section === "probes" || section === "agents" ? section : "unknown" };
-  const id = decodeURIComponent(name);
+  let id: string;
+  try {
+    id = decodeURIComponent(name);
+  } catch {
+    return { page: "unknown" };
+  }
   if (!extra && section === "services") return { page: "workspace", service: id };
   if (!extra && section === "probes") return { page: "workspace", probe: id };
   if (!extra && section === "snapshots") return { page: "workspace", snapshot: id };

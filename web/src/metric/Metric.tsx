@@ -45,7 +45,7 @@ export function Metric({ probe }: { probe: Probe }) {
             <Rates totals={data} names={charted} />
             {data.kind === "histogram" && <Histogram items={data.items} format={format} />}
           </div>
-          <Totals totals={data} charted={charted} format={format} />
+          <Totals totals={data} by={probe.metric?.by} charted={charted} format={format} />
         </>
       )}
     </section>
@@ -98,14 +98,21 @@ function Histogram({ items, format }: { items: Series[]; format: (n: number) => 
   );
 }
 
-function Totals({ totals, charted, format }: { totals: Aggregate; charted: string[]; format: (n: number) => string }) {
+interface TotalsProps {
+  totals: Aggregate;
+  by?: string;
+  charted: string[];
+  format: (n: number) => string;
+}
+
+function Totals({ totals, by, charted, format }: TotalsProps) {
   const spread = totals.kind === "histogram";
   const upTo = (item: Series, share: number) => `≤ ${format(quantile(item.buckets ?? [], share) ?? 0)}`;
   return (
     <table class="table" aria-label="Totals">
       <thead>
         <tr>
-          <th>Value</th>
+          <th class="wraps">{by ?? "Hits"}</th>
           {["Count", ...(spread ? ["Mean", "Median", "99%"] : [])].map((name) => (
             <th key={name} class="number">
               {name}
@@ -118,7 +125,7 @@ function Totals({ totals, charted, format }: { totals: Aggregate; charted: strin
           <tr key={nameOf(item)}>
             <td class="mono wraps">
               <span class="key" style={{ "--key": `var(${colours[charted.indexOf(nameOf(item))] ?? "--surface"})` }} />
-              {nameOf(item)}
+              {by ? nameOf(item) : "all"}
             </td>
             <td class="number">{count(item.count)}</td>
             {spread &&

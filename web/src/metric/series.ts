@@ -3,7 +3,11 @@ import { visible } from "../format";
 
 type Bucket = NonNullable<Series["buckets"]>[number];
 
-export const nameOf = (series: Series) => (series.other ? "(others)" : visible(series.by) || "–");
+/** A value is quoted if it would be invisible, or could pass for the rest. */
+export function nameOf({ other, by }: Series): string {
+  if (other) return "(others)";
+  return visible(/^$|^[\s"(]|\s$/.test(by) ? JSON.stringify(by) : by);
+}
 
 /** The upper edge of the bucket that holds a quantile: the true one is above half of it. */
 export function quantile(buckets: Bucket[], share: number): number | undefined {

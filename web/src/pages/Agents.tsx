@@ -4,6 +4,7 @@ import { bytes, count, plural, relative } from "../format";
 import { now } from "../state/fleet";
 import { Empty, Notice } from "../ui/Notice";
 import { useTitle } from "../ui/title";
+import { StartAgent } from "./StartAgent";
 
 /** A spool past this size is a backlog, not a batch on its way. */
 const backlog = 4e6;
@@ -31,8 +32,7 @@ export function Agents() {
   if (data?.length === 0) {
     return (
       <Empty title="No agent is connected">
-        <p>Start one on each host, with the agents' token in BORESCOPE_AGENT_TOKEN.</p>
-        <pre>sudo -E borescope agent --server {location.origin} --select exe=/path/to/service</pre>
+        <StartAgent />
       </Empty>
     );
   }

@@ -18,6 +18,9 @@ export function ServicePanel({ service, build }: { service: Service; build: stri
           value={build}
           onChange={(event) => go(amended({ build: event.currentTarget.value }))}
         >
+          {!service.builds.some((one) => one.build === build) && (
+            <option value={build}>{shortBuild(build)} · not running</option>
+          )}
           {service.builds.map((one) => (
             <option key={one.build} value={one.build}>
               {shortBuild(one.build)} · {one.go_version} · {plural(one.processes, "process", "processes")}

@@ -7,6 +7,7 @@ import { serviceLink } from "../routes";
 import { services } from "../state/fleet";
 import { Empty } from "../ui/Notice";
 import { useTitle } from "../ui/title";
+import { StartAgent } from "./StartAgent";
 
 /** With no more services than this, each one's functions are listed at once. */
 const few = 2;
@@ -19,8 +20,7 @@ export function Services() {
   if (all.length === 0) {
     return (
       <Empty title="No service is running yet">
-        <p>Start an agent beside one, and it appears here once its build has been read.</p>
-        <pre>sudo borescope agent --server {location.origin} --select exe=/path/to/service</pre>
+        <StartAgent />
         <p>
           Already started? See <a href="/agents">what the agents report</a>.
         </p>

@@ -1,5 +1,5 @@
 import type { Probe, Snapshot } from "../api/client";
-import { duration, shortName, timeOfDay, visible } from "../format";
+import { dayOf, duration, shortName, timeOfDay, visible } from "../format";
 import { amended, go, query, snapshotLink } from "../routes";
 import { Icon } from "../ui/Icon";
 import { Menu } from "../ui/Menu";
@@ -47,7 +47,7 @@ export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; sn
       <div class="bar">
         <h2>
           <time dateTime={snapshot.time} title={new Date(snapshot.time).toString()}>
-            {timeOfDay(snapshot.time)}
+            {dayOf(snapshot.time)} {timeOfDay(snapshot.time)}
           </time>
         </h2>
         <span class={`grow clip ${failed(snapshot) ? "failing" : "muted"}`}>{ending(snapshot)}</span>

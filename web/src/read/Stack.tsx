@@ -15,6 +15,8 @@ export function Stack({ snapshot }: { snapshot: Snapshot }) {
           href={amended({ file: frame.file, line: frame.line }, snapshotLink(snapshot.id))}
           aria-current={index === current}
           title={frame.function}
+          // In a narrow window the source is further down the page.
+          onClick={() => document.querySelector(".source")?.scrollIntoView({ block: "nearest" })}
         >
           <span class="mono clip">{shortName(frame.function)}</span>
           <span class="muted clip">

@@ -7,14 +7,19 @@ interface Props {
   items: (false | { label: string; run: () => void; danger?: boolean })[];
 }
 
+/** With less room below than the longest menu takes, a menu opens upwards. */
+const tallest = 160;
+
 /** A button with a popover of buttons. The browser sees to Escape, focus and clicks outside. */
 export function Menu({ label, face, items }: Props) {
   const id = useId();
   const popover = useRef<HTMLDivElement>(null);
 
   function position(button: HTMLElement) {
-    const { right, bottom } = button.getBoundingClientRect();
-    popover.current?.style.setProperty("inset", `${bottom + 4}px ${innerWidth - right}px auto auto`);
+    const { top, right, bottom } = button.getBoundingClientRect();
+    const [from, to] =
+      bottom + tallest < innerHeight ? [`${bottom + 4}px`, "auto"] : ["auto", `${innerHeight - top + 4}px`];
+    popover.current?.style.setProperty("inset", `${from} ${innerWidth - right}px ${to} auto`);
   }
 
   return (

@@ -21,7 +21,9 @@ export function diagnose(probe: Probe, instances: Instance[] | undefined): Diagn
     case "paused":
       return fine("It is paused, and costs nothing. Resume it to capture again.");
     case "expired":
-      return fine("It has expired; its snapshots are kept. Restart it to capture again.");
+      return fine(
+        `It has expired; its ${probe.metric ? "totals" : "snapshots"} are kept. Restart it to capture again.`,
+      );
     case "done":
       return fine(`It has stored its ${plural(stored, "snapshot")}. Raise the snapshots limit to capture more.`);
     case "failed":
@@ -60,7 +62,7 @@ export function diagnose(probe: Probe, instances: Instance[] | undefined): Diagn
   if (stored === 0) return fine("Calls have begun. Each is stored when it returns.");
   if (rate_limited > stored / 10) {
     return fine(
-      `This is a sample, at ${count(probe.limits?.rate ?? 1)} a second. ${probe.when ? "Narrow the" : "Add a"} condition to keep the hits that matter, or raise the rate.`,
+      `This is a sample, at ${count(probe.limits?.rate ?? 1)} a second. ${probe.when ? "Narrow the" : "Add a"} condition, or raise the rate.`,
     );
   }
   if (rate_limited + dropped + unevaluated > 0)
