@@ -179,8 +179,14 @@ test("in a small window a menu and a frame's source come into view", async ({ pa
   await expect(page.getByRole("button", { name: "Remove" })).toBeInViewport({ ratio: 1 });
   await page.setViewportSize({ width: 768, height: 900 });
   await page.goto(`${demo.url}/probes/${id}`);
+  await expect(variable(page, "to.Name")).toBeVisible();
+  await expect(page.getByRole("textbox", { name: "Source code" })).toBeVisible();
+  await expect(page.getByRole("heading", { level: 1 })).toBeInViewport();
+  const condition = page.getByRole("textbox", { name: "Condition" });
+  await condition.fill("grams > 1");
   await page.getByRole("link", { name: /\.Checkout/ }).click();
   await expect(page.locator(".cm-line.here", { hasText: "s.shipping.Quote(" })).toBeInViewport();
+  await expect(condition).toHaveText("grams > 1");
 });
 
 test("a link that is broken or old says so", async ({ page, demo }) => {

@@ -1,3 +1,4 @@
+import { useEffect } from "preact/hooks";
 import type { Probe, Snapshot } from "../api/client";
 import { dayOf, duration, shortName, timeOfDay, visible } from "../format";
 import { amended, go, query, snapshotLink } from "../routes";
@@ -10,7 +11,7 @@ import { type Feed, isSnapshot } from "./feed";
 import { failed } from "./preview";
 import { Request } from "./Request";
 import { Stack } from "./Stack";
-import { compare, useSnapshot } from "./selection";
+import { compare, keep, useSnapshot } from "./selection";
 import { Tree } from "./Tree";
 
 /** The nearest in time that ended the other way, or else just the nearest. */
@@ -35,6 +36,8 @@ export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; sn
   const against = query.value.get("vs") ?? undefined;
   const other = useSnapshot(against);
   const request = query.value.get("view") === "request";
+  // Its own links must not have to fetch it, which would take the probe's panel away meanwhile.
+  useEffect(() => keep(snapshot), [snapshot]);
 
   function startComparing() {
     const found = counterpart(snapshot, feed);

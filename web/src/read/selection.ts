@@ -3,10 +3,10 @@ import { answer, api, type Snapshot } from "../api/client";
 import { type Resource, useResource } from "../api/resource";
 import { amended, go, query, snapshotLink } from "../routes";
 
-/** The last few that were picked from the list, which need not be fetched. */
+/** The last few that were shown or picked from the list, which need not be fetched. */
 let picked: Snapshot[] = [];
 
-function keep(...snapshots: Snapshot[]) {
+export function keep(...snapshots: Snapshot[]) {
   picked = [...snapshots, ...picked].slice(0, 50);
 }
 

@@ -17,6 +17,12 @@ interface Props extends Marks {
 
 const marks = new Compartment();
 
+/** CodeMirror would scroll the page too, and in a narrow window take the probe's heading out of view. */
+const scrollAlone = EditorView.scrollHandler.of((view, { head }, { y }) => {
+  if (y === "start") view.scrollDOM.scrollTop = view.lineBlockAt(head).top;
+  return y === "start";
+});
+
 export function CodeView(props: Props) {
   const { file, text, spots, labels, line } = props;
   const host = useRef<HTMLDivElement>(null);
@@ -42,6 +48,7 @@ export function CodeView(props: Props) {
         EditorState.readOnly.of(true),
         EditorView.contentAttributes.of({ "aria-label": "Source code", tabindex: "0" }),
         highlightSpecialChars(),
+        scrollAlone,
         probeGutter,
         lineNumbers(),
         search({ top: true }),
@@ -95,7 +102,7 @@ export function CodeView(props: Props) {
     <>
       <div class="code" ref={host} />
       {hovered && <SpotCard spot={hovered} x={pointed.x} y={pointed.y} />}
-      <SpotLine line={cursor} spot={spots.get(cursor)} />
+      <SpotLine line={cursor} spots={spots} />
     </>
   );
 }

@@ -37,7 +37,8 @@ export function SpotCard({ spot, x, y }: { spot: Spot; x: number; y: number }) {
 }
 
 /** The same for the keyboard: the line that the cursor is on. */
-export function SpotLine({ line, spot }: { line: number; spot?: Spot }) {
+export function SpotLine({ line, spots }: { line: number; spots: Map<number, Spot> }) {
+  const spot = spots.get(line);
   return (
     <p class="status-line">
       <span class="clip grow" aria-live="polite">
@@ -47,7 +48,8 @@ export function SpotLine({ line, spot }: { line: number; spot?: Spot }) {
             can read <span class="mono">{readable(spot.variables)}</span>
           </>
         ) : (
-          "has no code to probe. Lines that do have a dot beside them."
+          // There are none until the build has been read.
+          spots.size > 0 && "has no code to probe. Lines that do have a dot beside them."
         )}
       </span>
       {spot && offer(spot) && (
