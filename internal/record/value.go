@@ -128,6 +128,8 @@ func (t *tree) fields(v *probes.Value, o object, depth int) {
 		var field probes.Value
 		if why := t.plan.Redact.Why(f.Name, f.Type.Path); why != nil {
 			field = missing(f.Type, why)
+		} else if t.valueOfSecret(f.Name, v.Children) {
+			field = missing(f.Type, labelled)
 		} else {
 			field = t.value(o.part(f.Type, f.Offset), depth)
 		}
@@ -178,7 +180,11 @@ func (t *tree) elements(v *probes.Value, first object, depth int) *probes.Note {
 		if t.budget < 0 {
 			break
 		}
-		v.Children = append(v.Children, t.value(element, depth))
+		if t.followsLabel(v.Children) {
+			v.Children = append(v.Children, missing(element.t, labelled))
+		} else {
+			v.Children = append(v.Children, t.value(element, depth))
+		}
 	}
 	v.Truncated = int64(len(v.Children)) < *v.Len
 	return nil

@@ -7,12 +7,12 @@ import (
 
 func TestNamesMatchByWord(t *testing.T) {
 	r := New([]string{" Tax ID "}, nil)
-	for _, name := range strings.Fields("dbPassword API_KEY apiKey APIKey Authorization X-Api-Key Set-Cookie HTTPAuthToken2 password1 taxID tax_id") {
+	for _, name := range strings.Fields("dbPassword API_KEY apiKey APIKey Authorization X-Api-Key Set-Cookie HTTPAuthToken2 password1 taxID tax_id Pass DB_PASS pwd PGPASSWORD csrftoken APITOKEN creds") {
 		if !r.Name(name) {
 			t.Errorf("%s is not redacted", name)
 		}
 	}
-	for _, name := range strings.Fields("tokenizer key secretary api passed syntaxID author") {
+	for _, name := range strings.Fields("tokenizer key secretary api passed syntaxID author passCount bypass maxTokens") {
 		if r.Name(name) {
 			t.Errorf("%s is redacted", name)
 		}
@@ -27,6 +27,28 @@ func TestTypesAndPackages(t *testing.T) {
 	} {
 		if r.Type(path) != want {
 			t.Errorf("%s: want %v", path, want)
+		}
+	}
+}
+
+// Q stands for the secret.
+var secretTexts = []string{
+	`{"a":1,"password":"QQQQQQQQQQ"}`, "Bearer QQQQQQQQQQ x", "x token=QQQQQQ y", "-----BEGIN K-----QQQQ-----END K-----",
+	"{User:ann Password:QQ N:1}", `main.C{Password:"Q \"Q", N:1}`, "map[Accept:[a] Cookie:[Q Q]]", `{'password': 'Q Q'}`,
+	`body="{\"pass\":\"Q\\\"Q\",\"n\":1}"`, `{"db.password":"QQ"}`, `password = "Q Q"`, "user[password]=QQ&n=1", "user%5Bpassword%5D=QQ",
+	"psql --password QQ -v", `<a><wsse:Password Type="t">Q Q</wsse:Password></a>`, "Server=a;Pwd=QQ;",
+}
+
+func TestSecretsInOtherNotations(t *testing.T) {
+	r, long := New(nil, nil), strings.Repeat("Q", 36)
+	for _, text := range append([]string{"root:Q@Q@tcp(db:3306)/shop", "Basic QQQQQQQQ==", "sk-proj-" + long, "AIza" + long, "glpat-" + long}, secretTexts...) {
+		if got := r.Text(text); strings.Contains(got, "Q") || r.Text(got) != got {
+			t.Errorf("%q became %q, and then %q", text, got, r.Text(got))
+		}
+	}
+	for _, text := range []string{"bad token: unexpected EOF", "at token.go:12", "Basic authentication failed", "if token == nil", "--token --verbose", "max_tokens=100", "task-" + long} {
+		if got := r.Text(text); got != text {
+			t.Errorf("%q became %q", text, got)
 		}
 	}
 }
@@ -59,7 +81,7 @@ func TestSecretsInsideText(t *testing.T) {
 // However a limit cuts the text, no part of the secret is left.
 func TestCutSecretsStayHidden(t *testing.T) {
 	r := New(nil, nil)
-	for _, text := range []string{`{"a":1,"password":"QQQQQQQQQQ"}`, "Bearer QQQQQQQQQQ x", "x token=QQQQQQ y", "-----BEGIN K-----QQQQ-----END K-----"} {
+	for _, text := range secretTexts {
 		for n := range len(text) {
 			if got := r.Text(text[:n]); strings.Contains(got, "Q") {
 				t.Errorf("%q became %q", text[:n], got)

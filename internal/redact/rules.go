@@ -22,16 +22,22 @@ type Rules struct {
 // defaultWords are matched against one word of a name, or against neighbouring
 // words run together, so "apikey" covers apiKey, API_KEY and X-Api-Key.
 var defaultWords = []string{
-	"password", "passwords", "passwd", "passphrase", "secret", "secrets", "credential", "credentials",
-	"token", "jwt", "bearer", "authorization", "cookie", "cookies", "sessionid",
-	"apikey", "apikeys", "accesskey", "privatekey", "privkey", "signingkey", "encryptionkey", "sessionkey", "masterkey",
-	"accesstoken", "authtoken", "refreshtoken", "clientsecret", "secretkey",
+	"password", "passwords", "passwd", "pwd", "passphrase", "passcode", "secret", "secrets", "credential", "credentials", "creds",
+	"token", "jwt", "bearer", "authorization", "cookie", "cookies", "sessionid", "otp", "totp",
+	"apikey", "apikeys", "accesskey", "privatekey", "privatekeys", "privkey", "privkeys",
+	"signingkey", "encryptionkey", "sessionkey", "masterkey", "hmackey", "secretkey",
 	"cardnumber", "creditcard", "cvv", "ssn",
 }
 
+// endings also count at the end of a longer word, as in PGPASSWORD and csrftoken.
+var endings = []string{"password", "passwd", "secret", "token", "apikey"}
+
+// lastWord counts only at the end of a name: DB_PASS is a secret, and passCount is not.
+const lastWord = "pass"
+
 // secretTypes are named as DWARF names them.
 var secretTypes = []string{
-	"net/url.Userinfo",
+	"net/url.Userinfo", "net/http.Cookie",
 	"crypto.PrivateKey", "crypto.Signer", "crypto.Decrypter",
 	"crypto/rsa.PrivateKey", "crypto/ecdsa.PrivateKey", "crypto/ed25519.PrivateKey", "crypto/ecdh.PrivateKey", "crypto/dsa.PrivateKey",
 	"crypto/mlkem.DecapsulationKey768", "crypto/mlkem.DecapsulationKey1024",
@@ -58,13 +64,25 @@ func (r *Rules) On() bool { return r.on }
 
 // Name reports whether a variable, a field or a map's key names a secret. It is
 // asked of every field, so it allocates only for a very long name.
-func (r *Rules) Name(name string) bool {
+func (r *Rules) Name(name string) bool { return r.hasWord(name, false) }
+
+// hasWord is Name, or for text that may hold many names, whether any could be a secret's.
+func (r *Rules) hasWord(name string, many bool) bool {
 	const longestRun = 4
 	if !r.on {
 		return false
 	}
 	text, bounds := split(name, make([]byte, 0, 64), make([]int, 0, 16))
-	for i, start := range bounds {
+	for i, start := range bounds[:len(bounds)-1] {
+		word := text[start:bounds[i+1]]
+		if string(word) == lastWord && (many || bounds[i+1] == len(text)) {
+			return true
+		}
+		for _, ending := range endings {
+			if len(word) > len(ending) && string(word[len(word)-len(ending):]) == ending {
+				return true
+			}
+		}
 		for _, end := range bounds[i+1 : min(i+1+longestRun, len(bounds))] {
 			if r.words[string(text[start:end])] {
 				return true

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -21,29 +22,46 @@ var shapes = []shape{
 	{[]string{"-----BEGIN"}, regexp.MustCompile(`(?s)(-----BEGIN [A-Z0-9 ]+-----.*?(?:-----END [A-Z0-9 ]+-----|$))`), false},
 	{[]string{"eyJ"}, regexp.MustCompile(`\b(eyJ[\w-]{6,}(?:\.[\w-]*(?:\.[\w-]*)?|$))`), false},
 	{[]string{"earer", "EARER"}, regexp.MustCompile(`(?i)\bbearer[ \t]+([\w.~+/=-]{8,}|[\w.~+/=-]+$)`), false},
+	{[]string{"Basic "}, regexp.MustCompile(`\bBasic ([A-Za-z0-9+/]{2,}[A-Z0-9+/][A-Za-z0-9+/]{5,}={0,2})`), false},
 	{[]string{"://"}, regexp.MustCompile(`://([^\s/@:]*:[^\s/]*)@`), false},
+	{[]string{"@tcp", "@unix(", "@/"}, regexp.MustCompile(`([\w.-]+:\S+)@(?:tcp[46]?\(|unix\(|/)`), false}, // MySQL's
 	{[]string{"AKIA", "ASIA", "gh", "github_pat_", "xox", "k_live_"}, regexp.MustCompile(`\b(A[KS]IA[A-Z0-9]{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[abprs]-[\w-]{10,}|[sr]k_live_\w{10,})`), false},
-	// A JSON member, an HTTP header, and a pair in a query or an environment.
-	{[]string{`"`}, regexp.MustCompile(`"([\w -]{1,64})"\s*:\s*"((?:[^"\\]|\\.?)+)`), true},
-	{[]string{`"`}, regexp.MustCompile(`"([\w -]{1,64})"\s*:\s*(-?\d[\d.]*|\[[^\]]*\]?|\{[^}]*\}?)`), true},
+	{[]string{"sk-", "AIza", "glpat-"}, regexp.MustCompile(`\b(sk-[\w-]{32,}|AIza[\w-]{30,}|glpat-[\w-]{20,})`), false},
+	// A member of JSON, and of JSON that is quoted in turn.
+	{[]string{`"`}, regexp.MustCompile(`"([\w .-]{1,64})"\s*:\s*"((?:[^"\\]|\\.?)+)`), true},
+	{[]string{`"`}, regexp.MustCompile(`"([\w .-]{1,64})"\s*:\s*(-?\d[\d.]*|\[[^\]]*\]?|\{[^}]*\}?)`), true},
+	{[]string{`\"`}, regexp.MustCompile(`\\"([\w .-]{1,64})\\"\s*:\s*\\"((?:[^"\\]|\\\\\\"|\\[^"]|\\$)+)`), true},
+	// A header or a line of YAML; what fmt prints of a struct or a map; a quoted
+	// value. "bad token: EOF" is none of them, and is how errors read.
 	{[]string{":"}, regexp.MustCompile(`(?m)^[ \t]*([\w-]{1,64}):[ \t]+([^\r\n]+)`), true},
-	{[]string{"="}, regexp.MustCompile(`([\w.-]{1,64})=("[^"]*"?|'[^']*'?|[^\s&;,?]+)`), true},
+	{[]string{":"}, regexp.MustCompile(`([\w-]{1,64}):(\[[^\]]*\]?|[^\s"'\]}]+)`), true},
+	{[]string{":"}, regexp.MustCompile(`([\w-]{1,64})'?:[ \t]*(` + quoted + `)`), true},
+	// A pair in a query, a form, an environment or a configuration; a flag; an XML element.
+	{[]string{"="}, regexp.MustCompile(`([\w.-]{1,64})(?:\]?=|%5[Dd]=|[ \t]+=[ \t]+)(` + quoted + `|[^\s&;,?]+)`), true},
+	{[]string{"--"}, regexp.MustCompile(`--([\w-]{1,64})[ \t]+(` + quoted + `|[^\s-]\S*)`), true},
+	{[]string{"<"}, regexp.MustCompile(`<([\w:.-]{1,64})(?: [^<>]*)?>([^<]+)`), true},
 }
+
+const quoted = `"(?:[^"\\]|\\.?)*"?|'[^']*'?`
 
 // Text returns s with each secret in it replaced by Mark.
 func (r *Rules) Text(s string) string {
 	if !r.on {
 		return s
 	}
+	names := strings.ContainsAny(s, ":=-<") && r.hasWord(s, true)
 	for _, shape := range shapes {
-		for _, hint := range shape.hints {
-			if strings.Contains(s, hint) {
-				s = r.replace(s, shape)
-				break
-			}
+		if (names || !shape.named) && slices.ContainsFunc(shape.hints, func(hint string) bool { return strings.Contains(s, hint) }) {
+			s = r.replace(s, shape)
 		}
 	}
 	return s
+}
+
+// Labels reports whether text is just a secret's name, such as "--password" or
+// "authorization", so that the value beside it is the secret.
+func (r *Rules) Labels(text string) bool {
+	return len(text) <= 64 && !strings.ContainsAny(text, " =:/") && r.Name(text)
 }
 
 func (r *Rules) replace(s string, shape shape) string {

@@ -227,6 +227,9 @@ func init() {
 		show(login{"ann", "hunter2", "bpe", `{"password":"x"}`}, `{User:"ann" dbPassword:<redacted> Tokenizer:"bpe" Body:"{\"password\":\"[redacted]\"}"}`)
 		show(map[string][]string{"Authorization": {"x"}, "Accept": {"y"}}, `map["Accept":["y"] "Authorization":<redacted>]`)
 		show(url.UserPassword("ann", "hunter2"), "<redacted>")
+		show([]struct{ Name, Value string }{{"cookie", "x"}, {"accept", "y"}}, `[{Name:"cookie" Value:<redacted>} {Name:"accept" Value:"y"}]`)
+		show([]string{"--password", "x", "token", "y"}, `["--password" <redacted> "token" "y"]`)
+		show([]any{"bad token", 1, "apiKey", 2}, `[(string)"bad token" (int)1 (string)"apiKey" <redacted>]`)
 	}
 	scenes["statics"] = func() {
 		zoned := time.Date(2024, 2, 29, 1, 2, 3, 0, time.FixedZone("X", -3600))
