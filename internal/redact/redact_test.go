@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -87,5 +88,19 @@ func TestCutSecretsStayHidden(t *testing.T) {
 				t.Errorf("%q became %q", text[:n], got)
 			}
 		}
+	}
+}
+
+// Text from a request is a stranger's, so the rate must not fall as it grows.
+func BenchmarkTextOfNestedPairs(b *testing.B) {
+	r := New(nil, nil)
+	for _, pairs := range []int{64, 4096} {
+		text := "token=1 " + strings.Repeat(`a=a:"a":[`, pairs)
+		b.Run(strconv.Itoa(pairs), func(b *testing.B) {
+			b.SetBytes(int64(len(text)))
+			for b.Loop() {
+				r.Text(text)
+			}
+		})
 	}
 }

@@ -9,37 +9,40 @@ import (
 // Mark stands in text for what was taken out.
 const Mark = "[redacted]"
 
-// A shape is a kind of secret. Its expression's last group is the secret, and
-// runs to the end of the text if a limit cut it. It is tried only on text that
-// holds one of its hints, since most text holds none.
+// A shape is a kind of secret. It is tried only on text that holds one of its
+// hints, since most text holds none. A secret runs to the end of the text if a limit cut it.
 type shape struct {
 	hints []string
-	find  *regexp.Regexp
-	named bool // the first group is a name, and the last is secret only if the name is
+	find  *regexp.Regexp // its group is the secret, or with a value its name
+	value *regexp.Regexp // what follows, which is secret if the name is
+}
+
+func pair(hint, name, value string) shape {
+	return shape{[]string{hint}, regexp.MustCompile(name), regexp.MustCompile(`^(?:` + value + `)`)}
 }
 
 var shapes = []shape{
-	{[]string{"-----BEGIN"}, regexp.MustCompile(`(?s)(-----BEGIN [A-Z0-9 ]+-----.*?(?:-----END [A-Z0-9 ]+-----|$))`), false},
-	{[]string{"eyJ"}, regexp.MustCompile(`\b(eyJ[\w-]{6,}(?:\.[\w-]*(?:\.[\w-]*)?|$))`), false},
-	{[]string{"earer", "EARER"}, regexp.MustCompile(`(?i)\bbearer[ \t]+([\w.~+/=-]{8,}|[\w.~+/=-]+$)`), false},
-	{[]string{"Basic "}, regexp.MustCompile(`\bBasic ([A-Za-z0-9+/]{2,}[A-Z0-9+/][A-Za-z0-9+/]{5,}={0,2})`), false},
-	{[]string{"://"}, regexp.MustCompile(`://([^\s/@:]*:[^\s/]*)@`), false},
-	{[]string{"@tcp", "@unix(", "@/"}, regexp.MustCompile(`([\w.-]+:\S+)@(?:tcp[46]?\(|unix\(|/)`), false}, // MySQL's
-	{[]string{"AKIA", "ASIA", "gh", "github_pat_", "xox", "k_live_"}, regexp.MustCompile(`\b(A[KS]IA[A-Z0-9]{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[abprs]-[\w-]{10,}|[sr]k_live_\w{10,})`), false},
-	{[]string{"sk-", "AIza", "glpat-"}, regexp.MustCompile(`\b(sk-[\w-]{32,}|AIza[\w-]{30,}|glpat-[\w-]{20,})`), false},
+	{[]string{"-----BEGIN"}, regexp.MustCompile(`(?s)(-----BEGIN [A-Z0-9 ]+-----.*?(?:-----END [A-Z0-9 ]+-----|$))`), nil},
+	{[]string{"eyJ"}, regexp.MustCompile(`\b(eyJ[\w-]{6,}(?:\.[\w-]*(?:\.[\w-]*)?|$))`), nil},
+	{[]string{"earer", "EARER"}, regexp.MustCompile(`(?i)\bbearer[ \t]+([\w.~+/=-]{8,}|[\w.~+/=-]+$)`), nil},
+	{[]string{"Basic "}, regexp.MustCompile(`\bBasic ([A-Za-z0-9+/]{2,}[A-Z0-9+/][A-Za-z0-9+/]{5,}={0,2})`), nil},
+	{[]string{"://"}, regexp.MustCompile(`://([^\s/@:]*:[^\s/]*)@`), nil},
+	{[]string{"@tcp", "@unix(", "@/"}, regexp.MustCompile(`([\w.-]+:\S+)@(?:tcp[46]?\(|unix\(|/)`), nil}, // MySQL's
+	{[]string{"AKIA", "ASIA", "gh", "github_pat_", "xox", "k_live_"}, regexp.MustCompile(`\b(A[KS]IA[A-Z0-9]{12,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|xox[abprs]-[\w-]{10,}|[sr]k_live_\w{10,})`), nil},
+	{[]string{"sk-", "AIza", "glpat-"}, regexp.MustCompile(`\b(sk-[\w-]{32,}|AIza[\w-]{30,}|glpat-[\w-]{20,})`), nil},
 	// A member of JSON, and of JSON that is quoted in turn.
-	{[]string{`"`}, regexp.MustCompile(`"([\w .-]{1,64})"\s*:\s*"((?:[^"\\]|\\.?)+)`), true},
-	{[]string{`"`}, regexp.MustCompile(`"([\w .-]{1,64})"\s*:\s*(-?\d[\d.]*|\[[^\]]*\]?|\{[^}]*\}?)`), true},
-	{[]string{`\"`}, regexp.MustCompile(`\\"([\w .-]{1,64})\\"\s*:\s*\\"((?:[^"\\]|\\\\\\"|\\[^"]|\\$)+)`), true},
+	pair(`"`, `"([\w .-]{1,64})"\s*:\s*"`, `(?:[^"\\]|\\.?)+`),
+	pair(`"`, `"([\w .-]{1,64})"\s*:\s*`, `-?\d[\d.]*|\[[^\]]*\]?|\{[^}]*\}?`),
+	pair(`\"`, `\\"([\w .-]{1,64})\\"\s*:\s*\\"`, `(?:[^"\\]|\\\\\\"|\\[^"]|\\$)+`),
 	// A header or a line of YAML; what fmt prints of a struct or a map; a quoted
 	// value. "bad token: EOF" is none of them, and is how errors read.
-	{[]string{":"}, regexp.MustCompile(`(?m)^[ \t]*([\w-]{1,64}):[ \t]+([^\r\n]+)`), true},
-	{[]string{":"}, regexp.MustCompile(`([\w-]{1,64}):(\[[^\]]*\]?|[^\s"'\]}]+)`), true},
-	{[]string{":"}, regexp.MustCompile(`([\w-]{1,64})'?:[ \t]*(` + quoted + `)`), true},
+	pair(":", `(?m)^[ \t]*([\w-]{1,64}):[ \t]+`, `[^\r\n]+`),
+	pair(":", `([\w-]{1,64}):`, `\[[^\]]*\]?|[^\s"'\]}]+`),
+	pair(":", `([\w-]{1,64})'?:[ \t]*`, quoted),
 	// A pair in a query, a form, an environment or a configuration; a flag; an XML element.
-	{[]string{"="}, regexp.MustCompile(`([\w.-]{1,64})(?:\]?=|%5[Dd]=|[ \t]+=[ \t]+)(` + quoted + `|[^\s&;,?]+)`), true},
-	{[]string{"--"}, regexp.MustCompile(`--([\w-]{1,64})[ \t]+(` + quoted + `|[^\s-]\S*)`), true},
-	{[]string{"<"}, regexp.MustCompile(`<([\w:.-]{1,64})(?: [^<>]*)?>([^<]+)`), true},
+	pair("=", `([\w.-]{1,64})(?:\]?=|%5[Dd]=|[ \t]+=[ \t]+)`, quoted+`|[^\s&;,?]+`),
+	pair("--", `--([\w-]{1,64})[ \t]+`, quoted+`|[^\s-]\S*`),
+	pair("<", `<([\w:.-]{1,64})(?: [^<>]*)?>`, `[^<]+`),
 }
 
 const quoted = `"(?:[^"\\]|\\.?)*"?|'[^']*'?`
@@ -51,7 +54,7 @@ func (r *Rules) Text(s string) string {
 	}
 	names := strings.ContainsAny(s, ":=-<") && r.hasWord(s, true)
 	for _, shape := range shapes {
-		if (names || !shape.named) && slices.ContainsFunc(shape.hints, func(hint string) bool { return strings.Contains(s, hint) }) {
+		if (names || shape.value == nil) && slices.ContainsFunc(shape.hints, func(hint string) bool { return strings.Contains(s, hint) }) {
 			s = r.replace(s, shape)
 		}
 	}
@@ -71,11 +74,14 @@ func (r *Rules) replace(s string, shape shape) string {
 		if m == nil {
 			return out.String() + s
 		}
-		start, end := m[len(m)-2], m[len(m)-1]
-		out.WriteString(s[:start])
-		if shape.named && !r.Name(s[m[2]:m[3]]) {
-			end = start // a harmless value may have a secret one inside it
-		} else {
+		start, end := m[2], m[3]
+		if shape.value != nil {
+			// A harmless value may have a secret one inside it, so the search goes on from its start.
+			if start, end = m[1], m[1]; r.Name(s[m[2]:m[3]]) {
+				end += len(shape.value.FindString(s[start:]))
+			}
+		}
+		if out.WriteString(s[:start]); end > start {
 			out.WriteString(Mark)
 		}
 		s = s[end:]
