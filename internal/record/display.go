@@ -4,28 +4,29 @@ import (
 	"encoding/base64"
 	"encoding/binary"
 	"fmt"
+	"io/fs"
 	"math/bits"
 	"net"
 	"net/netip"
 	"reflect"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/probes"
 )
 
 // displays are by a type's full name.
 var displays = map[string]func(c cursor) string{
-	"time.Time":      showTime,
-	"time.Duration":  func(c cursor) string { return time.Duration(c.int()).String() },
-	"sync.Mutex":     showMutex,
-	"sync.RWMutex":   showRWMutex,
-	"net.IP":         func(c cursor) string { return ip(c).String() },
-	"net/netip.Addr": showAddr,
+	"time.Time":        showTime,
+	"time.Duration":    func(c cursor) string { return time.Duration(c.int()).String() },
+	"sync.Mutex":       showMutex,
+	"sync.RWMutex":     showRWMutex,
+	"net.IP":           func(c cursor) string { return ip(c).String() },
+	"net/netip.Addr":   showAddr,
+	"net.HardwareAddr": func(c cursor) string { return net.HardwareAddr(ip(c)).String() },
+	"io/fs.FileMode":   func(c cursor) string { return fs.FileMode(c.int()).String() },
 
 	"sync/atomic.Bool":    func(c cursor) string { return strconv.FormatBool(c.field("v").int() != 0) },
 	"sync/atomic.Int32":   showAtomic,
@@ -83,17 +84,18 @@ func showBytes(v *probes.Value) string {
 func (t *tree) constantName(o object) string {
 	n, _ := t.integer(o) // it has a value
 	constants := t.plan.Binary.Constants(o.t)
-	flags, rest, single := []string{}, n, true
+	flags, rest, all, single := []string{}, n, uint64(0), true
 	for _, k := range constants {
 		if k.Value == n {
 			return k.Name
 		}
+		all |= uint64(k.Value)
 		if single = single && bits.OnesCount64(uint64(k.Value)) <= 1; k.Value&rest != 0 {
 			flags, rest = append(flags, k.Name), rest&^k.Value
 		}
 	}
-	// Constants 0, 1 and 2 are single bits too, and no flags.
-	if !single || rest != 0 || !slices.ContainsFunc(constants, func(k gobin.Const) bool { return k.Value > 2 }) {
+	// Flags have neighbouring bits. Constants 0, 1 and 2 have too, and are no flags.
+	if !single || rest != 0 || all&(all>>1) == 0 || all < 4 {
 		return ""
 	}
 	return strings.Join(flags, "|")

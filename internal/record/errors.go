@@ -30,6 +30,9 @@ func init() { // a literal would be an initialisation cycle
 	field := func(prefix, name string) func(*errorReader, cursor) string {
 		return func(_ *errorReader, c cursor) string { return prefix + c.field(name).string() }
 	}
+	itself := func(format string) func(*errorReader, cursor) string {
+		return func(_ *errorReader, c cursor) string { return fmt.Sprintf(format, c.string()) }
+	}
 	errorTexts = map[string]func(*errorReader, cursor) string{
 		"*errors.errorString": field("", "s"),
 		"*errors.joinError": func(e *errorReader, c cursor) string {
@@ -63,14 +66,25 @@ func init() { // a literal would be an initialisation cycle
 		"syscall.Errno":              func(_ *errorReader, c cursor) string { return syscall.Errno(c.int()).Error() },
 		"*encoding/json.SyntaxError": field("", "msg"),
 
+		"*net.ParseError": func(_ *errorReader, c cursor) string {
+			return "invalid " + c.field("Type").string() + ": " + c.field("Text").string()
+		},
+		"net.UnknownNetworkError":  itself("unknown network %s"),
+		"net/url.EscapeError":      itself("invalid URL escape %q"),
+		"net/url.InvalidHostError": itself("invalid character %q in host name"),
+		"*net/http.timeoutError":   field("", "err"),
+
+		"*net.timeoutError":                    fixed("i/o timeout"),
+		"net.canceledError":                    fixed("operation was canceled"),
 		"context.deadlineExceededError":        fixed("context deadline exceeded"),
 		"*internal/poll.DeadlineExceededError": fixed("i/o timeout"),
 		"internal/poll.errNetClosing":          fixed("use of closed network connection"),
 
-		"runtime.errorString":        func(_ *errorReader, c cursor) string { return "runtime error: " + c.string() },
-		"runtime.plainError":         func(_ *errorReader, c cursor) string { return c.string() },
-		"runtime.errorAddressString": field("runtime error: ", "msg"),
-		"runtime.boundsError":        boundsError,
+		"runtime.errorString":         itself("runtime error: %s"),
+		"runtime.plainError":          itself("%s"),
+		"*runtime.TypeAssertionError": assertionError,
+		"runtime.errorAddressString":  field("runtime error: ", "msg"),
+		"runtime.boundsError":         boundsError,
 	}
 }
 
@@ -147,6 +161,25 @@ func dnsError(_ *errorReader, c cursor) string {
 
 func addrError(_ *errorReader, c cursor) string {
 	return (&net.AddrError{Err: c.field("Err").string(), Addr: c.field("Addr").string()}).Error()
+}
+
+func assertionError(_ *errorReader, c cursor) string {
+	name := func(field, ifNil string) string {
+		if c.field(field).isNil() {
+			return ifNil
+		}
+		t, err := c.r.plan.Binary.TypeAt(uint64(c.field(field).int()) - c.r.Bias)
+		if !c.need(err == nil) {
+			return ""
+		}
+		return t.Name
+	}
+	held, asserted := name("concrete", "nil"), name("asserted", "")
+	if method := c.field("missingMethod").string(); method != "" && held != "nil" {
+		return fmt.Sprintf("interface conversion: %s is not %s: missing method %s", held, asserted, method)
+	}
+	c.need(held != asserted) // the runtime then adds how they differ
+	return fmt.Sprintf("interface conversion: %s is %s, not %s", name("_interface", "interface"), held, asserted)
 }
 
 // boundsError covers an index and a slice with two bounds.

@@ -72,6 +72,8 @@ func (t *tree) entry(key, elem object, depth int) probes.Value {
 	}
 	var why *probes.Note
 	switch {
+	case name.Kind == reflect.Interface.String() && t.plan.Redact.On():
+		why = name.Unavailable
 	case name.Kind != reflect.String.String():
 	case name.Value != nil:
 		why = t.plan.Redact.Why(*name.Value, "")

@@ -13,9 +13,14 @@ const briefBytes = 1024
 func message(template []string, values []probes.Value) string {
 	var out strings.Builder
 	for i, text := range template {
-		if out.WriteString(text); i < len(values) {
-			out.WriteString(brief(values[i]))
+		if out.WriteString(text); i >= len(values) {
+			break
 		}
+		part := brief(values[i])
+		if why := values[i].Unavailable; why != nil && why.Code != probes.Redacted && part == "<"+string(why.Code)+">" {
+			part = "<" + string(why.Code) + ": " + why.Reason + ">" // a log has no other place for it
+		}
+		out.WriteString(part)
 	}
 	return out.String()
 }

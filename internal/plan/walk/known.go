@@ -19,7 +19,8 @@ var standardErrors = []string{
 	"*errors.errorString", "*errors.joinError", "*fmt.wrapError", "*fmt.wrapErrors",
 	"*io/fs.PathError", "*os.LinkError", "*os.SyscallError", "syscall.Errno", "*os/exec.Error",
 	"*net.OpError", "*net.DNSError", "*net.AddrError", "*net/url.Error", "*strconv.NumError", "*encoding/json.SyntaxError",
-	"runtime.errorString", "runtime.plainError", "runtime.boundsError", "runtime.errorAddressString",
+	"runtime.errorString", "runtime.plainError", "runtime.boundsError", "runtime.errorAddressString", "*runtime.TypeAssertionError",
+	"*net.ParseError", "net.UnknownNetworkError", "net/url.EscapeError", "net/url.InvalidHostError", "*net/http.timeoutError",
 }
 
 // errorDepth reaches the bytes of a *net.OpError's addresses.

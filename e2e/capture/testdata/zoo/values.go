@@ -47,6 +47,7 @@ type (
 	}
 	status int
 	perm   uint8
+	size   int
 	custom struct{ Code int }
 	login  struct {
 		User       string
@@ -68,6 +69,8 @@ const (
 	permWrite
 	permRun
 )
+
+const kilo, mega size = 1 << 10, 1 << 20
 
 func (c *custom) Error() string { return "custom" }
 func (p point) String() string  { return "point" }
@@ -191,6 +194,7 @@ func init() {
 		show(statusSent, "‹statusSent›")
 		show(status(9), "9")
 		show(permRead|permRun, "‹permRead|permRun›")
+		show(kilo+mega, "1049600")
 		var mu sync.Mutex
 		mu.Lock()
 		show(&mu, "&‹locked›")
@@ -204,6 +208,8 @@ func init() {
 			show(netip.MustParseAddr(text), display(text))
 		}
 		show(net.ParseIP("10.1.2.3"), "‹10.1.2.3›")
+		show(net.HardwareAddr{1, 2, 3, 4, 5, 6}, "‹01:02:03:04:05:06›")
+		show(os.ModeDir|0o750, "‹drwxr-x---›")
 	}
 	scenes["errors"] = func() {
 		_, missing := os.Open("/no/such/file")
@@ -214,12 +220,20 @@ func init() {
 			deep = fmt.Errorf("%d: %w", i, deep)
 		}
 		refused := &net.OpError{Op: "dial", Net: "tcp", Addr: &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1), Port: 9}, Err: missing}
-		var index error
-		func() {
-			defer func() { index = recover().(error) }()
-			use([]int{1}[len(os.Args)+2])
-		}()
-		for _, err := range []error{io.EOF, missing, number, deep, refused, index, context.DeadlineExceeded, fmt.Errorf("%w", address)} {
+		panicOf := func(f func()) (err error) {
+			defer func() { err = recover().(error) }()
+			f()
+			return nil
+		}
+		_, escape := url.Parse("/%zz")
+		_, _, cidr := net.ParseCIDR("x")
+		for _, err := range []error{
+			io.EOF, missing, number, deep, refused, context.DeadlineExceeded, address, escape, cidr, net.UnknownNetworkError("x"),
+			panicOf(func() { use([]int{1}[len(os.Args)+2]) }),
+			panicOf(func() { use(missing.(*custom)) }),
+			panicOf(func() { use(missing.(namer)) }),
+			panicOf(func() { sink = nil; use(sink.(int)) }),
+		} {
 			show(err, "‹"+err.Error()+"›")
 		}
 	}
@@ -228,6 +242,7 @@ func init() {
 		show(map[string][]string{"Authorization": {"x"}, "Accept": {"y"}}, `map["Accept":["y"] "Authorization":<redacted>]`)
 		show(url.UserPassword("ann", "hunter2"), "<redacted>")
 		show([]struct{ Name, Value string }{{"cookie", "x"}, {"accept", "y"}}, `[{Name:"cookie" Value:<redacted>} {Name:"accept" Value:"y"}]`)
+		show([][]map[any]string{{{"token": "x"}}}, "[[map[<depth_limit>:<depth_limit>]]]")
 		show([]string{"--password", "x", "token", "y"}, `["--password" <redacted> "token" "y"]`)
 		show([]any{"bad token", 1, "apiKey", 2}, `[(string)"bad token" (int)1 (string)"apiKey" <redacted>]`)
 	}
