@@ -9,6 +9,7 @@ import (
 	"go/parser"
 	"go/scanner"
 	"go/token"
+	"regexp"
 	"strings"
 	"unicode/utf8"
 )
@@ -70,6 +71,8 @@ func parseAt(field, source string, start, end int) (*Expr, error) {
 	return e, nil
 }
 
+var durationUnit = regexp.MustCompile(`^([nuµm]?s|m|h)\b`)
+
 // explain rewords the parser's message for the slips that people make when
 // they come from SQL, a shell or a word processor.
 func explain(message, rest string) string {
@@ -81,12 +84,14 @@ func explain(message, rest string) string {
 		return "a string takes double quotes"
 	case strings.HasPrefix(rest, "\u00a0"):
 		return "this is a no-break space, as web pages and chat put in; type a plain one"
+	case strings.HasPrefix(message, "expected") && durationUnit.MatchString(rest):
+		return "a duration is a product, as in 50*time.Millisecond or 2*time.Second"
 	case word == "and":
 		return "use && for and"
 	case word == "or":
 		return "use || for or"
 	}
-	return strings.Replace(message, "found 'EOF'", "found the end", 1)
+	return strings.Replace(message, "'EOF'", "the end", 1)
 }
 
 // Text returns the source of a node of the expression.

@@ -235,7 +235,7 @@ func (y *body) entrySite() (i int, whyNot string) {
 		return 0, "has no frame and starts with a loop, so that no instruction runs once in each call"
 	}
 	if i = y.cheaper(i, func(int) bool { return true }); y.insts[i].Refused {
-		return 0, "starts with an instruction that the kernel cannot probe"
+		return 0, "starts with an instruction that the kernel cannot probe, such as an atomic one"
 	}
 	return i, ""
 }

@@ -3,6 +3,7 @@ package gobin
 import (
 	"encoding/binary"
 	"fmt"
+	"iter"
 	"reflect"
 	"strings"
 
@@ -190,14 +191,48 @@ func (b *Binary) descriptorParts(t *Type, p *typeParts, depth int) {
 	}
 }
 
+// methods yields the address of each method's record, which starts with its name.
+func (b *Binary) methods(t *Type) iter.Seq[uint64] {
+	var first, count, size uint64
+	switch {
+	case t.Runtime == 0:
+	case t.Kind == reflect.Interface:
+		if count, size = uint64(b.image.Uint16(t.Runtime+descMembers+8)), 8; count > 0 {
+			first = b.image.Pointer(t.Runtime + descMembers)
+		}
+	case b.hasFlag(t.Runtime, flagUncommon):
+		uncommon := t.Runtime + b.baseSize(t.Kind)
+		first, count, size = uncommon+uint64(b.image.Uint32(uncommon+8)), uint64(b.image.Uint16(uncommon+4)), methodSize
+	}
+	return func(yield func(uint64) bool) {
+		for i := range count {
+			if !yield(first + i*size) {
+				return
+			}
+		}
+	}
+}
+
+// MissingMethod names a method of an interface that t lacks, or returns "".
+func (b *Binary) MissingMethod(t, iface *Type) string {
+	name, _ := get(b, func() string {
+		has := map[string]bool{}
+		for at := range b.methods(t) {
+			has[string(b.nameAt(at))] = true
+		}
+		for at := range b.methods(iface) {
+			if name := string(b.nameAt(at)); !has[name] {
+				return name
+			}
+		}
+		return ""
+	})
+	return name
+}
+
 // methodType returns the parameters and results of a method, if the linker kept its type.
 func (b *Binary) methodType(receiver *Type, method string) (params, results []*Type, ok bool) {
-	if receiver.Runtime == 0 || !b.hasFlag(receiver.Runtime, flagUncommon) {
-		return nil, nil, false
-	}
-	uncommon := receiver.Runtime + b.baseSize(receiver.Kind)
-	for i := range uint64(b.image.Uint16(uncommon + 4)) {
-		at := uncommon + uint64(b.image.Uint32(uncommon+8)) + i*methodSize
+	for at := range b.methods(receiver) {
 		off := int32(b.image.Uint32(at + 4))
 		if string(b.nameAt(at)) != method || off <= 0 {
 			continue

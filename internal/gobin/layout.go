@@ -1,5 +1,7 @@
 package gobin
 
+import "reflect"
+
 // RuntimeLayout holds the offsets, in bytes, at which a build's runtime keeps
 // what a capture reads.
 type RuntimeLayout struct {
@@ -22,6 +24,8 @@ type RuntimeLayout struct {
 	SwissMaps                 bool
 
 	ItabType int64
+	// DescriptorSizes are by kind. A type's methods are described next.
+	DescriptorSizes [kindMask + 1]int64
 
 	// In runtime.g. GoID and GPanic are 0 if they cannot be known.
 	GStackLo, GStackHi, GPanic, GoID int64
@@ -41,6 +45,9 @@ func (b *Binary) RuntimeLayout() RuntimeLayout {
 		MapKey: descElem, MapElem: descMapElem, MapGroup: descMapGroup, SwissMaps: b.swissMaps(),
 		ItabType: 8, GStackLo: 0, GStackHi: 8, // the compiler and runtime/cgo know these too
 		Types: b.table.Types, TypesEnd: b.table.TypesEnd,
+	}
+	for kind := range l.DescriptorSizes {
+		l.DescriptorSizes[kind] = int64(b.baseSize(reflect.Kind(kind)))
 	}
 	if b.GoMinor < 26 {
 		l.DirectByte = descKind

@@ -174,6 +174,9 @@ func (b *Binary) Constants(t *Type) []Const {
 // Packages returns the import paths of the packages with a name.
 func (b *Binary) Packages(name string) []string {
 	paths, _ := get(b, func() (paths []string) {
+		if b.debugImage == nil {
+			return b.packagesOfTypes(name)
+		}
 		for path, n := range b.packageNames() {
 			if n == name {
 				paths = append(paths, path)
@@ -182,6 +185,21 @@ func (b *Binary) Packages(name string) []string {
 		return paths
 	})
 	slices.Sort(paths)
+	return paths
+}
+
+// packagesOfTypes serves a stripped build, in which only a type's name says what its package is called.
+func (b *Binary) packagesOfTypes(name string) (paths []string) {
+	prefix := []byte("*" + name + ".")
+	for addr := range b.linkedTypes() {
+		if b.kindAt(addr) != reflect.Pointer || !bytes.HasPrefix(b.nameAt(addr+descName), prefix) {
+			continue
+		}
+		t := b.typeAt(addr, 0)
+		if path := strings.TrimSuffix(t.Path, t.Name[len(prefix)-1:])[1:]; !slices.Contains(paths, path) {
+			paths = append(paths, path)
+		}
+	}
 	return paths
 }
 

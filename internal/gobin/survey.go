@@ -1,13 +1,9 @@
 package gobin
 
 import (
-	"bytes"
-	"encoding/binary"
 	"hash/maphash"
 	"slices"
 	"unsafe"
-
-	"github.com/borescope/borescope/internal/gobin/pcln"
 )
 
 // Symbol is a function as its source has it: all its instantiations, and its inlined copies.
@@ -89,11 +85,10 @@ func (s *survey) listFuncs() {
 	}
 }
 
-// listInlined goes backwards, since the linker puts package main last.
 func (s *survey) listInlined() {
 	byOffset := map[uint32]*inlining{}
 	var read budget
-	for i := int32(s.table.Len()) - 1; i >= 0; i-- {
+	for i := range s.mainFirst() {
 		p := s.table.Func(int(i))
 		_, refused := s.unsafe[i]
 		for node := range p.Calls() {
@@ -129,12 +124,12 @@ func (s *survey) findCallers() {
 		bit := (s.table.Func(int(i)).Entry - text) / align
 		wanted[bit/8] |= 1 << (bit % 8)
 	}
-	for i := int32(s.table.Len()) - 1; i >= 0; i-- {
+	for i := range s.mainFirst() {
 		p := s.table.Func(int(i))
 		if _, refused := s.unsafe[i]; refused || p.ID() == s.wrapperID {
 			continue
 		}
-		s.callTargets(p, func(target uint64) {
+		s.callTargets(p, func(_, target uint64) {
 			bit := (target - text) / align
 			if target%align != 0 || bit/8 >= uint64(len(wanted)) || wanted[bit/8]&(1<<(bit%8)) == 0 {
 				return
@@ -146,25 +141,6 @@ func (s *survey) findCallers() {
 				s.callers[hash] = append(callers, i)
 			}
 		})
-	}
-}
-
-func (s *survey) callTargets(p pcln.Func, found func(target uint64)) {
-	text := s.image.At(p.Entry, p.Limit-p.Entry)
-	if s.Arch == "arm64" {
-		for off := 0; off+4 <= len(text); off += 4 {
-			if w := binary.LittleEndian.Uint32(text[off:]); w>>26 == 0b100101 {
-				found(p.Entry + uint64(off) + uint64(int32(w<<6)>>4))
-			}
-		}
-		return
-	}
-	for off := 0; ; {
-		n := bytes.IndexByte(text[off:], 0xe8)
-		if off += n + 1; n < 0 || off+4 > len(text) {
-			return
-		}
-		found(p.Entry + uint64(off) + 4 + uint64(int32(binary.LittleEndian.Uint32(text[off:]))))
 	}
 }
 

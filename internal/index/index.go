@@ -25,7 +25,9 @@ func function(s gobin.Symbol) catalog.Function {
 	f := catalog.Function{Name: s.Name, File: s.File, Line: s.Line, InlinedCalls: s.InlinedCalls, Wrapper: s.Wrapper}
 	switch {
 	case s.Unsafe != "":
-		f.Code, f.Reason = probes.UnsafeABI, s.Unsafe
+		if f.Code, f.Reason = probes.UnsafeABI, s.Unsafe; len(s.Callers) == 0 {
+			f.Reason += "; nothing that can be probed calls it directly"
+		}
 	case !s.OutOfLine:
 		f.Code = probes.Inlined
 	}

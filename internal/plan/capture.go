@@ -80,7 +80,7 @@ func (r *recordWriter) roots(v *view, end bool) error {
 			continue
 		}
 		err := r.root(Root{Name: e.String(), Group: e.group, Index: e.index}, func(failed vm.Label, use func(eval.Value)) error {
-			return r.eval.Evaluate(&v.scope, e.Expr, failed, use)
+			return r.eval.Show(&v.scope, e.Expr, failed, use)
 		})
 		if err != nil {
 			return err

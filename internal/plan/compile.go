@@ -49,6 +49,8 @@ type compiler struct {
 	functions  map[*gobin.Func]int // in Plan.Functions
 	labels     map[*gobin.Type]int // a metric's, in Plan.Captures, from 1
 	calls      bool                // some site opens calls
+	closureOf  *gobin.Func         // the last closure asked about
+	closure    gobin.Closure
 	plainSites bool
 	memo       *Memo
 }

@@ -75,6 +75,9 @@ func (c *compiler) entries(f catalog.Function) ([]point, error) {
 				return nil, &gobin.UnsafeError{Function: f.Name, Reason: why}
 			}
 			pc, err := c.Binary.EntrySite(fn)
+			if unsafe, ok := errors.AsType[*gobin.UnsafeError](err); ok && c.spec.FunctionPattern == "" {
+				return nil, c.refuseUnsafe(unsafe, fn)
+			}
 			if err != nil {
 				return nil, err
 			}
@@ -100,7 +103,7 @@ func (c *compiler) entries(f catalog.Function) ([]point, error) {
 func (c *compiler) lineCopies(file string, line int) ([]point, error) {
 	sites, err := c.Binary.LineSites(file, line)
 	if unsafe, ok := errors.AsType[*gobin.UnsafeError](err); ok {
-		return nil, refuse(probes.UnsafeABI, "%v", unsafe)
+		return nil, c.refuseUnsafe(unsafe, c.Binary.FuncsNamed(unsafe.Function)...)
 	}
 	if err != nil {
 		return nil, err

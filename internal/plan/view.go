@@ -53,12 +53,15 @@ func (c *compiler) view(p point) (*view, error) {
 	if !c.Binary.HasDWARF() {
 		v.scope.Stripped = noDebugInfo.Reason
 	}
+	closure := c.closureAt(p)
+	v.dict = closure.dict()
 	var err error
 	if p.kind >= atEntry {
 		err = c.parameters(v, p)
 	} else {
 		err = c.inScope(v, p)
 	}
+	closure.complete(v)
 	c.guardRegisters(v, p)
 	v.scope.Variables = slices.Concat(v.lists[Args], v.lists[Locals])
 	if p.kind == atCall {
@@ -95,7 +98,7 @@ func realType(dict *eval.Variable, index int) *eval.Variable {
 	if dict == nil || index < 0 {
 		return nil
 	}
-	return &eval.Variable{Type: eval.Uintptr, Pieces: dict.Pieces, Hops: []int64{8 * int64(index)}}
+	return &eval.Variable{Type: eval.Uintptr, Pieces: dict.Pieces, Hops: append(slices.Clip(dict.Hops), 8*int64(index))}
 }
 
 // parameters locates a function's arguments by the ABI, and what it captured.

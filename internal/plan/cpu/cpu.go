@@ -2,7 +2,11 @@
 // from the kernel's pt_regs, and says what Go uses each for.
 package cpu
 
-import "github.com/borescope/borescope/internal/vm"
+import (
+	"slices"
+
+	"github.com/borescope/borescope/internal/vm"
+)
 
 // Arch is one architecture.
 type Arch struct {
@@ -46,3 +50,6 @@ func (a *Arch) Numbered(n int) (vm.Reg, bool) {
 	}
 	return a.byNumber[n], true
 }
+
+// Number returns a register's DWARF number.
+func (a *Arch) Number(r vm.Reg) int { return slices.Index(a.byNumber, r) }

@@ -66,7 +66,7 @@ func (c *Compiler) deref(n ast.Node, name string, v Value) Value {
 	case v.kind() != reflect.Pointer:
 		panic(c.mistake(n, "%s is %s, not a pointer", name, v.typeName()))
 	case walk.Opaque(v.Type):
-		panic(c.mistake(n, "%s has a type parameter's type, and this code serves every pointer type; watch it whole", name))
+		panic(c.mistake(n, "%s has a type parameter's type, and this code serves every pointer type; say which, as in %[1]s.(*T)", name))
 	case v.kept:
 		panic(c.tooLate(n))
 	case c.Redact.Type(v.Type.Elem().Path):
@@ -74,7 +74,7 @@ func (c *Compiler) deref(n ast.Node, name string, v Value) Value {
 	}
 	addr := c.word(v, 0, 8)
 	c.A.JumpIf(vm.OpEq, addr, vm.RegZero, c.fail(probes.Unreadable, "%s is nil", name))
-	return At(v.Type.Elem(), addr, 0)
+	return At(v.Type.Elem(), addr, 0).within(v, c.Runtime.PtrElem)
 }
 
 // Selectable returns the fields that a selector reaches from a struct or a
@@ -139,7 +139,7 @@ func (c *Compiler) field(n *ast.SelectorExpr, v Value) Value {
 			if c.Redact.Name(f.Name) || c.Redact.Type(f.Type.Path) {
 				panic(c.redacted(n))
 			}
-			v, name = v.part(f.Type, f.Offset), name+"."+f.Name
+			v, name = c.fieldOf(v, f), name+"."+f.Name
 		}
 		return v
 	}
@@ -157,14 +157,15 @@ func (c *Compiler) sequence(n ast.Expr, v Value) (first Value, length vm.Operand
 		t := c.text(v)
 		return Value{Type: basics["uint8"], Pieces: []Piece{{Size: 1, Where: t.where, Reg: t.at}}, kept: v.kept}, t.length
 	case reflect.Slice:
-		return At(v.Type.Elem(), c.word(v, 0, 8), 0), c.word(v, 8, 8)
+		return At(v.Type.Elem(), c.word(v, 0, 8), 0).within(v, c.Runtime.SliceElem), c.word(v, 8, 8)
 	case reflect.Array:
+		first = v.part(v.Type.Elem(), 0).within(v, c.Runtime.ArrayElem)
 		if len(v.Pieces) != 1 || v.Pieces[0].Where == InRegister {
-			return v.part(v.Type.Elem(), 0), vm.Imm(min(v.Type.Len(), 1)) // a longer array is never in registers
+			return first, vm.Imm(min(v.Type.Len(), 1)) // a longer array is never in registers
 		}
-		return v.part(v.Type.Elem(), 0), vm.Imm(v.Type.Len())
+		return first, vm.Imm(v.Type.Len())
 	}
-	panic(c.mistake(n, "%s is %s, which has no elements", c.expr.Text(n), v.typeName()))
+	panic(c.mistake(n, "%s is %s, which has no elements%s", c.expr.Text(n), v.typeName(), c.advice(n, v)))
 }
 
 // advance returns the element that is i after first.
@@ -174,7 +175,7 @@ func (c *Compiler) advance(first Value, i vm.Reg) Value {
 		at := c.A.Calc(vm.OpMul, i, vm.Imm(first.Type.Size))
 		c.A.Do(vm.OpAdd, at, at, p.Reg)
 		p.Reg = at
-		return Value{Type: first.Type, Pieces: []Piece{p}}
+		return Value{Type: first.Type, Pieces: []Piece{p}, RealType: first.RealType}
 	}
 	return first
 }
@@ -182,7 +183,14 @@ func (c *Compiler) advance(first Value, i vm.Reg) Value {
 func (c *Compiler) element(n *ast.IndexExpr) Value {
 	v := c.typed(n.X, c.value(n.X))
 	if v.kind() == reflect.Map {
-		return c.lookupKey(n, v)
+		return c.lookupKey(n, v).within(v, c.Runtime.MapElem)
+	}
+	if words := v.Type.Fields(); v.Type.Untyped && len(words) > 0 {
+		i := c.index(n.Index)
+		if i.constant == nil || uint64(constantBits(i)) >= uint64(len(words)) {
+			panic(c.mistake(n.Index, "untyped words take a constant index below %d", len(words)))
+		}
+		return c.fieldOf(v, words[constantBits(i)])
 	}
 	first, length := c.sequence(n.X, v)
 	i := c.number(c.index(n.Index))
@@ -222,7 +230,7 @@ func (c *Compiler) slice(n *ast.SliceExpr) Value {
 	if v.kind() == reflect.Slice {
 		words = Words(start, words[1].Reg, a.Calc(vm.OpSub, c.word(v, 16, 8), low))
 	}
-	return Value{Type: v.Type, Pieces: words}
+	return Value{Type: v.Type, Pieces: words}.within(v)
 }
 
 // dynamicType returns the descriptor of what an interface holds, or 0.
@@ -247,6 +255,13 @@ func (c *Compiler) held(n ast.Node, v Value, t *gobin.Type, other vm.Label) Valu
 	if t.Runtime == 0 || err != nil {
 		panic(c.mistake(n, "no interface in this build can hold a %s", t.Name))
 	}
+	if method := c.Bin.MissingMethod(t, v.Type); method != "" {
+		advice := ""
+		if pointer, err := c.Bin.LookupType("*" + t.Path); err == nil && c.Bin.MissingMethod(pointer, v.Type) == "" {
+			advice = "; did you mean " + pointer.Name + "?"
+		}
+		panic(c.mistake(n, "%s has no method %s, so no %s holds one%s", t.Name, method, v.Type.Name, advice))
+	}
 	c.A.JumpIf(vm.OpNe, c.dynamicType(v), vm.RegBias.Plus(int64(t.Runtime)), other)
 	if flags[0]&c.Runtime.DirectMask != 0 {
 		return v.part(t, 8)
@@ -259,15 +274,18 @@ func (c *Compiler) held(n ast.Node, v Value, t *gobin.Type, other vm.Label) Valu
 
 func (c *Compiler) assert(n *ast.TypeAssertExpr) Value {
 	v := c.value(n.X)
-	if v.kind() != reflect.Interface || n.Type == nil {
+	if v.kind() != reflect.Interface && !hasShape(v.Type) || n.Type == nil {
 		panic(c.mistake(n.X, "%s is %s, not an interface", c.expr.Text(n.X), v.typeName()))
 	}
 	t := c.typeOf(n.Type)
 	if t == nil {
-		panic(c.mistake(n.Type, "the build has no type %s", c.expr.Text(n.Type)))
+		panic(c.unknownType(n.Type))
 	}
 	if t.Kind == reflect.Interface {
 		panic(c.mistake(n.Type, "%s is an interface, and a probe can assert only a concrete type", t.Name))
+	}
+	if v.kind() != reflect.Interface {
+		return c.assertShape(n, v, t)
 	}
 	return c.held(n.Type, v, t, c.fail(probes.Unreadable, "%s does not hold a %s", c.expr.Text(n.X), t.Name))
 }

@@ -15,7 +15,7 @@ import (
 // arity lists the built-ins. Those of endBuiltins are about a call's end.
 var (
 	arity = map[string]int{
-		"len": 1, "cap": 1, "strings.HasPrefix": 2, "strings.HasSuffix": 2, "strings.Contains": 2,
+		"len": 1, "cap": 1, "strings.HasPrefix": 2, "strings.HasSuffix": 2, "strings.Contains": 2, "errors.Is": 2,
 		"result": 1, "duration": 0, "failed": 0, "panicked": 0,
 	}
 	endBuiltins = []string{"result", "duration", "failed", "panicked"}
@@ -36,6 +36,9 @@ func calleeName(n *ast.CallExpr) string {
 func (c *Compiler) call(n *ast.CallExpr) Value {
 	name := calleeName(n)
 	want, builtin := arity[name]
+	if x, method := receiver(n); !builtin && x != nil && len(c.packages(x)) == 0 {
+		return c.method(n, x, method)
+	}
 	if !builtin {
 		if t := c.typeOf(n.Fun); t != nil && len(n.Args) == 1 {
 			return c.convert(n.Args[0], c.value(n.Args[0]), t)
@@ -53,6 +56,9 @@ func (c *Compiler) call(n *ast.CallExpr) Value {
 	if want == 1 {
 		return c.measure(name, n.Args[0])
 	}
+	if name == "errors.Is" {
+		return c.truthOf(func(no vm.Label) { c.errorIs(n, no) })
+	}
 	search := map[string]func(s, part text, no vm.Label){
 		"strings.HasPrefix": c.hasPrefix, "strings.HasSuffix": c.hasSuffix, "strings.Contains": c.contains,
 	}[name]
@@ -62,7 +68,7 @@ func (c *Compiler) call(n *ast.CallExpr) Value {
 func (c *Compiler) textArgument(n ast.Expr) text {
 	v := c.typed(n, c.value(n))
 	if v.kind() != reflect.String {
-		panic(c.mistake(n, "%s is %s, not a string", c.expr.Text(n), v.typeName()))
+		panic(c.mistake(n, "%s is %s, not a string%s", c.expr.Text(n), v.typeName(), c.advice(n, v)))
 	}
 	return c.text(v)
 }
@@ -117,7 +123,7 @@ func (c *Compiler) ofEnd(name string, n *ast.CallExpr) Value {
 	case "panicked":
 		return Value{Type: basics["bool"], constant: constant.MakeBool(s.Ending == Panicked)}
 	case "failed":
-		if len(s.Results) == 0 || s.Results[len(s.Results)-1].Type.Path != "error" {
+		if len(s.Results) == 0 || !c.nillableError(s.Results[len(s.Results)-1].Type) {
 			panic(c.mistake(n, "the function's last result is not an error"))
 		}
 		if s.Ending == Panicked {

@@ -135,8 +135,8 @@ func (c *Compiler) equal(n ast.Node, x, y Value, no vm.Label) {
 	}
 }
 
-// equalInterfaces decides when the types differ, when the values are pointers,
-// and when they are small and equal exactly if their bytes are.
+// equalInterfaces decides when the types differ, when the values are pointers
+// or strings, and when they are small and equal exactly if their bytes are.
 func (c *Compiler) equalInterfaces(x, y Value, no vm.Label) {
 	const regularMemory = 1 << 3 // in a descriptor's TFlag
 	a, rt, yes := c.A, c.Runtime, c.A.Label()
@@ -150,6 +150,13 @@ func (c *Compiler) equalInterfaces(x, y Value, no vm.Label) {
 		a.JumpIf(vm.OpEq, p, q, yes)
 		a.Jump(no)
 	})
+	a.If(vm.OpEq, c.kindOf(t), vm.Imm(reflect.String), func() {
+		if x.kept || y.kept {
+			a.Jump(undecided)
+		}
+		c.equalText(c.text(At(basics["string"], p, 0)), c.text(At(basics["string"], q, 0)), no)
+		a.Jump(yes)
+	})
 	a.JumpIf(vm.OpEq, a.Calc(vm.OpAnd, a.Peeked(t.Plus(rt.TFlag), 1, unreadable), vm.Imm(regularMemory)), vm.RegZero, undecided)
 	a.JumpIf(vm.OpEq, p, q, yes)
 	if x.kept || y.kept {
@@ -158,6 +165,12 @@ func (c *Compiler) equalInterfaces(x, y Value, no vm.Label) {
 	size := a.Peeked(t.Plus(rt.Size), 8, unreadable)
 	c.equalText(text{where: InTarget, at: p, length: size}, text{where: InTarget, at: q, length: size}, no)
 	a.Bind(yes)
+}
+
+func (c *Compiler) kindOf(descriptor vm.Reg) vm.Reg {
+	kind := c.A.Peeked(descriptor.Plus(c.Runtime.Kind), 1, c.fail(probes.Unreadable, "its memory could not be read"))
+	c.A.Do(vm.OpAnd, kind, kind, vm.Imm(c.Runtime.KindMask))
+	return kind
 }
 
 // floatKey returns an integer that orders as the float does, with both zeros

@@ -137,6 +137,22 @@ func (c *Compiler) Evaluate(s *Scope, e *expr.Expr, failed vm.Label, use func(Va
 	})
 }
 
+// Show is Evaluate for a value that is only shown. It takes err for
+// err.Error(), since a display has the text of more errors than the kernel can find.
+func (c *Compiler) Show(s *Scope, e *expr.Expr, failed vm.Label, use func(Value)) error {
+	x, method := receiver(e.Root)
+	if method != "Error" {
+		return c.Evaluate(s, e, failed, use)
+	}
+	return c.run(s, e, failed, func() {
+		v := c.value(x)
+		if c.node = e.Root; !isError(v) {
+			panic(c.mistake(e.Root, "a probe never calls into its target; use %s itself", e.Text(x)))
+		}
+		use(v)
+	})
+}
+
 // Locate is Evaluate for a variable, whether or not an expression could name it.
 func (c *Compiler) Locate(v Variable, failed vm.Label, use func(Value)) {
 	_ = c.run(nil, nil, failed, func() { use(c.locate(v)) }) // only an expression can be refused

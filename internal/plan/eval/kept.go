@@ -53,6 +53,9 @@ func operands(n ast.Expr) []ast.Expr {
 	case *ast.SliceExpr:
 		return slices.DeleteFunc([]ast.Expr{n.X, n.Low, n.High}, func(e ast.Expr) bool { return e == nil })
 	case *ast.CallExpr:
+		if x, _ := receiver(n); x != nil {
+			return []ast.Expr{x}
+		}
 		return n.Args
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/borescope/borescope/internal/gobin"
@@ -46,15 +47,46 @@ func (c *Compiler) ident(n *ast.Ident) Value {
 		return Value{isNil: true}
 	}
 	if c.scope.Stripped != "" {
-		r := c.mistake(n, "%s is not known: %s", n.Name, c.scope.Stripped)
-		r.Code = probes.NoDebugInfo
-		panic(r)
+		panic(c.stripped(n))
 	}
-	names := []string{"true", "false", "nil"}
+	names := []string{"true", "false", "nil", "failed()", "panicked()", "duration()", "result(0)"}
 	for _, v := range slices.Concat(c.scope.Variables, c.scope.Results) {
 		names = append(names, v.Name)
 	}
-	panic(c.unknown(n, "there is no "+n.Name+" here", append(names, c.Bin.Members(c.scope.Package)...)))
+	panic(c.unknown(n, "there is no variable or integer constant "+n.Name+" here", append(names, c.Bin.Members(c.scope.Package)...)))
+}
+
+// stripped refuses a name that only debug info could have, and offers those that there are.
+func (c *Compiler) stripped(n ast.Node) *probes.Refusal {
+	var names []string
+	for _, v := range slices.Concat(c.scope.Variables, c.scope.Results) {
+		names = append(names, v.Name)
+	}
+	r := c.mistake(n, "%s is not known: %s", c.expr.Text(n), c.scope.Stripped)
+	if r.Code, r.Suggestions = probes.NoDebugInfo, names; len(names) > 0 {
+		r.Detail += ". Until then, the names here are " + strings.Join(names, ", ")
+	}
+	return r
+}
+
+func (c *Compiler) unknownType(n ast.Expr) *probes.Refusal {
+	message := "the build has no type " + c.expr.Text(n)
+	if star, ok := n.(*ast.StarExpr); ok {
+		n = star.X
+	}
+	name, _ := n.(*ast.Ident)
+	paths := []string{c.scope.Package}
+	if in, ok := n.(*ast.SelectorExpr); ok {
+		name, paths = in.Sel, c.packages(in.X)
+	}
+	if name == nil {
+		return c.mistake(n, "%s", message)
+	}
+	var names []string
+	for _, path := range paths {
+		names = append(names, c.Bin.Members(path)...)
+	}
+	return c.unknown(name, message, slices.DeleteFunc(names, func(s string) bool { return s == name.Name }))
 }
 
 // unknown refuses a name, and offers the nearest.
@@ -138,17 +170,35 @@ func (c *Compiler) packageMember(n *ast.SelectorExpr, paths []string) Value {
 			names = slices.AppendSeq(names, maps.Keys(durations))
 		}
 	}
+	if c.scope.Stripped != "" {
+		panic(c.stripped(n))
+	}
 	panic(c.unknown(n.Sel, "the build has no variable or integer constant "+c.expr.Text(n), names))
 }
 
 // typeOf returns the type that n spells, or nil. Where the build describes it,
 // that is the build's own.
-func (c *Compiler) typeOf(n ast.Expr) *gobin.Type {
+func (c *Compiler) typeOf(n ast.Expr, arguments ...ast.Expr) *gobin.Type {
+	var paths []string
+	for _, argument := range arguments {
+		t := c.typeOf(argument)
+		if t == nil {
+			return nil
+		}
+		paths = append(paths, t.Path)
+	}
 	lookup := func(path string) *gobin.Type {
+		if paths != nil {
+			path += "[" + strings.Join(paths, ",") + "]"
+		}
 		t, _ := c.Bin.LookupType(path) // nil with an error
 		return t
 	}
 	switch n := ast.Unparen(n).(type) {
+	case *ast.IndexExpr:
+		return c.typeOf(n.X, n.Index)
+	case *ast.IndexListExpr:
+		return c.typeOf(n.X, n.Indices...)
 	case *ast.Ident:
 		if basic := basics[n.Name]; basic != nil {
 			if t := lookup(basic.Path); t != nil {
@@ -166,6 +216,9 @@ func (c *Compiler) typeOf(n ast.Expr) *gobin.Type {
 	case *ast.SelectorExpr:
 		t, _ := qualified(c, n, c.packages(n.X), func(path string) (*gobin.Type, bool) {
 			t := lookup(path + "." + n.Sel.Name)
+			if t == nil && path == "os" { // a build has no aliases, and os.PathError is one
+				t = lookup("io/fs." + n.Sel.Name)
+			}
 			if t == nil && path+"."+n.Sel.Name == durationType.Path {
 				t = durationType
 			}

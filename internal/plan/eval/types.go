@@ -40,8 +40,7 @@ func isAddress(k reflect.Kind) bool {
 
 // identical takes a generic shape for any type of its kind.
 func identical(x, y *gobin.Type) bool {
-	const shape = "go.shape."
-	return x.Path == y.Path || x.Kind == y.Kind && x.Size == y.Size && (strings.Contains(x.Path, shape) || strings.Contains(y.Path, shape))
+	return x.Path == y.Path || x.Kind == y.Kind && x.Size == y.Size && (hasShape(x) || hasShape(y))
 }
 
 func (v Value) typeName() string {
@@ -144,6 +143,8 @@ func (c *Compiler) match(n *ast.BinaryExpr, x, y Value) (Value, Value) {
 	switch {
 	case x.isNil || y.isNil:
 		panic(c.mistake(n, "%s is not defined on nil", n.Op))
+	case x.kind() != y.kind() && c.advice(n.X, x) != "":
+		panic(c.mistake(n.X, "%s is %s%s", c.expr.Text(n.X), x.typeName(), c.advice(n.X, x)))
 	case x.Type == nil:
 		x = c.convertConstant(n.X, x, y.Type)
 	case y.Type == nil:
@@ -166,6 +167,8 @@ func (c *Compiler) convert(n ast.Node, v Value, t *gobin.Type) Value {
 	case v.constant != nil:
 		return c.convertConstant(n, v, t)
 	case v.isNil:
+	case t.Path == "interface {}" && hasShape(v.Type): // as in any(v).(T)
+		return v
 	case isInteger(v.kind()) && isInteger(t.Kind):
 		return scalar(t, c.number(v))
 	case t.Kind == reflect.String && isText(v.Type), t.Kind == v.kind() && (isFloat(t.Kind) || t.Kind == reflect.Bool):

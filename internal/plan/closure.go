@@ -1,0 +1,53 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/plan/eval"
+)
+
+// A closure is a closure's object as one site sees it.
+type closure struct {
+	gobin.Closure
+	address []eval.Piece
+}
+
+func (c *compiler) closureAt(p point) closure {
+	if p.Function != p.Func.Name {
+		return closure{}
+	}
+	if c.closureOf != p.Func {
+		c.closureOf, c.closure = p.Func, c.Binary.Closure(p.Func)
+	}
+	o := closure{c.closure, eval.Words(c.arch.Context)}
+	if p.kind < atEntry && (o.Dict != 0 || o.Copies != nil) {
+		o.address = eval.Absent(8, optimizedOut)
+		if at, ok := c.flow(p.Func).Arrived(p.PC, gobin.Piece{Kind: gobin.InRegister, Reg: c.arch.Number(c.arch.Context), Size: 8}); ok {
+			o.address = c.pieces(p.Func, p.PC, []gobin.Piece{at}, &optimizedOut)
+		}
+	}
+	return o
+}
+
+func (o closure) dict() *eval.Variable {
+	if o.Dict == 0 {
+		return nil
+	}
+	return &eval.Variable{Type: eval.Uintptr, Pieces: o.address, Hops: []int64{o.Dict}}
+}
+
+// complete adds the captured variables that DWARF does not list, and the real types of all.
+func (o closure) complete(v *view) {
+	listed := slices.Concat(v.lists[Args], v.lists[Locals])
+	for _, f := range o.Copies {
+		if !slices.ContainsFunc(listed, func(v eval.Variable) bool { return v.Name == f.Name }) {
+			v.lists[Locals] = append(v.lists[Locals], eval.Variable{Name: f.Name, Type: f.Type, Pieces: o.address, Hops: []int64{f.Offset}})
+		}
+	}
+	for i, local := range v.lists[Locals] {
+		if local.RealType == nil {
+			v.lists[Locals][i].RealType = realType(v.dict, o.DictIndex(local.Name, local.Type))
+		}
+	}
+}
