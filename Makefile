@@ -80,8 +80,13 @@ check-dist: dist
 	scripts/setup test
 	BORESCOPE_DIST=$(CURDIR)/dist scripts/go-test -count=1 -timeout 30m -v ./e2e/install
 
+# Variables at lines, beside the same program built with -N -l: in the packages
+# that the analysis was tuned on, and in others, which give the published figure.
+TUNED := go/(scanner|parser|printer)|regexp(/syntax)?|strconv|net/(url|netip|mail)|path|encoding/(csv|base32|base64|json|xml|asn1|pem)|text/(scanner|tabwriter|template/parse)|compress/(lzw|flate)|strings|archive/tar|image/png|math/big|mime(/quotedprintable)?|html
+UNSEEN := net/http(/internal)?|net/textproto|mime/multipart|text/template|log/slog|go/(doc/comment|build/constraint|constant)|path/filepath|index/suffixarray|bufio|bytes|encoding/(hex|ascii85)|archive/zip|image/(draw|gif|jpeg)
 truth:
-	scripts/go-test -count=1 -v ./e2e/truth -packages 'go/(scanner|parser|printer)|regexp(/syntax)?|strconv|net/(url|netip)|path|encoding/(csv|base32)|text/(scanner|tabwriter)|compress/lzw|strings'
+	scripts/go-test -count=1 -v ./e2e/truth -run Optimised -packages '$(TUNED)'
+	scripts/go-test -count=1 -v ./e2e/truth -run Optimised -packages '$(UNSEEN)'
 
 clean:
 	rm -rf borescope dist .tools web/node_modules

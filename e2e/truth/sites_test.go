@@ -19,7 +19,7 @@ func TestEmulatedLineSitesShowWhatPlainOnesDo(t *testing.T) {
 	build.Options.Memo = new(plan.Memo)
 	target := build.Start(t)
 	pairs := map[place][2]*direct.Probe{}
-	for _, p := range linesOfFunctionsThatRun(t, build) {
+	for _, p := range linesOfFunctionsThatRun(t, build, *packages) {
 		sites, _ := build.Binary.LineSites(p.file, p.line)
 		insts, _ := build.Binary.Decode(sites[0].Func)
 		i, _ := code.Search(insts, sites[0].PC)

@@ -19,7 +19,7 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-var list = flag.Bool("list", false, "list the wrong values")
+var list = flag.Bool("wrong", false, "list the wrong values")
 
 // The runtime's own packages are optimised in every build, so they are no use here.
 var packages = flag.String("packages", "net/url|net/netip|path|encoding/csv|text/scanner", "a pattern of those to probe")
@@ -123,9 +123,9 @@ func compare(t *testing.T, truth, got run, places []place) (s score) {
 	return s
 }
 
-func linesOfFunctionsThatRun(t *testing.T, build *direct.Build) (places []place) {
+func linesOfFunctionsThatRun(t *testing.T, build *direct.Build, packages string) (places []place) {
 	target := build.Start(t)
-	p := target.Attach(probes.Spec{FunctionPattern: `^(` + *packages + `)\.`, At: probes.AtEntry, Log: "ran"})
+	p := target.Attach(probes.Spec{FunctionPattern: `^(` + packages + `)\.`, At: probes.AtEntry, Log: "ran"})
 	target.Run()
 	target.Detach()
 	ran, files := map[string]bool{}, map[string]bool{}
@@ -143,22 +143,45 @@ func linesOfFunctionsThatRun(t *testing.T, build *direct.Build) (places []place)
 	return places
 }
 
-func TestOptimisedValuesAgreeWithUnoptimised(t *testing.T) {
+// keepSteady drops what differs between two runs of one build, as what follows a map's order does.
+func keepSteady(r, again run) {
+	for p, hits := range r.values {
+		for i, values := range hits {
+			if r.hits[p] != again.hits[p] || !maps.Equal(values, again.values[p][i]) {
+				delete(r.values, p)
+				break
+			}
+		}
+	}
+}
+
+// measure scores the variables of some packages, as borescope shows them and as the location lists alone do.
+func measure(t *testing.T, packages string) (ours, listed score) {
 	plain := direct.Open(t, fixture.Build(t, "testdata/steady", fixture.Flags("-gcflags=all=-N -l")))
 	optimised := direct.Open(t, fixture.Build(t, "testdata/steady"))
 	options := plan.Options{Redact: new(redact.Rules), Memo: new(plan.Memo)}
 	plain.Options, optimised.Options = options, options
 
-	places := linesOfFunctionsThatRun(t, plain)
+	places := linesOfFunctionsThatRun(t, plain, packages)
 	truth := observe(t, plain, places)
 	places = slices.DeleteFunc(places, func(p place) bool { return truth.hits[p] == 0 })
-	ours := compare(t, truth, observe(t, optimised, places), places)
+	keepSteady(truth, observe(t, plain, places))
+	ours = compare(t, truth, observe(t, optimised, places), places)
 	optimised.Options.PlainSites = true
-	listed := compare(t, truth, observe(t, optimised, places), places)
+	listed = compare(t, truth, observe(t, optimised, places), places)
 	t.Logf("variables at %d lines\nby location lists alone: %v\nby the flow of values:   %v", len(places), listed, ours)
+	return ours, listed
+}
 
+func TestOptimisedValuesAgreeWithUnoptimised(t *testing.T) {
 	// Some assignments leave no trace in the code, so none wrong is out of reach.
-	if ours.right < 1000 || 3*ours.wrong > listed.wrong || 10*ours.right < 9*listed.right {
-		t.Error("want under a third as many wrong, and nine tenths as many right")
+	if ours, listed := measure(t, *packages); ours.right < 1000 || 5*ours.wrong > listed.wrong || 10*ours.right < 9*listed.right {
+		t.Error("want under a fifth as many wrong, and nine tenths as many right")
+	}
+}
+
+func TestKnownTrapsOfLocationListsShowNoWrongValue(t *testing.T) {
+	if ours, listed := measure(t, "main"); ours.wrong > 0 || listed.wrong < 6 {
+		t.Error("want none wrong, where the lists have several")
 	}
 }

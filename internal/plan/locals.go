@@ -13,6 +13,8 @@ import (
 // hintLines is how far from a line to look for one where a variable can be read.
 const hintLines = 40
 
+var inDoubt = probes.Note{Code: probes.OptimizedOut, Reason: "the optimiser has moved or merged its assignments, so what debug info names here may be an earlier or a later value"}
+
 // variables returns those at a site, each where its present value is. A generic
 // function's dictionary is among them wherever it survives.
 func (c *compiler) variables(site gobin.LineSite) ([]gobin.Variable, error) {
@@ -99,10 +101,14 @@ func (c *compiler) located(p point, v gobin.Variable, why *probes.Note) []eval.P
 	return c.pieces(p.Func, p.PC, c.storedFloats(p.Func, p.PC, v.Pieces, -c.cfa(p.Func, p.PC)), why)
 }
 
-// hint says that a variable is optimised out, and names the nearest line of
-// the same function at which more of it can be read.
+// hint says why a variable is missing, and names the nearest line of the same
+// function at which more of it can be read.
 func (c *compiler) hint(p point, v gobin.Variable) *probes.Note {
-	here := c.frames(p)[0]
+	here, why := c.frames(p)[0], &optimizedOut
+	listed, _ := c.Binary.SiteVariables(p.LineSite) // they have been read once
+	if slices.ContainsFunc(listed, func(l gobin.Variable) bool { return l.Name == v.Name && readable(l.Pieces) > readable(v.Pieces) }) {
+		why = &inDoubt
+	}
 	for away := 1; away <= hintLines; away++ {
 		for _, line := range []int{here.Line - away, here.Line + away} {
 			if line < v.DeclLine {
@@ -111,11 +117,11 @@ func (c *compiler) hint(p point, v gobin.Variable) *probes.Note {
 			if slices.ContainsFunc(c.variablesOn(p, here.File, line), func(there gobin.Variable) bool {
 				return there.Name == v.Name && there.DeclLine == v.DeclLine && readable(there.Pieces) > readable(v.Pieces)
 			}) {
-				return &probes.Note{Code: probes.OptimizedOut, Reason: fmt.Sprintf("%s; it can be read at line %d", optimizedOut.Reason, line)}
+				return &probes.Note{Code: probes.OptimizedOut, Reason: fmt.Sprintf("%s; it can be read at line %d", why.Reason, line)}
 			}
 		}
 	}
-	return &optimizedOut
+	return why
 }
 
 // readable counts the bytes that a site can read.

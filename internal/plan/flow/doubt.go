@@ -43,6 +43,24 @@ func (q *query) succeeded(v value) bool {
 	return false
 }
 
+// merges reports whether v is one side of a choice that has no name. That may
+// be the variable, as after if ok { kept = v }, or in for i := v; …; i++.
+func (f *Func) merges(v value) bool {
+	if f.merged == nil {
+		f.merged = map[value]bool{}
+		for b, entering := range f.numbering.entering {
+			for place, c := range entering {
+				if c.value == (value{int32(f.graph.Blocks[b].Start), int32(place), true}) && f.numbering.live[b].has(c.place) && len(f.tellers[c.value]) == 0 {
+					for _, operand := range f.operands(c.value) {
+						f.merged[operand] = true
+					}
+				}
+			}
+		}
+	}
+	return f.merged[v] || slices.ContainsFunc(f.unclaimed[v], func(i int) bool { return f.effects[i].selects })
+}
+
 // derives reports whether w is an unclaimed value that comes from v by at most n operations.
 func (q *query) derives(w, v value, n int) bool {
 	if n == 0 || w.inst == atEntry || len(q.tellers[w]) > 0 {
@@ -83,7 +101,8 @@ func (q *query) isLive(v value) bool {
 // future walks on from the site to the variable's next values. carried says
 // that on some path v goes into its join unchanged, so it is still the value.
 // overtaken says that the next may have been assigned already and only be
-// computed late: it is of an earlier line, or a constant, which has none.
+// computed late: it is of an earlier line, or a constant, which has none, or a
+// conditional move, which has the line after its if.
 func (q *query) future(s *story, v value) (carried, overtaken bool) {
 	g := q.graph
 	seen := map[int32]bool{}
@@ -98,7 +117,7 @@ walk:
 				continue
 			}
 			if line := q.lineOf(i); !slices.Contains(own, v) && !slices.Contains(copies, v) {
-				late := line < q.line && line > 0 && !q.steps[int32(i)]
+				late := line < q.line && line > 0 && !q.steps[int32(i)] || line == q.line && q.effects[i].selects
 				constant := q.effects[i].constant || q.insts[i].Slot.Access == code.Stores
 				overtaken = overtaken || late || constant && !q.isLive(v)
 			}
@@ -117,6 +136,11 @@ walk:
 		}
 	}
 	return carried, overtaken
+}
+
+// steppedEarly reports whether v is a loop's i++, made while its body still runs.
+func (q *query) steppedEarly(s *story, v value) bool {
+	return !v.join && q.steps[v.inst] && slices.ContainsFunc(q.inputs(v), func(from value) bool { return from.join && slices.Contains(s.values, from) })
 }
 
 // findSteps marks the instructions of loop headers' lines. A loop's i++ runs

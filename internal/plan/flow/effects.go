@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"iter"
+	"math/bits"
 	"slices"
 	"strings"
 
@@ -26,6 +28,13 @@ func setOf(regs ...int) (s regSet) {
 	return s
 }
 
+func (s regSet) all() iter.Seq[int32] {
+	return func(yield func(int32) bool) {
+		for ; s != 0 && yield(int32(bits.TrailingZeros64(uint64(s)))); s &= s - 1 {
+		}
+	}
+}
+
 // effect is what an instruction does to the registers. Where in doubt, it
 // reads and writes more than it does.
 type effect struct {
@@ -37,6 +46,8 @@ type effect struct {
 	width        int64
 	constant     bool // what it writes depends on nothing
 	dereferences bool // it reads or writes memory
+	stores       bool // it writes there
+	selects      bool // it is a conditional move
 }
 
 func (f *Func) effect(i int) effect {
@@ -149,9 +160,10 @@ func effectAMD64(in gobin.Inst) effect {
 		e.writes |= setOf(from)
 	}
 	if !named {
+		e.stores = e.dereferences
 		return e
 	}
-	e.writes |= setOf(to)
+	e.writes, e.selects = e.writes|setOf(to), strings.HasPrefix(x.Op.String(), "CMOV")
 	_, immediate := x.Args[1].(x86asm.Imm)
 	mem, _ := x.Args[1].(x86asm.Mem)
 	switch {
@@ -201,6 +213,7 @@ func effectARM64(in gobin.Inst) effect {
 		if e.reads, e.writes = setOf(rn, rm), setOf(rd); w&0x1f000000 == 0x1b000000 {
 			e.reads |= setOf(ra)
 		}
+		e.selects = w&0x1fe00000 == 0x1a800000
 	case w&0xffbffc00 == 0x1e204000: // FMOV
 		e = effect{reads: setOf(rn) << firstFloat, writes: setOf(rd) << firstFloat, into: []int{firstFloat + rd}, from: firstFloat + rn, width: 4 << (w >> 22 & 1)}
 	case w&0xff20fc07 == 0x1e202000: // FCMP
@@ -246,7 +259,7 @@ func transferARM64(in gobin.Inst, w uint32) effect {
 			e.into, e.width = moved, in.Slot.Size/int64(len(moved))
 		}
 	default:
-		e.reads |= setOf(moved...)
+		e.reads, e.stores = e.reads|setOf(moved...), true
 	}
 	return e
 }

@@ -36,6 +36,9 @@ type Func struct {
 	stories   map[storyKey]*story
 	steps     map[int32]bool
 	tellers   map[value][]*story
+	merged    map[value]bool
+	purposes  map[lineKey]purpose
+	unclaimed map[value][]int // the arithmetic on each value whose result has no name
 }
 
 // Of analyses a function.

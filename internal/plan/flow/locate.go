@@ -16,9 +16,10 @@ func (f *Func) Locate(site gobin.LineSite, vars []gobin.Variable) []gobin.Variab
 	if f.stories == nil {
 		f.tellStories()
 		f.findSteps()
+		f.readLines()
 	}
 	at, _ := f.index(site.PC)
-	q := query{Func: f, site: site, at: at, now: now, live: f.numbering.liveAt(f.graph, at)}
+	q := query{Func: f, site: site, vars: vars, at: at, now: now, live: f.numbering.liveAt(f.graph, at)}
 	q.line = q.lineOf(at)
 	vars = slices.Clone(vars)
 	for i, v := range vars {
@@ -61,6 +62,7 @@ func (f *Func) Arrived(pc uint64, p gobin.Piece) (gobin.Piece, bool) {
 type query struct {
 	*Func
 	site     gobin.LineSite
+	vars     []gobin.Variable
 	at, line int
 	now      state
 	live     placeSet
@@ -83,8 +85,11 @@ func (q *query) leaf(s *story, listed gobin.Piece) gobin.Piece {
 		return missing
 	}
 	holds := func(place int32) bool { return q.now[place].value == v && int64(q.now[place].width) >= listed.Size }
-	if place, ok := q.numbering.placeOf(listed); ok && holds(place) {
-		return listed
+	if place, ok := q.numbering.placeOf(listed); ok {
+		if holds(place) {
+			return listed
+		}
+		return missing // the list and the code disagree
 	}
 	// A slot that is not read again may hold a pointer that the collector has
 	// forgotten, or one into a stack that has moved.
@@ -102,6 +107,8 @@ func (q *query) current(s *story) (v value, sure bool) {
 	switch {
 	case len(own) == 0 && len(copies) == 1 && s.Scope == 0 && copies[0].inst != atEntry && !q.declaredFrom(s, copies[0]):
 		return v, false // var x T; …; x = y
+	case len(own) == 0 && len(copies) == 1 && (len(s.values) > 1 || !s.Param && q.merges(copies[0])):
+		return v, false // which of its assignments have happened leaves no trace
 	case len(own) == 0 && len(copies) == 1:
 		own, copies = copies, nil // x := y
 	case len(own) != 1:
@@ -111,10 +118,13 @@ func (q *query) current(s *story) (v value, sure bool) {
 	if !v.join && v.inst != atEntry && q.lineOf(int(v.inst)) >= q.line && !q.steps[v.inst] {
 		return v, false // computed ahead of its line
 	}
-	if q.rivalLives(s, v) || q.misnamed(s, v) {
+	if q.rivalLives(s, v) || q.misnamed(s, v) || q.borrowed(s, v) || q.lostAssignment(s, v) {
 		return v, false
 	}
 	carried, overtaken := q.future(s, v)
+	if q.assignedHere(v, carried) || carried && q.steppedEarly(s, v) {
+		return v, false
+	}
 	if carried {
 		return v, true
 	}

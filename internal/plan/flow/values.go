@@ -1,7 +1,6 @@
 package flow
 
 import (
-	"math/bits"
 	"slices"
 
 	"github.com/borescope/borescope/internal/gobin"
@@ -159,8 +158,7 @@ func (n *numbering) apply(s state, i int) {
 	for k, m := range step.moves {
 		moved[k] = cell{s[m.from].value, min(s[m.from].width, m.width)}
 	}
-	for regs := step.writes; regs != 0; regs &= regs - 1 {
-		place := int32(bits.TrailingZeros64(uint64(regs)))
+	for place := range step.writes.all() {
 		s[place] = cell{value{int32(i), place, false}, 8}
 	}
 	for _, place := range step.changed {

@@ -76,6 +76,9 @@ func work() {
 func main() {
 	for in := bufio.NewScanner(os.Stdin); in.Scan(); {
 		work()
+		formats()
+		unseen()
+		traps()
 		fmt.Println("done")
 	}
 }
