@@ -39,6 +39,19 @@ func (f *Func) SPDelta(pc uint64) int {
 	return int(delta)
 }
 
+// SPDeltas is SPDelta for each of the function's instructions, in one pass over the table.
+func (f *Func) SPDeltas(insts []Inst) ([]int32, error) {
+	return get(f.b, func() []int32 {
+		deltas, i := slices.Repeat([]int32{-1}, len(insts)), 0
+		for r := range f.b.table.Func(f.index).SPDeltas().Runs() {
+			for ; i < len(insts) && insts[i].PC < r.End; i++ {
+				deltas[i] = r.Value
+			}
+		}
+		return deltas
+	})
+}
+
 // Unsafe says why the function must not be probed, in words that follow its name, or returns "".
 func (f *Func) Unsafe() string { return f.unsafe }
 

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -24,17 +25,28 @@ func Lines(bin *gobin.Binary, file string, o Options) (_ []probes.Line, err erro
 	if err != nil {
 		return nil, err
 	}
-	lines := make([]probes.Line, 0, len(numbers))
-	for _, n := range numbers {
+	type lineCopy struct {
+		point
+		line *probes.Line
+	}
+	var all []lineCopy
+	lines := make([]probes.Line, len(numbers))
+	for i, n := range numbers {
 		copies, err := c.lineCopies(file, n)
 		if err != nil {
 			return nil, err
 		}
-		line := probes.Line{Line: n, Function: gobin.BaseName(copies[0].Function)}
-		if line.Variables, err = c.describe(copies); err != nil {
+		lines[i] = probes.Line{Line: n, Function: gobin.BaseName(copies[0].Function), Variables: []probes.Variable{}}
+		for _, p := range copies[:min(len(copies), describedCopies)] {
+			all = append(all, lineCopy{p, &lines[i]})
+		}
+	}
+	// A function at a time, since only one is kept analysed.
+	slices.SortStableFunc(all, func(a, b lineCopy) int { return cmp.Compare(a.Func.Entry, b.Func.Entry) })
+	for _, p := range all {
+		if p.line.Variables, err = c.describe(p.line.Variables, p.point); err != nil {
 			return nil, err
 		}
-		lines = append(lines, line)
 	}
 	return lines, nil
 }
@@ -42,9 +54,8 @@ func Lines(bin *gobin.Binary, file string, o Options) (_ []probes.Line, err erro
 // describedCopies bounds the work on a line that is inlined all over.
 const describedCopies = 8
 
-// describe lists the variables at a place. One that any copy can read is readable.
-func (c *compiler) describe(copies []point) ([]probes.Variable, error) {
-	list := []probes.Variable{}
+// describe adds the variables at copies of a place to a list. One that any copy can read is readable.
+func (c *compiler) describe(list []probes.Variable, copies ...point) ([]probes.Variable, error) {
 	for _, p := range copies[:min(len(copies), describedCopies)] {
 		v, err := c.view(c.moveForFloats(p))
 		if err != nil {
@@ -93,7 +104,7 @@ func Variables(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, of str
 		return nil, err
 	}
 	if strings.TrimSpace(of) == "" {
-		return c.describe(copies)
+		return c.describe([]probes.Variable{}, copies...)
 	}
 	return c.fields(copies[0], of)
 }

@@ -29,6 +29,7 @@ func (c *compiler) variables(site gobin.LineSite) ([]gobin.Variable, error) {
 	if err != nil {
 		return nil, err
 	}
+	c.memo.listed[site] = vars
 	located, lossy := f.Locate(site, vars), c.resumesWithoutArguments(site.Func) != 0
 	for i, v := range located {
 		if v.Param && lossy && vars[i].Pieces == nil {
@@ -105,8 +106,7 @@ func (c *compiler) located(p point, v gobin.Variable, why *probes.Note) []eval.P
 // function at which more of it can be read.
 func (c *compiler) hint(p point, v gobin.Variable) *probes.Note {
 	here, why := c.frames(p)[0], &optimizedOut
-	listed, _ := c.Binary.SiteVariables(p.LineSite) // they have been read once
-	if slices.ContainsFunc(listed, func(l gobin.Variable) bool { return l.Name == v.Name && readable(l.Pieces) > readable(v.Pieces) }) {
+	if slices.ContainsFunc(c.memo.listed[p.LineSite], func(l gobin.Variable) bool { return l.Name == v.Name && readable(l.Pieces) > readable(v.Pieces) }) {
 		why = &inDoubt
 	}
 	for away := 1; away <= hintLines; away++ {
@@ -136,7 +136,13 @@ func readable(pieces []gobin.Piece) (n int64) {
 
 // variablesOn returns the variables at another line of a point's function.
 func (c *compiler) variablesOn(p point, file string, line int) []gobin.Variable {
-	sites, _ := c.Binary.LineSites(file, line) // a hint can do without
+	c.flow(p.Func)
+	key := gobin.Frame{File: file, Line: line}
+	sites, ok := c.memo.sites[key]
+	if !ok {
+		sites, _ = c.Binary.LineSites(file, line) // a hint can do without
+		c.memo.sites[key] = sites
+	}
 	i := slices.IndexFunc(sites, func(s gobin.LineSite) bool { return s.Func == p.Func && s.Function == p.Function })
 	if i < 0 {
 		return nil

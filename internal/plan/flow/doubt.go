@@ -105,7 +105,7 @@ func (q *query) isLive(v value) bool {
 // conditional move, which has the line after its if.
 func (q *query) future(s *story, v value) (carried, overtaken bool) {
 	g := q.graph
-	seen := map[int32]bool{}
+	seen := q.unseen()
 walk:
 	for work := []int{q.at}; len(work) > 0; {
 		start := work[0]

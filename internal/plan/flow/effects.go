@@ -66,7 +66,7 @@ func (f *Func) effect(i int) effect {
 	case gobin.Return:
 		e.reads = setOf(arguments[:min(len(arguments), f.resultWords())]...) | allFloats
 	case gobin.Call:
-		callee := f.bin.FuncAt(in.Target)
+		callee := f.callee(i)
 		switch {
 		case callee == nil || callee.ArgsSize < 0:
 			e.reads |= setOf(arguments...) | allFloats

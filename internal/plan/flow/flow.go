@@ -25,15 +25,18 @@ type Func struct {
 	jumps  map[int][]int // the jumps and branches to each instruction
 	tabled bool          // it has a jump table, so any instruction may be a target
 
-	graph *code.Graph
+	graph    *code.Graph
+	spDeltas []int32
 
 	// Once they are asked for.
+	callees   map[uint64]*gobin.Func
 	madeFrom  map[int32][]value
 	frames    map[int][]gobin.Frame
 	effects   []effect
 	histories []gobin.History
 	numbering *numbering
 	stories   map[storyKey]*story
+	seen      []bool
 	steps     map[int32]bool
 	tellers   map[value][]*story
 	merged    map[value]bool
@@ -47,8 +50,11 @@ func Of(bin *gobin.Binary, fn *gobin.Func) (*Func, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Func{bin: bin, fn: fn, insts: insts, amd64: bin.Arch == "amd64", jumps: map[int][]int{}, madeFrom: map[int32][]value{}, frames: map[int][]gobin.Frame{}}
+	f := &Func{bin: bin, fn: fn, insts: insts, amd64: bin.Arch == "amd64", jumps: map[int][]int{}, callees: map[uint64]*gobin.Func{}, madeFrom: map[int32][]value{}, frames: map[int][]gobin.Frame{}}
 	if f.graph, err = bin.Graph(fn); err != nil {
+		return nil, err
+	}
+	if f.spDeltas, err = fn.SPDeltas(insts); err != nil {
 		return nil, err
 	}
 	for i, in := range insts {
@@ -68,6 +74,23 @@ func (f *Func) framesAt(i int) []gobin.Frame {
 		f.frames[i] = f.bin.Frames(f.insts[i].PC)
 	}
 	return f.frames[i]
+}
+
+// callee returns the function that a call names, or nil.
+func (f *Func) callee(i int) *gobin.Func {
+	target := f.insts[i].Target
+	if _, ok := f.callees[target]; !ok {
+		f.callees[target] = f.bin.FuncAt(target)
+	}
+	return f.callees[target]
+}
+
+// unseen returns a set of blocks that is empty, and lasts until the next call.
+func (f *Func) unseen() []bool {
+	if clear(f.seen); f.seen == nil {
+		f.seen = make([]bool, len(f.graph.Blocks))
+	}
+	return f.seen
 }
 
 // target returns where an instruction jumps or branches to within the function.

@@ -17,7 +17,7 @@ type slot struct{ offset, size int64 } // from the CFA
 
 // fromCFA turns an instruction's offset from the stack pointer into one from the CFA.
 func (f *Func) fromCFA(i int, offset int64) int64 {
-	if offset -= int64(f.fn.SPDelta(f.insts[i].PC)); f.amd64 {
+	if offset -= int64(f.spDeltas[i]); f.amd64 {
 		offset -= 8
 	}
 	return offset
@@ -81,7 +81,7 @@ func (f *Func) runsDefers(i int) bool {
 	if f.insts[i].Flow != gobin.Call {
 		return false
 	}
-	callee := f.bin.FuncAt(f.insts[i].Target)
+	callee := f.callee(i)
 	return callee != nil && callee.Name == "runtime.deferreturn"
 }
 
@@ -91,7 +91,7 @@ func (f *Func) outgoing(i int) int64 {
 	if f.runsDefers(i) {
 		return math.MaxInt64 // a recovered panic can resume here, from anywhere in the function
 	}
-	callee := f.bin.FuncAt(f.insts[i].Target)
+	callee := f.callee(i)
 	if callee != nil && callee.ArgsSize >= 0 {
 		return min(0, f.fromCFA(i, int64(callee.ArgsSize)+map[bool]int64{false: 8}[f.amd64]))
 	}

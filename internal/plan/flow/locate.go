@@ -156,7 +156,7 @@ func (q *query) reaching(s *story) (own, copies []value) {
 		own, copies = appendNew(own, o), appendNew(copies, c)
 		return len(o) > 0
 	}
-	seen, unset := map[int32]bool{}, false
+	seen, unset := q.unseen(), false
 	type stretch struct {
 		block int32
 		end   int
