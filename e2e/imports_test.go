@@ -13,7 +13,7 @@ import (
 // A part includes its subfolders. Tests are free.
 var mayImport = map[string][]string{
 	"probes":             {},
-	"server":             {"probes", "store", "web", "internal/catalog", "internal/series", "internal/expr", "internal/near", "internal/wire"},
+	"server":             {"probes", "store", "web", "internal/catalog", "internal/series", "internal/duration", "internal/expr", "internal/near", "internal/wire"},
 	"agent":              {"probes", "bpf", "internal"},
 	"bpf":                {"internal/vm"},
 	"store":              {"probes"},
@@ -24,7 +24,8 @@ var mayImport = map[string][]string{
 	"internal/near":      {},
 	"internal/natstest":  {},
 	"internal/simagent":  {"probes", "internal/catalog", "internal/wire"},
-	"internal/expr":      {"probes"},
+	"internal/expr":      {"probes", "internal/duration"},
+	"internal/duration":  {},
 	"internal/redact":    {"probes"},
 	"internal/plan":      {"probes", "internal/gobin", "internal/catalog", "internal/expr", "internal/near", "internal/redact", "internal/vm"},
 	"internal/vm":        {},

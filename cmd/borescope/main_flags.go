@@ -8,16 +8,24 @@ import (
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
+
+	"github.com/borescope/borescope/internal/duration"
 )
 
-// forgiveTyping makes the flags of a command, and of those below it, take names and numbers as people type them.
+// forgiveTyping makes the flags of a command, and of those below it, take names, numbers and durations as people type them.
 func forgiveTyping(cmd *cobra.Command) {
 	cmd.SetGlobalNormalizationFunc(func(_ *pflag.FlagSet, name string) pflag.NormalizedName {
 		return pflag.NormalizedName(strings.ReplaceAll(strings.ToLower(name), "_", "-"))
 	})
 	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if kind := f.Value.Type(); kind == "int" || kind == "float64" {
+		switch f.Value.Type() {
+		case "int", "float64":
 			f.Value = decimal{f.Value, strings.Contains(f.Usage, "`percent`")}
+		case "duration":
+			f.Value = timeSpan{f.Value}
+			if f.DefValue == "0s" { // which help would show, now that the type is not the library's
+				f.DefValue = "0"
+			}
 		}
 	})
 	for _, child := range cmd.Commands() {
@@ -42,6 +50,17 @@ func (d decimal) Set(text string) error {
 		return errors.New("must be one number")
 	}
 	return d.Value.Set(m[1] + m[2])
+}
+
+// A timeSpan is a flag's duration.
+type timeSpan struct{ pflag.Value }
+
+func (s timeSpan) Set(text string) error {
+	d, err := duration.Parse(text)
+	if err != nil {
+		return err
+	}
+	return s.Value.Set(d.String())
 }
 
 // noArgs is cobra.NoArgs, which would call a stray word an unknown command.

@@ -85,3 +85,14 @@ func TestFlagsAreReadAsPeopleTypeThem(t *testing.T) {
 		}
 	}
 }
+
+func TestDurationFlagsTakeDaysAndWords(t *testing.T) {
+	for text, want := range map[string]string{"7d": "got 168h0m0s", "30 Min": "got 30m0s", "30": "a number and a unit"} {
+		cmd := &cobra.Command{Use: "sample"}
+		lasts := cmd.Flags().Duration("for", 0, "")
+		cmd.RunE = func(*cobra.Command, []string) error { return fmt.Errorf("got %v", *lasts) }
+		if _, stderr := executeSample(t, cmd, "sample", "--for", text); !strings.Contains(stderr, want) {
+			t.Errorf("%q: %q, want %q", text, stderr, want)
+		}
+	}
+}

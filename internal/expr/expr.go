@@ -11,7 +11,10 @@ import (
 	"go/token"
 	"regexp"
 	"strings"
+	"time"
 	"unicode/utf8"
+
+	"github.com/borescope/borescope/internal/duration"
 )
 
 // Limits on what is parsed.
@@ -54,7 +57,7 @@ func parseAt(field, source string, start, end int) (*Expr, error) {
 	e.Root, err = parser.ParseExprFrom(token.NewFileSet(), "", text, parser.SkipObjectResolution)
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 		at := min(list[0].Pos.Offset, len(text))
-		return nil, e.errorAt(at, explain(list[0].Msg, text[at:]))
+		return nil, e.errorAt(at, explain(list[0].Msg, text, at))
 	}
 	if err != nil {
 		return nil, e.errorAt(0, err.Error())
@@ -71,11 +74,27 @@ func parseAt(field, source string, start, end int) (*Expr, error) {
 	return e, nil
 }
 
-var durationUnit = regexp.MustCompile(`^([nuµm]?s|m|h)\b`)
+var withUnits = regexp.MustCompile(`(?:^|[^\w.])((?:[\d.]+\s*\pL+\s*)+)`)
+
+// durationAt returns, in Go, the duration such as 5ms that an offset of text is within, if there is one.
+func durationAt(text string, at int) string {
+	for _, m := range withUnits.FindAllStringSubmatchIndex(text, -1) {
+		if d, err := duration.Parse(text[m[2]:m[3]]); err == nil && m[2] < at && at < m[3] {
+			names := []string{"Hour", "Minute", "Second", "Millisecond", "Microsecond", "Nanosecond"}
+			for i, unit := range []time.Duration{time.Hour, time.Minute, time.Second, time.Millisecond, time.Microsecond, time.Nanosecond} {
+				if d%unit == 0 {
+					return fmt.Sprintf("%d*time.%s", d/unit, names[i])
+				}
+			}
+		}
+	}
+	return ""
+}
 
 // explain rewords the parser's message for the slips that people make when
 // they come from SQL, a shell or a word processor.
-func explain(message, rest string) string {
+func explain(message, text string, at int) string {
+	rest, product := text[at:], durationAt(text, at)
 	word, _, _ := strings.Cut(strings.ToLower(rest), " ")
 	switch {
 	case strings.HasPrefix(rest, "="):
@@ -84,8 +103,8 @@ func explain(message, rest string) string {
 		return "a string takes double quotes"
 	case strings.HasPrefix(rest, "\u00a0"):
 		return "this is a no-break space, as web pages and chat put in; type a plain one"
-	case strings.HasPrefix(message, "expected") && durationUnit.MatchString(rest):
-		return "a duration is a product, as in 50*time.Millisecond or 2*time.Second"
+	case product != "":
+		return "a duration is a product in Go; write " + product
 	case word == "and":
 		return "use && for and"
 	case word == "or":

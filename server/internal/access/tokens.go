@@ -8,6 +8,7 @@ import (
 	"time"
 	"unicode"
 
+	"github.com/borescope/borescope/internal/duration"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/mirror"
 	"github.com/borescope/borescope/server/internal/problem"
@@ -110,9 +111,12 @@ func newToken(ask probes.NewToken) (probes.Token, error) {
 
 // ParseTTL reads how long a token or a probe is to last.
 func ParseTTL(text string) (time.Duration, error) {
-	ttl, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(text, " ", "")))
-	if err != nil || ttl <= 0 {
-		return 0, problem.Invalid("ttl", "ttl is %.40q; write a positive duration in s, m or h, such as 90s, 1h30m or 48h", text)
+	ttl, err := duration.Parse(text)
+	switch {
+	case err != nil:
+		return 0, problem.Invalid("ttl", "ttl is %.40q; %v", text, err)
+	case ttl <= 0:
+		return 0, problem.Invalid("ttl", "ttl is %.40q; it must be more than zero", text)
 	}
 	return ttl, nil
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/borescope/borescope/internal/duration"
 	"github.com/borescope/borescope/server/internal/problem"
 	"github.com/borescope/borescope/server/internal/registry"
 	"github.com/borescope/borescope/server/internal/related"
@@ -80,14 +81,14 @@ func (c *call) relatedQuery() (q related.Query, err error) {
 		q.Within = goroutineWindow
 	}
 	// A plus that was not escaped arrives as a space.
-	around, within := strings.ToUpper(strings.ReplaceAll(c.query("around"), " ", "+")), strings.ToLower(c.query("within"))
+	around, within := strings.ToUpper(strings.ReplaceAll(c.query("around"), " ", "+")), c.query("within")
 	if around == "" && q.TraceID != "" {
 		q.Around, q.Within = time.Now(), anyTime
 	} else if q.Around, err = time.Parse(time.RFC3339, around); err != nil || q.Around.Year() < 2000 || q.Around.Year() > 2150 {
 		return q, problem.Invalid("around", "around is %.40q; it must be a time such as 2026-01-02T03:04:05Z", c.query("around"))
 	}
 	if within != "" {
-		if q.Within, err = time.ParseDuration(within); err != nil || q.Within <= 0 {
+		if q.Within, err = duration.Parse(within); err != nil || q.Within <= 0 {
 			return q, problem.Invalid("within", "within is %.40q; it must be a duration such as 5s", within)
 		}
 	}
