@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -86,6 +87,30 @@ func TestTheDocumentIsValidAndHasEveryRoute(t *testing.T) {
 	slices.Sort(documented)
 	if !slices.Equal(served, documented) {
 		t.Errorf("served:     %v\ndocumented: %v", served, documented)
+	}
+}
+
+func TestAnyFieldOfAPatchMayBeNull(t *testing.T) {
+	r := newRig(t)
+	r.newAgent("a", shop(1)).connect()
+	id := r.create(nil).ID
+	schema := document().Paths.Value("/probes/{id}").Patch.RequestBody.Value.Content.Get("application/json").Schema.Value
+	var patches []map[string]any
+	for name := range schema.Properties {
+		patches = append(patches, map[string]any{name: nil})
+	}
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[probes.Limits]()) {
+		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+		if schema.Properties["limits"].Value.Properties[name] == nil {
+			t.Errorf("the document's patch lacks limits.%s", name)
+		}
+		patches = append(patches, map[string]any{"limits": map[string]any{name: nil}})
+	}
+	for _, patch := range patches {
+		if err := schema.VisitJSON(patch); err != nil {
+			t.Errorf("the document refuses %v: %v", patch, err)
+		}
+		r.patch(id, patch)
 	}
 }
 

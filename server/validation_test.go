@@ -38,6 +38,17 @@ func TestAProbeGetsItsDefaultsAndItsPlaceInFull(t *testing.T) {
 	}
 }
 
+func TestATTLIsReadAndKeptAsItWasTyped(t *testing.T) {
+	r := newRig(t)
+	r.newAgent("a", shop(1)).connect()
+	if p := r.create(obj{"ttl": "2 Days"}); p.TTL != "2 Days" || p.ExpiresAt.Sub(p.CreatedAt) != 48*time.Hour {
+		t.Errorf("got %+v", p)
+	}
+	if token := r.token(probes.NewToken{Role: probes.RoleViewer, TTL: "90d"}); token.ExpiresAt.Sub(token.CreatedAt) != 2160*time.Hour {
+		t.Errorf("got %+v", token)
+	}
+}
+
 func TestRefusalsNameTheirCause(t *testing.T) {
 	r := newRig(t)
 	ancient := probes.Process{PID: 2, Service: "ancient", Unavailable: &probes.Note{Code: probes.NoDebugInfo, Reason: "built by Go 1.12"}}
@@ -67,7 +78,8 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 		{spec(obj{"at": "exit"}), 422, "invalid", `"exit"`, ""},
 		{spec(obj{"allow": []string{"unsafe_abi"}}), 422, "invalid", `"unsafe_abi"`, ""},
 		{spec(obj{"ttl": "soon"}), 422, "invalid", `"soon"`, ""},
-		{spec(obj{"ttl": "721h"}), 422, "invalid", "720h", ""},
+		{spec(obj{"ttl": "721h"}), 422, "invalid", "720h (30 days); you can extend", ""},
+		{spec(obj{"ttl": "0 days"}), 422, "invalid", "more than zero", ""},
 		{spec(obj{"limits": obj{"rate": 10_001}}), 422, "invalid", "limits.rate", ""},
 		{spec(obj{"limits": obj{"snapshots": 1_000_001}}), 422, "invalid", "1000000", ""},
 		{spec(obj{"limits": obj{"burst": 0}}), 422, "invalid", "limits.burst", ""},

@@ -276,7 +276,7 @@ paths:
         - {name: pid, in: query, schema: {type: integer}}
         - {name: goroutine, in: query, schema: {type: integer}}
         - {name: around, in: query, schema: {type: string, format: date-time}, description: "Without it a trace is sought at any time, which is slower"}
-        - {name: within, in: query, schema: {type: string}, description: "A Go duration, each side of around: 10m for a trace, 5s for a goroutine"}
+        - {name: within, in: query, schema: {type: string}, description: "A duration, each side of around: 10m for a trace, 5s for a goroutine"}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursor"}
       responses:

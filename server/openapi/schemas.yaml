@@ -51,7 +51,7 @@ components:
         log: {type: string}
         metric: {$ref: "#/components/schemas/Metric"}
         limits: {$ref: "#/components/schemas/Limits"}
-        ttl: {type: string, description: "A Go duration: 1h by default"}
+        ttl: {type: string, description: "A duration, such as 90s, 30 min or 7d: 1h by default"}
         paused: {type: boolean}
     Metric:
       description: "Makes a probe aggregate its hits, and take no snapshots"
@@ -89,13 +89,26 @@ components:
     Patch:
       type: object
       properties:
-        at: {type: string, enum: [call, entry], nullable: true}
+        at: {type: string, enum: [call, entry, null], nullable: true}
         allow: {type: array, items: {type: string, enum: [no_target, inlined, already_traced]}, nullable: true}
         when: {type: string, nullable: true}
         watch: {type: array, items: {type: string}, nullable: true}
         log: {type: string, nullable: true}
-        limits: {$ref: "#/components/schemas/Limits"}
-        ttl: {type: string, nullable: true, description: "A Go duration: 1h by default"}
+        limits:
+          description: "As in Limits. A null restores one default, or all"
+          type: object
+          nullable: true
+          properties:
+            rate: {type: number, nullable: true}
+            burst: {type: integer, nullable: true}
+            snapshots: {type: integer, nullable: true}
+            depth: {type: integer, nullable: true}
+            items: {type: integer, nullable: true}
+            string: {type: integer, nullable: true}
+            cpu_budget: {type: number, nullable: true}
+            instances: {type: integer, nullable: true}
+            fleet_rate: {type: number, nullable: true}
+        ttl: {type: string, nullable: true, description: "A duration, such as 90s, 30 min or 7d: 1h by default"}
         paused: {type: boolean, nullable: true}
     Counts:
       type: object
@@ -308,7 +321,7 @@ components:
       properties:
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
-        ttl: {type: string, description: "A Go duration. Without it the token does not expire"}
+        ttl: {type: string, description: "A duration, such as 12h or 90d. Without it the token does not expire"}
         services: {type: array, items: {type: string}, description: "The only services that a viewer or a prober may see"}
         host: {type: string, description: "The only name that an agent may take"}
     Token:

@@ -72,7 +72,7 @@ func (a *API) file(c *call) (*catalog.Catalog, string, error) {
 		return nil, "", err
 	}
 	if c.query("file") == "" {
-		return nil, "", problem.Invalid("file", "name a file of the build, as ?file=")
+		return nil, "", problem.Invalid("file", "file is empty; name a file of the build")
 	}
 	file, refusal := cat.ResolveFile(c.query("file"))
 	switch {

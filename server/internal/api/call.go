@@ -130,7 +130,7 @@ func (a *API) explain(c *call, err error) *problem.Error {
 		return &problem.Error{Status: http.StatusUnprocessableEntity, Refusal: *refusal}
 	}
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return problem.New(http.StatusRequestEntityTooLarge, "too_large", "the body is over the limit of %d bytes", tooLarge.Limit)
+		return problem.New(http.StatusRequestEntityTooLarge, "too_large", "the request is over the limit of %d bytes", tooLarge.Limit)
 	}
 	switch {
 	case errors.Is(err, store.ErrCursor):

@@ -17,7 +17,7 @@ func (a *API) getSeries(c *call) error {
 		return err
 	}
 	if rec.Metric == nil {
-		return problem.NotFound("probe %s has no metric; it takes snapshots, at /probes/%[1]s/snapshots", rec.ID)
+		return problem.NotFound("probe %s has no metric; read its snapshots instead", rec.ID)
 	}
 	return c.reply(http.StatusOK, a.Registry.Aggregate(rec))
 }

@@ -107,7 +107,7 @@ func (b *Builds) Catalog(ctx context.Context, build string) (*catalog.Catalog, e
 
 // Missing is the error for a build that is not known.
 func Missing(build string) error {
-	return problem.NotFound("there is no build %.64q; GET /processes lists those that run", build)
+	return problem.NotFound("there is no build %.64q; the list of processes has those that run", build)
 }
 
 // Ask puts a request to an agent that runs its build. A refusal is an error.

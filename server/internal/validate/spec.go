@@ -34,7 +34,7 @@ func Tidy(s *probes.Spec) (time.Duration, error) {
 	}
 	ttl, err := access.ParseTTL(s.TTL)
 	if err == nil && ttl > maxTTL {
-		err = problem.Invalid("ttl", "ttl is %s, and the limit is %.0fh; PATCH it to extend a probe", s.TTL, maxTTL.Hours())
+		err = problem.Invalid("ttl", "ttl is %.40s, and the limit is %.0fh (%.0f days); you can extend a probe later", s.TTL, maxTTL.Hours(), maxTTL.Hours()/24)
 	}
 	return ttl, err
 }
