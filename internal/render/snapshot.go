@@ -94,7 +94,11 @@ func (p *painter) variable(b *strings.Builder, mark string, v *probes.Value) {
 	n.fold(b, 2, p.Width)
 	b.WriteString("\n")
 	for _, wrapped := range v.Chain {
-		fmt.Fprintf(b, "    %s %s\n", p.Paint(Dim, "wraps ("+wrapped.Type+")"), p.Paint(Red, fmt.Sprintf("%q", wrapped.Display)))
+		b.WriteString("    " + p.Paint(Dim, "wraps ("+wrapped.Type+")"))
+		if wrapped.Display != "" { // only its Error method knows the text of a program's own error
+			b.WriteString(" " + p.Paint(Red, fmt.Sprintf("%q", wrapped.Display)))
+		}
+		b.WriteString("\n")
 	}
 }
 
