@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
 
 	"go.yaml.in/yaml/v3"
 
@@ -91,6 +92,9 @@ func keyOf(n *yaml.Node, key string) *yaml.Node {
 
 // fieldOf returns no type for a field that is to be left out.
 func fieldOf(t reflect.Type, key, path string) (string, reflect.Type, error) {
+	if strings.Contains(key, ":\u00a0") || t.Kind() == reflect.Map && strings.Contains(key, "\u00a0") {
+		return "", nil, fmt.Errorf("%.60q has a no-break space where YAML takes a plain one", key)
+	}
 	if t.Kind() == reflect.Map {
 		return key, t.Elem(), nil
 	}
@@ -180,6 +184,8 @@ func (f *file) text(n *yaml.Node, path string) (string, error) {
 		return "", mistake(n, "%s must be text; if it is, put it in single quotes", path)
 	case strings.HasPrefix(source, "!") && !strings.HasPrefix(source, "!!str "), n.Value == "" && plain && n.Anchor != "":
 		return "", mistake(n, "%s starts with %c, which is special in YAML; put it in single quotes", path, cmp.Or(source, "&")[0])
+	case path == "file" && strings.ContainsFunc(strings.TrimSpace(n.Value), unicode.IsControl): // as "C:\temp\new.go" has
+		return "", mistake(n, "file is %.60q, with a control character; %s", n.Value, backslashAdvice)
 	case plain && path == "log" && cutShort.MatchString(strings.TrimPrefix(source, n.Value)):
 		return "", mistake(n, "log has a #, which starts a comment in YAML; put it in single quotes")
 	}

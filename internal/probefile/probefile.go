@@ -45,8 +45,9 @@ func Read(r io.Reader) ([]Probe, error) {
 	case !utf8.Valid(raw) || strings.Contains(string(raw), "\x00"):
 		return nil, errors.New("it is not text in UTF-8; save it as that")
 	}
-	text := asYAML(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw)))
-	f := &file{}
+	text := strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(raw))
+	text = asYAML(layout.ReplaceAllStringFunc(text, func(s string) string { return strings.ReplaceAll(s, "\u00a0", " ") }))
+	f := &file{json: startsAsJSON.MatchString(text)}
 	for line := range strings.SplitSeq(text, "\n") {
 		f.lines = append(f.lines, []rune(line))
 	}
@@ -67,7 +68,14 @@ func Read(r io.Reader) ([]Probe, error) {
 	return f.probes, nil
 }
 
+var (
+	// layout is a line up to its value, where web pages and chat put no-break spaces.
+	layout       = regexp.MustCompile(`(?m)^[-\t \x{a0}]*(?:"?[\w.-]+"?:[ \x{a0}]*)?`)
+	startsAsJSON = regexp.MustCompile(`^(?:--- |\s)*[{\[/]`)
+)
+
 type file struct {
+	json   bool     // so tabs may indent it
 	lines  [][]rune // as YAML counts columns
 	probes []Probe
 	values int
@@ -108,17 +116,20 @@ var (
 func asYAML(text string) string {
 	rewrite := func(literal func(string) string) string {
 		return stringOrNote.ReplaceAllStringFunc(text, func(match string) string {
-			var s string
 			if match[0] != '"' {
 				return strings.Repeat("\n", strings.Count(match, "\n"))
-			} else if json.Unmarshal([]byte(match), &s) != nil {
-				return match
 			}
-			return literal(s)
+			return literal(match)
 		})
 	}
 	shape := strings.TrimSpace(trailingComma.ReplaceAllString(rewrite(func(string) string { return `""` }), "$1"))
-	converted := strings.ReplaceAll(rewrite(strconv.QuoteToASCII), "\t", " ")
+	converted := strings.ReplaceAll(rewrite(func(literal string) string {
+		var s string
+		if json.Unmarshal([]byte(literal), &s) != nil {
+			return literal
+		}
+		return strconv.QuoteToASCII(s)
+	}), "\t", " ")
 	if json.Valid([]byte(shape)) {
 		return converted
 	}
@@ -133,15 +144,21 @@ func asYAML(text string) string {
 var (
 	needsQuotes = regexp.MustCompile(`(?i)^[\s-]*(?:when|log|function|function_pattern)\s*:\s+(?:[!{\[*&%@` + "`" + `]|[^'"].*:\s|["'].*["']\s*[^\s#])`)
 	tabbed      = regexp.MustCompile(`^ *\t\s*[^\s#]`)
-	pastedSpace = regexp.MustCompile(`^ *\x{a0}|:\x{a0}`)
+	pastedSpace = regexp.MustCompile(`[:,]\x{a0}`)
+	badEscape   = regexp.MustCompile(`unknown escape|escape code|hexdecimal number`) // as the library spells it
 )
+
+const backslashAdvice = `in double quotes a backslash starts an escape; write each as \\, or in a path as /`
 
 // explain adds the likely cause to an error of syntax, whose line is often not the one at fault.
 func (f *file) explain(err error) error {
 	text := strings.TrimPrefix(err.Error(), "yaml: ")
+	if badEscape.MatchString(text) {
+		return fmt.Errorf("%s\n%s", text, backslashAdvice)
+	}
 	for i, runes := range f.lines {
 		switch line := string(runes); {
-		case tabbed.MatchString(line):
+		case !f.json && tabbed.MatchString(line):
 			return fmt.Errorf("%s\nline %d is indented with a tab, and YAML takes spaces", text, i+1)
 		case strings.HasPrefix(line, "```"):
 			return fmt.Errorf("%s\nline %d is a Markdown fence; remove it", text, i+1)

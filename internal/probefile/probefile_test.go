@@ -29,18 +29,21 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(clean)
 	for name, text := range map[string]string{
 		"clean": clean, "BOM": "\ufeff" + clean, "UTF-16": utf16, "CRLF": edit("\n", "\r\n"),
-		"comments":       "# why\n---\n" + edit("\n", " # note\n") + "---\n# no more\n",
-		"quoted":         edit("10", `"10"`, "0.5", `' 0.5 '`, "true", `"TRUE"`),
-		"spelt":          edit("10", "010", "0.5", "5e-1", "true", "yes"),
-		"capitals":       edit("target", "Target", "line", "LINE"),
-		"one watch":      edit("[qty]", "qty"),
-		"empty fields":   clean + "when:\nlog: ~\n",
-		"a block":        edit("cart.go", "|\n  cart.go"),
-		"under probes":   "probes:\n- " + edit("\n", "\n  "),
-		"JSON":           want,
-		"JSON with tabs": "\ufeff[\r\n\t" + strings.ReplaceAll(want, ",", ",\r\n\t") + "\r\n]",
-		"JSON, edited":   "// \"why\n/* and\nmore */" + strings.ReplaceAll(want, "true,", "true, // 'note\n")[:len(want)+9] + ",}",
-		"as served":      `{"id":"x","state":"active","counts":{"hits":1},` + want[1:],
+		"comments":          "# why\n---\n" + edit("\n", " # note\n") + "---\n# no more\n",
+		"quoted":            edit("10", `"10"`, "0.5", `' 0.5 '`, "true", `"TRUE"`),
+		"spelt":             edit("10", "010", "0.5", "5e-1", "true", "yes"),
+		"capitals":          edit("target", "Target", "line", "LINE"),
+		"no-break spaces":   edit(" ", "\u00a0"),
+		"the same, listed":  "-\u00a0" + edit("\n  ", "\n\u00a0 \u00a0 ", "\n", "\n\u00a0 "),
+		"the same, in JSON": strings.ReplaceAll(want, ",", ",\n\u00a0\u00a0"),
+		"one watch":         edit("[qty]", "qty"),
+		"empty fields":      clean + "when:\nlog: ~\n",
+		"a block":           edit("cart.go", "|\n  cart.go"),
+		"under probes":      "probes:\n- " + edit("\n", "\n  "),
+		"JSON":              want,
+		"JSON with tabs":    "\ufeff[\r\n\t" + strings.ReplaceAll(want, ",", ",\r\n\t") + "\r\n]",
+		"JSON, edited":      "// \"why\n/* and\nmore */" + strings.ReplaceAll(want, "true,", "true, // 'note\n")[:len(want)+9] + ",}",
+		"as served":         `{"id":"x","state":"active","counts":{"hits":1},` + want[1:],
 	} {
 		if got, err := read(text); got != want || err != nil {
 			t.Errorf("%s: %s, %v", name, got, err)
@@ -83,6 +86,9 @@ func TestMistakesHaveALineAndACause(t *testing.T) {
 		"when: *p > 3":                        "single quotes",
 		"target:\n\tservice: shop":            "line 2 is indented with a tab",
 		"```yaml\nwhen: a\n```":               "line 1 is a Markdown fence",
+		"target: {labels: {a:\u00a0b}}":       "no-break space",
+		`file: "C:\Users\cart.go"`:            "a backslash",
+		`{"file": "C:\temp\new.go"}`:          "a backslash",
 		"log: caf\xe9":                        "UTF-8",
 		"&a {<<: *a}":                         "anchor",
 		"{" + strings.Repeat("a,", 257) + "}": "limit of 256 fields",
@@ -92,6 +98,18 @@ func TestMistakesHaveALineAndACause(t *testing.T) {
 	} {
 		if got, err := read(text); err == nil || !strings.Contains(err.Error(), says) {
 			t.Errorf("%.60q: %.60s, %v; want %q", text, got, err, says)
+		}
+	}
+}
+
+func TestTabsAreNotBlamedInJSON(t *testing.T) {
+	for text, says := range map[string]string{
+		"{\n\t\"line\": 4,\n\t\"file\": \"C:\\src\\cart.go\"\n}": "line 3: found unknown escape character\nin double quotes a backslash",
+		"// why\n{\n\t\"file\": \"C:\\src\\cart.go\"\n}":         "a backslash",
+		"{\n\t\"file\": \"a.go\"\n\t\"line\": 4\n}":              "expected ','",
+	} {
+		if _, err := read(text); err == nil || !strings.Contains(err.Error(), says) || strings.Contains(err.Error(), "tab") {
+			t.Errorf("%q: %v; want %q", text, err, says)
 		}
 	}
 }
