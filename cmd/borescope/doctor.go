@@ -121,7 +121,7 @@ func (f *findings) checkServer(ctx context.Context, server *clientFlags) {
 		f.fail("server", detail, mend)
 		return
 	}
-	f.ok("server", fmt.Sprintf("%s knows the token as %s, with the %s role", server.server, caller.Name, caller.Role))
+	f.ok("server", fmt.Sprintf("%s knows the token as %s, with the %s role", c.Server(), caller.Name, caller.Role))
 	if len(agents) == 0 {
 		f.warn("agents", "none is connected", "Run borescope agent on each host, and read its log if it does not appear.")
 		return

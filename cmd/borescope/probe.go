@@ -62,15 +62,17 @@ func (f *clientFlags) explain(err error) error {
 		cause = request.Err
 	}
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
-	_, unreached := errors.AsType[*net.OpError](err)
+	network, unreached := errors.AsType[*net.OpError](err)
 	if (failed || untrusted || unreached) && !errors.Is(err, context.Canceled) {
 		hint := "check that it runs, and --server or BORESCOPE_SERVER"
 		if errors.As(err, new(x509.HostnameError)) {
 			hint = "call it by a name that its certificate has"
 		} else if untrusted {
 			hint = "name the certificate that signed it with --tls-ca"
+		} else if failed && request.Op != "Get" && (!unreached || network.Op != "dial") {
+			hint = "it may have made the change; look before you try again"
 		}
-		return fmt.Errorf("cannot reach the server at %s: %w\n%s", f.server, cause, hint)
+		return fmt.Errorf("cannot reach the server at %s: %w\n%s", strings.Join(f.servers, " or "), cause, hint)
 	}
 	return err
 }

@@ -92,7 +92,7 @@ func probeShowCommand(server *clientFlags) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if err := showProbe(cmd.OutOrStdout(), &p, instances, strings.TrimRight(server.server, "/")); err != nil || p.Metric == nil {
+			if err := showProbe(cmd.OutOrStdout(), &p, instances, c.Server()); err != nil || p.Metric == nil {
 				return err
 			}
 			return showSeries(cmd, c, p.ID)

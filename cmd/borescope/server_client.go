@@ -17,7 +17,7 @@ import (
 
 // clientFlags are those of every command that calls a server.
 type clientFlags struct {
-	server   string
+	servers  []string
 	ca       string
 	insecure bool
 	json     bool
@@ -29,24 +29,32 @@ const defaultServerURL = "http://127.0.0.1:7070"
 var pastedRoute = regexp.MustCompile(`/((api/v1|probes|snapshots)(/.*)?)?$`)
 
 func (f *clientFlags) register(flags *pflag.FlagSet) {
-	flags.StringVar(&f.server, "server", defaultServerURL, "the server's `URL`; the token is BORESCOPE_TOKEN")
+	flags.StringArrayVar(&f.servers, "server", []string{defaultServerURL}, "a server's `URL` (repeats, for failover); the token is BORESCOPE_TOKEN")
 	flags.StringVar(&f.ca, "tls-ca", "", "trust the certificates in this PEM `file` in place of the system's")
 	flags.BoolVar(&f.insecure, "insecure-http", false, "allow clear text to a server that is not on loopback")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
 }
 
-func (f *clientFlags) connect() (*client.Client, error) {
-	// BORESCOPE_SERVER may list several for an agent, and any one will do.
-	server, _, _ := strings.Cut(f.server, ",")
-	u, err := url.Parse(strings.TrimSpace(server))
+// serverURL checks one server's URL, and cuts a link down to it.
+func (f *clientFlags) serverURL(typed string) (string, error) {
+	u, err := url.Parse(typed)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
-		return nil, usagef("--server is %q; write a URL such as %s", server, defaultServerURL)
+		return "", usagef("--server is %q; write a URL such as %s", typed, defaultServerURL)
 	}
-	u.Path, u.RawPath, u.RawQuery, u.Fragment = pastedRoute.ReplaceAllString(u.Path, ""), "", "", ""
-	f.server = u.String()
+	u.Path, u.RawPath, u.RawQuery, u.Fragment = strings.TrimRight(pastedRoute.ReplaceAllString(u.Path, ""), "/"), "", "", ""
 	loopback := strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback()
 	if u.Scheme == "http" && !loopback && !f.insecure {
-		return nil, usagef("%s would carry the token in clear text; use https://, or pass --insecure-http", u)
+		return "", usagef("%s would carry the token in clear text; use https://, or pass --insecure-http", u)
+	}
+	return u.String(), nil
+}
+
+func (f *clientFlags) connect() (_ *client.Client, err error) {
+	f.servers = strings.Split(strings.Trim(strings.Join(f.servers, ","), ", "), ",")
+	for i, typed := range f.servers {
+		if f.servers[i], err = f.serverURL(strings.TrimSpace(typed)); err != nil {
+			return nil, err
+		}
 	}
 	token := tokenFromEnv("BORESCOPE_TOKEN")
 	if token == "" {
@@ -56,7 +64,7 @@ func (f *clientFlags) connect() (*client.Client, error) {
 	if err != nil {
 		return nil, err
 	}
-	return client.New(f.server, token, config), nil
+	return client.New(f.servers[0], token, config, f.servers[1:]...), nil
 }
 
 func printJSON(w io.Writer, value any) error { return render.JSON(w, value, "  ") }

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"net/http/httptest"
 	"os"
 	"slices"
 	"strings"
@@ -108,6 +109,10 @@ func TestMistakesNameTheirCause(t *testing.T) {
 			t.Errorf("with %s: %s", link, c.Stderr())
 		}
 	}
+	gone := httptest.NewServer(nil)
+	gone.Close()
+	run(r, 0, "token", "add", "spare", "--server", gone.URL+", "+r.URL)
+	run(r, 0, "ps", "--server", r.URL, "--server", gone.URL)
 	r.Server.Stop()
 	for _, command := range []string{"ps", "tail", "token list", "token add a", "token rm a", "backup " + r.Path("backup")} {
 		_, stderr := run(r, 1, strings.Fields(command)...)

@@ -14,6 +14,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/borescope/borescope/internal/wire"
@@ -22,17 +23,21 @@ import (
 
 // Client is safe for concurrent use.
 type Client struct {
-	server wire.Endpoint
-	http   *http.Client
+	servers []string
+	current atomic.Int64 // indexes servers
+	token   string
+	tls     *tls.Config
+	http    *http.Client
 }
 
-// New returns a client of the server at an http:// or https:// URL. config may be nil.
-func New(server, token string, config *tls.Config) *Client {
+// New returns a client of the server at an http:// or https:// URL with no slash
+// at its end, which fails over to any replicas. config may be nil.
+func New(server, token string, config *tls.Config, replicas ...string) *Client {
 	transport := http.DefaultTransport.(*http.Transport).Clone()
 	transport.TLSClientConfig = config.Clone()
 	transport.ResponseHeaderTimeout = 15 * time.Minute // an agent may take long over a debug file
 	return &Client{
-		server: wire.Endpoint{URL: strings.TrimRight(server, "/"), Token: token, TLS: config},
+		servers: append([]string{server}, replicas...), token: token, tls: config,
 		http: &http.Client{
 			Transport: transport,
 			// The API never redirects, and following one would turn a POST into a GET.
@@ -65,11 +70,15 @@ func failure(resp *http.Response) error {
 
 // send hands read the body of an answer that is a success.
 func (c *Client) send(ctx context.Context, method, path, contentType string, body io.Reader, read func(io.Reader) error) error {
-	req, err := http.NewRequestWithContext(ctx, method, c.server.URL+"/api/v1"+path, body)
+	server, err := c.pick(ctx)
 	if err != nil {
 		return err
 	}
-	req.Header.Set("Authorization", "Bearer "+c.server.Token)
+	req, err := http.NewRequestWithContext(ctx, method, server+"/api/v1"+path, body)
+	if err != nil {
+		return err
+	}
+	req.Header.Set("Authorization", "Bearer "+c.token)
 	if body != nil {
 		req.Header.Set("Content-Type", contentType)
 	}

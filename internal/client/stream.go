@@ -28,9 +28,13 @@ const silence = time.Minute
 // Stream hands fn the frames of a probe, or with "" of all probes, until fn
 // returns an error, the connection breaks or ctx ends. It returns which.
 func (c *Client) Stream(ctx context.Context, probe string, fn func(Frame) error) error {
-	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, TLSClientConfig: c.server.TLS, HandshakeTimeout: 30 * time.Second}
-	address := "ws" + strings.TrimPrefix(c.server.URL, "http") + "/api/v1/stream?probe=" + url.QueryEscape(probe)
-	ws, resp, err := dialer.DialContext(ctx, address, http.Header{"Authorization": {"Bearer " + c.server.Token}})
+	server, err := c.pick(ctx)
+	if err != nil {
+		return err
+	}
+	dialer := websocket.Dialer{Proxy: http.ProxyFromEnvironment, TLSClientConfig: c.tls, HandshakeTimeout: 30 * time.Second}
+	address := "ws" + strings.TrimPrefix(server, "http") + "/api/v1/stream?probe=" + url.QueryEscape(probe)
+	ws, resp, err := dialer.DialContext(ctx, address, http.Header{"Authorization": {"Bearer " + c.token}})
 	if resp != nil {
 		defer func() { _ = resp.Body.Close() }()
 	}
