@@ -170,8 +170,10 @@ func TestSearchPutsOwnCodeFirst(t *testing.T) {
 	if total != 2 || !slices.Equal(files, []File{{File: "/go/src/net/http/server.go"}}) {
 		t.Errorf("the second page of files is %v of %d", files, total)
 	}
-	if files, _ = shop().SearchFiles(Query{Text: "\t/ci/cart.go:41 +0x1d", Limit: 5}); !slices.Equal(files, []File{{cartFile, true, 41}}) {
-		t.Errorf("a pasted frame finds %v", files)
+	for _, text := range []string{"\t/ci/cart.go:41 +0x1d", "cart:41", "shop/Cart: 41"} {
+		if files, _ = shop().SearchFiles(Query{Text: text, Limit: 5}); !slices.Equal(files, []File{{cartFile, true, 41}}) {
+			t.Errorf("%q finds %v", text, files)
+		}
 	}
 }
 

@@ -15,6 +15,7 @@ var (
 	// FILE:LINE, also as compilers, tracebacks, editors and code hosts write it.
 	fileAndLine = regexp.MustCompile(`(?i)^(?:at\s+|\()?(.+?\.\w{1,5})["']?\s*(?::|(?:\?\S*)?#L|,?\s+line\s)\s*(\d+)(?:[\s:),.;-].*)?$`)
 	noColon     = regexp.MustCompile(`\.go[\s(]+(\d+)\)?$`) // after any other name, that is an argument
+	noExtension = regexp.MustCompile(`^((?:\S*[/\\])?[\pL\pN_-]+)\s*:\s*(\d+)$`)
 	sourceFile  = regexp.MustCompile(`(?i)\.go\s*(:.*)?$`)
 
 	createdBy   = regexp.MustCompile(`^created by\s+|\s+in goroutine \d+$|\s*\+0x[0-9a-fA-F]+$`)
@@ -35,7 +36,7 @@ func ParsePlace(text string) (probes.Spec, error) {
 	// A traceback gives a frame two lines, of which the second says more.
 	lines := strings.Split(trim(text), "\n")
 	text = trim(lines[len(lines)-1])
-	m := fileAndLine.FindStringSubmatch(noColon.ReplaceAllString(text, ".go:$1"))
+	m := fileAndLine.FindStringSubmatch(noExtension.ReplaceAllString(noColon.ReplaceAllString(text, ".go:$1"), "$1.go:$2"))
 	switch {
 	case text == "":
 		return probes.Spec{}, errors.New("the place is empty; give a function, such as Cart.Add, or FILE:LINE")

@@ -39,6 +39,39 @@ shop.(*Shop).Checkout(0xc0)\n\t/ci/internal/demo/shop/checkout.go:${line} +0x1d\
   await expect(rows(page).first()).toBeVisible();
 });
 
+test("a probe is placed and edited by keyboard, and the focus stays with it", async ({ page, demo }) => {
+  await signIn(page, demo);
+  const line = lineOf("internal/demo/shop/checkout.go", "cart.Total(coupon)");
+  await find(page, `checkout:${line}`);
+  await expect(page.locator(".cm-line.here")).toContainText("cart.Total(coupon)");
+
+  await page.goto(`${demo.url}/services/shop?function=Shipping.Quote`);
+  await page.getByRole("button", { name: "Place probe" }).press("Enter");
+  await expect(page).toHaveURL(/\/probes\//);
+  await expect(page.getByRole("heading", { level: 1 })).toBeFocused();
+  const condition = page.getByRole("textbox", { name: "Condition" });
+  for (const [when, name] of [
+    ["grams > 1", "Apply"],
+    ["grams > 2", "Discard"],
+  ]) {
+    await condition.fill(when);
+    await page.getByRole("button", { name }).press("Enter");
+    await expect(page.getByRole("form", { name: "Probe" })).toBeFocused();
+    await page.keyboard.press("Tab");
+    await expect(condition).toBeFocused();
+  }
+
+  for (const [typed, offered] of [
+    ["erro", "errors.Is"],
+    ["errors.", "Is"],
+    ["err.", "Error()"],
+  ]) {
+    await condition.clear();
+    await condition.pressSequentially(typed);
+    await expect(page.locator(".cm-completionLabel").getByText(offered, { exact: true })).toBeVisible();
+  }
+});
+
 test("a probe with no data says why, and is paused and removed", async ({ page, demo }) => {
   const { id } = await demo.api("POST", "/probes", { ...quote, when: "grams < 0" });
   await signIn(page, demo, `/probes/${id}`);

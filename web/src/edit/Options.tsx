@@ -97,7 +97,7 @@ export function Options({ draft, checked, isMethod, isNew, field, edit }: Props)
               />
             </label>
           ))}
-        <label class="stacked" title="Counted from now, such as 30m or 8h">
+        <label class="stacked" title="Counted from now, such as 30 min, 8h or 2 days">
           Expires in
           <input
             placeholder={isNew ? checked?.ttl : "as set"}

@@ -3,9 +3,9 @@ import { api, everyPage, type Spec } from "../api/client";
 
 const builtIn = (label: string, detail: string): Completion => ({ label, detail, boost: -1 });
 
-const anywhere = ["len", "cap", "string", "strings.HasPrefix", "strings.HasSuffix", "strings.Contains"].map((name) =>
-  builtIn(name, "built in"),
-);
+const functions = { strings: ["HasPrefix", "HasSuffix", "Contains"], errors: ["Is"] };
+const qualified = Object.entries(functions).flatMap(([pkg, names]) => names.map((name) => `${pkg}.${name}`));
+const anywhere = ["len", "cap", "string", ...qualified].map((name) => builtIn(name, "built in"));
 const atReturn = [
   builtIn("failed()", "the last result is an error"),
   builtIn("panicked()", "the call panicked"),
@@ -13,9 +13,18 @@ const atReturn = [
   builtIn("result(0)", "a result, by position"),
 ];
 const packages: Record<string, Completion[]> = {
-  strings: ["HasPrefix", "HasSuffix", "Contains"].map((name) => builtIn(name, "built in")),
-  time: ["Microsecond", "Millisecond", "Second", "Minute"].map((name) => builtIn(name, "time.Duration")),
+  strings: functions.strings.map((name) => builtIn(name, "built in")),
+  errors: functions.errors.map((name) => builtIn(name, "built in")),
+  time: ["Nanosecond", "Microsecond", "Millisecond", "Second", "Minute", "Hour"].map((name) =>
+    builtIn(name, "time.Duration"),
+  ),
 };
+
+/** The methods whose effect a probe knows without calling them. */
+function methodsOf(type = ""): Completion[] {
+  if (type === "error") return [builtIn("Error()", "the error's text")];
+  return /^\*?(sync\/)?atomic\./.test(type) ? [builtIn("Load()", "its value")] : [];
+}
 
 /** Splits what is before the cursor into the operand whose field is being typed, and the part of a name. */
 export function completing(before: string): { of: string; word: string } | undefined {
@@ -42,11 +51,16 @@ export function completer(build: string | undefined, spec: Spec, at: Spec["at"])
     const typed = completing(context.state.sliceDoc(0, context.pos));
     if (!build || !typed || !(typed.of || typed.word || context.explicit)) return null;
     // An operand that does not compile has no fields, and the dry run says why.
-    const variables = await everyPage((page) =>
-      api.GET("/builds/{build}/variables", {
-        params: { path: { build }, query: { ...page, ...place, of: typed.of || undefined } },
-      }),
-    ).catch(() => []);
+    const list = (of?: string) =>
+      everyPage((page) =>
+        api.GET("/builds/{build}/variables", { params: { path: { build }, query: { ...page, ...place, of } } }),
+      ).catch(() => []);
+    // The operand's own type is listed with its siblings.
+    const operand = completing(typed.of);
+    const [variables, siblings] = await Promise.all([
+      list(typed.of || undefined),
+      operand?.word ? list(operand.of || undefined) : [],
+    ]);
     const options = variables.map(
       ({ name, type, unavailable }): Completion => ({
         label: name,
@@ -55,6 +69,7 @@ export function completer(build: string | undefined, spec: Spec, at: Spec["at"])
     );
     if (!typed.of) options.push(...anywhere, ...(spec.file || at === "entry" ? [] : atReturn));
     else if (options.length === 0 && Object.hasOwn(packages, typed.of)) options.push(...(packages[typed.of] ?? []));
+    options.push(...methodsOf(siblings.find(({ name }) => name === operand?.word)?.type));
     return { from: context.pos - typed.word.length, options, validFor: /^[\p{L}\p{N}_]*$/u };
   };
 }

@@ -94,6 +94,6 @@ export async function search({ text, service, build: chosen }: Search, signal: A
   ]);
   const asFunctions = functions.items.flatMap((func) => functionChoices(func, service, chosen));
   const asFiles = files.map(asChoice);
-  const meansFile = /\.(go|s)\b/i.test(text);
+  const meansFile = /\.(go|s)\b|:\s*\d+$/i.test(text);
   return [...pageChoices(text), ...(meansFile ? [...asFiles, ...asFunctions] : [...asFunctions, ...asFiles])];
 }

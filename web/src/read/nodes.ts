@@ -43,8 +43,13 @@ function isLiteral(key: Value): boolean {
 
 export function childrenOf(node: Node): Node[] {
   const { value, expression } = contents(node);
+  // One whose text is not known has only its type, and is not an empty struct.
   const wrapped = (node.value.chain ?? []).map(
-    (error, index): Node => ({ label: "wraps", path: `${node.path}.wraps[${index}]`, value: error }),
+    (error, index): Node => ({
+      label: "wraps",
+      path: `${node.path}.wraps[${index}]`,
+      value: { display: "", ...error },
+    }),
   );
   const parts = (value.children ?? []).map((child, index): Node => {
     const { key } = child;
