@@ -7,7 +7,8 @@ import { Icon } from "../ui/Icon";
 import { Empty, Notice } from "../ui/Notice";
 import { type Choice, search } from "./search";
 
-const open = signal(false);
+/** Each opening is its own, since a dialog's close event comes late, perhaps after the next has opened. */
+const opening = signal<symbol | undefined>(undefined);
 
 /** The service whose code was last on screen: the one that the palette searches first. */
 export const lastService = signal<string | undefined>(undefined);
@@ -15,7 +16,7 @@ export const lastService = signal<string | undefined>(undefined);
 export const shortcut = /Mac|iP/.test(navigator.platform) ? "⌘K" : "Ctrl K";
 
 export function openPalette() {
-  open.value = true;
+  if (!document.querySelector(".palette[open]")) opening.value = Symbol();
 }
 
 export function Palette() {
@@ -28,10 +29,10 @@ export function Palette() {
     addEventListener("keydown", onKey, true);
     return () => removeEventListener("keydown", onKey, true);
   }, []);
-  return open.value ? <Dialog /> : null;
+  return opening.value ? <Dialog key={opening.value} id={opening.value} /> : null;
 }
 
-function Dialog() {
+function Dialog({ id }: { id: symbol }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const [text, setText] = useState("");
   const [active, setActive] = useState(0);
@@ -77,7 +78,9 @@ function Dialog() {
       class="palette"
       aria-label="Find"
       ref={dialog}
-      onClose={() => (open.value = false)}
+      onClose={() => {
+        if (opening.value === id) opening.value = undefined;
+      }}
       onClick={(event) => event.target === dialog.current && dialog.current?.close()}
     >
       <div class="palette-input">
