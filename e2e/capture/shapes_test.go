@@ -109,9 +109,9 @@ func TestLineHasLocalsAsTheyAreBeforeItRuns(t *testing.T) {
 	loop, after := line(t, "shapes.go", "in the loop", "counter", "owner[1:]"), line(t, "shapes.go", "after the loop")
 	inLoop, afterLoop := target.Attach(loop), target.Attach(after)
 	target.Run("lines")
-	same(t, each(inLoop.Snapshots, variables("sum", "price", "owner")), []string{`sum=0 price=3 owner="ann"`, `sum=3 price=4 owner="ann"`, `sum=7 price=5 owner="ann"`})
+	same(t, each(inLoop.Snapshots, variables("sum", "price", "owner")), []string{`sum=100 price=3 owner="ann"`, `sum=103 price=4 owner="ann"`, `sum=107 price=5 owner="ann"`})
 	same(t, each(inLoop.Snapshots[:1], watches), []string{`counter=42 owner[1:]="nn"`})
-	same(t, each(afterLoop.Snapshots, variables("sum", "moved")), []string{"sum=12 moved={X:7 Y:8}"})
+	same(t, each(afterLoop.Snapshots, variables("sum", "moved")), []string{"sum=112 moved={X:7 Y:8}"})
 
 	// What is said before attaching is what a snapshot then shows.
 	lines, err := plan.Lines(target.Binary, afterLoop.Snapshots[0].File, plan.Options{})

@@ -185,7 +185,9 @@ func TestLineProbesAgreeWithDelve(t *testing.T) {
 		for _, difference := range s.tally(s.plain.variables, plain) {
 			t.Error(difference)
 		}
-		s.tally(s.checked.variables, checked)
+		for _, difference := range s.tally(s.checked.variables, checked) {
+			t.Log(difference) // e2e/truth is the judge of these
+		}
 	}
 	t.Logf("the variables at %d lines, by who reads them: with the debug info as it is, and checked", len(stops))
 	kinds := maps.Clone(plain)

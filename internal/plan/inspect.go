@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -65,8 +66,8 @@ func (c *compiler) describe(list []probes.Variable, copies ...point) ([]probes.V
 			d := probes.Variable{Name: variable.Name, Type: variable.Type.Name, Unavailable: c.withheld(variable)}
 			if variable.Late {
 				d.Unavailable = c.Redact.Why(variable.Name, variable.Type.Path)
-			} else if len(variable.Pieces) > 0 && !slices.ContainsFunc(variable.Pieces, func(p eval.Piece) bool { return p.Where != eval.Nowhere }) && d.Unavailable == nil {
-				d.Unavailable = variable.Pieces[0].Missing
+			} else if d.Unavailable == nil {
+				d.Unavailable = whyAbsent(variable.Pieces, variable.Type, 0)
 			}
 			if i := slices.IndexFunc(list, func(v probes.Variable) bool { return v.Name == d.Name }); i < 0 {
 				list = append(list, d)
@@ -76,6 +77,27 @@ func (c *compiler) describe(list []probes.Variable, copies ...point) ([]probes.V
 		}
 	}
 	return list, nil
+}
+
+// whyAbsent says why nothing can be shown of the part of a variable that is at an offset.
+func whyAbsent(pieces []eval.Piece, t *gobin.Type, offset int64) *probes.Note {
+	needed := t.Size
+	switch t.Kind {
+	case reflect.Slice:
+		needed = 16 // not its capacity
+	case reflect.Interface:
+		needed = 8 // its type, which also says whether it is nil
+	default:
+	}
+	gap := slices.IndexFunc(pieces, func(p eval.Piece) bool {
+		return p.Where == eval.Nowhere && p.Offset < offset+needed && offset < p.Offset+p.Size
+	})
+	if gap < 0 || t.Kind == reflect.Struct && len(pieces) > 1 && slices.ContainsFunc(t.Fields(), func(f gobin.Field) bool {
+		return f.Type.Size > 0 && whyAbsent(pieces, f.Type, offset+f.Offset) == nil
+	}) {
+		return nil
+	}
+	return pieces[gap].Missing
 }
 
 // Variables returns what an expression can name at a probe's place: the

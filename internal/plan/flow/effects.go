@@ -68,14 +68,15 @@ func (f *Func) effect(i int) effect {
 	case gobin.Call:
 		callee := f.callee(i)
 		switch {
-		case callee == nil || callee.ArgsSize < 0:
-			e.reads |= setOf(arguments...) | allFloats
-		case strings.Contains(callee.Name, "gcWriteBarrier"): // it keeps the general registers, but for its result and the linker's
+		case isWriteBarrier(callee): // it keeps the general registers, but for its result and the linker's
 			e.writes = allFloats | map[bool]regSet{true: setOf(11), false: setOf(16, 17, 25, 27, 30)}[f.amd64]
 			return e
-		case strings.HasPrefix(callee.Name, "runtime.duff"):
-			e.writes = allFloats | map[bool]regSet{true: setOf(4, 5), false: setOf(16, 17, 20, 21, 26, 27, 30)}[f.amd64]
+		case isDuff(callee):
+			e.reads = map[bool]regSet{true: setOf(4, 5), false: setOf(16, 17, 20, 21, 26, 27, 30)}[f.amd64]
+			e.writes = allFloats | e.reads
 			return e
+		case callee == nil || callee.ArgsSize < 0:
+			e.reads |= setOf(arguments...) | allFloats
 		default:
 			e.reads |= setOf(arguments[:min(len(arguments), (callee.ArgsSize+3)/4)]...) | allFloats
 		}
@@ -83,6 +84,15 @@ func (f *Func) effect(i int) effect {
 	default:
 	}
 	return e
+}
+
+// Write barriers and Duff's devices have conventions of their own, and no arguments in the frame.
+func isWriteBarrier(callee *gobin.Func) bool {
+	return callee != nil && strings.HasPrefix(callee.Name, "runtime.gcWriteBarrier")
+}
+
+func isDuff(callee *gobin.Func) bool {
+	return callee != nil && (callee.Name == "runtime.duffzero" || callee.Name == "runtime.duffcopy")
 }
 
 // resultWords is at least how many general registers the results take.

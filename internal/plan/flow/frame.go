@@ -92,6 +92,9 @@ func (f *Func) outgoing(i int) int64 {
 		return math.MaxInt64 // a recovered panic can resume here, from anywhere in the function
 	}
 	callee := f.callee(i)
+	if isWriteBarrier(callee) || isDuff(callee) {
+		return math.MinInt64
+	}
 	if callee != nil && callee.ArgsSize >= 0 {
 		return min(0, f.fromCFA(i, int64(callee.ArgsSize)+map[bool]int64{false: 8}[f.amd64]))
 	}

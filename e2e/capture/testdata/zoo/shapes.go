@@ -78,7 +78,7 @@ func clampBoth(a, b int) int {
 
 //go:noinline
 func total(prices []int, owner string) int {
-	sum := 0
+	sum := 100 // if it starts as the loop's index does, arm64's debug info confuses the two
 	moved := point{7, 8}
 	sink = &moved
 	early := len(owner) * 3
