@@ -10,8 +10,6 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/vm"
@@ -83,14 +81,6 @@ func (d *Decoder) Flush(before time.Time) []*probes.Snapshot {
 		}
 	}
 	return snapshots
-}
-
-// wallTime converts the kernel's monotonic time by how long ago it was, so a
-// clock that has been set since boot, or is set later, makes no difference.
-func wallTime(monotonic uint64) time.Time {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every Linux has this clock
-	return time.Now().Add(time.Duration(int64(monotonic) - now.Nano()))
 }
 
 // snapshot decodes the start of a hit and, for a call, its end.

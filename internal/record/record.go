@@ -41,7 +41,7 @@ func parse(p *plan.Plan, data []byte) (*record, error) {
 	if _, err := binary.Decode(data, le, &r.Header); err != nil {
 		return nil, malformed("%v", err)
 	}
-	if r.at = wallTime(r.Time); r.Kind >= vm.KindUnfinished {
+	if r.at = hostClock.wall(r.Time); r.Kind >= vm.KindUnfinished {
 		return r, nil
 	}
 	if int(r.Capture) >= len(p.Captures) {
