@@ -20,9 +20,18 @@ import (
 
 // A filedProbe is a probe from a file, and what the server made of it in a dry run.
 type filedProbe struct {
-	where   string
-	fields  map[string]any
+	probefile.Probe
+	file    string
 	checked probes.Probe
+}
+
+// where names the line of the field that err is about, or else the probe's first.
+func (p *filedProbe) where(err error) string {
+	field := ""
+	if refusal, ok := errors.AsType[*probes.Refusal](err); ok {
+		field = refusal.Field
+	}
+	return fmt.Sprintf("%s, line %d", p.file, p.Line(field))
 }
 
 func probeApplyCommand(server *clientFlags) *cobra.Command {
@@ -81,7 +90,7 @@ func readProbes(name string, r io.Reader) (all []filedProbe, err error) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	for _, p := range read {
-		all = append(all, filedProbe{where: fmt.Sprintf("%s, line %d", name, p.Line), fields: p.Fields})
+		all = append(all, filedProbe{Probe: p, file: name})
 	}
 	return all, nil
 }
@@ -91,10 +100,10 @@ func checkProbes(cmd *cobra.Command, c *client.Client, all []filedProbe) (err er
 	refused := 0
 	for i := range all {
 		p := &all[i]
-		p.checked, err = c.CreateProbe(cmd.Context(), p.fields, true)
+		p.checked, err = c.CreateProbe(cmd.Context(), p.Fields, true)
 		if hasStatus(err, http.StatusUnprocessableEntity) {
 			refused++
-			printError(cmd.ErrOrStderr(), fmt.Errorf("%s: %w", p.where, err))
+			printError(cmd.ErrOrStderr(), fmt.Errorf("%s: %w", p.where(err), err))
 		} else if err != nil {
 			return err
 		}
@@ -128,8 +137,8 @@ func applyProbes(cmd *cobra.Command, c *client.Client, all []filedProbe, dry, as
 		case !found && dry:
 			p, outcome = filed.checked, "can be added"
 		case !found:
-			if p, err = c.CreateProbe(cmd.Context(), filed.fields, false); err != nil {
-				return fmt.Errorf("%s was not added, nor any after it: %w", filed.where, err)
+			if p, err = c.CreateProbe(cmd.Context(), filed.Fields, false); err != nil {
+				return fmt.Errorf("%s was not added, nor any after it: %w", filed.where(err), err)
 			}
 			running[key(&p)], outcome, added = p, "is added", append(added, p)
 		}

@@ -228,6 +228,8 @@ func TestApplyAddsAllOrNoneAndOnlyOnce(t *testing.T) {
 	const good = "\ufeff# on call\r\n- target: {service: lab}\r\n  function: Cart.Add\r\n  limits: {rate: \"7\"}\r\n"
 	_, stderr := apply(1, good+"- {target: {service: lab}, function: clamp}\r\n- {target: {service: lab}, function: nosuch}\r\n")
 	contains(t, stderr, "probes.yaml, line 5", "(inlined)", "line 6", "(not_found)", "nothing was added")
+	_, stderr = apply(1, good+"  watch:\r\n  - qty\r\n  - nosuch\r\n")
+	contains(t, stderr, "probes.yaml, line 7", "(bad_expression)")
 	if all := rig.List[probes.Probe](r, "/probes"); len(all) != 0 {
 		t.Fatalf("added %+v", all)
 	}

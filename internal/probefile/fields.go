@@ -74,7 +74,9 @@ func (f *file) object(n *yaml.Node, t reflect.Type, path string) (map[string]any
 		if field == nil || isNull(target(&member)) {
 			continue
 		}
-		if fields[name], err = f.value(&member, field, strings.TrimPrefix(path+"."+name, ".")); err != nil {
+		inner := strings.TrimPrefix(path+"."+name, ".")
+		f.at[inner] = keyOf(n, key).Line
+		if fields[name], err = f.value(&member, field, inner); err != nil {
 			return nil, err
 		}
 	}
@@ -129,7 +131,8 @@ func (f *file) value(n *yaml.Node, t reflect.Type, path string) (any, error) {
 		if n.Kind != yaml.SequenceNode {
 			items = []*yaml.Node{n}
 		}
-		for _, item := range items {
+		for i, item := range items {
+			f.at[fmt.Sprintf("%s[%d]", path, i)] = item.Line
 			v, err := f.value(item, t.Elem(), path)
 			if err != nil {
 				return nil, err

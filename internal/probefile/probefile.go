@@ -2,6 +2,7 @@
 package probefile
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,9 +30,13 @@ const (
 
 // Probe is one of a file's probes.
 type Probe struct {
-	Line   int
 	Fields map[string]any // as the API takes them; defaults are the server's to fill in
+	lines  map[string]int
 }
+
+// Line returns the line of a field as the API names it, such as "limits.rate"
+// or "watch[1]", or where the probe starts if it does not have that field.
+func (p Probe) Line(field string) int { return cmp.Or(p.lines[field], p.lines[""]) }
 
 // Read returns the probes of a file: one, a list, or a list under "probes",
 // in each of any number of YAML documents or lines of JSON.
@@ -79,6 +84,7 @@ type file struct {
 	lines  [][]rune // as YAML counts columns
 	probes []Probe
 	values int
+	at     map[string]int // the lines of the fields of the probe that is being read
 }
 
 func (f *file) add(n *yaml.Node, top bool) error {
@@ -99,8 +105,9 @@ func (f *file) add(n *yaml.Node, top bool) error {
 	case len(f.probes) == MaxProbes:
 		return fmt.Errorf("it holds more than the limit of %d probes", MaxProbes)
 	}
+	f.at = map[string]int{"": n.Line}
 	fields, err := f.object(n, reflect.TypeFor[probes.Spec](), "")
-	f.probes = append(f.probes, Probe{n.Line, fields})
+	f.probes = append(f.probes, Probe{fields, f.at})
 	return err
 }
 

@@ -152,3 +152,15 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestAFieldKnowsItsLine(t *testing.T) {
+	all, err := Read(strings.NewReader("# two\n- When: a\n- target:\n    service: shop\n  watch:\n  - a\n  - b\n  limits:\n    Fleet-Rate: 2\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for field, want := range map[string]int{"": 3, "when": 3, "target": 3, "target.service": 4, "watch": 5, "watch[1]": 7, "limits.fleet_rate": 9} {
+		if got := all[1].Line(field); got != want {
+			t.Errorf("%q is on line %d, want %d", field, got, want)
+		}
+	}
+}
