@@ -89,7 +89,7 @@ func runLocal(cmd *cobra.Command, f *localFlags, program *exec.Cmd) (err error) 
 	defer a.Close()
 	var pids []int
 	if program != nil {
-		stop, err := startProgram(program)
+		stop, err := startProgram(ctx, program)
 		if err != nil {
 			return err
 		}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"log/slog"
@@ -17,7 +18,7 @@ import (
 
 // startProgram starts a program with neither our privileges nor our secrets.
 // Stop asks it to end, and then makes it.
-func startProgram(program *exec.Cmd) (stop func(), err error) {
+func startProgram(ctx context.Context, program *exec.Cmd) (stop func(), err error) {
 	program.Env = slices.DeleteFunc(program.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "BORESCOPE_") && !strings.HasPrefix(pair, "BORESCOPE_SERVICE=")
 	})
@@ -37,7 +38,8 @@ func startProgram(program *exec.Cmd) (stop func(), err error) {
 		_ = program.Wait() // its state says how it ended
 		select {
 		case <-stopping:
-		default:
+		case <-ctx.Done():
+		case <-time.After(200 * time.Millisecond): // Ctrl-C reaches both, and the program may be the quicker
 			slog.Warn("the program has ended; its snapshots can be read until you stop borescope", "status", program.ProcessState.String())
 		}
 	}()
