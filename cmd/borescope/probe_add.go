@@ -30,9 +30,9 @@ func probeAddCommand(server *clientFlags) *cobra.Command {
 of --service, --host, --label and --pid, now and until it expires. It waits a
 few seconds for the probe to be attached, and prints its ID.`,
 		Example: `  borescope probe add --service shop Cart.Add --when 'failed()'
-  borescope probe add --service shop --label zone=eu cart.go:48 --log 'total is {total}' --ttl 15m
+  borescope probe add --service shop --label zone=eu cart.go:47 --log '{discount} off {subtotal}' --ttl 15m
   borescope probe add --service shop Cart.Add --metric add --value 'duration()' --by 'failed()'
-  borescope probe add --service shop --pattern '^shop\.\(\*Cart\)' --at entry --dry-run`,
+  borescope probe add --service shop --pattern 'shop\.\(\*Cart\)' --at entry --dry-run`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := f.complete(args); err != nil {
