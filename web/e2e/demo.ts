@@ -18,6 +18,8 @@ export const test = base.extend({
       await expect.poll(() => demo.output).toMatch(/#code=\S+\s/);
       rig.link = /http\S+#code=\S+/.exec(demo.output)[0];
       rig.token = readFileSync(join(rig.dir, "data", "admin.token"), "utf8").trim();
+      // The link is printed before the agent has found the shop.
+      await expect.poll(async () => (await rig.api("GET", "/processes")).items).toHaveLength(1);
       await use(rig);
       await rig.close();
     },
