@@ -43,6 +43,7 @@ GLOBAL int send(struct machine *m, u32 kind) {
 		return needed <= size - size / 4 && !ring_output(&ring, h, bytes, wakeup());
 
 	h->call = m->call.id;
+	h->time = m->call.start;
 	h->duration = m->r[REG_CALL_DURATION];
 	if (needed <= size - size / 8 && !ring_output(&ring, h, bytes, wakeup()))
 		return 1;

@@ -194,3 +194,23 @@ func TestOneHugeArgumentCrowdsOutNothing(t *testing.T) {
 		t.Errorf("big = %.100s … %s", big, big[max(0, len(big)-100):])
 	}
 }
+
+func TestACallsTimeAndDurationSpanWhatItDid(t *testing.T) {
+	for name, when := range map[string]string{"sent at entry": "", "held until the return": "now > 0"} {
+		t.Run(name, func(t *testing.T) {
+			target := zoo(t)
+			p := target.Attach(probes.Spec{Function: "main.stamp", When: when})
+			target.Run("stamp")
+			if len(p.Snapshots) != 5 {
+				t.Fatalf("%d snapshots", len(p.Snapshots))
+			}
+			for _, s := range p.Snapshots {
+				const slack = 2000 // between two processes' readings of the clock
+				now, err := strconv.ParseInt(strings.TrimPrefix(direct.RenderAll(s.Results), "now="), 10, 64)
+				if in := now - s.Time.UnixNano(); err != nil || in < -slack || in > s.DurationNS+slack {
+					t.Errorf("it read the clock %d ns into a call of %d ns (%v)", in, s.DurationNS, err)
+				}
+			}
+		})
+	}
+}

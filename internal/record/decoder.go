@@ -98,7 +98,9 @@ func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 	start.roots(groups, end)
 	if end != nil {
 		s.Outcome = cmp.Or(map[vm.Kind]probes.Outcome{vm.KindReturned: probes.Returned, vm.KindPanicked: probes.Panicked}[end.Kind], probes.Unfinished)
-		s.DurationNS = int64(end.Duration)
+		if s.DurationNS = int64(end.Duration); s.Outcome != probes.Unfinished {
+			s.Time = end.at.UTC() // which is after the entry's capture, so that the span holds all that the call did
+		}
 		if s.Outcome == probes.Returned && end.block != nil {
 			s.ReturnLine = int(end.word(plan.ReturnLineAt))
 		}

@@ -9,7 +9,7 @@ type Header struct {
 	Kind      Kind
 	Flags     Flag
 	Call      uint64 // pairs an entry with its end
-	Time      uint64 // CLOCK_MONOTONIC, in nanoseconds
+	Time      uint64 // CLOCK_MONOTONIC, in nanoseconds; for a call that ended, when Duration began
 	Duration  uint64 // of a call that ended
 	Goroutine uint64
 	Bias      uint64

@@ -195,3 +195,20 @@ func init() {
 		lookup(stock, &node{N: 1}, login{})
 	}
 }
+
+// stamp is slow to capture and quick to run.
+//
+//go:noinline
+func stamp(words []string) (now int64) {
+	use(words)
+	return time.Now().UnixNano()
+}
+
+func init() {
+	scenes["stamp"] = func() {
+		words := strings.Fields(strings.Repeat(strings.Repeat("x", 200)+" ", 100))
+		for i := 0; i < 5; i++ {
+			stamp(words)
+		}
+	}
+}
