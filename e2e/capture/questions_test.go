@@ -101,7 +101,7 @@ func TestAFunctionWithNoEntrySiteOffersOtherPlaces(t *testing.T) {
 }
 
 func TestAStrippedBuildHasItsTypesByName(t *testing.T) {
-	target := direct.Open(t, fixture.Build(t, "testdata/zoo", fixture.Flags("-ldflags=-s -w"))).Start(t)
+	target := direct.Open(t, fixture.Build(t, "testdata/zoo", fixture.Stripped())).Start(t)
 	_, err := target.Compile(probes.Spec{Function: "node.name", When: "n.N == 4"})
 	if r, _ := errors.AsType[*probes.Refusal](err); r == nil || r.Code != probes.NoDebugInfo || !strings.Contains(r.Detail, "receiver, p0, r0") {
 		t.Errorf("%#v", err)
