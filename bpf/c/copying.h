@@ -16,7 +16,26 @@ INLINE int read_target(struct machine *m, u64 to, u64 from, u64 len) {
 	opaque(len);
 	if (m->stopped || to > MEMORY_END || len > ITEM_BYTES)
 		return 0;
-	return !copy_from_user(&m->memory[to], len, from);
+	return !copy_from_user(memory_at(m, to), len, from);
+}
+
+#define SMALL_WORDS 8
+
+// read_item is read_target for the end of a record, past which it may write.
+// A kernel with hardened user copies checks a destination in a map by searching
+// a tree under a lock, and one on the stack by two comparisons.
+INLINE int read_item(struct machine *m, u64 to, u64 from, u64 len) {
+	opaque(to);
+	opaque(len);
+	if (len > 8 * SMALL_WORDS)
+		return read_target(m, to, from, len);
+	u64 words[SMALL_WORDS] = {};
+	if (to > MEMORY_END || copy_from_user(words, len, from))
+		return 0;
+#pragma unroll
+	for (int i = 0; i < SMALL_WORDS; i++)
+		words_at(m, to)[i] = words[i];
+	return 1;
 }
 
 GLOBAL int begin(struct machine *m, u32 instance, u32 capture, u32 block) {
@@ -64,7 +83,7 @@ GLOBAL int copy(struct machine *m, u64 addr, u64 len) {
 		header_of(m)->flags |= FLAG_FULL;
 		return 0;
 	}
-	struct item *item = (struct item *)&m->memory[at];
+	struct item *item = memory_at(m, at);
 	at += ITEM_HEADER_BYTES;
 	int whole = len <= MEMORY_END - at;
 	if (!whole) {
@@ -73,7 +92,7 @@ GLOBAL int copy(struct machine *m, u64 addr, u64 len) {
 	}
 	*item = (struct item){.addr = addr, .len = len, .tag = TAG_MEMORY};
 	m->used = at;
-	if (!read_target(m, at, addr, len)) {
+	if (!read_item(m, at, addr, len)) {
 		item->tag = TAG_FAULT;
 		return 0;
 	}
@@ -104,7 +123,7 @@ GLOBAL int follow(struct machine *m, struct insn *in) {
 	opaque(at);
 	if (at > MEMORY_END)
 		return 0;
-	u64 first = *(u64 *)&m->memory[at], second = *(u64 *)&m->memory[at + 8];
+	u64 first = words_at(m, at)[0], second = words_at(m, at)[1];
 	struct task t = {
 		.addr = first,
 		.aux = m->r[in->c],

@@ -29,7 +29,7 @@ struct {
 
 INLINE struct chunk *chunk_of(struct machine *m, u64 index) {
 	opaque(index);
-	return index < MAX_CHUNKS ? (struct chunk *)&m->memory[KEPT_AT + index * CHUNK_BYTES] : 0;
+	return index < MAX_CHUNKS ? memory_at(m, KEPT_AT + index * CHUNK_BYTES) : 0;
 }
 
 // hold saves as much of the kept memory and the record as there is room for,

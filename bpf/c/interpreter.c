@@ -141,9 +141,9 @@ GLOBAL int step(struct machine *m, struct instance *in, struct insn *op, u32 pc)
 		if (at > MEMORY_END)
 			*a = op->op == OP_LOAD ? 0 : *a;
 		else if (op->op == OP_LOAD)
-			*a = narrow(*(u64 *)&m->memory[at], op->c);
+			*a = narrow(*words_at(m, at), op->c);
 		else
-			*(u64 *)&m->memory[at] = *a;
+			*words_at(m, at) = *a;
 		return next;
 	}
 	case OP_COPY: *a = (u32)copy(m, x, y); return *a ? next : op->target;

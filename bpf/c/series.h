@@ -83,7 +83,7 @@ GLOBAL int observe(struct machine *m, struct instance *in, u64 label_at, u32 has
 	if (!m || !in || label_at > MEMORY_END)
 		return 0;
 	struct label_key key;
-	copy_label(&key.label, &m->memory[label_at]);
+	copy_label(&key.label, memory_at(m, label_at));
 	key.instance = in->id;
 	struct series_key at = {in->id, number_of(in, &key)};
 	struct series *s = map_lookup(&series, &at);

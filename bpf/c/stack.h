@@ -13,7 +13,7 @@ INLINE int push_frame(struct machine *m, u64 pc) {
 	opaque(at);
 	if (at > MEMORY_END - 8)
 		return 0;
-	*(u64 *)&m->memory[at] = pc;
+	*words_at(m, at) = pc;
 	m->used = at + 8;
 	return 1;
 }
@@ -62,6 +62,6 @@ GLOBAL int copy_stack(struct machine *m, u64 pc, u64 fp) {
 		;
 	if (w.fp)
 		header_of(m)->flags |= FLAG_MORE_STACK;
-	*(struct item *)&m->memory[at] = (struct item){.len = m->used - at - ITEM_HEADER_BYTES, .tag = TAG_STACK};
+	*(struct item *)memory_at(m, at) = (struct item){.len = m->used - at - ITEM_HEADER_BYTES, .tag = TAG_STACK};
 	return 0;
 }

@@ -104,7 +104,7 @@ struct machine {
 	struct task queue[2][QUEUE_TASKS];
 
 	u64 window[WINDOW_BYTES / 8];
-	// The slack is never used. It lets the verifier add the largest offset to
+	// The slack holds nothing. It lets the verifier add the largest offset to
 	// the largest length.
 	u8 memory[MEMORY_END + ITEM_BYTES + 64];
 };
@@ -136,4 +136,9 @@ INLINE struct machine *claim(void) {
 	return 0;
 }
 
-INLINE struct header *header_of(struct machine *m) { return (struct header *)&m->memory[RECORD_AT]; }
+// Memory is reached only through these. Where clang sees a cast of an index
+// into bytes, it splits every access into single bytes, and neither
+// architecture needs its words aligned.
+INLINE void *memory_at(struct machine *m, u64 at) { return &m->memory[at]; }
+INLINE u64 *words_at(struct machine *m, u64 at) { return memory_at(m, at); }
+INLINE struct header *header_of(struct machine *m) { return memory_at(m, RECORD_AT); }
