@@ -203,8 +203,14 @@ func neverReturns(callee []byte) bool {
 
 // jumpTable returns the cases of a switch, whose table's address is computed just before its jump.
 func (b *Binary) jumpTable(y *body, table uint64) (cases []int) {
+	// A linker fills in all of a table or none. The zero after a full one is not
+	// worth indexing the file's relocations for.
+	read := b.image.Pointer
+	if len(b.image.From(table)) >= 8 && b.image.Uint64(table) != 0 {
+		read = b.image.Uint64
+	}
 	for n := 0; n < 1<<12 && len(b.image.From(table)) >= 8; n, table = n+1, table+8 {
-		i, ok := code.Search(y.insts, b.image.Pointer(table))
+		i, ok := code.Search(y.insts, read(table))
 		if !ok || i == 0 {
 			break
 		}
