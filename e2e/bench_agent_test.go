@@ -20,11 +20,14 @@ import (
 // rounds. Each reports the median of its rounds, and their least and greatest.
 const rounds = 5
 
-func reportRounds(b *testing.B, unit string, values []float64) {
+func reportRounds(b *testing.B, unit string, values []float64) { b.Log(spread(b, unit, values)) }
+
+// spread reports the median, and describes the range.
+func spread(b *testing.B, unit string, values []float64) string {
 	slices.Sort(values)
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(values[len(values)/2], unit)
-	b.Logf("%s: median %.4g, from %.4g to %.4g", unit, values[len(values)/2], values[0], values[len(values)-1])
+	return fmt.Sprintf("%s: median %.4g, from %.4g to %.4g", unit, values[len(values)/2], values[0], values[len(values)-1])
 }
 
 func askNumber(b *testing.B, c *rig.Child, format string, args ...any) float64 {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"os/exec"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -163,7 +164,9 @@ func BenchmarkHTTPServer(b *testing.B) {
 		add("noise-%-of-throughput", 100*rate/plainRate)
 		add("noise-%-of-p99", 100*tail/plainTail)
 	}
+	var ranges []string
 	for _, unit := range slices.Sorted(maps.Keys(figures)) {
-		reportRounds(b, unit, figures[unit])
+		ranges = append(ranges, spread(b, unit, figures[unit]))
 	}
+	b.Log(strings.Join(ranges, "; ")) // on one line, since only ten are shown
 }

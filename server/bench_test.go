@@ -43,9 +43,9 @@ func kilobyteBatch(b *testing.B, probe string) (data []byte, items []wire.Item) 
 // with bbolt alone, given the same bytes and the store's options. The bare
 // writes are timed with a commit for each batch, and with one for every eight.
 func BenchmarkIngest(b *testing.B) {
-	const batches = 200
+	const rounds, batches = 9, 200
 	var ours, bare, bareEight, ratio []float64
-	for b.Loop() {
+	for range rounds {
 		r := newRig(b)
 		a := r.agent("a", shop(1))
 		p := r.create(obj{"limits": obj{"snapshots": 1e6}})
