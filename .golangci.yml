@@ -30,4 +30,5 @@ issues:
   max-same-issues: 0
 
 run:
+  build-tags: [delve, guest, servers, slow]
   allow-parallel-runners: true
