@@ -114,7 +114,8 @@ type fileLines struct {
 	uses []lineUse // sorted
 }
 
-// A lineUse is a line above the index of a function that has code from it.
+// A lineUse has a line in its high half, so that uses sort by line, and in its
+// low half the index of a function that has code from that line.
 type lineUse uint64
 
 func (u lineUse) line() int     { return int(u >> 32) }
