@@ -47,11 +47,13 @@ func (n *NATS) check() error {
 }
 
 type natsStore struct {
-	conn  *nats.Conn
-	js    jetstream.JetStream
-	blobs jetstream.ObjectStore
-	self  string
-	lost  atomic.Int64 // when the connection last broke, in Unix nanoseconds
+	conn *nats.Conn
+	js   jetstream.JetStream
+	self string
+	lost atomic.Int64 // when the connection last broke, in Unix nanoseconds
+
+	blobs  jetstream.ObjectStore
+	chunks jetstream.Stream // the same, as messages
 
 	ctx     context.Context // until Close
 	cancel  context.CancelFunc
@@ -136,69 +138,6 @@ func (s *natsStore) Close() error {
 	}
 	s.conn.Close()
 	return nil
-}
-
-func (s *natsStore) PutBlob(ctx context.Context, name string, from io.Reader) error {
-	source := &faultReader{Reader: from}
-	ctx, cancel := context.WithTimeout(ctx, blobTime)
-	defer cancel()
-	_, err := s.blobs.Put(ctx, jetstream.ObjectMeta{Name: name}, source)
-	if source.err != nil {
-		return source.err
-	}
-	return natsError(err)
-}
-
-// blobTime takes the place of the client's own five seconds for a whole object.
-const blobTime = 30 * time.Minute
-
-// faultReader tells the errors of a blob's source from those of NATS.
-type faultReader struct {
-	io.Reader
-	err error
-}
-
-func (r *faultReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		r.err = err
-	}
-	return n, err
-}
-
-func (s *natsStore) ReadBlob(ctx context.Context, name string, to io.Writer) error {
-	ctx, cancel := context.WithTimeout(ctx, blobTime)
-	defer cancel()
-	var blob jetstream.ObjectResult
-	// Any copy of the stream may answer, and one may be a moment behind the record that names the blob.
-	for try := 0; ; try++ {
-		var err error
-		if blob, err = s.blobs.Get(ctx, name); err == nil {
-			break
-		} else if try == 3 || !pause(ctx, 100*time.Millisecond) {
-			return natsError(err)
-		}
-	}
-	defer func() { _ = blob.Close() }()
-	_, err := io.Copy(to, blob)
-	return err
-}
-
-func (s *natsStore) DeleteBlob(ctx context.Context, name string) error {
-	return ignoreNotFound(natsError(s.blobs.Delete(ctx, name)))
-}
-
-func (s *natsStore) Blobs(ctx context.Context) (names []string, err error) {
-	ctx, cancel := context.WithTimeout(ctx, time.Minute)
-	defer cancel()
-	list, err := s.blobs.List(ctx)
-	if errors.Is(err, jetstream.ErrNoObjectsFound) {
-		return nil, nil
-	}
-	for _, blob := range list {
-		names = append(names, blob.Name)
-	}
-	return names, natsError(err)
 }
 
 func (s *natsStore) Backup(context.Context, io.Writer) error { return errors.ErrUnsupported }

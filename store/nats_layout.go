@@ -28,9 +28,13 @@ const (
 	countPrefix    = "borescope.data.count."    // probe: a ledger
 	markPrefix     = "borescope.data.mark."     // source: a mark
 
+	blobBucket      = "borescope_blobs"
+	blobStream      = "OBJ_" + blobBucket
+	blobInfoPrefix  = "$O." + blobBucket + ".M." // the name, in base64: an ObjectInfo
+	blobChunkPrefix = "$O." + blobBucket + ".C." // its NUID: the chunks, in order
+
 	auditStream  = "borescope_audit"
 	auditSubject = "borescope.audit"
-	blobBucket   = "borescope_blobs"
 	askPrefix    = "borescope.ask." // and a server
 
 	natsFormatKey = "meta.format"
@@ -100,12 +104,12 @@ func (s *natsStore) create(ctx context.Context, replicas int) error {
 			return err
 		}
 	}
-	err = s.ensure(ctx, "OBJ_"+blobBucket, replicas, func() error {
+	err = s.ensure(ctx, blobStream, replicas, func() error {
 		_, err := s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket, Replicas: replicas})
 		return err
 	})
 	if err == nil {
-		s.blobs, err = s.js.ObjectStore(ctx, blobBucket)
+		err = s.openBlobs(ctx)
 	}
 	if err == nil {
 		_, err = s.js.Publish(ctx, statePrefix+natsFormatKey, []byte(strconv.Itoa(format)))

@@ -2,13 +2,18 @@ package store
 
 import (
 	"bytes"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"io"
 	"path/filepath"
 	"reflect"
 	"strings"
 	"testing"
+	"time"
+
+	"github.com/nats-io/nats.go/jetstream"
 
 	"github.com/borescope/borescope/internal/natstest"
 )
@@ -56,6 +61,58 @@ func TestAnOutageIsReportedAndLosesNothing(t *testing.T) {
 	eventually(t, "the follower has caught up", func() bool { return len(live) == 4 })
 	if s.count("p").Stored != 4 || s.record("t.k").Value != nil {
 		t.Errorf("count is %+v, and the refused write is %q", s.count("p"), s.record("t.k").Value)
+	}
+}
+
+// A request that is lost in an election looks like this: the connection is up, and no answer comes.
+func TestABlobDoesNotWaitForAnAnswerThatNeverComes(t *testing.T) {
+	blob := bytes.Repeat([]byte("blob"), 1<<18)
+	for name, use := range map[string]func(ctx context.Context, s Store, freeze func()) error{
+		"before a read": func(ctx context.Context, s Store, freeze func()) error {
+			freeze()
+			return s.ReadBlob(ctx, "old", io.Discard)
+		},
+		"during a read": func(ctx context.Context, s Store, freeze func()) error {
+			return s.ReadBlob(ctx, "old", onWrite(freeze))
+		},
+		"before a write": func(ctx context.Context, s Store, freeze func()) error {
+			freeze()
+			return s.PutBlob(ctx, "new", bytes.NewReader(blob))
+		},
+		"during a write": func(ctx context.Context, s Store, freeze func()) error {
+			return s.PutBlob(ctx, "new", io.TeeReader(strings.NewReader("blob"), onWrite(freeze)))
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			cluster := natstest.Start(t, 1)
+			s := openURL(t, cluster.URL())
+			must(t, s.PutBlob(t.Context(), "old", bytes.NewReader(blob)))
+			ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+			defer cancel()
+			if err := use(ctx, s.Store, cluster.Nodes[0].Freeze); !errors.Is(err, ErrUnavailable) || ctx.Err() != nil {
+				t.Errorf("got %v, and the caller's own deadline gave %v", err, ctx.Err())
+			}
+			cluster.Nodes[0].Kill()
+		})
+	}
+}
+
+type onWrite func()
+
+func (f onWrite) Write(p []byte) (int, error) {
+	f()
+	return len(p), nil
+}
+
+func TestABlobThatLacksAChunkIsNotReadAsWhole(t *testing.T) {
+	s := openURL(t, natstest.Start(t, 1).URL())
+	must(t, s.PutBlob(t.Context(), "blob", bytes.NewReader(make([]byte, 1<<20))))
+	stream, err := s.Store.(*natsStore).js.Stream(t.Context(), blobStream)
+	must(t, err)
+	must(t, stream.DeleteMsg(t.Context(), 2))
+	if err := s.ReadBlob(t.Context(), "blob", io.Discard); !errors.Is(err, jetstream.ErrDigestMismatch) {
+		t.Errorf("got %v", err)
 	}
 }
 
@@ -135,7 +192,7 @@ func TestTheNumberOfCopiesIsAnOptionThatOnlyItChanges(t *testing.T) {
 		o := watch(t, s, err)
 		eventually(t, "it takes snapshots", func() bool { return s.Append(t.Context(), []Batch{batch("a", 1, quota("p", 9), 0, 3)}) == nil })
 		wantDescending(t, o.all("p", 9), 2, 0)
-		for _, name := range []string{stateStream, serversStream, dataStream, auditStream, "OBJ_" + blobBucket} {
+		for _, name := range []string{stateStream, serversStream, dataStream, auditStream, blobStream} {
 			stream, err := s.(*natsStore).js.Stream(t.Context(), name)
 			if must(t, err); stream.CachedInfo().Config.Replicas != c.want {
 				t.Errorf("asked for %d, %s has %d", c.asked, name, stream.CachedInfo().Config.Replicas)

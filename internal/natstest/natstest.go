@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // executable builds nats-server, a tool of this module, into Go's cache.
@@ -112,6 +114,18 @@ func (n *Node) Start() {
 		if time.Now().After(deadline) {
 			n.t.Fatalf("nats-server does not listen: %v", err)
 		}
+	}
+}
+
+// Freeze leaves a server's connections open and their requests unanswered.
+func (n *Node) Freeze() {
+	n.t.Helper()
+	err := n.cmd.Process.Signal(syscall.SIGSTOP)
+	if err == nil { // its threads run on for a moment
+		err = unix.Waitid(unix.P_PID, n.cmd.Process.Pid, new(unix.Siginfo), unix.WSTOPPED|unix.WNOWAIT, nil)
+	}
+	if err != nil {
+		n.t.Fatal(err)
 	}
 }
 
