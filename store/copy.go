@@ -62,7 +62,7 @@ func (c *copier) begin() error {
 	} else if err != nil {
 		return err
 	}
-	for _, table := range []struct{ stream, subject string }{{auditStream, auditSubject}, {dataStream, "borescope.data.>"}} {
+	for _, table := range []struct{ stream, subject string }{{auditStream, auditSubject}, {dataStream, "borescope.data.>"}, {blobStream, "$O.>"}} {
 		if err := s.purge(c.ctx, table.stream, table.subject, 0); err != nil {
 			return err
 		}

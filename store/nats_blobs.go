@@ -1,7 +1,9 @@
 package store
 
 import (
+	"bytes"
 	"context"
+	"crypto/rand"
 	"crypto/sha256"
 	"encoding/base64"
 	"encoding/json"
@@ -13,53 +15,54 @@ import (
 	"github.com/nats-io/nats.go/jetstream"
 )
 
-// A blob may take minutes, and a request may be lost in an election. So each
-// request has a deadline, and the whole has none.
+// Blobs are objects in the object store's format, written and read a chunk at a
+// time, so that each request has a deadline and the whole has none. The client's
+// Get has one for the whole, which a request lost in an election uses up; and
+// its Put sends without waiting, which overflows JetStream's queue.
 
-// blobAnswerTime is longer than operationTime because a write's chunks queue behind each other.
-const blobAnswerTime = 15 * time.Second
+const objectChunk = 128 << 10
 
-func (s *natsStore) openBlobs(ctx context.Context) error {
-	js, err := jetstream.New(s.conn, jetstream.WithDefaultTimeout(blobAnswerTime))
-	if err == nil {
-		s.blobs, err = js.ObjectStore(ctx, blobBucket)
-	}
-	if err == nil {
-		s.chunks, err = js.Stream(ctx, blobStream)
-	}
-	return err
+func infoSubject(name string) string {
+	return blobInfoPrefix + base64.URLEncoding.EncodeToString([]byte(name))
 }
 
 func (s *natsStore) PutBlob(ctx context.Context, name string, from io.Reader) error {
-	// The client times its requests only under a context that has no deadline.
-	put, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	defer cancel()
-	defer context.AfterFunc(ctx, cancel)()
-	source := &faultReader{Reader: from}
-	_, err := s.blobs.Put(put, jetstream.ObjectMeta{Name: name}, source)
-	if source.err != nil {
-		return source.err
+	info := jetstream.ObjectInfo{ObjectMeta: jetstream.ObjectMeta{Name: name}, Bucket: blobBucket, NUID: rand.Text()}
+	if err := s.putChunks(ctx, &info, from); err != nil {
+		_ = s.purge(context.WithoutCancel(ctx), blobStream, blobChunkPrefix+info.NUID, 0) // nothing names them
+		return err
 	}
-	return natsError(err)
-}
-
-// faultReader tells the errors of a blob's source from those of NATS.
-type faultReader struct {
-	io.Reader
-	err error
-}
-
-func (r *faultReader) Read(p []byte) (int, error) {
-	n, err := r.Reader.Read(p)
-	if err != nil && !errors.Is(err, io.EOF) {
-		r.err = err
+	text, err := json.Marshal(info)
+	if err != nil {
+		return err
 	}
-	return n, err
+	m := newMessage(infoSubject(name), text)
+	m.Header.Set(jetstream.MsgRollup, jetstream.MsgRollupSubject)
+	_, err = s.publish(ctx, m)
+	return err
 }
 
-// ReadBlob asks for each chunk. The client's own Get has one deadline for the whole object.
+func (s *natsStore) putChunks(ctx context.Context, info *jetstream.ObjectInfo, from io.Reader) error {
+	sum := sha256.New()
+	from = io.TeeReader(from, sum)
+	for chunk := new(bytes.Buffer); ; chunk.Reset() {
+		n, err := chunk.ReadFrom(io.LimitReader(from, objectChunk))
+		if err != nil {
+			return err
+		}
+		if n == 0 {
+			info.Digest = jetstream.GetObjectDigestValue(sum)
+			return nil
+		}
+		if _, err := s.publish(ctx, newMessage(blobChunkPrefix+info.NUID, chunk.Bytes())); err != nil {
+			return err
+		}
+		info.Chunks, info.Size = info.Chunks+1, info.Size+uint64(n)
+	}
+}
+
 func (s *natsStore) ReadBlob(ctx context.Context, name string, to io.Writer) error {
-	m, err := s.last(ctx, blobStream, blobInfoPrefix+base64.URLEncoding.EncodeToString([]byte(name)))
+	m, err := s.last(ctx, blobStream, infoSubject(name))
 	if err != nil {
 		return err
 	}

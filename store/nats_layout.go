@@ -109,7 +109,10 @@ func (s *natsStore) create(ctx context.Context, replicas int) error {
 		return err
 	})
 	if err == nil {
-		err = s.openBlobs(ctx)
+		s.blobs, err = s.js.ObjectStore(ctx, blobBucket)
+	}
+	if err == nil {
+		s.chunks, err = s.js.Stream(ctx, blobStream)
 	}
 	if err == nil {
 		_, err = s.js.Publish(ctx, statePrefix+natsFormatKey, []byte(strconv.Itoa(format)))

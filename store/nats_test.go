@@ -11,6 +11,7 @@ import (
 	"reflect"
 	"strings"
 	"testing"
+	"testing/iotest"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -105,6 +106,28 @@ func (f onWrite) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
+func TestABlobIsAnObjectToOtherClientsAndABrokenUploadLeavesNothing(t *testing.T) {
+	s := openURL(t, natstest.Start(t, 1).URL()).Store.(*natsStore)
+	want := bytes.Repeat([]byte("0123456789"), objectChunk/4)
+	broken := io.MultiReader(bytes.NewReader(want), iotest.ErrReader(io.ErrUnexpectedEOF))
+	if err := s.PutBlob(t.Context(), "broken", broken); !errors.Is(err, io.ErrUnexpectedEOF) {
+		t.Errorf("a broken upload gave %v", err)
+	}
+	if state, err := s.streamState(t.Context(), blobStream); err != nil || state.Msgs != 0 {
+		t.Errorf("it left %d messages: %v", state.Msgs, err)
+	}
+	must(t, s.PutBlob(t.Context(), "ours", bytes.NewReader(want)))
+	if got, err := s.blobs.GetBytes(t.Context(), "ours"); err != nil || !bytes.Equal(got, want) {
+		t.Errorf("the client reads %d bytes of %d: %v", len(got), len(want), err)
+	}
+	_, err := s.blobs.PutBytes(t.Context(), "theirs", want)
+	must(t, err)
+	var got bytes.Buffer
+	if err := s.ReadBlob(t.Context(), "theirs", &got); err != nil || !bytes.Equal(got.Bytes(), want) {
+		t.Errorf("of the client's %d bytes, %d are read: %v", len(want), got.Len(), err)
+	}
+}
+
 func TestABlobThatLacksAChunkIsNotReadAsWhole(t *testing.T) {
 	s := openURL(t, natstest.Start(t, 1).URL())
 	must(t, s.PutBlob(t.Context(), "blob", bytes.NewReader(make([]byte, 1<<20))))
@@ -163,7 +186,8 @@ func TestCopyCarriesEverythingIntoAnEmptyNATS(t *testing.T) {
 	// As a copy that was cut short leaves it.
 	half, err := connectNATS(t.Context(), to)
 	must(t, err)
-	must(t, errors.Join((&copier{ctx: t.Context(), to: half}).begin(), half.Log(t.Context(), []byte("1")), half.Close()))
+	must(t, errors.Join((&copier{ctx: t.Context(), to: half}).begin(), half.Log(t.Context(), []byte("1")),
+		half.PutBlob(t.Context(), "blob", strings.NewReader("bytes")), half.Close()))
 	if _, err := OpenNATS(t.Context(), to); err == nil || !strings.Contains(err.Error(), "cut short") {
 		t.Errorf("half a copy opened: %v", err)
 	}
@@ -175,6 +199,9 @@ func TestCopyCarriesEverythingIntoAnEmptyNATS(t *testing.T) {
 	must(t, s.ReadBlob(t.Context(), "blob", &blob))
 	if got := fmt.Sprintf("%s %s %v %v", s.record("t.k").Value, &blob, events(t, s), s.count("p")); got != "1 bytes [2 1] {600 0 0}" {
 		t.Errorf("the copy has %s", got)
+	}
+	if state, err := s.Store.(*natsStore).streamState(t.Context(), blobStream); err != nil || state.Msgs != 2 {
+		t.Errorf("one blob of one chunk takes %d messages: %v", state.Msgs, err)
 	}
 	if _, err := s.Snapshot(t.Context(), want[5].ID); err != nil || !reflect.DeepEqual(s.all("p", 1000), want) {
 		t.Errorf("the snapshots differ: %v", err)
