@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/borescope/borescope/e2e/internal/rig"
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/probes"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"go.etcd.io/bbolt"
 
-	"github.com/borescope/borescope/internal/natstest"
+	"github.com/borescope/borescope/internal/testutil/natstest"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/store"

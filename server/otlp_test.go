@@ -5,8 +5,8 @@ import (
 	"net/http"
 	"testing"
 
-	"github.com/borescope/borescope/internal/natstest"
-	"github.com/borescope/borescope/internal/otlptest"
+	"github.com/borescope/borescope/internal/testutil/natstest"
+	"github.com/borescope/borescope/internal/testutil/otlptest"
 )
 
 func TestReplicasExportEachSnapshotOnce(t *testing.T) {

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/borescope/borescope/internal/client"
-	"github.com/borescope/borescope/internal/natstest"
+	"github.com/borescope/borescope/internal/testutil/natstest"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 )

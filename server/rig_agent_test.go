@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/borescope/borescope/internal/catalog"
-	"github.com/borescope/borescope/internal/simagent"
+	"github.com/borescope/borescope/internal/testutil/simagent"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 )

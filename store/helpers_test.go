@@ -8,7 +8,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/borescope/borescope/internal/natstest"
+	"github.com/borescope/borescope/internal/testutil/natstest"
 )
 
 func must(t testing.TB, err error) {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/nats-io/nats.go/jetstream"
 
-	"github.com/borescope/borescope/internal/natstest"
+	"github.com/borescope/borescope/internal/testutil/natstest"
 )
 
 func TestServersSeeEachOtherAndEachOthersWrites(t *testing.T) {

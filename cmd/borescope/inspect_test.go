@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"testing"
 
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 func TestInspectGivesVerdictsAndVariables(t *testing.T) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/borescope/borescope/bpf"
 	"github.com/borescope/borescope/e2e/internal/direct"
-	"github.com/borescope/borescope/internal/fixture"
 	"github.com/borescope/borescope/internal/plan"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/probes"
 )
 

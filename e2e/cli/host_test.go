@@ -12,7 +12,7 @@ import (
 
 	"github.com/borescope/borescope/e2e/internal/manual"
 	"github.com/borescope/borescope/e2e/internal/rig"
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 func TestTraceSaysWhyThereWasNoData(t *testing.T) {

@@ -17,7 +17,7 @@ import (
 	"github.com/cilium/ebpf/link"
 
 	"github.com/borescope/borescope/e2e/internal/direct"
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 const rounds = 7

@@ -16,8 +16,8 @@ import (
 
 	"github.com/borescope/borescope/e2e/internal/rig"
 	"github.com/borescope/borescope/internal/client"
-	"github.com/borescope/borescope/internal/natstest"
-	"github.com/borescope/borescope/internal/simagent"
+	"github.com/borescope/borescope/internal/testutil/natstest"
+	"github.com/borescope/borescope/internal/testutil/simagent"
 	"github.com/borescope/borescope/probes"
 )
 

@@ -13,7 +13,7 @@ import (
 	"github.com/borescope/borescope/e2e/internal/rig"
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/client"
-	"github.com/borescope/borescope/internal/simagent"
+	"github.com/borescope/borescope/internal/testutil/simagent"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 )

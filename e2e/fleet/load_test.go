@@ -12,8 +12,8 @@ import (
 	"time"
 
 	"github.com/borescope/borescope/e2e/internal/rig"
-	"github.com/borescope/borescope/internal/natstest"
-	"github.com/borescope/borescope/internal/simagent"
+	"github.com/borescope/borescope/internal/testutil/natstest"
+	"github.com/borescope/borescope/internal/testutil/simagent"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 )

@@ -19,7 +19,7 @@ import (
 
 	"github.com/borescope/borescope/e2e/internal/manual"
 	"github.com/borescope/borescope/e2e/internal/rig"
-	"github.com/borescope/borescope/internal/natstest"
+	"github.com/borescope/borescope/internal/testutil/natstest"
 	"github.com/borescope/borescope/probes"
 )
 

@@ -14,10 +14,10 @@ import (
 
 	"github.com/borescope/borescope/bpf"
 	"github.com/borescope/borescope/e2e/internal/direct"
-	"github.com/borescope/borescope/internal/fixture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/record"
 	"github.com/borescope/borescope/internal/redact"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )

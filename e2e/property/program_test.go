@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/borescope/borescope/e2e/internal/direct"
-	"github.com/borescope/borescope/internal/fixture"
 	"github.com/borescope/borescope/internal/redact"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 var firstSeed = flag.Uint64("seed", 1, "the seed of the first program; the next has the next")

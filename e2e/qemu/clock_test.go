@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/borescope/borescope/e2e/internal/rig"
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 func TestAgentOnOldestKernelWithAClockThatJumps(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/borescope/borescope/e2e/internal/direct"
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 // A machine is a root folder that is booted once.

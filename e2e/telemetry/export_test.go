@@ -15,7 +15,7 @@ import (
 	trace "go.opentelemetry.io/proto/otlp/trace/v1"
 
 	"github.com/borescope/borescope/e2e/internal/rig"
-	"github.com/borescope/borescope/internal/otlptest"
+	"github.com/borescope/borescope/internal/testutil/otlptest"
 	"github.com/borescope/borescope/probes"
 )
 

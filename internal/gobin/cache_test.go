@@ -8,7 +8,7 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 // useCache reads a build's DWARF through a cache, and returns the files that are then in it.

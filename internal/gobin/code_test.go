@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 func names(vars []Variable) string {

@@ -12,8 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/borescope/borescope/internal/fixture"
 	"github.com/borescope/borescope/internal/gobin/image"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 // plainShapes returns the fixture with its DWARF uncompressed, so that a change to one byte reaches the reader.

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 func TestATwinLinkedWithoutStrippingGivesVariables(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"github.com/cilium/ebpf/asm"
 	"github.com/cilium/ebpf/link"
 
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 const workloadPackages = "go/parser,go/scanner,go/printer,compress/flate,encoding/xml,regexp/syntax,text/template/parse,text/tabwriter"

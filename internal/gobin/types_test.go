@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 func (b build) lookup(t *testing.T, name string) *Type {

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/borescope/borescope/internal/catalog"
-	"github.com/borescope/borescope/internal/fixture"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/probes"
 )
 

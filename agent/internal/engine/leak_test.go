@@ -16,7 +16,7 @@ import (
 	"github.com/borescope/borescope/agent/internal/discover"
 	"github.com/borescope/borescope/agent/internal/governor"
 	"github.com/borescope/borescope/bpf"
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 )

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/borescope/borescope/internal/fixture"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
 // Root returns the folder of the project's go.mod.
