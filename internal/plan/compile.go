@@ -14,6 +14,7 @@ import (
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/redact"
+	"github.com/borescope/borescope/internal/source"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -30,6 +31,8 @@ type Options struct {
 	PlainSites bool
 	// Memo, if set, carries work over between plans that are made one after another.
 	Memo *Memo
+	// Source is the build's source, or nil if there is none.
+	Source source.Files
 }
 
 // maxInsns bounds a program, and so the kernel memory that it takes.
