@@ -109,7 +109,7 @@ func (p *probe) attach(r *bpf.Runtime, pid int, e *explorer) (err error) {
 	if err != nil {
 		return err
 	}
-	p.decoder = record.NewDecoder(p.plan)
+	p.decoder = record.NewDecoder(&p.plan.Schema)
 	p.WakeAt(share)
 	if err = p.Arm(); err != nil {
 		p.Close()

@@ -78,7 +78,7 @@ func (s *stop) arm(t *testing.T, build *direct.Build, kernel *bpf.Runtime, pid i
 	})
 	must(t, err)
 	must(t, instance.Arm())
-	r.decoder = record.NewDecoder(planned)
+	r.decoder = record.NewDecoder(&planned.Schema)
 	return instance.ID()
 }
 

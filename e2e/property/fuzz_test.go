@@ -104,7 +104,7 @@ func FuzzDecode(f *testing.F) {
 	seed(records(f, zoo, probes.Spec{Function: "main.dynamic"}, "composites\ninterfaces\nreferences\nmaps\ndisplays\nerrors\nsecrets\n"))
 
 	f.Fuzz(func(t *testing.T, which uint8, entry, end []byte) {
-		d := record.NewDecoder(plans[int(which)%len(plans)])
+		d := record.NewDecoder(&plans[int(which)%len(plans)].Schema)
 		first, _ := d.Decode(append([]byte(nil), entry...)) // an error is a fair answer
 		second, _ := d.Decode(append([]byte(nil), end...))
 		text, err := json.Marshal(append(d.Flush(time.Now().Add(time.Hour)), first, second))

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/vm"
@@ -19,24 +20,24 @@ const (
 // A recordWriter writes the code that makes one record.
 type recordWriter struct {
 	*compiler
-	Capture
+	capture.Block
 }
 
 // An expression is a watch or a part of the log.
 type expression struct {
 	*expr.Expr
-	group Group
+	group capture.Group
 	index int
 }
 
 func (c *compiler) expressions() []expression {
 	var list []expression
 	for i, e := range c.exprs.Watches {
-		list = append(list, expression{e, Watches, i})
+		list = append(list, expression{e, capture.Watches, i})
 	}
 	if c.exprs.Log != nil {
 		for i, e := range c.exprs.Log.Exprs {
-			list = append(list, expression{e, Message, i})
+			list = append(list, expression{e, capture.Message, i})
 		}
 	}
 	return list
@@ -44,7 +45,7 @@ func (c *compiler) expressions() []expression {
 
 // captureStart writes the record of a line, or of an entry.
 func (c *compiler) captureStart(p point, v *view) error {
-	r := &recordWriter{c, Capture{Frames: c.frames(p)}}
+	r := &recordWriter{c, capture.Block{Frames: c.frames(p)}}
 	if err := r.roots(v, false); err != nil {
 		return err
 	}
@@ -57,8 +58,8 @@ func (c *compiler) captureStart(p point, v *view) error {
 
 // captureEnd writes the record of a return or a panic.
 func (c *compiler) captureEnd(v *view) error {
-	r := &recordWriter{c, Capture{Bytes: ReturnLineAt + 8}}
-	c.a.Store(vm.Imm(vm.BlockAt+ReturnLineAt), regLine)
+	r := &recordWriter{c, capture.Block{Bytes: capture.ReturnLineAt + 8}}
+	c.a.Store(vm.Imm(vm.BlockAt+capture.ReturnLineAt), regLine)
 	r.patch(v.patches)
 	if err := r.roots(v, true); err != nil {
 		return err
@@ -70,7 +71,7 @@ func (c *compiler) captureEnd(v *view) error {
 
 func (r *recordWriter) begin() {
 	r.a.Begin(len(r.Captures), r.Bytes)
-	r.Captures = append(r.Captures, r.Capture)
+	r.Captures = append(r.Captures, r.Block)
 }
 
 // roots fills the block. A log probe copies only what its expressions need.
@@ -79,7 +80,7 @@ func (r *recordWriter) roots(v *view, end bool) error {
 		if v.scope.Late(e.Expr) != end {
 			continue
 		}
-		err := r.root(Root{Name: e.String(), Group: e.group, Index: e.index}, func(failed vm.Label, use func(eval.Value)) error {
+		err := r.root(capture.Root{Name: e.String(), Group: e.group, Index: e.index}, func(failed vm.Label, use func(eval.Value)) error {
 			return r.eval.Show(&v.scope, e.Expr, failed, use)
 		})
 		if err != nil {
@@ -87,21 +88,21 @@ func (r *recordWriter) roots(v *view, end bool) error {
 		}
 	}
 	for _, group := range slices.Sorted(maps.Keys(v.lists)) {
-		if r.exprs.Log != nil && group != Panic {
+		if r.exprs.Log != nil && group != capture.Panic {
 			continue
 		}
 		r.Groups = append(r.Groups, group)
 		for i, variable := range v.lists[group] {
-			r.variable(Root{Name: variable.Name, Group: group, Index: i, Type: variable.Type}, variable)
+			r.variable(capture.Root{Name: variable.Name, Group: group, Index: i, Type: variable.Type}, variable)
 		}
 		if why, ok := v.unknown[group]; ok {
-			r.Roots = append(r.Roots, Root{Name: "...", Group: group, Index: len(v.lists[group]), Missing: &why})
+			r.Roots = append(r.Roots, capture.Root{Name: "...", Group: group, Index: len(v.lists[group]), Missing: &why})
 		}
 	}
 	return nil
 }
 
-func (r *recordWriter) variable(root Root, v eval.Variable) {
+func (r *recordWriter) variable(root capture.Root, v eval.Variable) {
 	switch root.Missing = r.withheld(v); {
 	case root.Missing != nil:
 	case r.Bytes > blockBytes:
@@ -129,7 +130,7 @@ func (c *compiler) withheld(v eval.Variable) *probes.Note {
 }
 
 // root gives a value a place in the block, and writes the code that stores it.
-func (r *recordWriter) root(root Root, evaluate func(failed vm.Label, use func(eval.Value)) error) error {
+func (r *recordWriter) root(root capture.Root, evaluate func(failed vm.Label, use func(eval.Value)) error) error {
 	a := r.a
 	failed := a.Label()
 	root.At = r.Bytes
@@ -149,7 +150,7 @@ func (r *recordWriter) root(root Root, evaluate func(failed vm.Label, use func(e
 			r.eval.Store(v, at)
 			for _, p := range v.Pieces {
 				if p.Where == eval.Nowhere {
-					root.Holes = append(root.Holes, Hole{p.Offset, p.Size, p.Missing})
+					root.Holes = append(root.Holes, capture.Hole{p.Offset, p.Size, p.Missing})
 				}
 			}
 		}
@@ -166,8 +167,8 @@ func (r *recordWriter) root(root Root, evaluate func(failed vm.Label, use func(e
 // variables'. Within each, every root has an equal share before any has more.
 func (r *recordWriter) walk() {
 	for _, watches := range []bool{true, false} {
-		roots := slices.DeleteFunc(slices.Clone(r.Roots), func(root Root) bool {
-			return root.Missing != nil || watches != (root.Group == Watches || root.Group == Message) || !root.ByAddress && !r.walker.Refers(root.Type)
+		roots := slices.DeleteFunc(slices.Clone(r.Roots), func(root capture.Root) bool {
+			return root.Missing != nil || watches != (root.Group == capture.Watches || root.Group == capture.Message) || !root.ByAddress && !r.walker.Refers(root.Type)
 		})
 		if len(roots) == 0 {
 			continue
@@ -185,7 +186,7 @@ func (r *recordWriter) walk() {
 	}
 }
 
-func (r *recordWriter) scan(root Root) {
+func (r *recordWriter) scan(root capture.Root) {
 	a, at, done := r.a, vm.BlockAt+root.ValueAt(), r.a.Label()
 	if root.Dynamic {
 		t := a.Loaded(vm.Imm(at-8), 8)

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/plan/eval"
 )
@@ -39,15 +40,15 @@ func (o closure) dict() *eval.Variable {
 
 // complete adds the captured variables that DWARF does not list, and the real types of all.
 func (o closure) complete(v *view) {
-	listed := slices.Concat(v.lists[Args], v.lists[Locals])
+	listed := slices.Concat(v.lists[capture.Args], v.lists[capture.Locals])
 	for _, f := range o.Copies {
 		if !slices.ContainsFunc(listed, func(v eval.Variable) bool { return v.Name == f.Name }) {
-			v.lists[Locals] = append(v.lists[Locals], eval.Variable{Name: f.Name, Type: f.Type, Pieces: o.address, Hops: []int64{f.Offset}})
+			v.lists[capture.Locals] = append(v.lists[capture.Locals], eval.Variable{Name: f.Name, Type: f.Type, Pieces: o.address, Hops: []int64{f.Offset}})
 		}
 	}
-	for i, local := range v.lists[Locals] {
+	for i, local := range v.lists[capture.Locals] {
 		if local.RealType == nil {
-			v.lists[Locals][i].RealType = realType(v.dict, o.DictIndex(local.Name, local.Type))
+			v.lists[capture.Locals][i].RealType = realType(v.dict, o.DictIndex(local.Name, local.Type))
 		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"runtime/debug"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/internal/gobin"
@@ -109,7 +110,7 @@ func newCompiler(bin *gobin.Binary, spec probes.Spec, o Options) (*compiler, err
 	limits, most := cmp.Or(spec.Limits, probes.DefaultLimits()), probes.MaxLimits()
 	limits.Depth, limits.Items, limits.String = min(max(limits.Depth, 0), most.Depth), min(max(limits.Items, 0), most.Items), min(max(limits.String, 0), most.String)
 	c := &compiler{
-		Plan: &Plan{Binary: bin, Redact: rules, Limits: limits},
+		Plan: &Plan{Schema: capture.Schema{Binary: bin, Redact: rules, Limits: limits}},
 		spec: spec, exprs: exprs, arch: cpu.Of(bin.Arch), a: new(vm.Asm), plainSites: o.PlainSites,
 		functions: map[*gobin.Func]int{}, memo: cmp.Or(o.Memo, new(Memo)), labels: map[*gobin.Type]int{},
 	}

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/vm"
@@ -66,7 +67,7 @@ func (c *compiler) moveForFloats(p point) point {
 
 // A floatPatch is a Patch whose bytes are in the caller's frame at a return.
 type floatPatch struct {
-	Patch
+	capture.Patch
 	from int64 // above the stack pointer
 }
 
@@ -81,7 +82,7 @@ func (w *callWriter) floatsAtReturn(e exit) (patches []floatPatch) {
 		for _, p := range w.savedFloats(w.Func, w.PC, param.Pieces) {
 			if isFloat(p) && w.Redact.Why(param.Name, param.Type.Path) == nil {
 				if slot, ok := w.flow(w.Func).Saved(e.pc, p); ok && slot >= 0 {
-					patches = append(patches, floatPatch{Patch{Arg: i, Offset: offset, Size: p.Size}, w.cfa(e.fn, e.pc) + slot})
+					patches = append(patches, floatPatch{capture.Patch{Arg: i, Offset: offset, Size: p.Size}, w.cfa(e.fn, e.pc) + slot})
 				}
 			}
 			offset += p.Size
@@ -92,7 +93,7 @@ func (w *callWriter) floatsAtReturn(e exit) (patches []floatPatch) {
 
 // lateFloats lets expressions read at the return the float arguments that every exit has.
 func (w *callWriter) lateFloats(exits []exit) {
-	for i := range w.entry.lists[Args] {
+	for i := range w.entry.lists[capture.Args] {
 		v := &w.entry.scope.Variables[i]
 		v.Late = len(exits) > 0 && (v.Type.Kind == reflect.Float32 || v.Type.Kind == reflect.Float64) && !slices.ContainsFunc(exits, func(e exit) bool {
 			return !slices.ContainsFunc(w.floatsAtReturn(e), func(p floatPatch) bool { return p.Arg == i })

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/probes"
@@ -49,7 +50,7 @@ func (c *compiler) variables(site gobin.LineSite) ([]gobin.Variable, error) {
 // inScope locates the variables at a line, or at an inlined entry, by DWARF.
 func (c *compiler) inScope(v *view, p point) error {
 	if p.kind == atLine {
-		v.lists[Locals] = nil
+		v.lists[capture.Locals] = nil
 	}
 	vars, err := c.variables(p.LineSite)
 	if errors.Is(err, gobin.ErrNoDebugInfo) {
@@ -71,9 +72,9 @@ func (c *compiler) inScope(v *view, p point) error {
 		}
 	}
 	for _, variable := range vars {
-		group := Locals
+		group := capture.Locals
 		if variable.Param && !variable.Result {
-			group = Args
+			group = capture.Args
 		}
 		if _, shown := v.lists[group]; variable.Hidden || !shown {
 			continue

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/vm"
@@ -35,7 +36,7 @@ func (c *compiler) needsEnd(p point) bool {
 func (c *compiler) observe(s *eval.Scope, o outcomes) error {
 	a := c.a
 	defer a.Scope()()
-	label := Root{Group: Message}
+	label := capture.Root{Group: capture.Message}
 	for at := int64(8); at < 16+vm.LabelTextBytes; at += 8 {
 		a.Store(vm.Imm(labelAt+at), vm.RegZero)
 	}
@@ -52,7 +53,7 @@ func (c *compiler) observe(s *eval.Scope, o outcomes) error {
 	// Equal labels from different sites must be one series.
 	number, known := c.labels[label.Type]
 	if !known {
-		c.Captures = append(c.Captures, Capture{Roots: []Root{label}})
+		c.Captures = append(c.Captures, capture.Block{Roots: []capture.Root{label}})
 		number = len(c.Captures)
 		c.labels[label.Type] = number
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/gobin/code"
 	"github.com/borescope/borescope/internal/plan/eval"
@@ -31,9 +32,9 @@ func (c *compiler) guardRegisters(v *view, p point) {
 		}
 	}
 	guard(v.dict)
-	for i := range v.lists[Args] {
-		guard(&v.lists[Args][i])
-		guard(v.lists[Args][i].RealType)
+	for i := range v.lists[capture.Args] {
+		guard(&v.lists[capture.Args][i])
+		guard(v.lists[capture.Args][i].RealType)
 	}
 }
 

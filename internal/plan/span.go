@@ -3,8 +3,9 @@ package plan
 import (
 	"slices"
 
+	"github.com/borescope/borescope/internal/capture"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/plan/eval"
-	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/vm"
 )
 
@@ -19,7 +20,7 @@ func (r *recordWriter) span(variables []eval.Variable) {
 		if v.Type.Path == "context.Context" {
 			context = &v
 		} else if v.Type.Path == "*net/http.Request" && context == nil {
-			if at, t := walk.Member(v.Type.Elem(), "ctx"); t != nil {
+			if at, t := goruntime.Member(v.Type.Elem(), "ctx"); t != nil {
 				context = &eval.Variable{Type: t, Pieces: v.Pieces, Hops: append(slices.Clip(v.Hops), at)}
 			}
 		}
@@ -28,7 +29,7 @@ func (r *recordWriter) span(variables []eval.Variable) {
 		return
 	}
 	r.Span = new(r.Bytes)
-	r.Bytes += walk.SpanBytes
+	r.Bytes += capture.SpanBytes
 	at, search := vm.BlockAt+*r.Span, r.a.Label()
 	r.a.Store(vm.Imm(at), vm.RegZero)
 	r.eval.Locate(*context, search, func(v eval.Value) { r.eval.Store(v, at) })

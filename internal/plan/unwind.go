@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 )
 
@@ -13,12 +13,12 @@ import (
 // that lacks one has no code that could get there.
 func (c *compiler) unwinding() {
 	g, _ := c.Binary.LookupType("runtime.g") // nil with an error
-	_, pointer := walk.Member(g, "_panic")
+	_, pointer := goruntime.Member(g, "_panic")
 	if pointer == nil {
 		c.warn("unknown_runtime", "this build does not describe its panics, so a call that panics is reported late, as unfinished")
 		return
 	}
-	arg, _ := walk.Member(pointer.Elem(), "arg")
+	arg, _ := goruntime.Member(pointer.Elem(), "arg")
 	a := c.a
 
 	// gopanic prints the panics of a goroutine that recovers none of them. This
@@ -39,11 +39,11 @@ func (c *compiler) unwinding() {
 	// runtime.recovery runs on the system stack and resumes the frame that
 	// recovered. That frame's stack pointer is the CFA of the outermost call
 	// that is unwound. From Go 1.22 the panic is still linked and holds it.
-	if _, modern := walk.Member(pointer.Elem(), "startSP"); modern == nil {
+	if _, modern := goruntime.Member(pointer.Elem(), "startSP"); modern == nil {
 		c.oldRecovery(g, arg)
 		return
 	}
-	sp, _ := walk.Member(pointer.Elem(), "sp")
+	sp, _ := goruntime.Member(pointer.Elem(), "sp")
 	c.hook("runtime.recovery", func() {
 		p := a.Peeked(c.arch.FirstArg.Plus(c.Runtime.GPanic), 8, c.exit.done)
 		a.Set(regPanic, p.Plus(arg))
@@ -56,7 +56,7 @@ func (c *compiler) unwinding() {
 // panic is then only a variable of gopanic.
 func (c *compiler) oldRecovery(g *gobin.Type, arg int64) {
 	a := c.a
-	sigcode, _ := walk.Member(g, "sigcode0")
+	sigcode, _ := goruntime.Member(g, "sigcode0")
 	for _, fn := range c.Binary.FuncsNamed("runtime.gopanic") {
 		insts, _ := c.Binary.Decode(fn) // none with an error
 		for _, in := range insts {

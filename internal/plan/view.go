@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/vm"
@@ -24,8 +25,8 @@ type view struct {
 	scope eval.Scope
 	// lists are the snapshot's variables by group. Those of a list that is not
 	// known in full are followed by a value that says why.
-	lists   map[Group][]eval.Variable
-	unknown map[Group]probes.Note
+	lists   map[capture.Group][]eval.Variable
+	unknown map[capture.Group]probes.Note
 
 	dict      *eval.Variable // of a generic function
 	signature *gobin.Signature
@@ -33,7 +34,7 @@ type view struct {
 }
 
 func newView(p point) *view {
-	return &view{scope: eval.Scope{Package: p.pkg(), Kept: new(eval.Kept)}, lists: map[Group][]eval.Variable{}, unknown: map[Group]probes.Note{}}
+	return &view{scope: eval.Scope{Package: p.pkg(), Kept: new(eval.Kept)}, lists: map[capture.Group][]eval.Variable{}, unknown: map[capture.Group]probes.Note{}}
 }
 
 // key is equal for two views at returns if the same code serves both.
@@ -49,7 +50,7 @@ func (v *view) key() string {
 // view returns what a point's entry site can see.
 func (c *compiler) view(p point) (*view, error) {
 	v := newView(p)
-	v.lists[Args] = nil
+	v.lists[capture.Args] = nil
 	if !c.Binary.HasDWARF() {
 		v.scope.Stripped = noDebugInfo.Reason
 	}
@@ -63,7 +64,7 @@ func (c *compiler) view(p point) (*view, error) {
 	}
 	closure.complete(v)
 	c.guardRegisters(v, p)
-	v.scope.Variables = slices.Concat(v.lists[Args], v.lists[Locals])
+	v.scope.Variables = slices.Concat(v.lists[capture.Args], v.lists[capture.Locals])
 	if p.kind == atCall {
 		v.scope.Ending = eval.Pending
 		v.scope.Results = c.results(v, func(r gobin.Param) []eval.Piece { return eval.Absent(r.Type.Size, optimizedOut) })
@@ -114,10 +115,10 @@ func (c *compiler) parameters(v *view, p point) error {
 		}
 		words, ok := c.Binary.ArgWords(p.Func)
 		for _, w := range words {
-			v.lists[Args] = append(v.lists[Args], eval.Variable{Name: w.Name, Type: w.Type, Pieces: c.located(p, w, &why)})
+			v.lists[capture.Args] = append(v.lists[capture.Args], eval.Variable{Name: w.Name, Type: w.Type, Pieces: c.located(p, w, &why)})
 		}
-		if v.unknown[Results] = why; !ok {
-			v.unknown[Args] = why
+		if v.unknown[capture.Results] = why; !ok {
+			v.unknown[capture.Args] = why
 		}
 		return nil
 	}
@@ -132,12 +133,12 @@ func (c *compiler) parameters(v *view, p point) error {
 		if sig.Receiver {
 			name = []string{"receiver", fmt.Sprint("p", i-1)}[min(i, 1)]
 		}
-		v.lists[Args] = append(v.lists[Args], eval.Variable{
+		v.lists[capture.Args] = append(v.lists[capture.Args], eval.Variable{
 			Name: cmp.Or(param.Name, name), Type: param.Type, Pieces: at(param.Pieces), RealType: realType(v.dict, param.DictIndex),
 		})
 	}
 	if captured := c.captured(p.Func, eval.Words(c.arch.Context)); len(captured) > 0 {
-		v.lists[Locals] = captured
+		v.lists[capture.Locals] = captured
 	}
 	return nil
 }
@@ -190,9 +191,9 @@ func (w *callWriter) returnView(e exit, floor int64) *view {
 	v.scope.Results = w.results(w.entry, func(r gobin.Param) []eval.Piece {
 		return w.pieces(e.fn, e.pc, w.storedFloats(e.fn, e.pc, r.Pieces, floor), &optimizedOut)
 	})
-	v.lists[Results] = v.scope.Results
-	if why, ok := w.entry.unknown[Results]; ok {
-		v.unknown[Results] = why
+	v.lists[capture.Results] = v.scope.Results
+	if why, ok := w.entry.unknown[capture.Results]; ok {
+		v.unknown[capture.Results] = why
 	}
 	w.patchFloats(v, e)
 	return v
@@ -203,7 +204,7 @@ func (w *callWriter) panicView() *view {
 	none := probes.Note{Code: probes.Unreadable, Reason: "the call panicked, so it has no results"}
 	v.scope.Results = w.results(w.entry, func(r gobin.Param) []eval.Piece { return eval.Absent(r.Type.Size, none) })
 	if t, err := w.Binary.LookupType("interface {}"); err == nil {
-		v.lists[Panic] = []eval.Variable{{Name: "panic", Type: t, Pieces: eval.Words(regPanic), Hops: []int64{0}}}
+		v.lists[capture.Panic] = []eval.Variable{{Name: "panic", Type: t, Pieces: eval.Words(regPanic), Hops: []int64{0}}}
 	}
 	return v
 }

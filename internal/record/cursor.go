@@ -65,7 +65,7 @@ func (c cursor) string() string {
 	if !c.is(reflect.String) {
 		return ""
 	}
-	b, length, why := c.r.contents(c.o, c.r.plan.Limits.String)
+	b, length, why := c.r.contents(c.o, c.r.schema.Limits.String)
 	if c.need(why == nil); int64(len(b)) < length {
 		return string(b) + "…"
 	}

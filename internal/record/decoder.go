@@ -10,8 +10,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/borescope/borescope/internal/plan"
-	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -22,22 +21,22 @@ const maxPendingBytes = 64 << 20
 // Decoder decodes the records of one instance, in the order of the ring. It is
 // not safe for concurrent use.
 type Decoder struct {
-	plan         *plan.Plan
+	schema       *capture.Schema
 	pending      map[uint64]*record // by call
 	pendingBytes int
 	frames       map[uint64][]probes.Frame // by link-time address
 }
 
-// NewDecoder returns a decoder for an instance of p.
-func NewDecoder(p *plan.Plan) *Decoder {
-	return &Decoder{plan: p, pending: map[uint64]*record{}, frames: map[uint64][]probes.Frame{}}
+// NewDecoder returns a decoder for an instance of the plan that has this schema.
+func NewDecoder(schema *capture.Schema) *Decoder {
+	return &Decoder{schema: schema, pending: map[uint64]*record{}, frames: map[uint64][]probes.Frame{}}
 }
 
 // Decode returns the snapshot that a record completes, without the fields that
 // name its probe and process, or nil. An error stands for one dropped hit. The
 // decoder keeps data.
 func (d *Decoder) Decode(data []byte) (*probes.Snapshot, error) {
-	r, err := parse(d.plan, data)
+	r, err := parse(d.schema, data)
 	if err != nil {
 		return nil, err
 	}
@@ -87,11 +86,11 @@ func (d *Decoder) Flush(before time.Time) []*probes.Snapshot {
 func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 	s := &probes.Snapshot{Time: start.at.UTC(), Stack: d.stack(start), StackTruncated: start.Flags&(vm.FlagMoreStack|vm.FlagBare) != 0}
 	s.Function, s.File, s.Line = s.Stack[0].Function, s.Stack[0].File, s.Stack[0].Line
-	if d.plan.Runtime.GoID != 0 && int64(start.Goroutine) > 0 { // a system stack has a negative one
+	if d.schema.Runtime.GoID != 0 && int64(start.Goroutine) > 0 { // a system stack has a negative one
 		s.Goroutine = start.Goroutine
 	}
-	if at := start.capture.Span; at != nil && start.block != nil && start.word(*at)|start.word(*at+8) != 0 {
-		ids := start.block[*at:][:walk.SpanBytes]
+	if at := start.layout.Span; at != nil && start.block != nil && start.word(*at)|start.word(*at+8) != 0 {
+		ids := start.block[*at:][:capture.SpanBytes]
 		s.TraceID, s.SpanID = fmt.Sprintf("%x", ids[:16]), fmt.Sprintf("%x", ids[16:])
 	}
 	groups := d.unfinished()
@@ -102,29 +101,29 @@ func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 			s.Time = end.at.UTC() // which is after the entry's capture, so that the span holds all that the call did
 		}
 		if s.Outcome == probes.Returned && end.block != nil {
-			s.ReturnLine = int(end.word(plan.ReturnLineAt))
+			s.ReturnLine = int(end.word(capture.ReturnLineAt))
 		}
-		if end.capture != nil {
+		if end.layout != nil {
 			end.roots(groups, nil)
 		}
 	}
-	s.Args, s.Locals, s.Results, s.Watches = groups[plan.Args], groups[plan.Locals], groups[plan.Results], groups[plan.Watches]
-	if v := groups[plan.Panic]; len(v) > 0 {
+	s.Args, s.Locals, s.Results, s.Watches = groups[capture.Args], groups[capture.Locals], groups[capture.Results], groups[capture.Watches]
+	if v := groups[capture.Panic]; len(v) > 0 {
 		s.Panic = &v[0]
 	}
-	s.Message = d.plan.Redact.Text(message(d.plan.Template, groups[plan.Message]))
+	s.Message = d.schema.Redact.Text(message(d.schema.Template, groups[capture.Message]))
 	return s
 }
 
 // unfinished returns the watches and the log's values as they stand until a
 // record has them.
-func (d *Decoder) unfinished() map[plan.Group][]probes.Value {
+func (d *Decoder) unfinished() map[capture.Group][]probes.Value {
 	never := &probes.Note{Code: probes.Unreadable, Reason: "it needs the end of the call, which was not seen"}
-	groups := map[plan.Group][]probes.Value{}
-	for _, text := range d.plan.Watches {
-		groups[plan.Watches] = append(groups[plan.Watches], probes.Value{Name: text, Unavailable: never})
+	groups := map[capture.Group][]probes.Value{}
+	for _, text := range d.schema.Watches {
+		groups[capture.Watches] = append(groups[capture.Watches], probes.Value{Name: text, Unavailable: never})
 	}
-	groups[plan.Message] = slices.Repeat([]probes.Value{{Unavailable: never}}, max(len(d.plan.Template)-1, 0))
+	groups[capture.Message] = slices.Repeat([]probes.Value{{Unavailable: never}}, max(len(d.schema.Template)-1, 0))
 	return groups
 }
 

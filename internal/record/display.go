@@ -13,7 +13,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -42,7 +42,7 @@ func (t *tree) display(v *probes.Value, o object) {
 	if v.Unavailable != nil && v.Unavailable.Code != probes.DepthLimit || v.Nil {
 		return
 	}
-	_, atomicPointer := walk.AtomicTarget(o.t)
+	_, atomicPointer := goruntime.AtomicTarget(o.t)
 	switch show, k := displays[o.t.Path], o.t.Kind; {
 	case show != nil:
 		c := t.cursor(o)
@@ -53,7 +53,7 @@ func (t *tree) display(v *probes.Value, o object) {
 		t.displayError(v, o)
 	case (atomicPointer != nil || o.t.Path == "sync/atomic.Value") && len(v.Children) == 1:
 		v.Display = brief(v.Children[0])
-	case k == reflect.Slice && walk.IsBytes(o.t) && v.Unavailable == nil:
+	case k == reflect.Slice && goruntime.IsBytes(o.t) && v.Unavailable == nil:
 		v.Display = showBytes(v)
 	case k >= reflect.Int && k <= reflect.Uintptr && o.t.Path != k.String():
 		v.Display = t.constantName(o)
@@ -61,7 +61,7 @@ func (t *tree) display(v *probes.Value, o object) {
 	if v.Display == "" && o.t.Kind == reflect.Interface && len(v.Children) == 1 {
 		v.Display = v.Children[0].Display
 	}
-	v.Display = t.plan.Redact.Text(v.Display)
+	v.Display = t.schema.Redact.Text(v.Display)
 	t.budget -= len(v.Display)
 }
 
@@ -83,7 +83,7 @@ func showBytes(v *probes.Value) string {
 // or, if they are all single bits, those that make it up.
 func (t *tree) constantName(o object) string {
 	n, _ := t.integer(o) // it has a value
-	constants := t.plan.Binary.Constants(o.t)
+	constants := t.schema.Binary.Constants(o.t)
 	flags, rest, all, single := []string{}, n, uint64(0), true
 	for _, k := range constants {
 		if k.Value == n {
@@ -191,7 +191,7 @@ func showAddr(c cursor) string {
 	if !addr.Is4In6() {
 		return addr.String()
 	}
-	variable, _, known := c.r.plan.Binary.Global("net/netip", "z4")
+	variable, _, known := c.r.schema.Binary.Global("net/netip", "z4")
 	c.need(known)
 	if pointer := (cursor{c.r, object{t: c.o.member("z").t, addr: variable + c.r.Bias}, c.spoiled}); uint64(pointer.int()) == z.o.addr {
 		return addr.Unmap().String()

@@ -96,7 +96,7 @@ func (t *tree) displayError(v *probes.Value, o object) {
 		return
 	}
 	for i := range e.chain {
-		e.chain[i].Display = t.plan.Redact.Text(e.chain[i].Display)
+		e.chain[i].Display = t.schema.Redact.Text(e.chain[i].Display)
 		t.budget -= valueCost + len(e.chain[i].Display)
 	}
 	if v.Display = e.chain[0].Display; o.t.Kind == reflect.Interface && len(e.chain) > 1 {
@@ -168,7 +168,7 @@ func assertionError(_ *errorReader, c cursor) string {
 		if c.field(field).isNil() {
 			return ifNil
 		}
-		t, err := c.r.plan.Binary.TypeAt(uint64(c.field(field).int()) - c.r.Bias)
+		t, err := c.r.schema.Binary.TypeAt(uint64(c.field(field).int()) - c.r.Bias)
 		if !c.need(err == nil) {
 			return ""
 		}

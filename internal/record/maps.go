@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -41,7 +41,7 @@ func (t *tree) entries(v *probes.Value, m object, depth int) *probes.Note {
 
 	layout := m.t.Map()
 	for group, i := range slots {
-		if uint64(len(v.Children)) >= min(length, uint64(t.plan.Limits.Items)) || t.budget < 0 {
+		if uint64(len(v.Children)) >= min(length, uint64(t.schema.Limits.Items)) || t.budget < 0 {
 			break
 		}
 		key := t.slot(m.t.Key(), layout.IndirectKey, group+uint64(layout.KeysOffset+i*layout.KeyStride))
@@ -49,7 +49,7 @@ func (t *tree) entries(v *probes.Value, m object, depth int) *probes.Note {
 		v.Children = append(v.Children, t.entry(key, elem, depth-1))
 	}
 	slices.SortStableFunc(v.Children, byKey)
-	if v.Truncated = uint64(len(v.Children)) < length; len(v.Children) == 0 && t.plan.Limits.Items > 0 {
+	if v.Truncated = uint64(len(v.Children)) < length; len(v.Children) == 0 && t.schema.Limits.Items > 0 {
 		return t.whyMissing(m.addr)
 	}
 	return nil
@@ -72,12 +72,12 @@ func (t *tree) entry(key, elem object, depth int) probes.Value {
 	}
 	var why *probes.Note
 	switch {
-	case name.Kind == reflect.Interface.String() && t.plan.Redact.On():
+	case name.Kind == reflect.Interface.String() && t.schema.Redact.On():
 		why = name.Unavailable
 	case name.Kind != reflect.String.String():
 	case name.Value != nil:
-		why = t.plan.Redact.Why(*name.Value, "")
-	case name.Base64 == "" && t.plan.Redact.On():
+		why = t.schema.Redact.Why(*name.Value, "")
+	case name.Base64 == "" && t.schema.Redact.On():
 		why = name.Unavailable
 	}
 	v := missing(elem.t, why)
@@ -106,8 +106,8 @@ func byKey(a, b probes.Value) int {
 // mapHeader reads a map's header. slots yields the address of the group, and
 // the index within it, of each entry that was copied.
 func (t *tree) mapHeader(m object) (length uint64, writing bool, slots iter.Seq2[uint64, int64], why *probes.Note) {
-	switch rt, layout := t.plan.Runtime, m.t.Map(); {
-	case layout.GroupSize < walk.MapSlots:
+	switch rt, layout := t.schema.Runtime, m.t.Map(); {
+	case layout.GroupSize < goruntime.MapSlots:
 	case rt.Swiss != nil:
 		h, why := t.read(m, 0, rt.Swiss.Size)
 		if why != nil {
@@ -119,7 +119,7 @@ func (t *tree) mapHeader(m object) (length uint64, writing bool, slots iter.Seq2
 		if why != nil {
 			return 0, false, nil, why
 		}
-		return le.Uint64(h[rt.Old.Count:]), h[rt.Old.Flags]&walk.OldWriting != 0, t.oldSlots(h, layout), nil
+		return le.Uint64(h[rt.Old.Count:]), h[rt.Old.Flags]&goruntime.OldWriting != 0, t.oldSlots(h, layout), nil
 	}
 	return 0, false, nil, &probes.Note{Code: probes.NoDebugInfo, Reason: "the build does not describe its maps"}
 }
@@ -132,7 +132,7 @@ func (t *tree) group(addr uint64, size int64, full func(control byte) bool, yiel
 	if int64(len(b)) < size {
 		return nil, t.budget >= 0
 	}
-	for i := range int64(walk.MapSlots) {
+	for i := range int64(goruntime.MapSlots) {
 		if full(b[i]) && !yield(addr, i) {
 			return nil, false
 		}
@@ -141,8 +141,8 @@ func (t *tree) group(addr uint64, size int64, full func(control byte) bool, yiel
 }
 
 func (t *tree) swissSlots(header []byte, layout gobin.MapLayout) iter.Seq2[uint64, int64] {
-	s := t.plan.Runtime.Swiss
-	full := func(control byte) bool { return control&walk.SwissEmpty == 0 }
+	s := t.schema.Runtime.Swiss
+	full := func(control byte) bool { return control&goruntime.SwissEmpty == 0 }
 	directory, tables := le.Uint64(header[s.Directory:]), le.Uint64(header[s.DirectoryLen:])
 	return func(yield func(uint64, int64) bool) {
 		if tables == 0 {
@@ -150,13 +150,13 @@ func (t *tree) swissSlots(header []byte, layout gobin.MapLayout) iter.Seq2[uint6
 			return
 		}
 		var previous uint64
-		for entries := t.memory(directory, 8*int64(min(tables, walk.SwissMaxTables))); len(entries) >= 8; entries = entries[8:] {
+		for entries := t.memory(directory, 8*int64(min(tables, goruntime.SwissMaxTables))); len(entries) >= 8; entries = entries[8:] {
 			table := t.memory(le.Uint64(entries), s.TableSize)
 			if le.Uint64(entries) == previous || int64(len(table)) < s.TableSize {
 				continue
 			}
 			previous = le.Uint64(entries)
-			for i := range min(le.Uint64(table[s.GroupsMask:])+1, walk.SwissMaxGroups) {
+			for i := range min(le.Uint64(table[s.GroupsMask:])+1, goruntime.SwissMaxGroups) {
 				if _, more := t.group(le.Uint64(table[s.Groups:])+i*uint64(layout.GroupSize), layout.GroupSize, full, yield); !more {
 					return
 				}
@@ -166,8 +166,8 @@ func (t *tree) swissSlots(header []byte, layout gobin.MapLayout) iter.Seq2[uint6
 }
 
 func (t *tree) oldSlots(header []byte, layout gobin.MapLayout) iter.Seq2[uint64, int64] {
-	o := t.plan.Runtime.Old
-	full := func(control byte) bool { return control >= walk.OldMinHash }
+	o := t.schema.Runtime.Old
+	full := func(control byte) bool { return control >= goruntime.OldMinHash }
 	return func(yield func(uint64, int64) bool) {
 		n := uint64(1) << (header[o.LogBuckets] % 64)
 		for _, first := range []uint64{le.Uint64(header[o.Buckets:]), le.Uint64(header[o.OldBuckets:])} {
@@ -182,7 +182,7 @@ func (t *tree) oldSlots(header []byte, layout gobin.MapLayout) iter.Seq2[uint64,
 					}
 				}
 			}
-			if header[o.Flags]&walk.OldSameSizeGrow == 0 {
+			if header[o.Flags]&goruntime.OldSameSizeGrow == 0 {
 				n /= 2
 			}
 		}

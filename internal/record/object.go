@@ -3,9 +3,9 @@ package record
 import (
 	"reflect"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/plan"
-	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -17,7 +17,7 @@ type object struct {
 
 	bytes  []byte // of the whole root
 	offset int64
-	holes  []plan.Hole
+	holes  []capture.Hole
 }
 
 func (o object) part(t *gobin.Type, offset int64) object {
@@ -31,7 +31,7 @@ func (o object) part(t *gobin.Type, offset int64) object {
 
 // member returns a field of a struct, or an object without a type.
 func (o object) member(path ...string) object {
-	offset, t := walk.Member(o.t, path...)
+	offset, t := goruntime.Member(o.t, path...)
 	return o.part(t, offset)
 }
 
@@ -112,17 +112,17 @@ func (r *record) held(o object) (object, *probes.Note) {
 	if why != nil || descriptor == 0 {
 		return object{}, why
 	}
-	rt := r.plan.Runtime
+	rt := r.schema.Runtime
 	if !o.t.EmptyInterface() {
 		if descriptor, why = r.number(object{t: o.t, addr: descriptor}, rt.ItabType, 8); why != nil {
 			return object{}, why
 		}
 	}
-	t, err := r.plan.Binary.TypeAt(descriptor - r.Bias)
+	t, err := r.schema.Binary.TypeAt(descriptor - r.Bias)
 	if err != nil {
 		return object{}, madeLater
 	}
-	flags, err := r.plan.Binary.Read(descriptor-r.Bias+uint64(rt.DirectByte), 1)
+	flags, err := r.schema.Binary.Read(descriptor-r.Bias+uint64(rt.DirectByte), 1)
 	if err != nil {
 		return object{}, madeLater
 	}

@@ -15,7 +15,7 @@ func (t *tree) label(v *probes.Value) string {
 	if v.Kind == "interface" && len(v.Children) == 1 {
 		v = &v.Children[0]
 	}
-	if v.Kind != "string" || v.Value == nil || !t.plan.Redact.Labels(*v.Value) {
+	if v.Kind != "string" || v.Value == nil || !t.schema.Redact.Labels(*v.Value) {
 		return ""
 	}
 	return *v.Value

@@ -7,7 +7,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/borescope/borescope/internal/plan"
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -17,10 +17,10 @@ var le = binary.LittleEndian
 // A record is one that the kernel sent, taken apart.
 type record struct {
 	vm.Header
-	plan    *plan.Plan
-	capture *plan.Capture // nil for the kinds that are a bare header
-	size    int
-	at      time.Time
+	schema *capture.Schema
+	layout *capture.Block // nil for the kinds that are a bare header
+	size   int
+	at     time.Time
 
 	block   []byte // nil if the record is bare
 	callers []byte
@@ -36,28 +36,28 @@ type span struct {
 	furthest int
 }
 
-func parse(p *plan.Plan, data []byte) (*record, error) {
-	r := &record{plan: p, size: len(data)}
+func parse(schema *capture.Schema, data []byte) (*record, error) {
+	r := &record{schema: schema, size: len(data)}
 	if _, err := binary.Decode(data, le, &r.Header); err != nil {
 		return nil, malformed("%v", err)
 	}
 	if r.at = hostClock.wall(r.Time); r.Kind >= vm.KindUnfinished {
 		return r, nil
 	}
-	if int(r.Capture) >= len(p.Captures) {
+	if int(r.Capture) >= len(schema.Captures) {
 		return nil, malformed("there is no capture %d", r.Capture)
 	}
-	r.capture, data = &p.Captures[r.Capture], data[vm.HeaderBytes:]
-	if starts := len(r.capture.Frames) > 0; starts != (r.Kind <= vm.KindEntry) {
+	r.layout, data = &schema.Captures[r.Capture], data[vm.HeaderBytes:]
+	if starts := len(r.layout.Frames) > 0; starts != (r.Kind <= vm.KindEntry) {
 		return nil, malformed("capture %d is not of kind %d", r.Capture, r.Kind)
 	}
 	if r.Flags&vm.FlagBare != 0 {
 		return r, nil
 	}
-	if int64(len(data)) < r.capture.Bytes {
+	if int64(len(data)) < r.layout.Bytes {
 		return nil, malformed("the block is cut short")
 	}
-	r.block, data = data[:r.capture.Bytes], data[r.capture.Bytes:]
+	r.block, data = data[:r.layout.Bytes], data[r.layout.Bytes:]
 	for len(data) >= vm.ItemHeaderBytes {
 		item := vm.Item{Addr: le.Uint64(data), Len: le.Uint32(data[8:]), Tag: vm.Tag(le.Uint32(data[12:]))}
 		s := span{addr: item.Addr, end: item.Addr + uint64(item.Len)}
@@ -133,14 +133,14 @@ const (
 
 // roots decodes the record's roots into their groups. The end of its call, if
 // there is one, may fill holes in them.
-func (r *record) roots(groups map[plan.Group][]probes.Value, end *record) {
-	for _, g := range r.capture.Groups {
+func (r *record) roots(groups map[capture.Group][]probes.Value, end *record) {
+	for _, g := range r.layout.Groups {
 		groups[g] = []probes.Value{}
 	}
 	left := textBudget
-	for i := range r.capture.Roots {
-		root := &r.capture.Roots[i]
-		budget := max(left-rootBudget*(len(r.capture.Roots)-i-1), rootBudget)
+	for i := range r.layout.Roots {
+		root := &r.layout.Roots[i]
+		budget := max(left-rootBudget*(len(r.layout.Roots)-i-1), rootBudget)
 		t := tree{record: r, budget: budget}
 		v := t.root(root, end)
 		left -= budget - t.budget
@@ -152,34 +152,34 @@ func (r *record) roots(groups map[plan.Group][]probes.Value, end *record) {
 	}
 }
 
-func (t *tree) root(root *plan.Root, end *record) probes.Value {
+func (t *tree) root(root *capture.Root, end *record) probes.Value {
 	switch {
 	case root.Missing != nil:
 		return missing(root.Type, root.Missing)
 	case t.block == nil:
 		return missing(root.Type, noRoom)
 	case t.word(root.At) != 0:
-		why := t.plan.Reasons.Get(t.word(root.At))
+		why := t.schema.Reasons.Get(t.word(root.At))
 		return missing(root.Type, &why)
 	}
 	o := object{t: root.Type, holes: root.Holes}
 	if root.Dynamic {
-		if real, err := t.plan.Binary.TypeAt(t.word(root.At+8) - t.Bias); err == nil && real.Size == o.t.Size {
+		if real, err := t.schema.Binary.TypeAt(t.word(root.At+8) - t.Bias); err == nil && real.Size == o.t.Size {
 			o.t = real
 		}
 	}
 	if root.ByAddress {
 		o.addr = t.word(root.ValueAt())
-		return t.value(o, t.plan.Limits.Depth)
+		return t.value(o, t.schema.Limits.Depth)
 	}
 	o.bytes = t.block[root.ValueAt():][:o.t.Size:o.t.Size]
-	if end != nil && end.block != nil && root.Group == plan.Args {
-		for _, p := range end.capture.Patches {
+	if end != nil && end.block != nil && root.Group == capture.Args {
+		for _, p := range end.layout.Patches {
 			if p.Arg == root.Index && end.word(p.At) == 0 && p.Offset+p.Size <= o.t.Size {
 				copy(o.bytes[p.Offset:][:p.Size], end.block[p.At+8:])
-				o.holes = slices.DeleteFunc(slices.Clone(o.holes), func(h plan.Hole) bool { return h.Offset == p.Offset })
+				o.holes = slices.DeleteFunc(slices.Clone(o.holes), func(h capture.Hole) bool { return h.Offset == p.Offset })
 			}
 		}
 	}
-	return t.value(o, t.plan.Limits.Depth)
+	return t.value(o, t.schema.Limits.Depth)
 }

@@ -20,7 +20,7 @@ func (d *Decoder) Series(raw []vm.Series) []probes.Series {
 	var list []probes.Series
 	var sums []vm.Series
 	for _, r := range raw {
-		if r.Count == 0 || r.Capture > uint64(len(d.plan.Captures)) {
+		if r.Count == 0 || r.Capture > uint64(len(d.schema.Captures)) {
 			continue
 		}
 		s := probes.Series{Other: r.Capture == 0}
@@ -48,19 +48,19 @@ func (d *Decoder) Series(raw []vm.Series) []probes.Series {
 }
 
 func (d *Decoder) label(l vm.SeriesLabel) string {
-	t := d.plan.Captures[l.Capture-1].Roots[0].Type
+	t := d.schema.Captures[l.Capture-1].Roots[0].Type
 	switch {
 	case t == nil:
 		return ""
 	case t.Kind == reflect.Bool:
 		return strconv.FormatBool(l.Number != 0)
 	case t.Kind != reflect.String:
-		number := tree{record: &record{plan: d.plan}, budget: rootBudget}
+		number := tree{record: &record{schema: d.schema}, budget: rootBudget}
 		return brief(number.value(object{t: t, bytes: le.AppendUint64(nil, l.Number)}, 0))
 	}
 	text := string(l.Text[:min(l.Number, vm.LabelTextBytes)])
 	if l.Number > vm.LabelTextBytes {
 		text = string(wholeRunes([]byte(text))) + "…"
 	}
-	return d.plan.Redact.Text(strings.ToValidUTF8(text, "\ufffd"))
+	return d.schema.Redact.Text(strings.ToValidUTF8(text, "\ufffd"))
 }

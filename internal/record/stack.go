@@ -11,7 +11,7 @@ import (
 const maxCachedFrames = 1024
 
 func (d *Decoder) stack(r *record) []probes.Frame {
-	stack := shown(r.capture.Frames, true)
+	stack := shown(r.layout.Frames, true)
 	for callers := r.callers; len(callers) >= 8; callers = callers[8:] {
 		// A return address is just past its call, except where a signal faked the call.
 		pc := le.Uint64(callers) - r.Bias
@@ -23,7 +23,7 @@ func (d *Decoder) stack(r *record) []probes.Frame {
 			if len(d.frames) >= maxCachedFrames {
 				clear(d.frames)
 			}
-			frames = shown(d.plan.Binary.Frames(pc), false)
+			frames = shown(d.schema.Binary.Frames(pc), false)
 			d.frames[pc] = frames
 		}
 		stack = append(stack, frames...)

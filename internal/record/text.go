@@ -46,7 +46,7 @@ func wholeRunes(b []byte) []byte {
 
 // text decodes a string or a []byte.
 func (t *tree) text(v *probes.Value, o object, depth int) *probes.Note {
-	b, length, why := t.contents(o, t.plan.Limits.String)
+	b, length, why := t.contents(o, t.schema.Limits.String)
 	if length >= 0 {
 		v.Len = &length
 	}
@@ -66,7 +66,7 @@ func (t *tree) text(v *probes.Value, o object, depth int) *probes.Note {
 		return tooBig
 	}
 	v.Truncated = int64(len(b)) < length
-	s := t.plan.Redact.Text(string(b))
+	s := t.schema.Redact.Text(string(b))
 	if utf8.ValidString(s) {
 		v.Value = &s
 	} else {

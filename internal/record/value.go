@@ -6,8 +6,9 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -40,8 +41,8 @@ func hex(addr uint64) string { return "0x" + strconv.FormatUint(addr, 16) }
 
 // value decodes an object, following up to depth pointers.
 func (t *tree) value(o object, depth int) probes.Value {
-	if t.plan.Redact.Type(o.t.Path) {
-		return missing(o.t, t.plan.Redact.Why("", o.t.Path))
+	if t.schema.Redact.Type(o.t.Path) {
+		return missing(o.t, t.schema.Redact.Why("", o.t.Path))
 	}
 	if t.budget -= valueCost + len(o.t.Name); t.budget < 0 || len(t.above) > maxNesting {
 		return missing(o.t, tooBig)
@@ -117,7 +118,7 @@ func (t *tree) scalar(o object) (string, *probes.Note) {
 }
 
 func (t *tree) fields(v *probes.Value, o object, depth int) {
-	at, pointer := walk.AtomicTarget(o.t)
+	at, pointer := goruntime.AtomicTarget(o.t)
 	for _, f := range o.t.Fields() {
 		if f.Name == "_" {
 			continue
@@ -126,7 +127,7 @@ func (t *tree) fields(v *probes.Value, o object, depth int) {
 			f.Type = pointer
 		}
 		var field probes.Value
-		if why := t.plan.Redact.Why(f.Name, f.Type.Path); why != nil {
+		if why := t.schema.Redact.Why(f.Name, f.Type.Path); why != nil {
 			field = missing(f.Type, why)
 		} else if t.valueOfSecret(f.Name, v.Children) {
 			field = missing(f.Type, labelled)
@@ -149,7 +150,7 @@ func (t *tree) slice(v *probes.Value, o object, depth int) *probes.Note {
 		}
 		v.Cap = new(int64(capacity))
 	}
-	if walk.IsBytes(o.t) {
+	if goruntime.IsBytes(o.t) {
 		return t.text(v, o, depth)
 	}
 	if length >= 0 {
@@ -166,10 +167,10 @@ func (t *tree) slice(v *probes.Value, o object, depth int) *probes.Note {
 
 // elements decodes those of an array or a slice, up to the first that is missing whole.
 func (t *tree) elements(v *probes.Value, first object, depth int) *probes.Note {
-	if t.plan.Redact.Type(first.t.Path) {
-		return t.plan.Redact.Why("", first.t.Path)
+	if t.schema.Redact.Type(first.t.Path) {
+		return t.schema.Redact.Why("", first.t.Path)
 	}
-	for i := range min(*v.Len, int64(t.plan.Limits.Items)) {
+	for i := range min(*v.Len, int64(t.schema.Limits.Items)) {
 		element := first.part(first.t, i*first.t.Size)
 		if element.bytes == nil && first.t.Size > 0 && t.memory(element.addr, 1) == nil {
 			if i == 0 {
@@ -225,18 +226,18 @@ func (t *tree) reference(v *probes.Value, o object, depth int) *probes.Note {
 		return t.channel(v, object{t: o.t, addr: addr})
 	case o.t.Kind == reflect.UnsafePointer || o.t.Untyped:
 		return nil
-	case walk.Opaque(o.t):
+	case goruntime.Opaque(o.t):
 		return &probes.Note{Code: probes.OptimizedOut, Reason: "this code serves every pointer type, and the dictionary that says which is not kept here"}
 	}
 	target := object{t: o.t.Elem(), addr: addr}
 	switch {
-	case t.plan.Redact.Type(target.t.Path):
-		return t.plan.Redact.Why("", target.t.Path)
+	case t.schema.Redact.Type(target.t.Path):
+		return t.schema.Redact.Why("", target.t.Path)
 	case target.t.Size > 0 && slices.Contains(t.above, place{addr, target.t}):
 		v.Cycle = true
 	case depth == 0:
 		return tooDeep
-	case target.t.Size > 0 && target.t.Size <= walk.SmallBytes && t.memory(addr, 1) == nil:
+	case target.t.Size > 0 && target.t.Size <= capture.SmallBytes && t.memory(addr, 1) == nil:
 		return t.whyMissing(addr)
 	default:
 		v.Children = []probes.Value{t.value(target, depth-1)}
@@ -249,7 +250,7 @@ func (t *tree) function(v *probes.Value, closure object) *probes.Note {
 	if why != nil {
 		return why
 	}
-	fn := t.plan.Binary.FuncAt(code - t.Bias)
+	fn := t.schema.Binary.FuncAt(code - t.Bias)
 	if fn == nil || fn.Entry != code-t.Bias {
 		return garbled
 	}
@@ -258,7 +259,7 @@ func (t *tree) function(v *probes.Value, closure object) *probes.Note {
 }
 
 func (t *tree) channel(v *probes.Value, header object) *probes.Note {
-	c := t.plan.Runtime.Chan
+	c := t.schema.Runtime.Chan
 	if c == nil {
 		return &probes.Note{Code: probes.NoDebugInfo, Reason: "the build does not describe its channels"}
 	}

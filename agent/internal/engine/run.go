@@ -59,7 +59,7 @@ func (in *instance) install(plan *builds.Plan, skipped map[int]bool) (*run, erro
 		}
 	}
 	r := &run{
-		instance: in, plan: plan, kernel: kernel, decoder: record.NewDecoder(plan.Plan), skipped: len(skipped),
+		instance: in, plan: plan, kernel: kernel, decoder: record.NewDecoder(&plan.Schema), skipped: len(skipped),
 		unclaim: in.process.text.Claim(sites), switched: newSignal(),
 	}
 	cost := armCost + time.Duration(len(sites))*armSiteCost

@@ -152,7 +152,7 @@ func (tg *Target) Install(planned *plan.Plan) *Probe {
 	tg.t.Helper()
 	instance, err := tg.Runtime.Install(tg.Cmd.Process.Pid, tg.File, &planned.Program, bpf.InstallOptions{Rate: planned.Limits.Rate, Burst: planned.Limits.Burst})
 	must(tg.t, err)
-	p := &Probe{Instance: instance, Plan: planned, decoder: record.NewDecoder(planned)}
+	p := &Probe{Instance: instance, Plan: planned, decoder: record.NewDecoder(&planned.Schema)}
 	tg.probes[instance.ID()] = p
 	return p
 }

@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -65,7 +65,7 @@ func (c *Compiler) deref(n ast.Node, name string, v Value) Value {
 	switch {
 	case v.kind() != reflect.Pointer:
 		panic(c.mistake(n, "%s is %s, not a pointer", name, v.typeName()))
-	case walk.Opaque(v.Type):
+	case goruntime.Opaque(v.Type):
 		panic(c.mistake(n, "%s has a type parameter's type, and this code serves every pointer type; say which, as in %[1]s.(*T)", name))
 	case v.kept:
 		panic(c.tooLate(n))

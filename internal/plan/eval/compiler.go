@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"go/ast"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/vm"
@@ -15,32 +17,6 @@ import (
 
 // RegReason holds the number of the Reason when evaluation fails.
 const RegReason = vm.RegFirst
-
-// Reasons numbers the ways in which a program's evaluations can fail.
-type Reasons struct {
-	list   []probes.Note
-	number map[probes.Note]int
-}
-
-// Add returns a reason's number, which is never 0.
-func (r *Reasons) Add(n probes.Note) int {
-	if r.number == nil {
-		r.number = map[probes.Note]int{}
-	}
-	if r.number[n] == 0 {
-		r.list = append(r.list, n)
-		r.number[n] = len(r.list) + vm.ReasonUnfinished
-	}
-	return r.number[n]
-}
-
-// Get returns the reason with a number.
-func (r *Reasons) Get(number uint64) probes.Note {
-	if i := number - vm.ReasonUnfinished - 1; i < uint64(len(r.list)) {
-		return r.list[i]
-	}
-	return probes.Note{Code: probes.Unreadable, Reason: "the call's end was not seen, so it could not be judged"}
-}
 
 // Ending is how a call ends at a site.
 type Ending uint8
@@ -68,9 +44,9 @@ type Scope struct {
 type Compiler struct {
 	A       *vm.Asm
 	Bin     *gobin.Binary
-	Runtime *walk.Runtime
+	Runtime *goruntime.Layout
 	Redact  *redact.Rules
-	Reasons *Reasons
+	Reasons *capture.Reasons
 
 	// Blind is set when an expression needs a value that the site does not have.
 	// The code is good all the same, and fails with that reason.
@@ -220,7 +196,7 @@ const (
 	mapAt    = rightAt + textBytes + 8 // a header, a table, a group and a directory
 	groupAt  = mapAt + 128
 	dirAt    = groupAt + 2080
-	valuesAt = dirAt + 8*walk.SwissMaxTables
+	valuesAt = dirAt + 8*goruntime.SwissMaxTables
 )
 
 // reserve returns scratch memory that lasts for the expression.

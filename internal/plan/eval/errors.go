@@ -5,11 +5,12 @@ import (
 	"go/ast"
 	"reflect"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
-	"golang.org/x/sys/unix"
 )
 
 // An errorField is a field of the struct that an error points to.
@@ -56,7 +57,7 @@ func (c *Compiler) pick(err Value, fields []errorField, first, second vm.Reg, fo
 		if t == nil || t.Runtime == 0 || t.Kind != reflect.Pointer {
 			continue
 		}
-		if at, field := walk.Member(t.Elem(), f.field); field != nil {
+		if at, field := goruntime.Member(t.Elem(), f.field); field != nil {
 			a.If(vm.OpEq, dynamic, vm.RegBias.Plus(int64(t.Runtime)), func() {
 				v := At(field, a.New(c.word(err, 8, 8)), at)
 				a.Set(first, c.word(v, 0, 8))

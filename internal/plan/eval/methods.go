@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/plan/walk"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 )
 
@@ -33,8 +33,8 @@ func (c *Compiler) method(n *ast.CallExpr, x ast.Expr, method string) Value {
 	if v.kind() == reflect.Pointer {
 		v = c.deref(x, name, v)
 	}
-	if at, t := walk.Member(v.Type, "v"); method == "Load" && isAtomic(v.Type) && t != nil {
-		if _, pointer := walk.AtomicTarget(v.Type); pointer != nil {
+	if at, t := goruntime.Member(v.Type, "v"); method == "Load" && isAtomic(v.Type) && t != nil {
+		if _, pointer := goruntime.AtomicTarget(v.Type); pointer != nil {
 			t = pointer
 		} else if v.Type.Path == "sync/atomic.Bool" {
 			return c.truthOf(func(no vm.Label) { c.A.JumpIf(vm.OpEq, c.word(v, at, t.Size), vm.RegZero, no) })
@@ -59,7 +59,7 @@ func (c *Compiler) advice(n ast.Node, v Value) string {
 		return "; write " + name + ".Error() for its text"
 	case v.kind() == reflect.Interface:
 		return "; say what it holds, as in " + name + ".(T)"
-	case v.kind() == reflect.Slice && walk.IsBytes(v.Type):
+	case v.kind() == reflect.Slice && goruntime.IsBytes(v.Type):
 		return "; write string(" + name + ")"
 	case isAtomic(v.Type):
 		return "; write " + name + ".Load()"

@@ -2,9 +2,10 @@ package walk
 
 import (
 	"reflect"
-	"strings"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 )
 
@@ -26,22 +27,10 @@ var standardErrors = []string{
 // errorDepth reaches the bytes of a *net.OpError's addresses.
 const errorDepth = 5
 
-// AtomicTarget returns *T if t is atomic.Pointer[T], which keeps its pointer
-// untyped beside a field of type [0]*T.
-func AtomicTarget(t *gobin.Type) (offset int64, pointer *gobin.Type) {
-
-	fields := t.Fields()
-	if !strings.HasPrefix(t.Path, "sync/atomic.Pointer[") || len(fields) == 0 || fields[0].Type.Kind != reflect.Array {
-		return 0, nil
-	}
-	offset, _ = Member(t, "v")
-	return offset, fields[0].Type.Elem()
-}
-
 // scanKnown scans a struct of the standard library in its own way, if it has one.
 func (w *Walker) scanKnown(t *gobin.Type, base vm.Reg, offset int64) bool {
 	free := func(path []string, routine func(target *gobin.Type) vm.Label) bool {
-		at, pointer := Member(t, path...)
+		at, pointer := goruntime.Member(t, path...)
 		if pointer == nil || pointer.Kind != reflect.Pointer {
 			return false
 		}
@@ -59,7 +48,7 @@ func (w *Walker) scanKnown(t *gobin.Type, base vm.Reg, offset int64) bool {
 		}
 		return free([]string{"z", "value"}, w.values) || free([]string{"z"}, w.values)
 	}
-	if at, pointer := AtomicTarget(t); pointer != nil {
+	if at, pointer := goruntime.AtomicTarget(t); pointer != nil {
 		w.Scan(pointer, base, offset+at)
 		return true
 	}
@@ -70,11 +59,11 @@ func (w *Walker) scanKnown(t *gobin.Type, base vm.Reg, offset int64) bool {
 // its table of transitions, which takes kilobytes.
 func (w *Walker) location(t *gobin.Type) vm.Label {
 	return w.routine("location", t, func(w *Walker, t *gobin.Type) {
-		at := w.a.Copy(vm.RegAddr, vm.Imm(min(t.Size, SmallBytes)), w.next)
-		if offset, name := Member(t, "name"); name != nil {
+		at := w.a.Copy(vm.RegAddr, vm.Imm(min(t.Size, capture.SmallBytes)), w.next)
+		if offset, name := goruntime.Member(t, "name"); name != nil {
 			w.Scan(name, at, offset)
 		}
-		if offset, zone := Member(t, "cacheZone"); zone != nil && zone.Kind == reflect.Pointer {
+		if offset, zone := goruntime.Member(t, "cacheZone"); zone != nil && zone.Kind == reflect.Pointer {
 			w.a.Follow(vm.FollowPointer, at, offset, 0, vm.RegZero, w.values(zone.Elem()))
 		}
 	})

@@ -2,6 +2,7 @@ package walk
 
 import (
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 )
 
@@ -66,17 +67,17 @@ func (w *Walker) dynamicMap(*gobin.Type) {
 		s.t = peek(vm.RegAux, []int64{rt.MapKey, rt.MapElem}[i])
 		s.size, s.pointers = peek(s.t, rt.Size), peek(s.t, rt.PtrBytes)
 		s.stored = a.New(s.size)
-		a.If(vm.OpNotBelow, s.size, vm.Imm(mapMaxInline+1), func() { a.Set(s.stored, vm.Imm(8)) })
+		a.If(vm.OpNotBelow, s.size, vm.Imm(goruntime.MapMaxInline+1), func() { a.Set(s.stored, vm.Imm(8)) })
 	}
 	group := peek(vm.RegAux, rt.MapGroup)
 	size := peek(group, rt.Size)
 
 	// All the keys and then all the elements, unless the group is a struct of
 	// two fields: the control word and an array of key and element pairs.
-	keyStride, elemStride, elems := a.New(key.stored), a.New(elem.stored), a.Calc(vm.OpMul, key.stored, vm.Imm(MapSlots))
+	keyStride, elemStride, elems := a.New(key.stored), a.New(elem.stored), a.Calc(vm.OpMul, key.stored, vm.Imm(goruntime.MapSlots))
 	if rt.SwissMaps {
 		a.If(vm.OpEq, peek(group, rt.StructFields+8), vm.Imm(2), func() {
-			a.Do(vm.OpDiv, keyStride, a.New(size.Plus(-MapSlots)), vm.Imm(MapSlots))
+			a.Do(vm.OpDiv, keyStride, a.New(size.Plus(-goruntime.MapSlots)), vm.Imm(goruntime.MapSlots))
 			a.Set(elemStride, keyStride)
 			align := a.Peeked(elem.t.Plus(rt.TFlag+1), 1, w.next) // Align_ follows TFlag
 			a.If(vm.OpNe, elem.stored, elem.size, func() { a.Set(align, vm.Imm(8)) })
@@ -84,7 +85,7 @@ func (w *Walker) dynamicMap(*gobin.Type) {
 			a.Do(vm.OpAnd, elems, elems, a.Calc(vm.OpSub, vm.RegZero, align))
 		})
 	}
-	shape := MapShape{size, vm.Imm(MapSlots), keyStride, elems.Plus(MapSlots), elemStride, size.Plus(-8)}
+	shape := MapShape{size, vm.Imm(goruntime.MapSlots), keyStride, elems.Plus(goruntime.MapSlots), elemStride, size.Plus(-8)}
 	w.copyMap(shape, func(keyAt, elemAt vm.Reg) {
 		w.scanSlot(key, keyAt)
 		w.scanSlot(elem, elemAt)

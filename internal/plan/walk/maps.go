@@ -2,6 +2,7 @@ package walk
 
 import (
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 )
 
@@ -30,7 +31,7 @@ const (
 // runtime's hash, so even a look-up is this loop.
 type MapLoop struct {
 	A       *vm.Asm
-	Runtime *Runtime
+	Runtime *goruntime.Layout
 	Shape   MapShape
 
 	// Fetch brings memory into scratch memory, and returns where.
@@ -65,7 +66,7 @@ func (m *MapLoop) swiss(addr vm.Reg) {
 	groups := a.Label()
 	a.JumpIf(vm.OpEq, tables, vm.RegZero, groups)
 
-	a.Do(vm.OpMin, tables, tables, vm.Imm(SwissMaxTables))
+	a.Do(vm.OpMin, tables, tables, vm.Imm(goruntime.SwissMaxTables))
 	a.Do(vm.OpShl, tables, tables, vm.Imm(3))
 	a.Set(entry, m.Fetch(MapDirectory, group, tables))
 	a.Do(vm.OpAdd, last, entry, tables)
@@ -76,7 +77,7 @@ func (m *MapLoop) swiss(addr vm.Reg) {
 		at := m.Fetch(MapTable, table, vm.Imm(s.TableSize))
 		a.Load(group, at.Plus(s.Groups), 8)
 		a.Load(end, at.Plus(s.GroupsMask), 8)
-		a.Do(vm.OpMin, end, a.New(end.Plus(1)), vm.Imm(SwissMaxGroups))
+		a.Do(vm.OpMin, end, a.New(end.Plus(1)), vm.Imm(goruntime.SwissMaxGroups))
 		a.Do(vm.OpMul, end, end, m.Shape.GroupSize)
 		a.Do(vm.OpAdd, end, end, group)
 
@@ -86,7 +87,7 @@ func (m *MapLoop) swiss(addr vm.Reg) {
 			control := a.Peeked(group, 8, m.Fail)
 			a.Do(vm.OpAnd, control, control, vm.Imm(allEmpty))
 			a.JumpIf(vm.OpEq, control, vm.Imm(allEmpty), next)
-			m.slots(m.Fetch(MapGroup, group, m.Shape.GroupSize), vm.OpBelow, SwissEmpty)
+			m.slots(m.Fetch(MapGroup, group, m.Shape.GroupSize), vm.OpBelow, goruntime.SwissEmpty)
 		})
 	})
 }
@@ -95,7 +96,7 @@ func (m *MapLoop) old(addr vm.Reg) {
 	a, o := m.A, m.Runtime.Old
 	header := m.Fetch(MapHeader, addr, vm.Imm(o.Size))
 	flags := a.Loaded(header.Plus(o.Flags), 1)
-	m.Start(a.Loaded(header.Plus(o.Count), 8), a.Calc(vm.OpAnd, flags, vm.Imm(OldWriting)))
+	m.Start(a.Loaded(header.Plus(o.Count), 8), a.Calc(vm.OpAnd, flags, vm.Imm(goruntime.OldWriting)))
 
 	// While a map grows, an entry is in the old buckets until it is evacuated,
 	// which marks its old slot. So the two arrays hold each entry once.
@@ -108,12 +109,12 @@ func (m *MapLoop) old(addr vm.Reg) {
 		chain := a.Here()
 		a.JumpIf(vm.OpEq, a.Peeked(bucket, 8, m.Fail), vm.RegZero, next) // empty from here on
 		at := m.Fetch(MapGroup, bucket, m.Shape.GroupSize)
-		m.slots(at, vm.OpNotBelow, OldMinHash)
+		m.slots(at, vm.OpNotBelow, goruntime.OldMinHash)
 		a.Load(bucket, a.Calc(vm.OpAdd, at, m.Shape.Overflow), 8)
 		a.JumpIf(vm.OpNe, bucket, vm.RegZero, chain)
 	})
 	a.If(vm.OpNe, older, vm.RegZero, func() {
-		a.If(vm.OpEq, a.Calc(vm.OpAnd, flags, vm.Imm(OldSameSizeGrow)), vm.RegZero, func() { a.Do(vm.OpShr, size, size, vm.Imm(1)) })
+		a.If(vm.OpEq, a.Calc(vm.OpAnd, flags, vm.Imm(goruntime.OldSameSizeGrow)), vm.RegZero, func() { a.Do(vm.OpShr, size, size, vm.Imm(1)) })
 		a.Set(first, older)
 		a.Set(older, vm.RegZero)
 		a.Jump(array)
@@ -125,7 +126,7 @@ func (m *MapLoop) slots(at vm.Reg, full vm.Op, bound vm.Imm) {
 	a := m.A
 	defer a.Scope()()
 	control, key, elem := a.New(at), a.Calc(vm.OpAdd, at, m.Shape.Keys), a.Calc(vm.OpAdd, at, m.Shape.Elems)
-	a.For(control, at.Plus(MapSlots), vm.Imm(1), func(vm.Label) {
+	a.For(control, at.Plus(goruntime.MapSlots), vm.Imm(1), func(vm.Label) {
 		a.If(full, a.Loaded(control, 1), bound, func() { m.Entry(key, elem) })
 		a.Do(vm.OpAdd, key, key, m.Shape.KeyStride)
 		a.Do(vm.OpAdd, elem, elem, m.Shape.ElemStride)

@@ -3,12 +3,11 @@ package walk
 import (
 	"reflect"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 )
-
-// SpanBytes is the size of a trace ID and a span ID together.
-const SpanBytes = 24
 
 // maxContexts bounds the search up a chain of contexts.
 const maxContexts = 64
@@ -68,8 +67,8 @@ func (w *Walker) findSpan(*gobin.Type) {
 	a.For(a.New(vm.RegZero), vm.Imm(maxContexts), vm.Imm(1), func(next vm.Label) {
 		t := a.Peeked(table.Plus(w.Runtime.ItabType), 8, none)
 		holding(t, "*context.valueCtx", func(context *gobin.Type) {
-			key, _ := Member(context, "key")
-			value, _ := Member(context, "val")
+			key, _ := goruntime.Member(context, "key")
+			value, _ := goruntime.Member(context, "val")
 			holding(a.Peeked(data.Plus(key), 8, none), spanKey, func(*gobin.Type) {
 				t, span := a.Peeked(data.Plus(value), 8, none), a.Peeked(data.Plus(value+8), 8, none)
 				for _, s := range spans {
@@ -80,7 +79,7 @@ func (w *Walker) findSpan(*gobin.Type) {
 		})
 		for _, p := range parents {
 			holding(t, p.name, func(context *gobin.Type) {
-				if at, parent := Member(context, p.path...); parent != nil {
+				if at, parent := goruntime.Member(context, p.path...); parent != nil {
 					a.Peek(table, data.Plus(at), 8, none)
 					a.Peek(data, data.Plus(at+8), 8, none)
 					a.Jump(next)
@@ -90,7 +89,7 @@ func (w *Walker) findSpan(*gobin.Type) {
 		a.Jump(none) // another kind of context may answer in any way
 	})
 	a.Bind(none)
-	for at := int64(0); at < SpanBytes; at += 8 {
+	for at := int64(0); at < capture.SpanBytes; at += 8 {
 		a.Store(vm.RegAux.Plus(at), vm.RegZero)
 	}
 	a.Goto(vm.RegLink)
@@ -98,9 +97,9 @@ func (w *Walker) findSpan(*gobin.Type) {
 
 func (w *Walker) readIDs(t *gobin.Type, field string, span vm.Reg, none vm.Label) {
 	a := w.a
-	traceAt, traceID := Member(t, field, "traceID")
-	spanAt, spanID := Member(t, field, "spanID")
-	if traceID != nil && spanID != nil && traceID.Size+spanID.Size == SpanBytes {
+	traceAt, traceID := goruntime.Member(t, field, "traceID")
+	spanAt, spanID := goruntime.Member(t, field, "spanID")
+	if traceID != nil && spanID != nil && traceID.Size+spanID.Size == capture.SpanBytes {
 		a.Read(vm.RegAux, a.New(span.Plus(traceAt)), vm.Imm(traceID.Size), none)
 		a.Read(a.New(vm.RegAux.Plus(traceID.Size)), a.New(span.Plus(spanAt)), vm.Imm(spanID.Size), none)
 		a.Goto(vm.RegLink)

@@ -2,32 +2,19 @@ package walk
 
 import (
 	"reflect"
-	"strings"
 
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 )
-
-// SmallBytes is the most of a type that is copied in one piece. A larger one is
-// copied around its large arrays, of which only the first elements are wanted.
-const SmallBytes = 2048
 
 // maxNesting bounds structs and arrays within each other.
 const maxNesting = 16
 
-// Opaque reports whether t is the shape that all pointer type arguments share,
-// which says nothing of what they point to.
-func Opaque(t *gobin.Type) bool { return strings.HasPrefix(t.Path, "go.shape.*") }
-
-// IsBytes reports whether t is a slice or an array of bytes, which is shown as
-// text and limited like a string.
-func IsBytes(t *gobin.Type) bool {
-	return (t.Kind == reflect.Slice || t.Kind == reflect.Array) && t.Elem().Path == "uint8"
-}
-
 // limit is how many of a slice's or an array's elements are copied.
 func (w *Walker) limit(t *gobin.Type) int64 {
-	if IsBytes(t) {
+	if goruntime.IsBytes(t) {
 		return int64(w.bytesLimit())
 	}
 	return int64(w.limits.Items)
@@ -49,7 +36,7 @@ func (w *Walker) Refers(t *gobin.Type) bool {
 	refers, known := w.refers[t]
 	if !known {
 		w.refers[t] = false // a malformed type may contain itself
-		_, atomic := AtomicTarget(t)
+		_, atomic := goruntime.AtomicTarget(t)
 		refers = atomic != nil || t.Kind == reflect.Array && t.Len() > 0 && w.Refers(t.Elem())
 		for _, f := range t.Fields() {
 			refers = refers || w.Refers(f.Type)
@@ -79,7 +66,7 @@ func (w *Walker) scan(t *gobin.Type, base vm.Reg, offset int64, nesting int) {
 	case reflect.Map:
 		a.Follow(vm.FollowPointer, base, offset, 0, vm.RegZero, w.routine("map", t, (*Walker).staticMap))
 	case reflect.Pointer, reflect.Slice:
-		if Opaque(t) || t.Elem().Size == 0 || w.redact.Type(t.Elem().Path) {
+		if goruntime.Opaque(t) || t.Elem().Size == 0 || w.redact.Type(t.Elem().Path) {
 			return
 		}
 		how := vm.FollowPointer
@@ -115,7 +102,7 @@ func (w *Walker) values(t *gobin.Type) vm.Label {
 		if t.Size <= 0 {
 			return
 		}
-		if t.Size > SmallBytes {
+		if t.Size > capture.SmallBytes {
 			end := a.Calc(vm.OpMul, vm.RegCount, vm.Imm(t.Size))
 			a.Do(vm.OpAdd, end, end, vm.RegAddr)
 			a.For(vm.RegAddr, end, vm.Imm(t.Size), func(vm.Label) { w.copyLarge(t, 0, 0) })
@@ -144,7 +131,7 @@ func (w *Walker) copyLarge(t *gobin.Type, offset int64, nesting int) {
 	}
 	for fields := t.Fields(); len(fields) > 0; {
 		first := fields[0]
-		if first.Type.Size > SmallBytes {
+		if first.Type.Size > capture.SmallBytes {
 			if !w.redact.Name(first.Name) {
 				w.copyLarge(first.Type, offset+first.Offset, nesting+1)
 			}
@@ -152,7 +139,7 @@ func (w *Walker) copyLarge(t *gobin.Type, offset int64, nesting int) {
 			continue
 		}
 		n := 1
-		for n < len(fields) && fields[n].Offset+fields[n].Type.Size-first.Offset <= SmallBytes {
+		for n < len(fields) && fields[n].Offset+fields[n].Type.Size-first.Offset <= capture.SmallBytes {
 			n++
 		}
 		w.copyFields(fields[:n], offset)

@@ -11,6 +11,7 @@ package walk
 
 import (
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
@@ -30,7 +31,7 @@ const (
 
 // Walker writes routines into one program, each once.
 type Walker struct {
-	Runtime *Runtime
+	Runtime *goruntime.Layout
 
 	a      *vm.Asm
 	bin    *gobin.Binary
@@ -61,7 +62,7 @@ type routine struct {
 // New returns a walker that writes to a.
 func New(a *vm.Asm, bin *gobin.Binary, limits probes.Limits, rules *redact.Rules) *Walker {
 	w := &Walker{
-		Runtime: ReadRuntime(bin), a: a, bin: bin, limits: limits, redact: rules,
+		Runtime: goruntime.ReadLayout(bin), a: a, bin: bin, limits: limits, redact: rules,
 		index: map[routineKey]int{}, refers: map[*gobin.Type]bool{},
 		pending: make([][]int, limits.Depth+1), depth: limits.Depth,
 	}

@@ -1,12 +1,15 @@
-package walk
+// Package goruntime holds what we know of the data of Go's runtime and
+// libraries: goroutines, maps, channels, and the types that are read in a way
+// of their own. It emits no bytecode and reads no process.
+package goruntime
 
 import (
 	"github.com/borescope/borescope/internal/gobin"
 )
 
-// Runtime holds the offsets at which a build's runtime keeps what a capture
+// Layout holds the offsets at which a build's runtime keeps what a capture
 // reads. They come from the build's own types, never from its Go version.
-type Runtime struct {
+type Layout struct {
 	gobin.RuntimeLayout
 
 	// Each is nil if the build does not describe it.
@@ -43,26 +46,8 @@ const (
 	OldWriting      = 4 // flags
 	OldSameSizeGrow = 8
 
-	mapMaxInline = 128 // a larger key or element is stored as a pointer
+	MapMaxInline = 128 // a larger key or element is stored as a pointer
 )
-
-// Member returns the offset and the type of the field at a path through nested
-// structs, or a nil type.
-func Member(t *gobin.Type, path ...string) (offset int64, _ *gobin.Type) {
-	for _, name := range path {
-		if t == nil {
-			break
-		}
-		fields := t.Fields()
-		t = nil
-		for _, f := range fields {
-			if f.Name == name {
-				offset, t = offset+f.Offset, f.Type
-			}
-		}
-	}
-	return offset, t
-}
 
 // members looks up the fields of one runtime struct, and remembers a miss.
 type members struct {
@@ -87,9 +72,9 @@ func (m *members) at(path ...string) int64 {
 	return offset
 }
 
-// ReadRuntime finds the offsets in a build.
-func ReadRuntime(bin *gobin.Binary) *Runtime {
-	r := &Runtime{RuntimeLayout: bin.RuntimeLayout()}
+// ReadLayout finds the offsets in a build.
+func ReadLayout(bin *gobin.Binary) *Layout {
+	r := &Layout{RuntimeLayout: bin.RuntimeLayout()}
 	if r.SwissMaps {
 		m, t := membersOf(bin, "internal/runtime/maps.Map"), membersOf(bin, "internal/runtime/maps.table")
 		s := &SwissMap{

@@ -1,0 +1,30 @@
+// Package capture is the schema of a record: package plan writes to it, and
+// package record reads by it, so neither needs the other.
+//
+// A record is a header, a block and items. The block holds the roots, which are
+// the variables and watches themselves. The items are untyped copies of the
+// memory that the roots lead to.
+package capture
+
+import (
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
+	"github.com/borescope/borescope/internal/redact"
+	"github.com/borescope/borescope/probes"
+)
+
+// Schema describes every record of one plan. It is read-only once the plan is made.
+type Schema struct {
+	Binary   *gobin.Binary
+	Runtime  *goruntime.Layout
+	Redact   *redact.Rules
+	Limits   probes.Limits
+	Captures []Block // by the number in a record's header
+	Reasons  Reasons
+	Watches  []string // their text
+	Template []string // the log's text, around its expressions
+}
+
+// SmallBytes is the most of a type that is copied in one piece. A larger one is
+// copied around its large arrays, of which only the first elements are wanted.
+const SmallBytes = 2048
