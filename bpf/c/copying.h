@@ -5,10 +5,6 @@
 // what the others leave and no more.
 #pragma once
 
-// What a task costs its root when it is queued. QUEUE_TASKS of them fill a
-// record, so the first queue has room for every root's share.
-#define TASK_PRICE (RECORD_BYTES / QUEUE_TASKS)
-
 // read_target says whether it copied the bytes into scratch memory. Unlike
 // probe_read_user, copy_from_user brings in pages that are not resident.
 INLINE int read_target(struct machine *m, u64 to, u64 from, u64 len) {
@@ -105,10 +101,12 @@ GLOBAL int copy(struct machine *m, u64 addr, u64 len) {
 // way to them leaves more depth. The table forgets, which only costs bytes.
 INLINE int first_visit(struct machine *m, struct task *t) {
 	const u64 mix = 0x9e3779b97f4a7c15;
-	u64 print = (m->serial * mix + t->addr) * mix;
+	u64 print = t->addr * mix;
 	print = ((print ^ print >> 32) + t->aux) * mix;
 	print = ((print ^ print >> 32) + ((u64)t->pc << 16 | t->count)) * mix;
-	u64 slot = print >> 56;
+	// The serial has no part in the slot, so a record does not depend on the hits before it.
+	u64 slot = (print >> 56) % SEEN_SLOTS;
+	print += m->serial;
 	if (m->seen[slot].print == print && m->seen[slot].depth >= t->depth)
 		return 0;
 	m->seen[slot].print = print;

@@ -2,14 +2,8 @@
 // is wanted. It is cut into chunks, so a small record takes little room.
 #pragma once
 
-#define CHUNK_BYTES 1024
-#define CHUNKS (1 << 14)
+#define CHUNKS (2 * INSTANCE_CHUNKS)
 #define MAX_CHUNKS ((KEPT_BYTES + RECORD_BYTES + CHUNK_BYTES - 1) / CHUNK_BYTES)
-
-// One instance may use half the pool. Past a quarter its calls get one chunk
-// each, which is enough to decide on them.
-#define INSTANCE_CHUNKS (CHUNKS / 2)
-#define INSTANCE_CHUNKS_FOR_VALUES (CHUNKS / 4)
 
 struct chunk_key {
 	u64 call;

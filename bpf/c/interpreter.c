@@ -153,10 +153,6 @@ GLOBAL int step(struct machine *m, struct instance *in, struct insn *op, u32 pc)
 	return act(m, in, op, x, y) ? op->target : next;
 }
 
-// A round is the steps that share one look-up of a page of code.
-#define ROUND_STEPS 32
-#define MAX_ROUNDS (MAX_STEPS / ROUND_STEPS)
-
 // A hit stops once it has waited this often and taken this long. One long wait
 // is not enough, since that is what being preempted looks like.
 #define SLOW_ROUND_NS 100000
@@ -217,9 +213,8 @@ INLINE u64 run(struct machine *m, struct instance *in) {
 	u64 first = (u64)m->reads * in->emulated_cost / READS_PER_TRAP;
 	if (done)
 		return first;
-	// A stopped program still has its loops to finish and its record to send.
 	struct hit h = {m, in};
-	loop(4 * MAX_ROUNDS, round_callback, &h, 0);
+	loop(LAST_ROUND, round_callback, &h, 0);
 	u64 took = now() - m->began, most = (u64)m->rounds * ROUND_COST_NS;
 	return first + (took < most ? took : most);
 }

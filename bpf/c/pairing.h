@@ -6,8 +6,7 @@
 // one between its goroutine and a sweep.
 #pragma once
 
-#define CALLS (1 << 16)
-#define INSTANCE_CALLS (CALLS / 4)
+#define CALLS (4 * INSTANCE_CALLS)
 
 struct call_key {
 	u64 goroutine;
@@ -81,9 +80,6 @@ INLINE int open_call(struct machine *m, struct instance *in, struct insn *op) {
 		.unwound = op->target,
 		.mode = op->a,
 	};
-	if (op->a == MODE_MARKER)
-		return push_call(m, in);
-
 	header_of(m)->call = m->call.id;
 	if (in->open < INSTANCE_CALLS) {
 		if (op->a == MODE_SENT && send(m, KIND_ENTRY)) {
@@ -118,7 +114,6 @@ GLOBAL int pop_call(struct machine *m, struct instance *in, u64 depth) {
 		return 0;
 	}
 	m->r[REG_CALL_DEPTH] = m->call.depth;
-	m->r[REG_CALL_MODE] = m->call.mode;
 	m->r[REG_CALL_UNWOUND] = m->call.unwound;
 	m->r[REG_CALL_NOTE] = m->call.note;
 	m->r[REG_CALL_DURATION] = end - m->call.start;

@@ -73,12 +73,6 @@ struct task {
 	u8 depth, root;
 };
 
-#define QUEUE_TASKS 2048
-#define SEEN_SLOTS 256
-#define ROOTS 64
-#define WINDOW_BYTES 1024
-#define MEMORY_END (RECORD_AT + RECORD_BYTES)
-
 struct machine {
 	u64 claimed;
 	u32 index; // in the map

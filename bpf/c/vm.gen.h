@@ -3,6 +3,7 @@
 
 #define BLOCK_AT 25144
 #define BUCKETS 65
+#define CHUNK_BYTES 1024
 #define COUNT_CAPTURED 5
 #define COUNT_DROPPED 4
 #define COUNT_FILTERED 1
@@ -38,6 +39,9 @@ struct insn {
 	u32 target;
 	s32 imm;
 };
+#define INSTANCE_CALLS 16384
+#define INSTANCE_CHUNKS 8192
+#define INSTANCE_CHUNKS_FOR_VALUES 4096
 struct item {
 	u64 addr;
 	u32 len;
@@ -55,11 +59,13 @@ struct item {
 #define KIND_UNFINISHED 4
 #define KIND_WHOLE 0
 #define LABEL_TEXT_BYTES 64
+#define LAST_ROUND 16384
 #define MAX_FRAMES 64
+#define MAX_ROUNDS 4096
 #define MAX_SERIES 100
 #define MAX_STEPS 131072
+#define MEMORY_END 90624
 #define MODE_HELD 1
-#define MODE_MARKER 2
 #define MODE_SENT 0
 #define OP_ABANDON 37
 #define OP_ADD 1
@@ -101,6 +107,7 @@ struct item {
 #define OP_TOKEN 32
 #define OP_XOR 7
 #define PAGE_INSNS 256
+#define QUEUE_TASKS 2048
 #define REASON_UNFINISHED 1
 #define RECORD_AT 25088
 #define RECORD_BYTES 65536
@@ -109,19 +116,21 @@ struct item {
 #define REG_BIAS 44
 #define REG_CPU 1
 #define REG_CALL_DEPTH 45
-#define REG_CALL_DURATION 49
-#define REG_CALL_MODE 46
-#define REG_CALL_NOTE 48
-#define REG_CALL_UNWOUND 47
+#define REG_CALL_DURATION 48
+#define REG_CALL_NOTE 47
+#define REG_CALL_UNWOUND 46
 #define REG_COUNT 36
 #define REG_DEPTH 38
-#define REG_FIRST 51
+#define REG_FIRST 50
 #define REG_GOROUTINE 42
 #define REG_LINK 41
 #define REG_ROOT 39
 #define REG_SHARE 40
 #define REG_STACK_TOP 43
 #define REG_ZERO 0
+#define ROOTS 64
+#define ROUND_STEPS 32
+#define SEEN_SLOTS 256
 struct series {
 	u64 capture;
 	u64 number;
@@ -139,5 +148,7 @@ struct series_label {
 #define TAG_FAULT 1
 #define TAG_MEMORY 0
 #define TAG_STACK 2
+#define TASK_PRICE 32
 #define TEMP_AT 0
 #define TEMP_BYTES 24576
+#define WINDOW_BYTES 1024

@@ -25,13 +25,12 @@ const (
 
 	// The call that OpPop closed. OpOpen saves RegCallNote.
 	RegCallDepth    Reg = 45
-	RegCallMode     Reg = 46
-	RegCallUnwound  Reg = 47
-	RegCallNote     Reg = 48
-	RegCallDuration Reg = 49
+	RegCallUnwound  Reg = 46
+	RegCallNote     Reg = 47
+	RegCallDuration Reg = 48
 
-	regWide  Reg = 50 // the assembler's, for constants that do not fit Imm
-	RegFirst Reg = 51 // the first that is free
+	regWide  Reg = 49 // the assembler's, for constants that do not fit Imm
+	RegFirst Reg = 50 // the first that is free
 )
 
 // Scratch memory has three parts, in this order.
@@ -44,6 +43,8 @@ const (
 
 	RecordAt    = KeptAt + KeptBytes
 	RecordBytes = 64 << 10 // a call has two records, each up to this size
+
+	MemoryEnd = RecordAt + RecordBytes
 )
 
 // Bounds on one hit.
@@ -53,5 +54,35 @@ const (
 	MaxSteps  = 1 << 17  // instructions, after which every read fails and the record is sent as it is
 )
 
-// PageInsns is the unit in which the kernel holds code.
-const PageInsns = 256
+// Steps are counted in rounds. A round is the steps that share one look-up of a
+// page of code, so it ends early when it leaves its page.
+const (
+	PageInsns  = 256 // the unit in which the kernel holds code
+	RoundSteps = 32
+	MaxRounds  = MaxSteps / RoundSteps
+	// LastRound ends a hit wherever it is. Between MaxRounds and here, a stopped
+	// program finishes its loops and sends its record.
+	LastRound = 4 * MaxRounds
+)
+
+// Sizes of what copying uses. They decide what a record holds, so both
+// interpreters take them from here.
+const (
+	QueueTasks  = 2048 // in each of the two queues
+	SeenSlots   = 256  // of the table of references that were followed
+	Roots       = 64   // that have an account each; RegRoot is taken modulo this
+	WindowBytes = 1024 // of a goroutine's stack, read at once
+
+	// TaskPrice is what a task costs its root when it is queued. QueueTasks of
+	// them fill a record, so the first queue has room for every root's share.
+	TaskPrice = RecordBytes / QueueTasks
+)
+
+// Bounds on the open calls of one instance.
+const (
+	InstanceCalls  = 1 << 14
+	ChunkBytes     = 1024 // the unit in which a held call's memory is saved
+	InstanceChunks = 1 << 13
+	// Past InstanceChunksForValues, a call gets one chunk, which is enough to decide on it.
+	InstanceChunksForValues = InstanceChunks / 2
+)

@@ -25,7 +25,7 @@ const (
 	OpAdd
 	OpSub
 	OpMul
-	OpDiv // y must not be 0
+	OpDiv // a = 0 if y is 0, as in BPF
 	OpAnd
 	OpOr
 	OpXor
@@ -105,9 +105,8 @@ type Mode uint8
 
 // Modes of a call.
 const (
-	ModeSent   Mode = iota // it has its token, and the record is sent
-	ModeHeld               // the return decides, so Kept and the record wait in the kernel
-	ModeMarker             // not a call: a note from one site to the next on the same goroutine
+	ModeSent Mode = iota // it has its token, and the record is sent
+	ModeHeld             // the return decides, so Kept and the record wait in the kernel
 )
 
 // ReasonUnfinished is the reason that the machine itself gives for a held call
