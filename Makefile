@@ -22,7 +22,7 @@ lint:
 	golangci-lint run
 	cd web && npm run lint
 
-# The BPF objects, the API's code and the dashboard are committed, so that Go alone builds borescope.
+# The BPF object, its C header and the dashboard are committed, so that Go alone builds borescope.
 generate:
 	scripts/setup generate
 	go generate ./...
