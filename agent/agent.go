@@ -72,6 +72,7 @@ func New(config Config) (*Agent, error) {
 		a.Close()
 		return nil, err
 	}
+	a.restoreTallies()
 	return a, nil
 }
 
@@ -103,6 +104,7 @@ func (a *Agent) detach() {
 		a.engine.Close()
 		if a.spool != nil {
 			a.spool.Flush()
+			a.saveTallies()
 		}
 		close(a.closed)
 	})

@@ -70,6 +70,7 @@ func (t *Tracer) Run(ctx context.Context) (*probes.Status, error) {
 		return nil, err
 	}
 	status.State, status.Counts.Stored = probes.Done, uint64(shown)
+	status.RevisionCounts = status.Counts
 	return status, cmp.Or(err, showErr)
 }
 
@@ -78,6 +79,7 @@ func statusOf(e *engine.Engine) *probes.Status {
 	status := &probes.Status{
 		State: probes.Active, Counts: total.Counts, Coverage: 1, CPUSeconds: total.CPU.Seconds(), LastUnevaluated: total.LastUnevaluated,
 	}
+	status.RevisionCounts, status.Calls = status.Counts, total.Unseen.Calls(total.Counts.Hits)
 	if total.Active > 0 {
 		status.Coverage, status.HitRate = float64(total.Armed)/float64(total.Active), float64(total.Counts.Hits)/max(total.Armed, 1).Seconds()
 	}

@@ -14,6 +14,11 @@ type Aggregate struct {
 	Coverage      float64 `json:"coverage"`
 	ArmedSeconds  float64 `json:"armed_seconds"`
 	ActiveSeconds float64 `json:"active_seconds"`
+	Calls         Calls   `json:"calls"`
+
+	// CutShort is how many of the hits outlasted their probe's traps. Their
+	// duration is the time that they are known to have taken, and may be more.
+	CutShort uint64 `json:"cut_short"`
 
 	Items []Series `json:"items"` // the largest first, and Other last
 }

@@ -23,6 +23,9 @@ type Status struct {
 	State  State  `json:"state"`
 	Counts Counts `json:"counts"`
 
+	RevisionCounts Counts `json:"revision_counts"` // Counts, for the present revision alone
+	Calls          Calls  `json:"calls"`
+
 	Coverage        float64 `json:"coverage"`                   // armed time over active time, across instances
 	HitRate         float64 `json:"hit_rate"`                   // hits a second, had it always been armed
 	CPUSeconds      float64 `json:"cpu_seconds"`                // of its targets' time
@@ -51,6 +54,23 @@ type Counts struct {
 	RateLimited uint64 `json:"rate_limited"`
 	Dropped     uint64 `json:"dropped"`
 	Stored      uint64 `json:"stored"`
+}
+
+// Add adds other to c.
+func (c *Counts) Add(other Counts) {
+	c.Hits += other.Hits
+	c.Filtered += other.Filtered
+	c.Unevaluated += other.Unevaluated
+	c.RateLimited += other.RateLimited
+	c.Dropped += other.Dropped
+	c.Stored += other.Stored
+}
+
+// Calls bounds how often a probe's place ran while the probe was active: its
+// hits, and the calls that went by while it was disarmed.
+type Calls struct {
+	AtLeast uint64  `json:"at_least"`
+	AtMost  *uint64 `json:"at_most,omitempty"` // nil when nothing bounds it
 }
 
 // Instance is a probe in one process.

@@ -17,6 +17,13 @@ type Tally struct {
 	Armed  time.Duration `json:"armed_ns"`
 	CPU    time.Duration `json:"cpu_ns"` // of the targets' time
 
+	Unseen Unseen `json:"unseen,omitzero"`
+
+	// RevisionCounts is the part of Counts that Revision, the newest to run here, has made.
+	// Its Stored is the hits that a metric has aggregated.
+	Revision       int    `json:"revision,omitempty"`
+	RevisionCounts Counts `json:"revision_counts,omitzero"`
+
 	// HitRate is recent hits a second of armed time, summed over the present
 	// instances. Alone of these numbers, it may fall.
 	HitRate         float64 `json:"hit_rate,omitempty"`
@@ -24,5 +31,29 @@ type Tally struct {
 
 	// Of a metric probe, whose aggregated hits count as stored.
 	Series   []Series `json:"series,omitempty"`
-	Duration bool     `json:"duration,omitempty"` // its values are nanoseconds
+	Duration bool     `json:"duration,omitempty"`  // its values are nanoseconds
+	CutShort uint64   `json:"cut_short,omitempty"` // as in Aggregate
+}
+
+// Unseen bounds the calls that went by while a probe was disarmed.
+type Unseen struct {
+	AtLeast   uint64 `json:"at_least,omitempty"`
+	AtMost    uint64 `json:"at_most,omitempty"`
+	Unbounded bool   `json:"unbounded,omitempty"` // AtMost leaves out a time of which nothing is known
+}
+
+// Add adds other to u.
+func (u *Unseen) Add(other Unseen) {
+	u.AtLeast += other.AtLeast
+	u.AtMost += other.AtMost
+	u.Unbounded = u.Unbounded || other.Unbounded
+}
+
+// Calls returns the bounds on all calls, given those that were seen.
+func (u Unseen) Calls(hits uint64) Calls {
+	calls := Calls{AtLeast: hits + u.AtLeast}
+	if !u.Unbounded {
+		calls.AtMost = new(hits + max(u.AtLeast, u.AtMost))
+	}
+	return calls
 }

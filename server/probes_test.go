@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"fmt"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -104,7 +105,8 @@ func TestCountsAddUpAndSurviveRestartsOfEitherSide(t *testing.T) {
 		State: probes.Active, Counts: probes.Counts{Hits: 103, Filtered: 40, Unevaluated: 30, RateLimited: 20, Dropped: 10, Stored: 3},
 		Coverage: 0.25, HitRate: 50, CPUSeconds: 0.5, LastUnevaluated: "c is nil",
 	}
-	r.await(p.ID, "the counts add up", func(p probes.Probe) bool { return p.Status == first })
+	first.RevisionCounts, first.Calls.AtLeast = first.Counts, 103
+	r.await(p.ID, "the counts add up", func(p probes.Probe) bool { return reflect.DeepEqual(p.Status, first) })
 
 	a.stop()
 	r.stop()
@@ -113,7 +115,7 @@ func TestCountsAddUpAndSurviveRestartsOfEitherSide(t *testing.T) {
 		t.Errorf("after a restart, with no agent: %+v", got.Status)
 	}
 	a.connect() // and says it all again
-	r.await(p.ID, "nothing is counted twice", func(p probes.Probe) bool { return p.Status == first })
+	r.await(p.ID, "nothing is counted twice", func(p probes.Probe) bool { return reflect.DeepEqual(p.Status, first) })
 
 	a.stop()
 	again := r.newAgent("a", shop(1))
@@ -123,7 +125,8 @@ func TestCountsAddUpAndSurviveRestartsOfEitherSide(t *testing.T) {
 	again.Count(p.ID, func(t *probes.Tally) { t.Active, t.Armed, t.HitRate = 4*time.Second, 3*time.Second, 2 })
 	second := first
 	second.Counts.Hits, second.Counts.Stored, second.Coverage, second.HitRate = 105, 5, 0.5, 2
-	r.await(p.ID, "the new agent's counts are added", func(p probes.Probe) bool { return p.Status == second })
+	second.RevisionCounts, second.Calls.AtLeast = second.Counts, 105
+	r.await(p.ID, "the new agent's counts are added", func(p probes.Probe) bool { return reflect.DeepEqual(p.Status, second) })
 }
 
 func TestTheLimitOfSnapshotsIsExactAndEndsTheProbe(t *testing.T) {

@@ -25,6 +25,9 @@ type Incoming struct {
 	Quota *Quota // if nil, the snapshot is passed over
 	Time  time.Time
 
+	// Revision, unless it is 0, has the snapshot counted in Count.Latest too.
+	Revision int
+
 	// JSON is an object with at least one member, and ends with its brace. The
 	// store adds id, probe and host. If it is nil the snapshot counts as dropped.
 	JSON []byte
@@ -43,6 +46,16 @@ type Count struct {
 	Stored      uint64 `json:"stored"`
 	Dropped     uint64 `json:"dropped,omitempty"`
 	RateLimited uint64 `json:"rate_limited,omitempty"`
+
+	Latest RevisionCount `json:"latest,omitzero"`
+}
+
+// RevisionCount is the part of a Count that is of the highest revision so far.
+type RevisionCount struct {
+	Revision    int    `json:"revision"`
+	Stored      uint64 `json:"stored"`
+	Dropped     uint64 `json:"dropped,omitempty"`
+	RateLimited uint64 `json:"rate_limited,omitempty"`
 }
 
 // ledger is a Count as it is stored.
@@ -54,6 +67,20 @@ type ledger struct {
 
 // admit counts a snapshot, and reports whether to store it.
 func (l *ledger) admit(s *Incoming, now time.Time) bool {
+	if s.Revision > l.Latest.Revision {
+		l.Latest = RevisionCount{Revision: s.Revision}
+	}
+	before := l.Count
+	stored := l.withinQuota(s, now)
+	if s.Revision != 0 && s.Revision == l.Latest.Revision {
+		l.Latest.Stored += l.Stored - before.Stored
+		l.Latest.Dropped += l.Dropped - before.Dropped
+		l.Latest.RateLimited += l.RateLimited - before.RateLimited
+	}
+	return stored
+}
+
+func (l *ledger) withinQuota(s *Incoming, now time.Time) bool {
 	q := s.Quota
 	if s.JSON == nil || l.Stored >= uint64(q.Snapshots) {
 		l.Dropped++

@@ -107,7 +107,10 @@ func showSeries(cmd *cobra.Command, c *client.Client, id string) error {
 	}
 	heading := "\n"
 	if totals.Coverage < 1 {
-		heading += fmt.Sprintf("Sampled: the probe was armed %.4g%% of the time.\n", 100*totals.Coverage)
+		heading += fmt.Sprintf("Sampled: the probe was armed %.4g%% of the time, and there were %s.\n", 100*totals.Coverage, render.Calls(totals.Calls))
+	}
+	if totals.CutShort > 0 {
+		heading += fmt.Sprintf("Cut short: %s may have taken longer than is counted here.\n", render.Count(totals.CutShort, "call"))
 	}
 	_, _ = io.WriteString(cmd.OutOrStdout(), heading) // the table reports it
 	return render.Table(cmd.OutOrStdout(), render.Series(&totals))
@@ -148,6 +151,9 @@ func showProbe(w io.Writer, p *probes.Probe, instances []probes.Instance, server
 	row("expires", p.ExpiresAt.Local().Format(time.DateTime)+", "+humanize.Time(p.ExpiresAt))
 	row("state", string(p.State))
 	row("counts", render.Counts(&p.Status, kept))
+	if p.Revision > 1 {
+		row("since edit", render.Counts(&probes.Status{Counts: p.RevisionCounts, Coverage: 1}, kept))
+	}
 	row("cost", time.Duration(p.CPUSeconds*float64(time.Second)).Round(time.Microsecond).String()+" of its targets' time so far")
 	for _, warning := range p.Warnings {
 		row("warning", warning.Reason)

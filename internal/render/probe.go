@@ -54,7 +54,21 @@ func Counts(s *probes.Status, kept string) string {
 	if sampled(s) {
 		text += fmt.Sprintf("; armed %.2g%% of the time", 100*s.Coverage)
 	}
+	if s.Calls.AtLeast > c.Hits || sampled(s) {
+		text += "; " + Calls(s.Calls)
+	}
 	return text
+}
+
+// Calls says how often a place ran, armed or not.
+func Calls(c probes.Calls) string {
+	switch {
+	case c.AtMost == nil:
+		return "at least " + Count(c.AtLeast, "call") + " in all"
+	case *c.AtMost == c.AtLeast:
+		return Count(c.AtLeast, "call") + " in all"
+	}
+	return fmt.Sprintf("%d to %d calls in all", c.AtLeast, *c.AtMost)
 }
 
 func sampled(s *probes.Status) bool { return s.Counts.Hits > 0 && s.Coverage < 0.95 }

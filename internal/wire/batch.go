@@ -1,9 +1,11 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"strconv"
 	"time"
 
 	"github.com/borescope/borescope/probes"
@@ -44,6 +46,14 @@ type Item struct {
 
 	// JSON lacks id, probe and host, which are the server's to say.
 	JSON []byte
+}
+
+// Revision returns the snapshot's, or 0. It is the first member, so the rest need not be parsed.
+func (i Item) Revision() int {
+	rest, _ := bytes.CutPrefix(i.JSON, []byte(`{"revision":`))
+	digits, _, _ := bytes.Cut(rest, []byte(","))
+	revision, _ := strconv.Atoi(string(digits))
+	return revision
 }
 
 // An item is the time (8 bytes), the lengths of the probe's ID (1) and of the

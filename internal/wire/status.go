@@ -102,6 +102,8 @@ func onlyAged(last, now probes.Tally) bool {
 		patience = max(quietFor, last.Active/10)
 	case armed != 0:
 		return false
+	default:
+		now.Unseen.AtMost = last.Unseen.AtMost // it grows with the rest
 	}
 	now.Active, now.Armed = last.Active, last.Armed
 	return aged < patience && reflect.DeepEqual(last, now)

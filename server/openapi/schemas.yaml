@@ -76,7 +76,7 @@ components:
     Aggregate:
       description: "A metric probe's totals since it was made"
       type: object
-      required: [name, kind, time, coverage, armed_seconds, active_seconds, items]
+      required: [name, kind, time, coverage, armed_seconds, active_seconds, calls, cut_short, items]
       properties:
         name: {type: string}
         kind: {type: string, enum: [count, histogram]}
@@ -85,6 +85,8 @@ components:
         coverage: {type: number, description: "Armed time over active time; below 1, the series are a sample"}
         armed_seconds: {type: number}
         active_seconds: {type: number}
+        calls: {$ref: "#/components/schemas/Calls"}
+        cut_short: {type: integer, description: "Hits whose return was not seen, counted with the time that they are known to have taken"}
         items: {type: array, items: {$ref: "#/components/schemas/Series"}, description: "The largest first, and other last"}
     Patch:
       type: object
@@ -120,12 +122,21 @@ components:
         rate_limited: {type: integer}
         dropped: {type: integer}
         stored: {type: integer}
+    Calls:
+      description: "How often the place ran while the probe was active, armed or not"
+      type: object
+      required: [at_least]
+      properties:
+        at_least: {type: integer}
+        at_most: {type: integer, description: "Left out when nothing bounds it"}
     Status:
       type: object
-      required: [state, counts, coverage, hit_rate, cpu_seconds]
+      required: [state, counts, revision_counts, calls, coverage, hit_rate, cpu_seconds]
       properties:
         state: {$ref: "#/components/schemas/State"}
         counts: {$ref: "#/components/schemas/Counts"}
+        revision_counts: {$ref: "#/components/schemas/Counts"}
+        calls: {$ref: "#/components/schemas/Calls"}
         coverage: {type: number, description: "Armed time over active time"}
         hit_rate: {type: number, description: "Hits a second, had it always been armed"}
         cpu_seconds: {type: number, description: "Spent in its targets"}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/borescope/borescope/bpf"
+	"github.com/borescope/borescope/internal/series"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -64,11 +65,17 @@ func (m *meter) settle(c bpf.Counters) {
 // addTo adds a run's figures to a tally. The run is locked.
 func (r *run) addTo(t *probes.Tally) {
 	m, c := &r.meter, r.meter.counters
-	t.Counts.Hits += c.Hits
-	t.Counts.Filtered += c.Filtered
-	t.Counts.Unevaluated += c.Unevaluated
-	t.Counts.RateLimited += c.RateLimited
-	t.Counts.Dropped += c.Dropped + m.lost
+	counts := probes.Counts{
+		Hits: c.Hits, Filtered: c.Filtered, Unevaluated: c.Unevaluated, RateLimited: c.RateLimited, Dropped: c.Dropped + m.lost,
+	}
+	t.Counts.Add(counts)
+	if r.probe.Revision > t.Revision {
+		t.Revision, t.RevisionCounts = r.probe.Revision, probes.Counts{}
+	}
+	if r.probe.Revision == t.Revision {
+		counts.Stored = series.Hits(r.series)
+		t.RevisionCounts.Add(counts)
+	}
 	t.Active += m.activeFor
 	t.Armed += m.armedFor
 	t.CPU += c.Spent

@@ -108,3 +108,13 @@ func (e *Engine) Totals() Totals {
 
 // KernelUsage counts the entries of the kernel's maps.
 func (e *Engine) KernelUsage() bpf.Usage { return e.kernel.Usage() }
+
+// Restore takes the tallies that an earlier engine may not have delivered. They
+// are reported like those of probes that have gone; a repeat does no harm.
+func (e *Engine) Restore(tallies []probes.Tally) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	for _, t := range tallies {
+		e.tallies[t.Probe+"/"+t.ID] = &tally{past: t} // under a name that no probe has
+	}
+}

@@ -35,7 +35,7 @@ func (r *Registry) Admit(agent *probes.Agent, b *wire.Batch, items []wire.Item) 
 			continue
 		}
 		// Order and retention go by this time, so a host's wrong clock is held to what is possible.
-		in := store.Incoming{Quota: quota, Time: item.Time}
+		in := store.Incoming{Quota: quota, Time: item.Time, Revision: item.Revision()}
 		if in.Time.After(now) {
 			in.Time = now
 		} else if in.Time.Before(rec.CreatedAt) {

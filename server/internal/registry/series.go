@@ -51,12 +51,14 @@ func (r *Registry) Aggregate(rec *Record) probes.Aggregate {
 	if rec.Metric.Value != "" {
 		a.Kind = "histogram"
 	}
+	a.Calls = r.Status(rec).Calls
 	var lists [][]probes.Series
 	r.mu.RLock()
 	for _, t := range r.byProbe[rec.ID] {
 		lists = append(lists, t.Series)
 		a.ArmedSeconds += t.Armed.Seconds()
 		a.ActiveSeconds += t.Active.Seconds()
+		a.CutShort += t.CutShort
 		if t.Duration {
 			a.Unit = "ns"
 		}

@@ -34,17 +34,17 @@ func (r *Registry) State(rec *Record) probes.State {
 // restart can make a count fall.
 func (r *Registry) Status(rec *Record) probes.Status {
 	s := probes.Status{State: r.State(rec), Coverage: 1}
-	c := &s.Counts
+	var unseen probes.Unseen
 	var armed, active float64
 	var latest time.Time
 	r.mu.RLock()
 	for _, t := range r.byProbe[rec.ID] {
-		c.Hits += t.Counts.Hits
-		c.Filtered += t.Counts.Filtered
-		c.Unevaluated += t.Counts.Unevaluated
-		c.RateLimited += t.Counts.RateLimited
-		c.Dropped += t.Counts.Dropped
-		c.Stored += series.Hits(t.Series)
+		s.Counts.Add(t.Counts)
+		s.Counts.Stored += series.Hits(t.Series)
+		if t.Revision == rec.Revision {
+			s.RevisionCounts.Add(t.RevisionCounts)
+		}
+		unseen.Add(t.unseen())
 		armed, active = armed+t.Armed.Seconds(), active+t.Active.Seconds()
 		s.CPUSeconds += t.CPU.Seconds()
 		if t.HitRate > 0 && s.State == probes.Active {
@@ -58,12 +58,19 @@ func (r *Registry) Status(rec *Record) probes.Status {
 	}
 	r.mu.RUnlock()
 	if count := r.counts.Get(rec.ID); count != nil {
-		c.Stored += count.Stored
-		c.Dropped += count.Dropped
-		c.RateLimited += count.RateLimited
+		s.Counts.Add(probes.Counts{Stored: count.Stored, Dropped: count.Dropped, RateLimited: count.RateLimited})
+		if l := count.Latest; l.Revision == rec.Revision {
+			s.RevisionCounts.Add(probes.Counts{Stored: l.Stored, Dropped: l.Dropped, RateLimited: l.RateLimited})
+		}
 	}
 	// Snapshots outrun the tally that counts their hits, and survive a crash that it does not.
-	c.Hits = max(c.Hits, c.Filtered+c.Unevaluated+c.RateLimited+c.Dropped+c.Stored)
+	for _, c := range []*probes.Counts{&s.Counts, &s.RevisionCounts} {
+		c.Hits = max(c.Hits, c.Filtered+c.Unevaluated+c.RateLimited+c.Dropped+c.Stored)
+	}
+	if rec.Revision == 1 {
+		s.RevisionCounts = s.Counts // also in a store of format 1, which does not tell revisions apart
+	}
+	s.Calls = unseen.Calls(s.Counts.Hits)
 	if active > 0 {
 		s.Coverage = min(1, armed/active)
 	}

@@ -24,6 +24,14 @@ type tally struct {
 	UnevaluatedAt time.Time `json:"unevaluated_at,omitzero"`
 }
 
+// unseen allows for a tally that was disarmed and has no bounds, as in a store of format 1.
+func (t *tally) unseen() probes.Unseen {
+	if t.Armed < t.Active && t.Unseen == (probes.Unseen{}) {
+		return probes.Unseen{Unbounded: true}
+	}
+	return t.Unseen
+}
+
 // Report takes an agent's running totals.
 func (r *Registry) Report(agent *probes.Agent, session string, tallies []probes.Tally) {
 	r.mu.Lock()
@@ -60,10 +68,18 @@ func merge(old, told *tally) *tally {
 	} else if c.Unevaluated > w.Unevaluated || was.LastUnevaluated == "" {
 		t.UnevaluatedAt = time.Now().UTC()
 	}
-	*c = probes.Counts{
-		Hits: max(c.Hits, w.Hits), Filtered: max(c.Filtered, w.Filtered), Unevaluated: max(c.Unevaluated, w.Unevaluated),
-		RateLimited: max(c.RateLimited, w.RateLimited), Dropped: max(c.Dropped, w.Dropped),
+	*c = higher(*c, *w)
+	c.Stored = 0 // the store and the series say
+	if t.Revision == was.Revision {
+		t.RevisionCounts = higher(t.RevisionCounts, was.RevisionCounts)
+	} else if t.Revision < was.Revision {
+		t.Revision, t.RevisionCounts = was.Revision, was.RevisionCounts
 	}
+	if t.Active < was.Active {
+		t.Unseen.Unbounded = was.Unseen.Unbounded
+	}
+	t.Unseen.AtLeast, t.Unseen.AtMost = max(t.Unseen.AtLeast, was.Unseen.AtLeast), max(t.Unseen.AtMost, was.Unseen.AtMost)
+	t.CutShort = max(t.CutShort, was.CutShort)
 	t.Active, t.Armed, t.CPU = max(t.Active, was.Active), max(t.Armed, was.Armed), max(t.CPU, was.CPU)
 	if t.Duration = t.Duration || was.Duration; series.Hits(was.Series) > series.Hits(t.Series) {
 		t.Series = was.Series
@@ -72,6 +88,13 @@ func merge(old, told *tally) *tally {
 		return old
 	}
 	return &t
+}
+
+func higher(a, b probes.Counts) probes.Counts {
+	return probes.Counts{
+		Hits: max(a.Hits, b.Hits), Filtered: max(a.Filtered, b.Filtered), Unevaluated: max(a.Unevaluated, b.Unevaluated),
+		RateLimited: max(a.RateLimited, b.RateLimited), Dropped: max(a.Dropped, b.Dropped), Stored: max(a.Stored, b.Stored),
+	}
 }
 
 func (r *Registry) saveTallies(ctx context.Context) {
