@@ -81,8 +81,6 @@ func targetSite(t testing.TB, exe *os.File) vm.Site {
 // install runs what write writes at each call of target.
 func install(t testing.TB, r *Runtime, o InstallOptions, write func(a *vm.Asm)) *Instance {
 	t.Helper()
-	exe := must(os.Open("/proc/self/exe"))(t)
-	defer exe.Close()
 	var a vm.Asm
 	a.Registers(vm.RegFirst, 255)
 	a.Count(vm.CountHits, vm.RegZero)
@@ -92,7 +90,16 @@ func install(t testing.TB, r *Runtime, o InstallOptions, write func(a *vm.Asm)) 
 	if o.Rate == 0 {
 		o.Rate, o.Burst = 1, 1
 	}
-	i := must(r.Install(os.Getpid(), exe, &vm.Program{Code: a.Code(), Sites: []vm.Site{targetSite(t, exe)}}, o))(t)
+	return installCode(t, r, o, a.Code())
+}
+
+// installCode runs code at each call of target.
+func installCode(t testing.TB, r *Runtime, o InstallOptions, code []vm.Insn) *Instance {
+	t.Helper()
+	exe := must(os.Open("/proc/self/exe"))(t)
+	defer exe.Close()
+	program := &vm.Program{Code: code, Sites: []vm.Site{targetSite(t, exe)}}
+	i := must(r.Install(os.Getpid(), exe, program, o))(t)
 	if err := i.Arm(); err != nil {
 		t.Fatal(err)
 	}
@@ -115,10 +122,14 @@ func drain(t testing.TB, r *Runtime) (all []received) {
 		if errors.Is(err, ErrFlushed) {
 			return all
 		}
-		got := received{body: must(rec, err)(t).Data[vm.HeaderBytes:]}
-		must(binary.Decode(rec.Data, binary.LittleEndian, &got.Header))(t)
-		all = append(all, got)
+		all = append(all, parse(t, must(rec, err)(t).Data))
 	}
+}
+
+func parse(t testing.TB, record []byte) received {
+	r := received{body: record[vm.HeaderBytes:]}
+	must(binary.Decode(record, binary.LittleEndian, &r.Header))(t)
+	return r
 }
 
 func TestArithmeticAgreesWithGo(t *testing.T) {

@@ -39,20 +39,23 @@ func parts(o Operand) (Reg, int64) {
 	return s.reg, s.imm
 }
 
-// Label is a place in the code, which may be used before it is bound.
+// Label is a position in the code, which may be used before it is bound.
 type Label int
+
+// unbound is the position of a label that Bind has not been called for.
+const unbound = math.MaxUint32
 
 // Asm writes code. The zero value is ready, after a call of Registers.
 type Asm struct {
 	code      []Insn
-	labels    []uint32
-	uses      []int // instructions whose Target is still a Label
-	next, end int
+	labels    []uint32 // the position of each Label
+	uses      []int    // instructions whose Target is still a Label
+	next, end int      // the registers that Temp has left
 }
 
 // Label returns a new, unbound label.
 func (a *Asm) Label() Label {
-	a.labels = append(a.labels, math.MaxUint32)
+	a.labels = append(a.labels, unbound)
 	return Label(len(a.labels) - 1)
 }
 
@@ -73,7 +76,8 @@ func (a *Asm) PC() uint32 { return uint32(len(a.code)) }
 func (a *Asm) Code() []Insn {
 	for _, i := range a.uses {
 		in := &a.code[i]
-		if in.Target = a.labels[in.Target]; in.Target == math.MaxUint32 {
+		in.Target = a.labels[in.Target]
+		if in.Target == unbound {
 			panic("vm: a label was used and never bound")
 		}
 	}
@@ -113,7 +117,9 @@ func (a *Asm) emitTo(in Insn, to Label) {
 	a.emit(in)
 }
 
-func (a *Asm) with(op Op, dst, x Reg, y Operand) Insn {
+// encode returns an instruction whose y is an operand. A constant that does not
+// fit Imm is first loaded into regWide.
+func (a *Asm) encode(op Op, dst, x Reg, y Operand) Insn {
 	reg, imm := parts(y)
 	if imm != int64(int32(imm)) {
 		a.emit(Insn{Op: OpConst, A: regWide, Target: uint32(imm >> 32), Imm: int32(imm)})
@@ -125,15 +131,15 @@ func (a *Asm) with(op Op, dst, x Reg, y Operand) Insn {
 	return Insn{Op: op, A: dst, B: x, C: reg, Imm: int32(imm)}
 }
 
-// at returns an instruction that addresses memory as x+Imm.
-func (a *Asm) at(op Op, reg Reg, addr Operand, size int64) Insn {
-	in := a.with(op, reg, RegZero, addr)
+// encodeAccess returns an instruction that addresses memory as x+Imm.
+func (a *Asm) encodeAccess(op Op, reg Reg, addr Operand, size int64) Insn {
+	in := a.encode(op, reg, RegZero, addr)
 	in.B, in.C = in.C, Reg(size)
 	return in
 }
 
 // Do writes dst = x op y.
-func (a *Asm) Do(op Op, dst, x Reg, y Operand) { a.emit(a.with(op, dst, x, y)) }
+func (a *Asm) Do(op Op, dst, x Reg, y Operand) { a.emit(a.encode(op, dst, x, y)) }
 
 // Set writes dst = y.
 func (a *Asm) Set(dst Reg, y Operand) { a.Do(OpAdd, dst, RegZero, y) }
@@ -156,7 +162,7 @@ func (a *Asm) Calc(op Op, x Reg, y Operand) Reg {
 func (a *Asm) Jump(l Label) { a.JumpIf(OpEq, RegZero, RegZero, l) }
 
 // JumpIf goes to l if x op y.
-func (a *Asm) JumpIf(op Op, x Reg, y Operand, l Label) { a.emitTo(a.with(op, RegZero, x, y), l) }
+func (a *Asm) JumpIf(op Op, x Reg, y Operand, l Label) { a.emitTo(a.encode(op, RegZero, x, y), l) }
 
 // Not returns the opposite of a comparison. They are declared in pairs.
 func (op Op) Not() Op { return OpEq + ((op - OpEq) ^ 1) }

@@ -1,7 +1,9 @@
 package vm
 
 // Load reads up to 8 bytes of scratch memory.
-func (a *Asm) Load(dst Reg, addr Operand, size int64) { a.emit(a.at(OpLoad, dst, addr, size)) }
+func (a *Asm) Load(dst Reg, addr Operand, size int64) {
+	a.emit(a.encodeAccess(OpLoad, dst, addr, size))
+}
 
 // Loaded is Load into a temporary register.
 func (a *Asm) Loaded(addr Operand, size int64) Reg {
@@ -12,11 +14,11 @@ func (a *Asm) Loaded(addr Operand, size int64) Reg {
 
 // Store writes 8 bytes of scratch memory, so a narrower value's neighbour
 // above must be written after it.
-func (a *Asm) Store(addr Operand, src Reg) { a.emit(a.at(OpStore, src, addr, 8)) }
+func (a *Asm) Store(addr Operand, src Reg) { a.emit(a.encodeAccess(OpStore, src, addr, wordBytes)) }
 
 // Peek reads up to 8 bytes of the target's memory.
 func (a *Asm) Peek(dst Reg, addr Operand, size int64, fail Label) {
-	a.emitTo(a.at(OpPeek, dst, addr, size), fail)
+	a.emitTo(a.encodeAccess(OpPeek, dst, addr, size), fail)
 }
 
 // Peeked is Peek into a temporary register.
@@ -27,7 +29,9 @@ func (a *Asm) Peeked(addr Operand, size int64, fail Label) Reg {
 }
 
 // Read copies n bytes of the target's memory into scratch memory.
-func (a *Asm) Read(to, from Reg, n Operand, fail Label) { a.emitTo(a.with(OpRead, to, from, n), fail) }
+func (a *Asm) Read(to, from Reg, n Operand, fail Label) {
+	a.emitTo(a.encode(OpRead, to, from, n), fail)
+}
 
 // Begin starts a record.
 func (a *Asm) Begin(capture int, blockBytes int64) {
@@ -40,16 +44,17 @@ func (a *Asm) Begin(capture int, blockBytes int64) {
 // share, in which case the routine is run again from its start.
 func (a *Asm) Copy(from Reg, n Operand, fail Label) Reg {
 	at := a.Temp()
-	a.emitTo(a.with(OpCopy, at, from, n), fail)
+	a.emitTo(a.encode(OpCopy, at, from, n), fail)
 	return at
 }
 
 // Follow queues a routine for the reference in scratch memory at base+offset.
 func (a *Asm) Follow(how Follow, base Reg, offset, limit int64, aux Reg, routine Label) {
-	if uint64(offset|limit) > 0xffff {
+	if uint64(offset|limit) > followMax {
 		panic("vm: a reference's offset or limit does not fit")
 	}
-	a.emitTo(Insn{Op: OpFollow, A: Reg(how), B: base, C: aux, Imm: int32(limit<<16 | offset)}, routine)
+	packed := int32(limit<<followLimitShift | offset)
+	a.emitTo(Insn{Op: OpFollow, A: Reg(how), B: base, C: aux, Imm: packed}, routine)
 }
 
 // Next ends a queued routine.
@@ -68,10 +73,11 @@ func (a *Asm) Count(c Counter, reason Operand) { a.Do(OpCount, Reg(c), RegZero, 
 
 // Observe counts the hit in a series, with a signed value unless that is nil.
 func (a *Asm) Observe(label Reg, value Operand) {
+	const withoutValue, withValue = 0, 1
 	if value == nil {
-		a.Do(OpObserve, 0, label, RegZero)
+		a.Do(OpObserve, withoutValue, label, RegZero)
 	} else {
-		a.Do(OpObserve, 1, label, value)
+		a.Do(OpObserve, withValue, label, value)
 	}
 }
 
@@ -87,7 +93,9 @@ func (a *Asm) Open(m Mode, depth Reg, unwound Label) {
 }
 
 // Pop closes the goroutine's innermost call, if it is at depth or deeper.
-func (a *Asm) Pop(depth Operand, none Label) { a.emitTo(a.with(OpPop, RegZero, RegZero, depth), none) }
+func (a *Asm) Pop(depth Operand, none Label) {
+	a.emitTo(a.encode(OpPop, RegZero, RegZero, depth), none)
+}
 
 // Abandon reports the call just popped as unfinished.
 func (a *Asm) Abandon() { a.emit(Insn{Op: OpAbandon}) }

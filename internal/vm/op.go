@@ -1,10 +1,3 @@
-// Package vm defines the machine that runs in the kernel at each hit: its
-// instructions, registers and memory, and the records that it writes. The C
-// interpreter's header is generated from this package, so there is one source.
-//
-// The machine is general and small. What is particular to Go (its ABI, its
-// maps, its type descriptors) is bytecode that the planner writes, so a new Go
-// release never needs a new BPF program.
 package vm
 
 // Insn is one instruction. Below, a is the register A, x the value of register
@@ -83,6 +76,12 @@ const (
 	FollowSequence  Follow = 1 // likewise, with the next word, limited, as RegCount
 	FollowInterface Follow = 2 // RegAux is the first word and RegAddr the second
 	FollowDeeper    Follow = 4 // added to the above: costs one of RegDepth, and stops at 0
+)
+
+// How OpFollow's Imm holds an offset and a limit.
+const (
+	followLimitShift = 16
+	followMax        = 1<<followLimitShift - 1
 )
 
 // Counter says what became of a hit.
