@@ -2,10 +2,12 @@ import { useMemo, useRef } from "preact/hooks";
 import type uPlot from "uplot";
 import { type Aggregate, answer, api, type Probe, type Series } from "../api/client";
 import { useResource } from "../api/resource";
-import { brief, count, duration, percent } from "../format";
+import { brief, count, duration, percent, plural } from "../format";
 import { ratesOf } from "../read/rates";
 import { Chart } from "../ui/Chart";
 import { Empty, Notice } from "../ui/Notice";
+import { isSampled, range } from "./bounds";
+import { Calls } from "./Calls";
 import { merged, nameOf, quantile } from "./series";
 
 const colours = ["--accent", "--keyword", "--warn", "--good", "--number"];
@@ -32,16 +34,22 @@ export function Metric({ probe }: { probe: Probe }) {
         {data && <span class="muted">{percent(data.coverage)} coverage</span>}
       </div>
       {problem && <Notice tone="bad">{problem.message}</Notice>}
-      {data && data.coverage < 0.999 && data.items.length > 0 && (
+      {data && isSampled(data.calls) && data.items.length > 0 && (
         <Notice>
-          These figures are a sample: the probe was armed {percent(data.coverage)} of the time, so the true counts are
-          higher.
+          These figures are a sample: the probe was armed {percent(data.coverage)} of the time, and its place ran{" "}
+          {range(data.calls.at_least, data.calls.at_most, count)} times.
+        </Notice>
+      )}
+      {data && data.cut_short > 0 && (
+        <Notice>
+          {plural(data.cut_short, "call")} outlasted the probe's traps, and may have taken longer than is shown.
         </Notice>
       )}
       {data?.items.length === 0 && <Empty title="Nothing counted yet">The counts above say where hits go.</Empty>}
       {data && data.items.length > 0 && (
         <>
           <div class="charts">
+            {isSampled(data.calls) && <Calls calls={data.calls} />}
             <Rates totals={data} names={charted} />
             {data.kind === "histogram" && <Histogram items={data.items} format={format} />}
           </div>

@@ -2,6 +2,8 @@ import { useMemo, useRef } from "preact/hooks";
 import type uPlot from "uplot";
 import type { Probe } from "../api/client";
 import { brief, duration } from "../format";
+import { isSampled } from "../metric/bounds";
+import { Calls } from "../metric/Calls";
 import { connected, now } from "../state/fleet";
 import { Chart } from "../ui/Chart";
 import { type Feed, isSnapshot } from "./feed";
@@ -78,6 +80,7 @@ function Durations({ feed }: { feed: Feed }) {
 export function Charts({ probe, feed }: { probe: Probe; feed: Feed }) {
   return (
     <div class="charts">
+      {isSampled(probe.calls) && <Calls calls={probe.calls} />}
       <HitRate probe={probe} />
       {!probe.file && probe.at !== "entry" && <Durations feed={feed} />}
     </div>
