@@ -1,11 +1,12 @@
 // Package goruntime holds what we know of the data of Go's runtime and
-// libraries: goroutines, maps, channels, and the types that are read in a way
-// of their own. It emits no bytecode and reads no process.
+// libraries. It emits no bytecode and reads no process.
+//
+// A Layout says where one build's runtime keeps what a capture reads: in a
+// goroutine, a type's descriptor, a map and a channel. The table of Known types
+// says which types are copied, shown or evaluated in a way of their own.
 package goruntime
 
-import (
-	"github.com/borescope/borescope/internal/gobin"
-)
+import "github.com/borescope/borescope/internal/gobin"
 
 // Layout holds the offsets at which a build's runtime keeps what a capture
 // reads. They come from the build's own types, never from its Go version.
@@ -18,84 +19,67 @@ type Layout struct {
 	Chan  *Chan
 }
 
-// SwissMap is internal/runtime/maps.Map and its table, from Go 1.24.
-type SwissMap struct {
-	Size, Used, Directory, DirectoryLen, Writing int64
-	TableSize, Groups, GroupsMask                int64
-}
+// The words of a string, a slice and an interface, which together are its header.
+const (
+	WordBytes = 8
 
-// OldMap is runtime.hmap.
-type OldMap struct {
-	Size, Count, Flags, LogBuckets, Buckets, OldBuckets int64
-}
+	PointerAt = 0 // in a string and a slice
+	LenAt     = 8
+	CapAt     = 16
+
+	TypeAt = 0 // in an interface: a descriptor, or an itab if it has methods
+	DataAt = 8
+)
 
 // Chan is the start of runtime.hchan. Timer is 0 before Go 1.23.
 type Chan struct {
 	Size, Len, Cap, Closed, Timer int64
 }
 
-// Facts of the map implementations that no type records.
-const (
-	MapSlots = 8 // in a group or a bucket, after one control byte for each
+// ReadLayout finds the offsets in a build.
+func ReadLayout(bin *gobin.Binary) *Layout {
+	l := &Layout{RuntimeLayout: bin.RuntimeLayout(), Chan: readChan(bin)}
+	if l.SwissMaps {
+		l.Swiss = readSwissMap(bin)
+	} else {
+		l.Old = readOldMap(bin)
+	}
+	return l
+}
 
-	SwissEmpty     = 0x80 // set in the control byte of an empty or deleted slot
-	SwissMaxGroups = 128  // in a table
-	SwissMaxTables = 512  // the entries of a directory that are read
+func readChan(bin *gobin.Binary) *Chan {
+	hchan := findStruct(bin, "runtime.hchan")
+	c := &Chan{Len: hchan.offset("qcount"), Cap: hchan.offset("dataqsiz"), Closed: hchan.offset("closed")}
+	if !hchan.ok {
+		return nil
+	}
+	c.Timer, _ = Member(hchan.Type, "timer")
+	c.Size = max(c.Len, c.Cap, c.Closed, c.Timer) + WordBytes
+	return c
+}
 
-	OldMinHash      = 5 // control bytes below it mark empty and evacuated slots
-	OldWriting      = 4 // flags
-	OldSameSizeGrow = 8
+// maxStructBytes is above the size of any struct of the runtime that is read whole.
+const maxStructBytes = 1024
 
-	MapMaxInline = 128 // a larger key or element is stored as a pointer
-)
-
-// members looks up the fields of one runtime struct, and remembers a miss.
-type members struct {
-	t  *gobin.Type
+// A runtimeStruct looks up the fields of one struct, and remembers a miss.
+type runtimeStruct struct {
+	*gobin.Type
 	ok bool
 }
 
-func membersOf(bin *gobin.Binary, name string) *members {
+func findStruct(bin *gobin.Binary, name string) *runtimeStruct {
 	t, err := bin.LookupType(name)
-	if err != nil || t.Size > 1024 {
-		return &members{t: new(gobin.Type)}
+	if err != nil || t.Size > maxStructBytes {
+		return &runtimeStruct{Type: new(gobin.Type)}
 	}
-	return &members{t, true}
+	return &runtimeStruct{Type: t, ok: true}
 }
 
-func (m *members) at(path ...string) int64 {
-	if !m.ok {
+func (s *runtimeStruct) offset(path ...string) int64 {
+	if !s.ok {
 		return 0
 	}
-	offset, t := Member(m.t, path...)
-	m.ok = t != nil
+	offset, t := Member(s.Type, path...)
+	s.ok = t != nil
 	return offset
-}
-
-// ReadLayout finds the offsets in a build.
-func ReadLayout(bin *gobin.Binary) *Layout {
-	r := &Layout{RuntimeLayout: bin.RuntimeLayout()}
-	if r.SwissMaps {
-		m, t := membersOf(bin, "internal/runtime/maps.Map"), membersOf(bin, "internal/runtime/maps.table")
-		s := &SwissMap{
-			Size: m.t.Size, Used: m.at("used"), Directory: m.at("dirPtr"), DirectoryLen: m.at("dirLen"), Writing: m.at("writing"),
-			TableSize: t.t.Size, Groups: t.at("groups", "data"), GroupsMask: t.at("groups", "lengthMask"),
-		}
-		if m.ok && t.ok {
-			r.Swiss = s
-		}
-	} else {
-		m := membersOf(bin, "runtime.hmap")
-		o := &OldMap{Size: m.t.Size, Count: m.at("count"), Flags: m.at("flags"), LogBuckets: m.at("B"), Buckets: m.at("buckets"), OldBuckets: m.at("oldbuckets")}
-		if m.ok {
-			r.Old = o
-		}
-	}
-	m := membersOf(bin, "runtime.hchan")
-	c := &Chan{Len: m.at("qcount"), Cap: m.at("dataqsiz"), Closed: m.at("closed")}
-	if m.ok {
-		c.Timer, _ = Member(m.t, "timer")
-		c.Size, r.Chan = max(c.Len, c.Cap, c.Closed, c.Timer)+8, c
-	}
-	return r
 }

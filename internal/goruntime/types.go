@@ -17,17 +17,6 @@ func IsBytes(t *gobin.Type) bool {
 	return (t.Kind == reflect.Slice || t.Kind == reflect.Array) && t.Elem().Path == "uint8"
 }
 
-// AtomicTarget returns *T if t is atomic.Pointer[T], which keeps its pointer
-// untyped beside a field of type [0]*T.
-func AtomicTarget(t *gobin.Type) (offset int64, pointer *gobin.Type) {
-	fields := t.Fields()
-	if !strings.HasPrefix(t.Path, "sync/atomic.Pointer[") || len(fields) == 0 || fields[0].Type.Kind != reflect.Array {
-		return 0, nil
-	}
-	offset, _ = Member(t, "v")
-	return offset, fields[0].Type.Elem()
-}
-
 // Member returns the offset and the type of the field at a path through nested
 // structs, or a nil type.
 func Member(t *gobin.Type, path ...string) (offset int64, _ *gobin.Type) {

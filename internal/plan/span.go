@@ -19,8 +19,8 @@ func (r *recordWriter) span(variables []eval.Variable) {
 		}
 		if v.Type.Path == "context.Context" {
 			context = &v
-		} else if v.Type.Path == "*net/http.Request" && context == nil {
-			if at, t := goruntime.Member(v.Type.Elem(), "ctx"); t != nil {
+		} else if field := goruntime.Lookup(v.Type).ContextField; field != "" && context == nil {
+			if at, t := goruntime.Member(v.Type.Elem(), field); t != nil {
 				context = &eval.Variable{Type: t, Pieces: v.Pieces, Hops: append(slices.Clip(v.Hops), at)}
 			}
 		}

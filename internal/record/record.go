@@ -107,8 +107,7 @@ var (
 	changing = &probes.Note{Code: probes.Unreadable, Reason: "it was changing while it was read"}
 	tooDeep  = &probes.Note{Code: probes.DepthLimit, Reason: "it is past limits.depth; watch it, or raise the limit"}
 
-	notCopied  = &probes.Note{Code: probes.Unreadable, Reason: "it was not copied: it is nested too deeply, or changed while it was read"}
-	zoneTables = &probes.Note{Code: probes.SizeLimit, Reason: "a time's location is copied without its tables; watch it"}
+	notCopied = &probes.Note{Code: probes.Unreadable, Reason: "it was not copied: it is nested too deeply, or changed while it was read"}
 )
 
 // whyMissing says why the record lacks the memory at addr.

@@ -118,13 +118,9 @@ func (t *tree) scalar(o object) (string, *probes.Note) {
 }
 
 func (t *tree) fields(v *probes.Value, o object, depth int) {
-	at, pointer := goruntime.AtomicTarget(o.t)
-	for _, f := range o.t.Fields() {
+	for _, f := range goruntime.Fields(o.t) {
 		if f.Name == "_" {
 			continue
-		}
-		if pointer != nil && f.Offset == at {
-			f.Type = pointer
 		}
 		var field probes.Value
 		if why := t.schema.Redact.Why(f.Name, f.Type.Path); why != nil {
@@ -134,8 +130,8 @@ func (t *tree) fields(v *probes.Value, o object, depth int) {
 		} else {
 			field = t.value(o.part(f.Type, f.Offset), depth)
 		}
-		if field.Unavailable == notCopied && o.t.Path == "time.Location" {
-			field.Unavailable = zoneTables
+		if field.Unavailable == notCopied && goruntime.Lookup(o.t).WhyPartial != "" {
+			field.Unavailable = &probes.Note{Code: probes.SizeLimit, Reason: goruntime.Lookup(o.t).WhyPartial}
 		}
 		field.Name = f.Name
 		v.Children = append(v.Children, field)

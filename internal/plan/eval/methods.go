@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"strings"
 
-	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 )
@@ -20,10 +19,6 @@ func receiver(n ast.Expr) (x ast.Expr, method string) {
 	return nil, ""
 }
 
-func isAtomic(t *gobin.Type) bool {
-	return t != nil && t.Kind == reflect.Struct && strings.HasPrefix(t.Path, "sync/atomic.")
-}
-
 // method writes x.M() for the methods whose effect is known without calling them.
 func (c *Compiler) method(n *ast.CallExpr, x ast.Expr, method string) Value {
 	v, name := c.typed(x, c.value(x)), c.expr.Text(x)
@@ -33,13 +28,12 @@ func (c *Compiler) method(n *ast.CallExpr, x ast.Expr, method string) Value {
 	if v.kind() == reflect.Pointer {
 		v = c.deref(x, name, v)
 	}
-	if at, t := goruntime.Member(v.Type, "v"); method == "Load" && isAtomic(v.Type) && t != nil {
-		if _, pointer := goruntime.AtomicTarget(v.Type); pointer != nil {
-			t = pointer
-		} else if v.Type.Path == "sync/atomic.Bool" {
-			return c.truthOf(func(no vm.Label) { c.A.JumpIf(vm.OpEq, c.word(v, at, t.Size), vm.RegZero, no) })
+	if getter, known := goruntime.Lookup(v.Type).Getters[method]; known {
+		for _, f := range goruntime.Fields(v.Type) {
+			if f.Name == getter.Field {
+				return c.get(getter, v.part(f.Type, f.Offset))
+			}
 		}
-		return v.part(t, at)
 	}
 	r := c.mistake(n, "a probe never calls into its target; use %s itself, or its fields", name)
 	for _, path := range Selectable(v.Type) {
@@ -49,6 +43,14 @@ func (c *Compiler) method(n *ast.CallExpr, x ast.Expr, method string) Value {
 		}
 	}
 	panic(r)
+}
+
+// get returns what a getter makes of its field.
+func (c *Compiler) get(getter goruntime.Getter, field Value) Value {
+	if !getter.NonZero {
+		return field
+	}
+	return c.truthOf(func(no vm.Label) { c.A.JumpIf(vm.OpEq, c.number(field), vm.RegZero, no) })
 }
 
 // advice ends a refusal of a value that holds the one that was meant.
@@ -61,7 +63,7 @@ func (c *Compiler) advice(n ast.Node, v Value) string {
 		return "; say what it holds, as in " + name + ".(T)"
 	case v.kind() == reflect.Slice && goruntime.IsBytes(v.Type):
 		return "; write string(" + name + ")"
-	case isAtomic(v.Type):
+	case goruntime.Lookup(v.Type).Getters["Load"].Field != "":
 		return "; write " + name + ".Load()"
 	}
 	return ""

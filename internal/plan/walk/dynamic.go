@@ -4,6 +4,7 @@ import (
 	"reflect"
 
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 )
 
@@ -32,13 +33,7 @@ func (w *Walker) interfaceWithMethods(*gobin.Type) {
 // emptyInterface starts with a descriptor in RegAux and the data word in RegAddr.
 func (w *Walker) emptyInterface(*gobin.Type) {
 	a, rt := w.a, w.Runtime
-	standard, ready := a.Label(), a.Label()
-	linked := a.Calc(vm.OpSub, vm.RegAux, vm.RegBias)
-	w.forKnown(standardErrors, func(t *gobin.Type) { a.JumpIf(vm.OpEq, linked, vm.Imm(t.Runtime), standard) })
-	a.Jump(ready)
-	a.Bind(standard)
-	a.If(vm.OpBelow, vm.RegDepth, vm.Imm(errorDepth), func() { a.Set(vm.RegDepth, vm.Imm(errorDepth)) })
-	a.Bind(ready)
+	w.raiseDepth()
 	w.spend()
 
 	direct := a.Peeked(vm.RegAux.Plus(rt.DirectByte), 1, w.next)
@@ -96,12 +91,15 @@ func (w *Walker) dynamicScan() vm.Label {
 		s.references()
 		s.on(reflect.Struct, func() {
 			linked := a.Calc(vm.OpSub, s.t, vm.RegBias)
-			w.forKnown(displayed, func(t *gobin.Type) {
+			for _, t := range goruntime.Described(w.bin, hasOwnScan) {
+				if t.Kind != reflect.Struct {
+					continue
+				}
 				a.If(vm.OpEq, linked, vm.Imm(t.Runtime), func() {
 					s.each(func(at vm.Reg) { w.Scan(t, at, 0) })
 					a.Jump(s.resume)
 				})
-			})
+			}
 			a.JumpIf(vm.OpNotBelow, frame, vm.Imm(TempEnd), s.resume)
 			fields, end := s.word(rt.StructFields), s.word(rt.StructFields+8)
 			a.Do(vm.OpMul, end, end, vm.Imm(rt.FieldSize))

@@ -1,7 +1,9 @@
 package walk
 
 import (
+	"maps"
 	"reflect"
+	"slices"
 
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
@@ -9,71 +11,90 @@ import (
 	"github.com/borescope/borescope/internal/vm"
 )
 
-// displayed are the structs whose display needs memory that they point to. It
-// is copied at any depth.
-var displayed = []string{"time.Time", "net/netip.Addr"}
-
-// standardErrors are the standard library's errors that point to their text or
-// to another error. An interface that holds one has at least errorDepth left,
-// so a chain of them is copied to its end.
-var standardErrors = []string{
-	"*errors.errorString", "*errors.joinError", "*fmt.wrapError", "*fmt.wrapErrors",
-	"*io/fs.PathError", "*os.LinkError", "*os.SyscallError", "syscall.Errno", "*os/exec.Error",
-	"*net.OpError", "*net.DNSError", "*net.AddrError", "*net/url.Error", "*strconv.NumError", "*encoding/json.SyntaxError",
-	"runtime.errorString", "runtime.plainError", "runtime.boundsError", "runtime.errorAddressString", "*runtime.TypeAssertionError",
-	"*net.ParseError", "net.UnknownNetworkError", "net/url.EscapeError", "net/url.InvalidHostError", "*net/http.timeoutError",
+// hasOwnScan reports whether the table has a type scanned otherwise than its descriptor would.
+func hasOwnScan(known *goruntime.Known) bool {
+	return known.Needs != nil || known.NeedsGlobals != nil || known.Fields != nil
 }
 
-// errorDepth reaches the bytes of a *net.OpError's addresses.
-const errorDepth = 5
-
-// scanKnown scans a struct of the standard library in its own way, if it has one.
-func (w *Walker) scanKnown(t *gobin.Type, base vm.Reg, offset int64) bool {
-	free := func(path []string, routine func(target *gobin.Type) vm.Label) bool {
-		at, pointer := goruntime.Member(t, path...)
-		if pointer == nil || pointer.Kind != reflect.Pointer {
-			return false
-		}
-		w.a.Follow(vm.FollowPointer, base, offset+at, 0, vm.RegZero, routine(pointer.Elem()))
-		return true
+// scanNeeds queues what a known type's display reads.
+func (w *Walker) scanNeeds(known *goruntime.Known, t *gobin.Type, at place) {
+	for _, global := range known.NeedsGlobals {
+		w.copyGlobal(global)
 	}
-	switch t.Path {
-	case "time.Time":
-		return free([]string{"loc"}, w.location)
-	case "net/netip.Addr":
-		// Before Go 1.23 an address is IPv4 if its z is the package's z4.
-		if addr, z4, ok := w.bin.Global("net/netip", "z4"); ok && z4.Kind == reflect.Pointer {
-			defer w.a.Scope()()
-			w.follow(vm.FollowSequence, w.a.New(vm.RegBias.Plus(int64(addr))), w.a.New(vm.Imm(8)), vm.RegZero, w.bytes())
-		}
-		return free([]string{"z", "value"}, w.values) || free([]string{"z"}, w.values)
+	for _, need := range known.Needs {
+		w.scanNeed(need, known.Name, t, at)
 	}
-	if at, pointer := goruntime.AtomicTarget(t); pointer != nil {
-		w.Scan(pointer, base, offset+at)
-		return true
-	}
-	return false
 }
 
-// location copies a time.Location with the zone that it has cached, and not
-// its table of transitions, which takes kilobytes.
-func (w *Walker) location(t *gobin.Type) vm.Label {
-	return w.routine("location", t, func(w *Walker, t *gobin.Type) {
-		at := w.a.Copy(vm.RegAddr, vm.Imm(min(t.Size, capture.SmallBytes)), w.next)
-		if offset, name := goruntime.Member(t, "name"); name != nil {
-			w.Scan(name, at, offset)
-		}
-		if offset, zone := goruntime.Member(t, "cacheZone"); zone != nil && zone.Kind == reflect.Pointer {
-			w.a.Follow(vm.FollowPointer, at, offset, 0, vm.RegZero, w.values(zone.Elem()))
+// copyGlobal queues the copy of a variable that is one word.
+func (w *Walker) copyGlobal(global goruntime.Global) {
+	addr, t, found := w.bin.Global(global.Package, global.Name)
+	if !found || t.Size != goruntime.WordBytes {
+		return
+	}
+	a := w.a
+	defer a.Scope()()
+	w.follow(vm.FollowSequence, a.New(vm.RegBias.Plus(int64(addr))), a.New(vm.Imm(t.Size)), vm.RegZero, w.bytes())
+}
+
+// scanNeed scans one needed field of a value of type t. The route is the names that led to the value.
+func (w *Walker) scanNeed(need goruntime.Need, route string, t *gobin.Type, at place) {
+	if need.Field == "" {
+		w.atNoDepth(func() { w.scanByKind(t, at) })
+		return
+	}
+	offset, field := goruntime.Member(t, need.Field)
+	if field == nil || w.redact.Name(need.Field) {
+		return
+	}
+	if need.Only == nil {
+		w.atNoDepth(func() { w.scan(field, at.inside(offset)) })
+		return
+	}
+	if field.Kind != reflect.Pointer {
+		return
+	}
+	route += "." + need.Field
+	partial := w.routine(route, field.Elem(), func(w *Walker, target *gobin.Type) {
+		copied := w.a.Copy(vm.RegAddr, vm.Imm(min(target.Size, capture.SmallBytes)), w.next)
+		for _, inner := range need.Only {
+			w.scanNeed(inner, route, target, place{base: copied})
 		}
 	})
+	w.a.Follow(vm.FollowPointer, at.base, at.offset+offset, 0, vm.RegZero, partial)
 }
 
-// forKnown calls write for each named type that the build has a descriptor of.
-func (w *Walker) forKnown(names []string, write func(t *gobin.Type)) {
-	for _, name := range names {
-		if t, err := w.bin.LookupType(name); err == nil && t.Runtime != 0 {
-			write(t)
+// atNoDepth lends a scan the level of depth that following its references takes.
+func (w *Walker) atNoDepth(scan func()) {
+	w.depth++
+	w.a.Do(vm.OpAdd, vm.RegDepth, vm.RegDepth, vm.Imm(1))
+	scan()
+	w.a.Do(vm.OpSub, vm.RegDepth, vm.RegDepth, vm.Imm(1))
+	w.depth--
+}
+
+// isNeeded reports whether scanNeeds covers a field, or with "" the whole value.
+func isNeeded(known *goruntime.Known, field string) bool {
+	return slices.ContainsFunc(known.Needs, func(need goruntime.Need) bool { return need.Field == field })
+}
+
+// raiseDepth gives RegDepth the MinDepth of the type whose descriptor is in RegAux.
+func (w *Walker) raiseDepth() {
+	a := w.a
+	defer a.Scope()()
+	linked := a.Calc(vm.OpSub, vm.RegAux, vm.RegBias)
+	done := a.Label()
+	raise := map[int]vm.Label{} // by depth
+	for known, t := range goruntime.Described(w.bin, func(k *goruntime.Known) bool { return k.MinDepth > 0 }) {
+		if _, ok := raise[known.MinDepth]; !ok {
+			raise[known.MinDepth] = a.Label()
 		}
+		a.JumpIf(vm.OpEq, linked, vm.Imm(t.Runtime), raise[known.MinDepth])
 	}
+	for _, depth := range slices.Sorted(maps.Keys(raise)) {
+		a.Jump(done)
+		a.Bind(raise[depth])
+		a.If(vm.OpBelow, vm.RegDepth, vm.Imm(depth), func() { a.Set(vm.RegDepth, vm.Imm(depth)) })
+	}
+	a.Bind(done)
 }

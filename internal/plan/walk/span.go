@@ -12,96 +12,95 @@ import (
 // maxContexts bounds the search up a chain of contexts.
 const maxContexts = 64
 
-// parents says where each of the standard library's contexts has its parent.
-var parents = []struct {
-	name string
-	path []string
-}{
-	{"*context.valueCtx", []string{"Context"}},
-	{"*context.cancelCtx", []string{"Context"}},
-	{"*context.timerCtx", []string{"cancelCtx", "Context"}},
-	{"*context.afterFuncCtx", []string{"cancelCtx", "Context"}},
-	{"*os/signal.signalCtx", []string{"Context"}},
-	{"context.withoutCancelCtx", []string{"c"}},
-}
-
-// spans says where each of OpenTelemetry's spans has its SpanContext.
-var spans = []struct{ name, field string }{
-	{"*go.opentelemetry.io/otel/sdk/trace.recordingSpan", "spanContext"},
-	{"go.opentelemetry.io/otel/sdk/trace.nonRecordingSpan", "sc"},
-	{"go.opentelemetry.io/otel/trace.nonRecordingSpan", "sc"},
-	{"go.opentelemetry.io/otel/trace/noop.Span", "sc"},
-}
-
-// spanKey is the type of the key under which a context has its span.
-const spanKey = "go.opentelemetry.io/otel/trace.traceContextKeyType"
-
 // Traces reports whether the build can put an OpenTelemetry span in a context.
-func (w *Walker) Traces() bool {
-	t, err := w.bin.LookupType(spanKey)
-	return err == nil && t.Runtime != 0
+func (w *Walker) Traces() bool { return w.spanKey() != nil }
+
+func (w *Walker) spanKey() *gobin.Type {
+	t, err := w.bin.LookupType(goruntime.SpanKey)
+	if err != nil || t.Runtime == 0 {
+		return nil
+	}
+	return t
 }
 
 // FindSpan writes the search of the context whose two words are in scratch
-// memory at base. It leaves there the IDs of its span, or zeros.
+// memory at base. It leaves there the IDs of its span, or zeros. The build must have Traces.
 func (w *Walker) FindSpan(base int64) {
 	w.a.Set(vm.RegAux, vm.Imm(base))
 	w.a.Call(vm.RegLink, w.routine("span", nil, (*Walker).findSpan))
 }
 
+// findSpan does what ctx.Value(spanKey) would: it goes from each context to its
+// parent, until one has that key.
 func (w *Walker) findSpan(*gobin.Type) {
-	a, none := w.a, w.a.Label()
-	table, data := a.Loaded(vm.RegAux, 8), a.Loaded(vm.RegAux.Plus(8), 8)
-	// holding runs write if the descriptor in t is that of the named type. Every
-	// one here is a pointer or larger than one, so the data word is its address.
-	holding := func(t vm.Reg, name string, write func(*gobin.Type)) {
-		w.forKnown([]string{name}, func(held *gobin.Type) {
-			a.If(vm.OpEq, t, vm.RegBias.Plus(int64(held.Runtime)), func() {
-				if held.Kind == reflect.Pointer {
-					held = held.Elem()
-				}
-				write(held)
-			})
-		})
-	}
+	a := w.a
+	none := a.Label()
+	itab := a.Loaded(vm.RegAux.Plus(goruntime.TypeAt), wordBytes)
+	context := a.Loaded(vm.RegAux.Plus(goruntime.DataAt), wordBytes)
+	isContext := func(known *goruntime.Known) bool { return known.Context != nil }
 	a.For(a.New(vm.RegZero), vm.Imm(maxContexts), vm.Imm(1), func(next vm.Label) {
-		t := a.Peeked(table.Plus(w.Runtime.ItabType), 8, none)
-		holding(t, "*context.valueCtx", func(context *gobin.Type) {
-			key, _ := goruntime.Member(context, "key")
-			value, _ := goruntime.Member(context, "val")
-			holding(a.Peeked(data.Plus(key), 8, none), spanKey, func(*gobin.Type) {
-				t, span := a.Peeked(data.Plus(value), 8, none), a.Peeked(data.Plus(value+8), 8, none)
-				for _, s := range spans {
-					holding(t, s.name, func(held *gobin.Type) { w.readIDs(held, s.field, span, none) })
-				}
-				a.Jump(none)
-			})
+		descriptor := a.Peeked(itab.Plus(w.Runtime.ItabType), wordBytes, none)
+		w.switchOnType(descriptor, isContext, func(known *goruntime.Known, t *gobin.Type) {
+			w.takeSpan(known.Context, t, context, none)
+			if at, parent := goruntime.Member(t, known.Context.Parent...); parent != nil {
+				a.Peek(itab, context.Plus(at+goruntime.TypeAt), wordBytes, none)
+				a.Peek(context, context.Plus(at+goruntime.DataAt), wordBytes, none)
+				a.Jump(next)
+			}
 		})
-		for _, p := range parents {
-			holding(t, p.name, func(context *gobin.Type) {
-				if at, parent := goruntime.Member(context, p.path...); parent != nil {
-					a.Peek(table, data.Plus(at), 8, none)
-					a.Peek(data, data.Plus(at+8), 8, none)
-					a.Jump(next)
-				}
-			})
-		}
 		a.Jump(none) // another kind of context may answer in any way
 	})
 	a.Bind(none)
-	for at := int64(0); at < capture.SpanBytes; at += 8 {
+	for at := int64(0); at < capture.SpanBytes; at += wordBytes {
 		a.Store(vm.RegAux.Plus(at), vm.RegZero)
 	}
 	a.Goto(vm.RegLink)
+}
+
+// switchOnType writes a case for each wanted type that an interface may hold.
+// Contexts and spans are pointers or larger than one, so the data word is the
+// address of a struct, whose type write is given.
+func (w *Walker) switchOnType(
+	descriptor vm.Reg, wanted func(*goruntime.Known) bool, write func(*goruntime.Known, *gobin.Type),
+) {
+	for known, t := range goruntime.Described(w.bin, wanted) {
+		w.a.If(vm.OpEq, descriptor, vm.RegBias.Plus(int64(t.Runtime)), func() {
+			if t.Kind == reflect.Pointer {
+				t = t.Elem()
+			}
+			write(known, t)
+		})
+	}
+}
+
+// takeSpan ends the search if a context has the span's key, and otherwise falls through.
+func (w *Walker) takeSpan(fields *goruntime.Context, t *gobin.Type, context vm.Reg, none vm.Label) {
+	keyAt, key := goruntime.Member(t, fields.Key)
+	valueAt, value := goruntime.Member(t, fields.Value)
+	if key == nil || value == nil {
+		return
+	}
+	a := w.a
+	keyType := a.Peeked(context.Plus(keyAt+goruntime.TypeAt), wordBytes, none)
+	a.If(vm.OpEq, keyType, vm.RegBias.Plus(int64(w.spanKey().Runtime)), func() {
+		spanType := a.Peeked(context.Plus(valueAt+goruntime.TypeAt), wordBytes, none)
+		span := a.Peeked(context.Plus(valueAt+goruntime.DataAt), wordBytes, none)
+		isSpan := func(known *goruntime.Known) bool { return known.SpanField != "" }
+		w.switchOnType(spanType, isSpan, func(known *goruntime.Known, t *gobin.Type) {
+			w.readIDs(t, known.SpanField, span, none)
+		})
+		a.Jump(none)
+	})
 }
 
 func (w *Walker) readIDs(t *gobin.Type, field string, span vm.Reg, none vm.Label) {
 	a := w.a
 	traceAt, traceID := goruntime.Member(t, field, "traceID")
 	spanAt, spanID := goruntime.Member(t, field, "spanID")
-	if traceID != nil && spanID != nil && traceID.Size+spanID.Size == capture.SpanBytes {
-		a.Read(vm.RegAux, a.New(span.Plus(traceAt)), vm.Imm(traceID.Size), none)
-		a.Read(a.New(vm.RegAux.Plus(traceID.Size)), a.New(span.Plus(spanAt)), vm.Imm(spanID.Size), none)
-		a.Goto(vm.RegLink)
+	if traceID == nil || spanID == nil || traceID.Size+spanID.Size != capture.SpanBytes {
+		return
 	}
+	a.Read(vm.RegAux, a.New(span.Plus(traceAt)), vm.Imm(traceID.Size), none)
+	a.Read(a.New(vm.RegAux.Plus(traceID.Size)), a.New(span.Plus(spanAt)), vm.Imm(spanID.Size), none)
+	a.Goto(vm.RegLink)
 }

@@ -2,6 +2,7 @@ package walk
 
 import (
 	"reflect"
+	"slices"
 
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
@@ -33,64 +34,92 @@ func (w *Walker) Refers(t *gobin.Type) bool {
 	default:
 		return false
 	}
-	refers, known := w.refers[t]
-	if !known {
-		w.refers[t] = false // a malformed type may contain itself
-		_, atomic := goruntime.AtomicTarget(t)
-		refers = atomic != nil || t.Kind == reflect.Array && t.Len() > 0 && w.Refers(t.Elem())
-		for _, f := range t.Fields() {
-			refers = refers || w.Refers(f.Type)
-		}
-		w.refers[t] = refers
+	if refers, cached := w.refers[t]; cached {
+		return refers
 	}
-	return refers
+	w.refers[t] = false // a malformed type may contain itself
+	if t.Kind == reflect.Array {
+		w.refers[t] = t.Len() > 0 && w.Refers(t.Elem())
+	} else {
+		w.refers[t] = slices.ContainsFunc(goruntime.Fields(t), func(f gobin.Field) bool { return w.Refers(f.Type) })
+	}
+	return w.refers[t]
 }
 
-// Scan queues what the value of type t at base+offset in scratch memory leads to.
-func (w *Walker) Scan(t *gobin.Type, base vm.Reg, offset int64) { w.scan(t, base, offset, 0) }
+// A place is where a value is in scratch memory: at base+offset, inside so many structs and arrays.
+type place struct {
+	base    vm.Reg
+	offset  int64
+	nesting int
+}
 
-func (w *Walker) scan(t *gobin.Type, base vm.Reg, offset int64, nesting int) {
-	if nesting > maxNesting || offset < 0 || offset > vm.ItemBytes || !w.Refers(t) || w.redact.Type(t.Path) {
+func (p place) inside(offset int64) place { return place{p.base, p.offset + offset, p.nesting + 1} }
+
+// Scan queues what the value of type t at base+offset in scratch memory leads to.
+func (w *Walker) Scan(t *gobin.Type, base vm.Reg, offset int64) {
+	w.scan(t, place{base: base, offset: offset})
+}
+
+func (w *Walker) scan(t *gobin.Type, at place) {
+	inReach := at.nesting <= maxNesting && at.offset >= 0 && at.offset <= vm.ItemBytes
+	if !inReach || !w.Refers(t) || w.redact.Type(t.Path) {
 		return
 	}
-	a := w.a
+	known := goruntime.Lookup(t)
+	w.scanNeeds(known, t, at)
+	if !isNeeded(known, "") {
+		w.scanByKind(t, at)
+	}
+}
+
+func (w *Walker) scanByKind(t *gobin.Type, at place) {
 	switch t.Kind {
 	case reflect.String:
-		w.scanString(base, offset)
+		w.scanString(at.base, at.offset)
 	case reflect.Func:
-		w.scanFunc(base, offset)
+		w.scanFunc(at.base, at.offset)
 	case reflect.Chan:
-		w.scanChan(base, offset)
+		w.scanChan(at.base, at.offset)
 	case reflect.Interface:
-		w.scanInterface(t.EmptyInterface(), base, offset)
+		w.scanInterface(t.EmptyInterface(), at.base, at.offset)
 	case reflect.Map:
-		a.Follow(vm.FollowPointer, base, offset, 0, vm.RegZero, w.routine("map", t, (*Walker).staticMap))
-	case reflect.Pointer, reflect.Slice:
-		if goruntime.Opaque(t) || t.Elem().Size == 0 || w.redact.Type(t.Elem().Path) {
-			return
-		}
-		how := vm.FollowPointer
-		if t.Kind == reflect.Slice {
-			how = vm.FollowSequence
-		}
-		if t.Path == "net.IP" {
-			a.Follow(how, base, offset, w.limit(t), vm.RegZero, w.bytes()) // displayed at any depth
-			return
-		}
-		w.deeper(func() { a.Follow(how|vm.FollowDeeper, base, offset, w.limit(t), vm.RegZero, w.values(t.Elem())) })
+		w.a.Follow(vm.FollowPointer, at.base, at.offset, 0, vm.RegZero, w.routine("map", t, (*Walker).staticMap))
+	case reflect.Pointer:
+		w.scanReference(vm.FollowPointer, t, at)
+	case reflect.Slice:
+		w.scanReference(vm.FollowSequence, t, at)
 	case reflect.Array:
-		defer a.Scope()()
-		at := a.New(base.Plus(offset))
-		end := a.New(at.Plus(min(t.Len(), w.limit(t)) * t.Elem().Size))
-		a.For(at, end, vm.Imm(t.Elem().Size), func(vm.Label) { w.scan(t.Elem(), at, 0, nesting+1) })
+		w.scanArray(t, at)
 	case reflect.Struct:
-		if w.scanKnown(t, base, offset) {
-			return
-		}
-		for _, f := range t.Fields() {
-			if w.Refers(f.Type) && !w.redact.Name(f.Name) {
-				w.scan(f.Type, base, offset+f.Offset, nesting+1)
-			}
+		w.scanStruct(t, at)
+	}
+}
+
+// scanReference scans a pointer or a slice.
+func (w *Walker) scanReference(how vm.Follow, t *gobin.Type, at place) {
+	if goruntime.Opaque(t) || t.Elem().Size == 0 || w.redact.Type(t.Elem().Path) {
+		return
+	}
+	w.deeper(func() {
+		w.a.Follow(how|vm.FollowDeeper, at.base, at.offset, w.limit(t), vm.RegZero, w.values(t.Elem()))
+	})
+}
+
+func (w *Walker) scanArray(t *gobin.Type, at place) {
+	a, elem := w.a, t.Elem()
+	defer a.Scope()()
+	element := a.New(at.base.Plus(at.offset))
+	end := a.New(element.Plus(min(t.Len(), w.limit(t)) * elem.Size))
+	a.For(element, end, vm.Imm(elem.Size), func(vm.Label) {
+		w.scan(elem, place{base: element, nesting: at.nesting + 1})
+	})
+}
+
+func (w *Walker) scanStruct(t *gobin.Type, at place) {
+	known := goruntime.Lookup(t)
+	for _, f := range goruntime.Fields(t) {
+		if w.Refers(f.Type) && !w.redact.Name(f.Name) && !isNeeded(known, f.Name) {
+			w.scan(f.Type, at.inside(f.Offset))
 		}
 	}
 }

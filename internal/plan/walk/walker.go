@@ -21,6 +21,10 @@ import (
 // so its registers outlive a Drain.
 const FirstRegister vm.Reg = 208
 
+const lastRegister vm.Reg = 255
+
+const wordBytes = goruntime.WordBytes
+
 // The walker's part of scratch memory.
 const (
 	referenceAt  = vm.TempAt // two words, to follow a reference that is in registers
@@ -79,9 +83,9 @@ func (w *Walker) routine(job string, t *gobin.Type, write func(*Walker, *gobin.T
 		w.index[routineKey{job, t}] = i
 	}
 	r := &w.routines[i]
-	if !r.written && r.depth < w.depth {
-		r.depth = w.depth
-		w.pending[r.depth] = append(w.pending[r.depth], i)
+	if depth := min(w.depth, w.limits.Depth); !r.written && r.depth < depth {
+		r.depth = depth
+		w.pending[depth] = append(w.pending[depth], i)
 	}
 	return r.start
 }
@@ -99,17 +103,28 @@ func (w *Walker) deeper(write func()) {
 // huge, so they are walked without recursion, breadth first, and only as deep
 // as a hit can go.
 func (w *Walker) Finish() {
-	for w.depth = w.limits.Depth; w.depth >= 0; w.depth-- {
-		for i := 0; i < len(w.pending[w.depth]); i++ {
-			if r := &w.routines[w.pending[w.depth][i]]; !r.written {
-				r.written = true
-				w.a.Registers(FirstRegister, 255)
-				w.a.Bind(r.start)
-				r.write(w, r.t)
-				w.a.Next()
+	for r := w.nextPending(); r != nil; r = w.nextPending() {
+		r.written = true
+		w.depth = r.depth
+		w.a.Registers(FirstRegister, lastRegister)
+		w.a.Bind(r.start)
+		r.write(w, r.t)
+		w.a.Next()
+	}
+}
+
+// nextPending returns the unwritten routine that can start with the most depth, or nil.
+func (w *Walker) nextPending() *routine {
+	for depth := w.limits.Depth; depth >= 0; depth-- {
+		for len(w.pending[depth]) > 0 {
+			r := &w.routines[w.pending[depth][0]]
+			w.pending[depth] = w.pending[depth][1:]
+			if !r.written {
+				return r
 			}
 		}
 	}
+	return nil
 }
 
 // Drain runs the queued routines, and those that they queue.
