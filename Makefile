@@ -70,7 +70,12 @@ matrix-reader:
 explore:
 	scripts/go-test -count=1 -timeout 2h -v ./e2e/explore -full
 
-.PHONY: dist check-dist
+.PHONY: dist check-dist check-clients
+
+# The server and the clients also build where there is no BPF. The flags are dist's, so they share a build cache.
+check-clients:
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go build -trimpath -o /dev/null ./cmd/borescope
+	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -trimpath -o /dev/null ./cmd/borescope
 
 dist:
 	scripts/dist

@@ -1,12 +1,10 @@
+//go:build linux
+
 package main
 
 import (
-	"bytes"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -132,26 +130,4 @@ capabilities CAP_BPF, CAP_PERFMON, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.`,
 	flags.BoolVar(&f.config.InsecureHTTP, "insecure-http", false, "allow clear text to a server that is not on loopback")
 	_ = cmd.MarkFlagRequired("select")
 	return cmd
-}
-
-// trustCA returns a config that trusts only the certificates in a file, or nil for no file.
-func trustCA(path string) (*tls.Config, error) {
-	if path == "" {
-		return nil, nil
-	}
-	pem, err := readPEM(path)
-	if err != nil {
-		return nil, err
-	}
-	roots := x509.NewCertPool()
-	if !roots.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", path)
-	}
-	return &tls.Config{RootCAs: roots}, nil
-}
-
-// readPEM drops a byte order mark, which would hide the first block.
-func readPEM(path string) ([]byte, error) {
-	pem, err := os.ReadFile(path)
-	return bytes.TrimPrefix(pem, []byte("\ufeff")), err
 }

@@ -11,7 +11,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/borescope/borescope/agent"
 	"github.com/borescope/borescope/internal/client"
 	"github.com/borescope/borescope/internal/render"
 	"github.com/borescope/borescope/probes"
@@ -40,7 +39,7 @@ func (f *findings) fail(check, detail, mend string) {
 func doctorCommand() *cobra.Command {
 	var server clientFlags
 	var color colorFlag
-	var config agent.Config
+	var perfEvents bool
 	var pid int
 	cmd := &cobra.Command{
 		Use:   "doctor [--pid PID] [--server URL]",
@@ -58,7 +57,7 @@ It exits with 1 if a check fails, and not for a warning.`,
 			}
 			var found findings
 			found.ok("borescope", buildVersion())
-			found.checkHost(&config)
+			found.checkHost(perfEvents)
 			if pid > 0 {
 				found.checkProcess(pid)
 			}
@@ -69,7 +68,7 @@ It exits with 1 if a check fails, and not for a warning.`,
 		},
 	}
 	cmd.Flags().IntVar(&pid, "pid", 0, "also check this process")
-	cmd.Flags().BoolVar(&config.PerfEvents, "perf-events", false, "check attaching through perf events")
+	cmd.Flags().BoolVar(&perfEvents, "perf-events", false, "check attaching through perf events")
 	server.register(cmd.Flags())
 	cmd.Flags().Lookup("server").DefValue = "" // none is checked unless it is named
 	color.register(cmd)

@@ -1,3 +1,5 @@
+//go:build linux
+
 package main
 
 import (
@@ -14,7 +16,7 @@ import (
 const mendCapabilities = `Run it with sudo, or as borescope-agent.service, which has the capabilities.
 In a container, add BPF, PERFMON, SYS_PTRACE and DAC_READ_SEARCH, and share the host's PID namespace.`
 
-func (f *findings) checkHost(config *agent.Config) {
+func (f *findings) checkHost(perfEvents bool) {
 	var name unix.Utsname
 	_ = unix.Uname(&name) // fails only for a bad pointer
 	release := unix.ByteSliceToString(name.Release[:])
@@ -33,6 +35,7 @@ func (f *findings) checkHost(config *agent.Config) {
 	if !f.checkPrivileges() {
 		return
 	}
+	config := agent.Config{PerfEvents: perfEvents}
 	emulated, stepped, err := config.TryKernel()
 	switch {
 	case err == nil:

@@ -22,10 +22,9 @@ import (
 	"slices"
 	"sync"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/borescope/borescope/internal/gobin/dwarfmap"
 	"github.com/borescope/borescope/internal/gobin/image"
+	"github.com/borescope/borescope/internal/gobin/osfile"
 	"github.com/borescope/borescope/internal/gobin/pcln"
 )
 
@@ -67,7 +66,7 @@ type Binary struct {
 
 	mu    sync.Mutex
 	file  *os.File
-	stamp stamp
+	stamp osfile.Stamp
 	err   error // once closed or changed
 	image *image.Image
 	table *pcln.Table
@@ -104,11 +103,11 @@ type working struct {
 
 // Open reads the executable in f, which the caller may then close.
 func Open(f *os.File, o Options) (*Binary, error) {
-	fd, err := unix.FcntlInt(f.Fd(), unix.F_DUPFD_CLOEXEC, 0)
+	own, err := osfile.Dup(f)
 	if err != nil {
 		return nil, fmt.Errorf("opening %s: %w", f.Name(), err)
 	}
-	b := &Binary{file: os.NewFile(uintptr(fd), f.Name()), dieTypes: map[dwarfmap.Offset]*Type{}}
+	b := &Binary{file: own, dieTypes: map[dwarfmap.Offset]*Type{}}
 	b.cache.Dir, b.cache.Limit = o.CacheDir, cmp.Or(o.CacheBytes, DefaultCacheBytes)
 	b.reset()
 	err = image.Guard(b.open)
@@ -123,7 +122,7 @@ func Open(f *os.File, o Options) (*Binary, error) {
 }
 
 func (b *Binary) open() (err error) {
-	if b.stamp, err = stampOf(b.file); err != nil {
+	if b.stamp, err = osfile.StampOf(b.file); err != nil {
 		return err
 	}
 	switch b.image, err = image.Map(b.file); {
@@ -148,7 +147,7 @@ func (b *Binary) open() (err error) {
 	if b.cache.Key = b.Hash; dwarfmap.Present(b.image) {
 		b.debugImage, b.debugData = b.image, b.table.Data
 	}
-	if now, err := stampOf(b.file); err != nil || now.size != b.stamp.size || now.modified != b.stamp.modified {
+	if now, err := osfile.StampOf(b.file); err != nil || now.Size != b.stamp.Size || !now.Modified.Equal(b.stamp.Modified) {
 		return cmp.Or(err, ErrChanged)
 	}
 	return nil
@@ -178,22 +177,10 @@ func get[T any](b *Binary, read func() T) (result T, err error) {
 // names, and os.ErrClosed after Close. The build must then be opened again.
 func (b *Binary) Err() error { return b.do(func() error { return nil }) }
 
-// stamp changes with every write to a file, before its contents do.
-type stamp struct {
-	size              int64
-	modified, changed unix.Timespec
-}
-
-func stampOf(f *os.File) (stamp, error) {
-	var st unix.Stat_t
-	err := unix.Fstat(int(f.Fd()), &st)
-	return stamp{st.Size, st.Mtim, st.Ctim}, err
-}
-
 // unchanged hashes the file again when its stamp has moved, since a deploy
 // that only deletes or renames it moves the stamp too.
 func (b *Binary) unchanged() error {
-	now, err := stampOf(b.file)
+	now, err := osfile.StampOf(b.file)
 	if err != nil || now == b.stamp {
 		return err
 	}

@@ -10,9 +10,8 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/borescope/borescope/internal/gobin/image"
+	"github.com/borescope/borescope/internal/gobin/osfile"
 )
 
 const (
@@ -89,15 +88,12 @@ func openPath(path string) (*Data, error) {
 func (c *Cache) create() (f *os.File, named bool, err error) {
 	if c.Dir != "" && os.MkdirAll(c.Dir, 0o700) == nil {
 		if f, err := os.CreateTemp(c.Dir, "*"+partialSuffix); err == nil {
-			_ = unix.Flock(int(f.Fd()), unix.LOCK_EX) // tells a sweep that its writer lives
+			osfile.Hold(f) // tells a sweep that its writer lives
 			return f, true, nil
 		}
 	}
-	if f, err := os.CreateTemp("", "borescope-*"); err == nil {
-		return f, false, os.Remove(f.Name())
-	}
-	fd, err := unix.MemfdCreate("borescope", unix.MFD_CLOEXEC) // a container may have nowhere to write
-	return os.NewFile(uintptr(fd), "debug info"), false, err
+	f, err = osfile.Scratch()
+	return f, false, err
 }
 
 // save names a whole file. If it cannot, the next Load inflates again.
@@ -136,7 +132,7 @@ func removeAbandoned(path string) {
 		return
 	}
 	defer f.Close()
-	if unix.Flock(int(f.Fd()), unix.LOCK_EX|unix.LOCK_NB) == nil {
+	if osfile.Abandoned(f) {
 		_ = os.Remove(path)
 	}
 }

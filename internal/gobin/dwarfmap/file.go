@@ -14,9 +14,9 @@ import (
 	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"github.com/borescope/borescope/internal/gobin/image"
+	"github.com/borescope/borescope/internal/gobin/osfile"
 )
 
 // Limits on inflated debug info. Real sections inflate less than tenfold.
@@ -161,7 +161,7 @@ func mapParts(f *os.File, h header) (*Data, error) {
 	if err != nil {
 		return nil, err
 	}
-	mapping, err := unix.Mmap(int(f.Fd()), 0, int(st.Size()), unix.PROT_READ, unix.MAP_SHARED)
+	mapping, err := osfile.Map(f, st.Size())
 	if err != nil {
 		return nil, fmt.Errorf("mapping debug info: %w", err)
 	}
@@ -183,6 +183,6 @@ func mapParts(f *os.File, h header) (*Data, error) {
 
 // Close unmaps the data. No entry may be used afterwards.
 func (d *Data) Close() {
-	_ = unix.Munmap(d.mapping) // fails only for what is not mapped
+	_ = osfile.Unmap(d.mapping) // fails only for what is not mapped
 	*d = Data{}
 }

@@ -14,7 +14,7 @@ import (
 	"runtime"
 	"runtime/debug"
 
-	"golang.org/x/sys/unix"
+	"github.com/borescope/borescope/internal/gobin/osfile"
 )
 
 // MaxSize is the largest file that is read, in bytes.
@@ -55,7 +55,7 @@ func Map(f *os.File) (*Image, error) {
 	case st.Size() > MaxSize:
 		return nil, fmt.Errorf("the file has %d bytes, over the limit of %d GiB", st.Size(), MaxSize>>30)
 	}
-	data, err := unix.Mmap(int(f.Fd()), 0, int(st.Size()), unix.PROT_READ, unix.MAP_SHARED)
+	data, err := osfile.Map(f, st.Size())
 	if err != nil {
 		return nil, fmt.Errorf("mapping the file: %w", err)
 	}
@@ -70,13 +70,13 @@ func Map(f *os.File) (*Image, error) {
 func (m *Image) Close() error {
 	data := m.Data
 	m.Data, m.relocations = nil, nil
-	return unix.Munmap(data)
+	return osfile.Unmap(data)
 }
 
 // Release gives back the memory that reading took. The image stays usable.
 func (m *Image) Release() {
 	m.relocations = nil
-	_ = unix.Madvise(m.Data, unix.MADV_DONTNEED) // only advice
+	osfile.Release(m.Data)
 }
 
 func (m *Image) parse() error {

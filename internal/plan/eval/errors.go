@@ -5,12 +5,21 @@ import (
 	"go/ast"
 	"reflect"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
+)
+
+// Linux's error numbers, on amd64 and arm64. Package syscall has those of the host, which may be another system.
+const (
+	errnoEPERM      = 1
+	errnoENOENT     = 2
+	errnoEACCES     = 13
+	errnoEEXIST     = 17
+	errnoENOSYS     = 38
+	errnoENOTEMPTY  = 39
+	errnoEOPNOTSUPP = 95
 )
 
 // An errorField is a field of the struct that an error points to.
@@ -27,12 +36,12 @@ var (
 	// errnoMeanings are what syscall.Errno's Is accepts.
 	errnoMeanings = []struct {
 		pkg, name string
-		numbers   []unix.Errno
+		numbers   []int64
 	}{
-		{"internal/oserror", "ErrPermission", []unix.Errno{unix.EACCES, unix.EPERM}},
-		{"internal/oserror", "ErrExist", []unix.Errno{unix.EEXIST, unix.ENOTEMPTY}},
-		{"internal/oserror", "ErrNotExist", []unix.Errno{unix.ENOENT}},
-		{"errors", "ErrUnsupported", []unix.Errno{unix.ENOSYS, unix.EOPNOTSUPP}},
+		{"internal/oserror", "ErrPermission", []int64{errnoEACCES, errnoEPERM}},
+		{"internal/oserror", "ErrExist", []int64{errnoEEXIST, errnoENOTEMPTY}},
+		{"internal/oserror", "ErrNotExist", []int64{errnoENOENT}},
+		{"errors", "ErrUnsupported", []int64{errnoENOSYS, errnoEOPNOTSUPP}},
 	}
 )
 
