@@ -38,6 +38,8 @@ var mayImport = map[string][]string{
 	"internal/demo":              {},
 	"internal/testutil/fixture":  {},
 	"internal/testutil/otlptest": {},
+	"internal/testutil/oneline":  {"probes"},
+	"internal/testutil/rootless": {"probes", "internal"},
 	"internal/probefile":         {"probes", "internal/near"},
 	"internal/render":            {"probes"},
 	"internal/series":            {"probes"},
