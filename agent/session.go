@@ -35,6 +35,7 @@ func (a *Agent) serve(ctx context.Context, conn *wire.Conn, endpoint wire.Endpoi
 	if _, err := s.report(true); err != nil {
 		return err
 	}
+	a.spool.Rewind()
 	group.Go(func() error { return s.receive(ctx) })
 	group.Go(func() error { return s.sendReports(ctx) })
 	group.Go(func() error { return s.sendBatches(ctx) })
@@ -89,8 +90,8 @@ func (s *session) reply(r wire.Reply) {
 }
 
 func (s *session) sendBatches(ctx context.Context) error {
-	for sent := uint64(0); ; {
-		batch, err := s.spool.Next(ctx, sent)
+	for {
+		batch, err := s.spool.Next(ctx)
 		if err == nil {
 			err = s.sending.WaitN(ctx, min(len(batch.Data), s.sending.Burst()))
 		}
@@ -100,7 +101,6 @@ func (s *session) sendBatches(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		sent = batch.Seq
 	}
 }
 

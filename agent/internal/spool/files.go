@@ -11,14 +11,18 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/borescope/borescope/agent/internal/fair"
+	"github.com/borescope/borescope/internal/wire"
 )
 
-// A batch's file is named by its number, and holds its data and their CRC-32.
+// A batch's file is named by its number and its lane, and holds its data and their CRC-32.
 // Files are not synced: they outlive the agent, but may not outlive the host.
 const (
-	suffix    = ".batch"
-	stateFile = "state.json"
-	format    = 1
+	suffix     = ".batch"
+	bulkSuffix = ".bulk"
+	stateFile  = "state.json"
+	format     = 1
 )
 
 // state is synced. Each run of the agent numbers its batches from a range of
@@ -31,7 +35,7 @@ type state struct {
 
 const runBits = 36
 
-// Open takes up what an earlier run left in dir. Past limit bytes, Add refuses.
+// Open takes up what an earlier run left in dir. Probes share limit bytes.
 func Open(dir string, limit int64) (*Spool, error) {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
@@ -40,18 +44,34 @@ func Open(dir string, limit int64) (*Spool, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Spool{dir: dir, limit: limit, ready: make(chan struct{}, 1)}
+	s := &Spool{
+		dir: dir, ready: make(chan struct{}, 1), prompt: lane{suffix: suffix}, bulk: lane{suffix: bulkSuffix},
+		room: fair.NewPool(limit, greed), memory: fair.NewPool(maxInMemory, greed), inBulk: map[string]int{},
+	}
 	var last uint64
 	for _, entry := range entries {
-		seq, err := strconv.ParseUint(strings.TrimSuffix(entry.Name(), suffix), 16, 64)
-		if info, statErr := entry.Info(); err == nil && statErr == nil {
-			b := batch{seq: seq, size: max(info.Size(), block)}
-			s.batches, s.bytes, last = append(s.batches, b), s.bytes+b.size, seq
+		for _, l := range []*lane{&s.prompt, &s.bulk} {
+			number, ours := strings.CutSuffix(entry.Name(), l.suffix)
+			if seq, err := strconv.ParseUint(number, 16, 64); ours && err == nil {
+				s.adopt(&batch{lane: l, seq: seq, holds: map[string]int64{}})
+				last = seq
+			}
 		}
 	}
 	st, err := nextRun(filepath.Join(dir, stateFile), last>>runBits)
-	s.id, s.next = st.ID, st.Runs<<runBits+1
+	s.prompt.id, s.bulk.id, s.next = st.ID, st.ID+"bulk", st.Runs<<runBits+1
 	return s, err
+}
+
+// adopt counts an earlier run's batch against its probes. One that is damaged is reported when its turn comes.
+func (s *Spool) adopt(b *batch) {
+	data, _ := s.read(b)
+	items, _ := wire.Items(data)
+	for _, item := range items {
+		s.hold(b.lane, b.holds, item.Probe, len(item.Probe)+len(item.JSON))
+	}
+	s.pad(b, len(data))
+	b.lane.batches = append(b.lane.batches, b)
 }
 
 func nextRun(path string, lastRun uint64) (state, error) {
@@ -93,31 +113,34 @@ func WriteDurably(path string, data []byte) error {
 	return errors.Join(dir.Sync(), dir.Close())
 }
 
-func (s *Spool) path(seq uint64) string {
-	return filepath.Join(s.dir, fmt.Sprintf("%016x%s", seq, suffix))
+func (s *Spool) path(b *batch) string {
+	return filepath.Join(s.dir, fmt.Sprintf("%016x%s", b.seq, b.lane.suffix))
 }
 
-func (s *Spool) write(seq uint64, data []byte) error {
-	err := os.WriteFile(s.path(seq), binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o600)
+func (s *Spool) write(b *batch, data []byte) error {
+	err := os.WriteFile(s.path(b), binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o600)
 	if err != nil {
-		s.delete(seq)
+		s.delete(b)
 		// The name changes with each batch, and the problem does not.
 		return fmt.Errorf("%s: %w", s.dir, errors.Unwrap(err))
 	}
 	return nil
 }
 
-func (s *Spool) read(seq uint64) ([]byte, error) {
-	data, err := os.ReadFile(s.path(seq))
+func (s *Spool) read(b *batch) ([]byte, error) {
+	if b.data != nil {
+		return b.data, nil
+	}
+	data, err := os.ReadFile(s.path(b))
 	if err != nil {
 		return nil, err
 	}
 	end := len(data) - crc32.Size
 	if end <= 0 || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
-		return nil, fmt.Errorf("%s is damaged", s.path(seq))
+		return nil, fmt.Errorf("%s is damaged", s.path(b))
 	}
 	return data[:end], nil
 }
 
 // A file that stays is sent again by the next run, and ignored by the server.
-func (s *Spool) delete(seq uint64) { _ = os.Remove(s.path(seq)) }
+func (s *Spool) delete(b *batch) { _ = os.Remove(s.path(b)) }

@@ -2,6 +2,7 @@ package spool
 
 import (
 	"context"
+	"encoding/json"
 	"os"
 	"path/filepath"
 	"slices"
@@ -33,8 +34,9 @@ func addBatches(t *testing.T, s *Spool, names ...string) {
 func waiting(t *testing.T, s *Spool) (names []string, last wire.Batch) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
+	s.Rewind()
 	for {
-		b, err := s.Next(ctx, last.Seq)
+		b, err := s.Next(ctx)
 		if err != nil {
 			return names, last
 		}
@@ -117,5 +119,105 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	}
 	if _, err := Open(dir, 1); err == nil || !strings.Contains(err.Error(), "newer") {
 		t.Errorf("got %v", err)
+	}
+}
+
+// flood adds a probe's snapshots of 16 KiB until one is refused.
+func flood(s *Spool, probe string) (n int) {
+	for s.Add(&probes.Snapshot{Probe: probe, Message: strings.Repeat("x", 16<<10)}) {
+		n++
+	}
+	return n
+}
+
+// drain acknowledges all that there is, and returns each probe's lines in the order that they came.
+func drain(t *testing.T, s *Spool) map[string][]int {
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	s.Rewind()
+	lines, marks := map[string][]int{}, map[string]uint64{}
+	for {
+		b, err := s.Next(ctx)
+		if err != nil {
+			return lines
+		}
+		if b.Seq <= marks[b.Spool] {
+			t.Fatalf("batch %d follows %d, so the server would take it for a repeat", b.Seq, marks[b.Spool])
+		}
+		marks[b.Spool] = b.Seq
+		items, _ := wire.Items(b.Data)
+		for _, item := range items {
+			var snapshot probes.Snapshot
+			if err := json.Unmarshal(item.JSON, &snapshot); err != nil {
+				t.Fatal(err)
+			}
+			lines[item.Probe] = append(lines[item.Probe], snapshot.Line)
+		}
+		s.Ack(b.Seq)
+	}
+}
+
+func TestNoisyProbesLeaveRoomEvenAfterARestart(t *testing.T) {
+	const limit = 4 << 20
+	dir := t.TempDir()
+	s := open(t, dir, limit)
+	taken := flood(s, "noisy")
+	flood(s, "loud")
+	s.Flush()
+	s = open(t, dir, limit)
+	if more := flood(s, "noisy"); more > 0 {
+		t.Errorf("a restart gave a probe room for %d more", more)
+	}
+	addBatches(t, s, "quiet", "quiet", "quiet")
+	if bytes, _ := s.State(); bytes > limit || bytes < limit*3/4 {
+		t.Errorf("%d of %d bytes are used", bytes, limit)
+	}
+	if got := drain(t, s); len(got["noisy"]) != taken || len(got["quiet"]) != 3 {
+		t.Errorf("%d of %d noisy snapshots came, and %d of 3 quiet ones", len(got["noisy"]), taken, len(got["quiet"]))
+	}
+	if bytes, problem := s.State(); bytes != 0 || problem != "" || len(s.inBulk) != 0 {
+		t.Errorf("%d bytes are left, %v in bulk, and the problem %q", bytes, s.inBulk, problem)
+	}
+}
+
+func TestQuietProbeOvertakesABacklog(t *testing.T) {
+	s := open(t, t.TempDir(), 16<<20)
+	taken := flood(s, "noisy")
+	addBatches(t, s, "quiet")
+	names, _ := waiting(t, s)
+	if at := slices.Index(names, "quiet"); at < 0 || at > taken/10 {
+		t.Errorf("the quiet snapshot is number %d in line, of %d", at, taken)
+	}
+}
+
+func TestAProbesSnapshotsStayInOrderAcrossLanes(t *testing.T) {
+	s := open(t, t.TempDir(), 16<<20)
+	var want, got []int
+	for line := range 300 {
+		s.Add(&probes.Snapshot{Probe: "a", Line: line, Message: strings.Repeat("x", 16<<10)})
+		want = append(want, line)
+		if line%100 == 99 {
+			got = append(got, drain(t, s)["a"]...)
+		}
+	}
+	if !slices.Equal(got, want) {
+		t.Errorf("got %v", got)
+	}
+}
+
+// testdata/1 was written by the first release.
+func TestReleasedSpoolOpensWhole(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("testdata/1")); err != nil {
+		t.Fatal(err)
+	}
+	s := open(t, dir, 1<<20)
+	last := expect(t, s, "a", "b", "a")
+	state, _ := os.ReadFile("testdata/1/state.json")
+	if !strings.Contains(string(state), `"`+last.Spool+`"`) || last.Seq != 1<<runBits+2 {
+		t.Errorf("the last batch is %s/%d, which the server would not know for a repeat", last.Spool, last.Seq)
+	}
+	if got := drain(t, s); !slices.Equal(got["a"], []int{1, 3}) || !slices.Equal(got["b"], []int{2}) {
+		t.Errorf("got %v", got)
 	}
 }
