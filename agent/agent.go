@@ -58,6 +58,7 @@ func New(config Config) (*Agent, error) {
 	}
 	options := config.engineOptions()
 	options.Deliver = a.deliver
+	options.Check = func() { a.spool.State() } // the server is not heard while a disk holds up the spool
 	var err error
 	// The engine comes first, since a want of privilege explains a folder that cannot be made.
 	if a.engine, err = engine.New(options); err != nil {
@@ -85,6 +86,7 @@ func (a *Agent) Run(ctx context.Context, pids ...int) error {
 	if err := a.engine.Watch(selection.WithPIDs(pids...)); err != nil {
 		return err
 	}
+	defer followJobControl(a.engine)()
 	traps := a.engine.Traps()
 	slog.Info("agent started", "name", a.config.Name, "emulated_trap", traps.Emulated, "stepped_trap", traps.Stepped)
 
@@ -177,8 +179,8 @@ func (a *Agent) whileAlone() (stop func()) {
 			case now := <-time.After(time.Second):
 				a.engine.Expire(now)
 			case <-giveUp:
-				slog.Warn("no server has answered, so no probe stays attached", "for", a.config.DetachAfter)
 				a.engine.Apply(wire.Desired{Full: true})
+				slog.Warn("no server has answered, so no probe stays attached", "for", a.config.DetachAfter)
 				return
 			}
 		}

@@ -46,6 +46,8 @@ type Config struct {
 	// Budgets are in percent of one core. CPUBudget is for the probes of each
 	// process, and 0 never disarms any. A probe may ask for up to MaxCPUBudget.
 	CPUBudget, MaxCPUBudget, HostCPUBudget float64
+	// AgentCPUBudget is for the agent's own work on snapshots, and 0 is no bound.
+	AgentCPUBudget float64
 
 	SpoolBytes int64 // of snapshots that await the server
 	SendRate   int64 // bytes of snapshots a second
@@ -61,7 +63,7 @@ type Config struct {
 func DefaultConfig() Config {
 	name, _ := os.Hostname() // Check asks for a name if there is none
 	return Config{
-		Name: name, CPUBudget: 1, MaxCPUBudget: 10, HostCPUBudget: 25,
+		Name: name, CPUBudget: 1, MaxCPUBudget: 10, HostCPUBudget: 25, AgentCPUBudget: 25,
 		SpoolBytes: 256 << 20, SendRate: 64 << 20, DetachAfter: 5 * time.Minute,
 	}
 }
@@ -77,7 +79,7 @@ func (c *Config) Check() error {
 			return fmt.Errorf("%s would carry the token and snapshots in clear text; use https://, or pass --insecure-http", server)
 		}
 	}
-	for _, budget := range []float64{c.CPUBudget, c.MaxCPUBudget, c.HostCPUBudget} {
+	for _, budget := range []float64{c.CPUBudget, c.MaxCPUBudget, c.HostCPUBudget, c.AgentCPUBudget} {
 		if valid := budget == 0 || budget >= 0.01 && budget <= 100_000; !valid {
 			return fmt.Errorf("a CPU budget is a percentage of one core from 0.01 up, or 0, and not %v", budget)
 		}
@@ -94,7 +96,8 @@ func (c *Config) Check() error {
 
 func (c *Config) engineOptions() engine.Options {
 	return engine.Options{
-		Budgets: governor.Budgets{Process: c.CPUBudget, Max: c.MaxCPUBudget, Host: c.HostCPUBudget},
+		Budgets:     governor.Budgets{Process: c.CPUBudget, Max: c.MaxCPUBudget, Host: c.HostCPUBudget},
+		AgentBudget: c.AgentCPUBudget,
 		Builds: builds.Options{
 			Dir: filepath.Join(c.Data, "dwarf"), Downloads: filepath.Join(c.Data, "downloads"),
 			Redact: redact.New(c.Redact, c.Forbid), DebugDirs: c.DebugDirs, Debuginfod: c.Debuginfod,

@@ -39,6 +39,7 @@ func (a *Agent) collect(out chan<- prometheus.Metric) {
 	}
 	t, maps, traps := a.engine.Totals(), a.engine.KernelUsage(), a.engine.Traps()
 	spooled, _ := a.spool.State()
+	backlog, spent := a.engine.Backlog()
 
 	one(gauge, "connected", "1 while there is a connection to a server.", connected)
 	one(gauge, "processes", "Selected processes that can be probed.", float64(t.Processes))
@@ -57,6 +58,9 @@ func (a *Agent) collect(out chan<- prometheus.Metric) {
 		"emulated": traps.Emulated.Seconds(), "stepped": traps.Stepped.Seconds(),
 	})
 	one(gauge, "spool_bytes", "Of snapshots that the server has not acknowledged.", float64(spooled))
+	one(gauge, "backlog_bytes", "Of records that await decoding, or the ends of their calls.", float64(backlog))
+	one(counter, "snapshot_cpu_seconds_total", "Of the agent's time, charged to probes.", spent.Seconds())
+	one(counter, "lapses_total", "Instances that lost their traps because the agent was stopped or hung.", float64(a.engine.Lapses()))
 	by(gauge, "bpf_map_entries", "Entries of the kernel's maps.", "map", map[string]float64{
 		"instances": float64(maps.Instances), "code": float64(maps.CodePages), "calls": float64(maps.Calls), "chunks": float64(maps.Chunks),
 	})

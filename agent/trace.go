@@ -60,7 +60,10 @@ func (t *Tracer) Run(ctx context.Context) (*probes.Status, error) {
 	if err != nil {
 		return nil, err
 	}
+	defer followJobControl(e)()
 	if err = t.attach(ctx, e); err == nil {
+		// Note and Tick can block on a terminal, and the probe must end on time all the same.
+		context.AfterFunc(ctx, func() { e.Apply(wire.Desired{Full: true}) })
 		err = t.follow(ctx, e)
 	}
 	e.Close()
@@ -145,9 +148,13 @@ func awaitProcess(ctx context.Context, e *engine.Engine, pid int) (probes.Proces
 
 func (t *Tracer) follow(ctx context.Context, e *engine.Engine) error {
 	var attached, disarmed bool
+	var lapses int64
 	ticks := time.Tick(500 * time.Millisecond)
 	for {
 		instances := e.Report(false).Instances
+		if ctx.Err() != nil {
+			return nil
+		}
 		if len(instances) == 0 {
 			t.Note(fmt.Sprintf("process %d has ended", t.Spec.Target.PID))
 			return nil
@@ -158,7 +165,10 @@ func (t *Tracer) follow(ctx context.Context, e *engine.Engine) error {
 		case in.State == probes.Active && !attached:
 			attached = true
 			t.Note(fmt.Sprintf("attached to process %d", in.PID))
-		case in.State == probes.Active && !in.Armed && !disarmed:
+		case e.Lapses() > lapses:
+			lapses = e.Lapses()
+			t.Note("the probe was detached while borescope was stopped, or its output was not read; hits in that time are not counted")
+		case in.State == probes.Active && !in.Armed && !disarmed && lapses == 0:
 			disarmed = true
 			t.Note(fmt.Sprintf("the probe is hot, so it is armed only part of the time, to stay within %v%% of a core", t.Config.CPUBudget))
 		}

@@ -3,50 +3,46 @@ package bpf
 import (
 	"bytes"
 	"fmt"
-	"sync"
-
-	"github.com/cilium/ebpf/link"
+	"time"
 
 	"github.com/borescope/borescope/internal/vm"
 )
 
-// attach returns the links for sites: all of them, or none and an error.
-func (i *Instance) attach(sites []vm.Site) ([]link.Link, error) {
+// links are the traps on some sites, which a watchdog holds.
+type links struct {
+	lease *lease
+	id    uint64
+}
+
+// attach returns the links for all of sites, or none and an error.
+func (i *Instance) attach(sites []vm.Site) (*links, error) {
 	if len(sites) == 0 {
 		return nil, nil
 	}
-	offsets, cookies := make([]uint64, len(sites)), make([]uint64, len(sites))
+	r := i.runtime
+	lease, err := r.leases.running()
+	if err != nil {
+		return nil, err
+	}
+	u := &uprobes{PID: i.pid, Multi: r.multi, Offsets: make([]uint64, len(sites)), Cookies: make([]uint64, len(sites))}
 	for n, s := range sites {
 		// The kernel takes an offset inside an instruction, and the target dies.
 		text := make([]byte, len(s.Text))
 		if _, err := i.exe.ReadAt(text, int64(s.Offset)); err != nil || len(text) == 0 || !bytes.Equal(text, s.Text) {
 			return nil, fmt.Errorf("the executable has changed at offset %#x since the probe was planned", s.Offset)
 		}
-		offsets[n], cookies[n] = s.Offset, i.cookie(s)
+		u.Offsets[n], u.Cookies[n] = s.Offset, i.cookie(s)
 	}
-	// This path names the very file that was checked, even if it is deleted.
-	exe, err := link.OpenExecutable(fmt.Sprintf("/proc/self/fd/%d", i.exe.Fd()))
-	if err != nil {
+	l := &links{lease: lease, id: lease.lastID.Add(1)}
+	if err := lease.ask(order{ID: l.id, Attach: u}, r.objects.Interpret.FD(), int(i.exe.Fd())); err != nil {
 		return nil, err
 	}
-	interpret := i.runtime.objects.Interpret
-	if i.runtime.multi {
-		l, err := exe.UprobeMulti(nil, interpret, &link.UprobeMultiOptions{Addresses: offsets, Cookies: cookies, PID: uint32(i.pid)})
-		if err != nil {
-			return nil, fmt.Errorf("attach to pid %d: %w", i.pid, err)
-		}
-		return []link.Link{l}, nil
+	// An instance's links are all under one lease, or Lapsed would speak for only some of them.
+	if !i.lease.CompareAndSwap(nil, lease) && i.lease.Load() != lease {
+		closeLinks(l)
+		return nil, ErrLapsed
 	}
-	var links []link.Link
-	for n, offset := range offsets {
-		l, err := exe.Uprobe("borescope", interpret, &link.UprobeOptions{Address: offset, Cookie: cookies[n], PID: i.pid})
-		if err != nil {
-			closeLinks(links)
-			return nil, fmt.Errorf("attach to pid %d at offset %#x: %w", i.pid, offset, err)
-		}
-		links = append(links, l)
-	}
-	return links, nil
+	return l, nil
 }
 
 func (i *Instance) cookie(s vm.Site) uint64 {
@@ -60,19 +56,18 @@ func (i *Instance) cookie(s vm.Site) uint64 {
 	return uint64(i.id)<<32 | uint64(c)
 }
 
-// closers bounds the threads that wait in the kernel for one instance.
-const closers = 32
-
-// closeLinks closes links side by side, since each close waits out a grace
-// period. When it returns, no hit through them is still running.
-func closeLinks(links []link.Link) {
-	var wg sync.WaitGroup
-	for first := range min(closers, len(links)) {
-		wg.Go(func() {
-			for n := first; n < len(links); n += closers {
-				_ = links[n].Close() // the descriptor is gone whatever it says
-			}
-		})
+// closeLinks returns when no hit through the links is still running.
+func closeLinks(l *links) {
+	if l != nil {
+		_ = l.lease.ask(order{ID: l.id}) // a watchdog that has ended holds nothing
 	}
-	wg.Wait()
+}
+
+// Lapsed says when the instance lost its traps for want of a lease, or is zero
+// if it has not. It can be armed again after Disarm.
+func (i *Instance) Lapsed() time.Time {
+	if l := i.lease.Load(); l != nil {
+		return l.lapsedAt()
+	}
+	return time.Time{}
 }

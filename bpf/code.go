@@ -23,6 +23,12 @@ type program struct {
 func (r *Runtime) acquire(code *vm.Program) (*program, error) {
 	p := r.programs[code]
 	if p == nil {
+		// Like the pools of c/sharing.h, this one gives less as it fills.
+		size := int(r.objects.Code.MaxEntries())
+		free := size - r.pages
+		if len(code.Code)/vm.PageInsns > min(free/2, 2*free*free/size) {
+			return nil, errors.New("the host's probes have used the room for their code; remove some, or narrow a pattern")
+		}
 		p = &program{id: r.newID()}
 		r.programs[code] = p
 	}
@@ -35,6 +41,7 @@ func (r *Runtime) acquire(code *vm.Program) (*program, error) {
 			return nil, fmt.Errorf("load the probe's code: %w", err)
 		}
 		p.pages++
+		r.pages++
 	}
 	return p, nil
 }
@@ -45,6 +52,7 @@ func (r *Runtime) release(code *vm.Program) {
 		return
 	}
 	delete(r.programs, code)
+	r.pages -= int(p.pages)
 	for page := range p.pages {
 		_ = r.objects.Code.Delete(interpreterPageKey{Program: p.id, Page: page}) // it is there
 	}

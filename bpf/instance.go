@@ -3,19 +3,20 @@ package bpf
 import (
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
-	"github.com/cilium/ebpf/link"
-
 	"github.com/borescope/borescope/internal/vm"
 )
 
 // InstallOptions say how a program runs in one process.
 type InstallOptions struct {
+	// Probe names the instances that have one share of the kernel's pools between them.
+	Probe string
 	Rate  float64 // tokens a second
 	Burst int
 	// Skip, if set, names sites to leave out in this process.
@@ -38,8 +39,9 @@ type Instance struct {
 	// whoever needs both takes the entries' first.
 	sites [2]struct {
 		sync.Mutex
-		links []link.Link
+		links *links
 	}
+	lease   atomic.Pointer[lease] // under which it has links
 	closed  atomic.Bool
 	closing sync.Once
 
@@ -75,6 +77,7 @@ func (r *Runtime) Install(pid int, exe *os.File, code *vm.Program, o InstallOpti
 	interval := uint64(min(1e9/o.Rate, float64(1<<62/uint64(o.Burst))))
 	err = insert(r.objects.Instances, i.id, interpreterInstance{
 		Id:           i.id,
+		Probe:        crc32.ChecksumIEEE([]byte(o.Probe)),
 		Program:      p.id,
 		Interval:     interval,
 		Window:       interval * uint64(o.Burst),
@@ -137,6 +140,7 @@ func (i *Instance) Disarm() {
 	both.Go(i.DisarmEntries)
 	i.detach(vm.Return)
 	both.Wait()
+	i.lease.Store(nil)
 	if i.Counters().Open != 0 {
 		_ = i.runtime.control(interpreterVerbVERB_SWEEP, i.id, 0)
 	}

@@ -53,6 +53,13 @@ const (
 	interpreterCookieCOOKIE_ENTRY    interpreterCookie = 1073741824
 )
 
+type interpreterHolding struct {
+	_         structs.HostLayout
+	Of        [4]int64
+	Unread    uint64
+	UnreadEnd uint64
+}
+
 type interpreterInstance struct {
 	_            structs.HostLayout
 	Counts       [6]uint64
@@ -73,7 +80,7 @@ type interpreterInstance struct {
 	_            [4]byte
 	Series       uint64
 	Id           uint32
-	_            [4]byte
+	Probe        uint32
 }
 
 type interpreterLabelKey struct {
@@ -135,7 +142,8 @@ type interpreterVerb uint32
 const (
 	interpreterVerbVERB_ARM     interpreterVerb = 0
 	interpreterVerbVERB_WAKE_AT interpreterVerb = 1
-	interpreterVerbVERB_SWEEP   interpreterVerb = 2
+	interpreterVerbVERB_LEAVE   interpreterVerb = 2
+	interpreterVerbVERB_SWEEP   interpreterVerb = 3
 )
 
 // Names of all BPF objects in the ELF.
@@ -153,11 +161,13 @@ const (
 	interpreterProgControl      = "control"
 	interpreterProgInterpret    = "interpret"
 	interpreterVarEmptySeries   = "empty_series"
+	interpreterVarHoldings      = "holdings"
 	interpreterVarIsArm64       = "is_arm64"
 	interpreterVarLastWake      = "last_wake"
 	interpreterVarMachineCount  = "machine_count"
 	interpreterVarUnusedCookie  = "unused_cookie"
 	interpreterVarUnusedRequest = "unused_request"
+	interpreterVarUsed          = "used"
 	interpreterVarWakeInterval  = "wake_interval"
 )
 
@@ -226,11 +236,13 @@ type interpreterMapSpecs struct {
 // It can be passed ebpf.CollectionSpec.Assign.
 type interpreterVariableSpecs struct {
 	EmptySeries   *ebpf.VariableSpec `ebpf:"empty_series"`
+	Holdings      *ebpf.VariableSpec `ebpf:"holdings"`
 	IsArm64       *ebpf.VariableSpec `ebpf:"is_arm64"`
 	LastWake      *ebpf.VariableSpec `ebpf:"last_wake"`
 	MachineCount  *ebpf.VariableSpec `ebpf:"machine_count"`
 	UnusedCookie  *ebpf.VariableSpec `ebpf:"unused_cookie"`
 	UnusedRequest *ebpf.VariableSpec `ebpf:"unused_request"`
+	Used          *ebpf.VariableSpec `ebpf:"used"`
 	WakeInterval  *ebpf.VariableSpec `ebpf:"wake_interval"`
 }
 
@@ -282,11 +294,13 @@ func (m *interpreterMaps) Close() error {
 // It can be passed to loadInterpreterObjects or ebpf.CollectionSpec.LoadAndAssign.
 type interpreterVariables struct {
 	EmptySeries   *ebpf.Variable `ebpf:"empty_series"`
+	Holdings      *ebpf.Variable `ebpf:"holdings"`
 	IsArm64       *ebpf.Variable `ebpf:"is_arm64"`
 	LastWake      *ebpf.Variable `ebpf:"last_wake"`
 	MachineCount  *ebpf.Variable `ebpf:"machine_count"`
 	UnusedCookie  *ebpf.Variable `ebpf:"unused_cookie"`
 	UnusedRequest *ebpf.Variable `ebpf:"unused_request"`
+	Used          *ebpf.Variable `ebpf:"used"`
 	WakeInterval  *ebpf.Variable `ebpf:"wake_interval"`
 }
 

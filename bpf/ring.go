@@ -27,6 +27,8 @@ var ErrFlushed = ringbuf.ErrFlushed
 // Record is something that the kernel side sent.
 type Record struct {
 	Instance uint32
+	Kind     vm.Kind
+	Call     uint64
 	Spent    bool   // the wake-up that Instance.WakeAt asked for
 	Data     []byte // the caller's to keep; starts with a vm.Header
 }
@@ -50,9 +52,12 @@ func (r *Runtime) Read() (Record, error) {
 		r.quiet = 0
 		var h vm.Header
 		word := func(at uintptr) uint32 { return binary.LittleEndian.Uint32(rec.RawSample[at:]) }
+		kind := vm.Kind(word(unsafe.Offsetof(h.Kind)))
 		return Record{
 			Instance: word(unsafe.Offsetof(h.Instance)),
-			Spent:    vm.Kind(word(unsafe.Offsetof(h.Kind))) == vm.KindSpent,
+			Kind:     kind,
+			Call:     binary.LittleEndian.Uint64(rec.RawSample[unsafe.Offsetof(h.Call):]),
+			Spent:    kind == vm.KindSpent,
 			Data:     rec.RawSample,
 		}, nil
 	}

@@ -1,8 +1,8 @@
 // Package bpf loads the interpreter into the kernel and attaches programs of
 // package vm to processes. It knows nothing of Go binaries.
 //
-// Nothing is pinned: when the process that loaded it ends, however it ends,
-// the kernel removes every trap.
+// Nothing is pinned, and traps are on a lease: when the process that loaded it
+// ends, however it ends, or stops calling Renew, every trap is removed.
 package bpf
 
 //go:generate go run ../internal/vm/cheader ../internal/vm c/vm.gen.h
@@ -36,10 +36,12 @@ type Runtime struct {
 	objects interpreterObjects
 	multi   bool // attach through uprobe_multi
 	ring    *ringbuf.Reader
+	leases  leases
 	quiet   int // how often Read has timed out since the last record
 
 	mu        sync.Mutex
 	lastID    uint32
+	pages     int // of code
 	programs  map[*vm.Program]*program
 	files     map[fileID]*executable
 	instances map[uint32]*Instance
@@ -52,6 +54,7 @@ func Load(o Options) (*Runtime, error) {
 		return nil, err
 	}
 	r := &Runtime{programs: map[*vm.Program]*program{}, files: map[fileID]*executable{}, instances: map[uint32]*Instance{}}
+	r.leases.lapsed = make(chan struct{}, 1)
 	r.multi = !o.PerfEvents && haveUprobeMulti()
 	if !r.multi {
 		if err := checkPerfEvents(); err != nil {
@@ -104,6 +107,7 @@ func (r *Runtime) Close() error {
 	}
 	r.mu.Unlock()
 	closing.Wait()
+	r.Revoke()
 	return errors.Join(r.ring.Close(), r.objects.Close())
 }
 

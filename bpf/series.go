@@ -31,6 +31,7 @@ func (i *Instance) seriesCount() uint32 {
 }
 
 func (i *Instance) freeSeries(all []vm.Series) {
+	_ = i.runtime.control(interpreterVerbVERB_LEAVE, i.id, 0) // it fails only once the runtime is closed
 	if len(all) == 0 {
 		return
 	}

@@ -128,7 +128,7 @@ func BenchmarkFirstSnapshot(b *testing.B) {
 	reportRounds(b, "times-sooner", ratios)
 }
 
-func cpuTime(b *testing.B, pid int) time.Duration {
+func cpuTime(b testing.TB, pid int) time.Duration {
 	var t unix.Timespec
 	rig.Must(b, unix.ClockGettime(int32(^pid<<3|2), &t)) // the process's CPU clock, as clock_getcpuclockid makes it
 	return time.Duration(t.Nano())

@@ -27,20 +27,6 @@ func lossShows(t *testing.T, probe *rig.Probe, hits int, hit func()) {
 	equal(t, "stored afterwards", probe.Counts(hits+1).Stored, before.Stored+1)
 }
 
-func TestFullRingBufferShowsAsDropped(t *testing.T) {
-	t.Parallel()
-	r := rig.New(t)
-	lab := r.Start("lab")
-	probe := lab.Probe(rig.JSON{"function": "main.say", "limits": rig.JSON{"rate": 10_000, "burst": 10_000, "string": 32 << 10}})
-	say := func() { lab.Ask("say %q", strings.Repeat("a", 32<<10)) }
-	r.Agent.Signal(syscall.SIGSTOP)
-	for range 600 {
-		say()
-	}
-	r.Agent.Signal(syscall.SIGCONT)
-	lossShows(t, probe, 600, say)
-}
-
 func TestFullSpoolShowsAsDropped(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t, "--spool-bytes", "1000")

@@ -5,6 +5,7 @@
 enum verb {
 	VERB_ARM,     // value says whether entry sites start hits
 	VERB_WAKE_AT, // value is the new wake_at
+	VERB_LEAVE,   // the instance's series have been freed
 	VERB_SWEEP,   // abandon the calls older than value: of the instance, or of all if it is 0
 };
 
@@ -23,7 +24,7 @@ static long sweep(void *map, struct call_key *key, struct call *found, struct re
 		return 0;
 	struct instance *in = map_lookup(&instances, &own.instance);
 	if (in) {
-		add(in->open, -1);
+		count_calls(in, -1);
 		abandon(in, &c);
 	}
 	return 0;
@@ -43,6 +44,8 @@ int control(struct request *asked) {
 		return 1;
 	if (r.verb == VERB_ARM)
 		in->armed = r.value;
+	else if (r.verb == VERB_LEAVE)
+		account(in, POOL_SERIES, -in->series);
 	else
 		in->wake_at = r.value;
 	return 0;

@@ -31,6 +31,11 @@ INLINE struct chunk *chunk_of(struct machine *m, u64 index) {
 GLOBAL int hold(struct machine *m, struct instance *in) {
 	if (!m || !in || in->chunks >= INSTANCE_CHUNKS)
 		return 0;
+	s64 most = share(CHUNKS, used[POOL_CHUNKS], 2);
+	if (!within(in, POOL_CHUNKS, in->chunks, most))
+		return 0;
+	// Past a quarter of its share a call gets one chunk, which is enough to decide on it.
+	int bare = in->chunks >= INSTANCE_CHUNKS_FOR_VALUES || !within(in, POOL_CHUNKS, in->chunks, (u64)most / 4);
 	// Linux 6.1 takes a map's value from the stack or from a map, but not from
 	// a global function's argument, so the machine is looked up again.
 	u32 index = m->index;
@@ -38,7 +43,7 @@ GLOBAL int hold(struct machine *m, struct instance *in) {
 	if (!m)
 		return 0;
 	u32 wanted = (m->used - KEPT_AT + CHUNK_BYTES - 1) / CHUNK_BYTES;
-	if (in->chunks >= INSTANCE_CHUNKS_FOR_VALUES)
+	if (bare)
 		wanted = 1;
 	m->call.bytes = m->used - RECORD_AT;
 	for (u32 i = 0; i < MAX_CHUNKS && i < wanted; i++) {
@@ -49,6 +54,7 @@ GLOBAL int hold(struct machine *m, struct instance *in) {
 		m->call.chunks = i + 1;
 	}
 	add(in->chunks, m->call.chunks);
+	account(in, POOL_CHUNKS, m->call.chunks);
 	return m->call.chunks > 0;
 }
 
@@ -58,6 +64,7 @@ INLINE void free_chunks(struct instance *in, struct call *c) {
 		map_delete(&chunks, &key);
 	}
 	add(in->chunks, -(s64)c->chunks);
+	account(in, POOL_CHUNKS, -(s64)c->chunks);
 	c->chunks = 0;
 }
 

@@ -5,6 +5,8 @@
 
 #include "state.h"
 
+#include "sharing.h"
+
 #include "sending.h"
 
 #include "copying.h"
@@ -56,7 +58,7 @@ GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u
 		copy_stack(m, x, y);
 		return 0;
 	case OP_EMIT: {
-		int sent = send(m, op->imm);
+		int sent = send(m, in, op->imm);
 		if (op->imm == KIND_WHOLE && sent)
 			add(in->counts[COUNT_CAPTURED], 1);
 		else if (op->imm == KIND_WHOLE)
@@ -91,7 +93,7 @@ GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u
 		abandon(in, &m->call);
 		return 0;
 	case OP_RELEASE:
-		if (send(m, KIND_ENTRY)) {
+		if (send(m, in, KIND_ENTRY)) {
 			add(in->counts[COUNT_CAPTURED], 1);
 			return 0;
 		}
@@ -231,7 +233,7 @@ int interpret(volatile u64 *regs) {
 		charge(in, cost);
 		return 0;
 	}
-	struct machine *m = claim();
+	struct machine *m = claim(in);
 	if (m) {
 #pragma unroll
 		for (int i = 0; i < AMD64_WORDS; i++)
@@ -243,7 +245,7 @@ int interpret(volatile u64 *regs) {
 		m->pc = cookie & COOKIE_START;
 		m->rounds = m->reads = m->stopped = m->slow_rounds = 0;
 		cost += run(m, in);
-		__sync_lock_test_and_set(&m->claimed, 0);
+		unclaim(m, in);
 	} else if (cookie & COOKIE_ENTRY) {
 		add(in->counts[COUNT_HITS], 1);
 		add(in->counts[COUNT_DROPPED], 1);

@@ -28,7 +28,7 @@ enum { MAP_HASH = 1, MAP_ARRAY = 2, MAP_RINGBUF = 27 };
 enum { NO_PREALLOC = 1 };
 enum { UPDATE_ANY = 0, UPDATE_NEW = 1 };
 enum { RING_NO_WAKEUP = 1, RING_FORCE_WAKEUP = 2 };
-enum { RING_UNREAD = 0, RING_SIZE = 1 };
+enum { RING_UNREAD = 0, RING_SIZE = 1, RING_READ_TO = 2, RING_WRITTEN_TO = 3 };
 
 static void *(*const map_lookup)(void *map, const void *key) = (void *)1;
 static long (*const map_update)(void *map, const void *key, const void *value, u64 flags) = (void *)2;

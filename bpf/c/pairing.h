@@ -20,6 +20,15 @@ struct {
 	typed(value, struct call);
 } calls SEC(".maps");
 
+INLINE void count_calls(struct instance *in, s64 n) {
+	add(in->open, n);
+	account(in, POOL_CALLS, n);
+}
+
+GLOBAL int has_room_for_call(struct instance *in) {
+	return in && in->open < INSTANCE_CALLS && within(in, POOL_CALLS, in->open, share(CALLS, used[POOL_CALLS], 2));
+}
+
 INLINE int take_call(struct call_key *key, u64 min_depth, struct call *into) {
 	struct call *c = map_lookup(&calls, key);
 	if (!c || c->depth < min_depth)
@@ -46,7 +55,7 @@ GLOBAL int abandon(struct instance *in, struct call *c) {
 INLINE int put_call(struct instance *in, struct call_key *key, struct call *c) {
 	if (!map_update(&calls, key, c, UPDATE_NEW))
 		return 1;
-	add(in->open, -1);
+	count_calls(in, -1);
 	abandon(in, c);
 	return 0;
 }
@@ -61,12 +70,12 @@ GLOBAL int push_call(struct machine *m, struct instance *in) {
 		aside.depth = m->call.outer = outer.depth;
 		put_call(in, &aside, &outer);
 	}
-	add(in->open, 1);
+	count_calls(in, 1);
 	m->call.start = now(); // last, so that a duration leaves out the capture
 	struct call inner = m->call;
 	if (!map_update(&calls, &innermost, &inner, UPDATE_NEW))
 		return 1;
-	add(in->open, -1);
+	count_calls(in, -1);
 	if (nested && take_call(&aside, 0, &outer))
 		put_call(in, &innermost, &outer);
 	return 0;
@@ -81,8 +90,8 @@ INLINE int open_call(struct machine *m, struct instance *in, struct insn *op) {
 		.mode = op->a,
 	};
 	header_of(m)->call = m->call.id;
-	if (in->open < INSTANCE_CALLS) {
-		if (op->a == MODE_SENT && send(m, KIND_ENTRY)) {
+	if (has_room_for_call(in)) {
+		if (op->a == MODE_SENT && send(m, in, KIND_ENTRY)) {
 			add(in->counts[COUNT_CAPTURED], 1);
 			if (!push_call(m, in))
 				send_bare(in->id, KIND_LOST, m->call.id);
@@ -104,7 +113,7 @@ GLOBAL int pop_call(struct machine *m, struct instance *in, u64 depth) {
 	struct call_key innermost = {m->r[REG_GOROUTINE], in->id, 0}, aside = innermost;
 	if (!take_call(&innermost, depth, &m->call))
 		return 0;
-	add(in->open, -1);
+	count_calls(in, -1);
 	struct call outer = {};
 	aside.depth = m->call.outer;
 	if (aside.depth && take_call(&aside, 0, &outer))

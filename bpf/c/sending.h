@@ -25,27 +25,45 @@ INLINE void send_bare(u32 instance, u32 kind, u64 call) {
 	ring_output(&ring, &h, sizeof(h), kind == KIND_SPENT ? RING_FORCE_WAKEUP : wakeup());
 }
 
+// output writes a record if it fits in the ring's first room bytes, and its probe
+// has less than its share of them. No one says whose records have been read, but a
+// probe has no more unread than lies between the reader and its last record.
+INLINE int output(struct instance *in, struct header *h, u64 bytes, u64 room) {
+	struct holding *probe = holding_of(in);
+	s64 unread = ring_query(&ring, RING_UNREAD);
+	s64 own = probe->unread_end - ring_query(&ring, RING_READ_TO);
+	if (own > (s64)probe->unread)
+		own = probe->unread;
+	if (own < 0)
+		own = 0;
+	if (unread + bytes > room || own >= share(room, unread, 8) || ring_output(&ring, h, bytes, wakeup()))
+		return 0;
+	probe->unread = own + bytes;
+	probe->unread_end = ring_query(&ring, RING_WRITTEN_TO);
+	return 1;
+}
+
 // send sends the machine's record and says whether it went. The last quarter
 // of the ring is for the ends of calls whose entries are in it, and the last
 // eighth for their bare headers, so a call that returned is not taken for
 // unfinished.
-GLOBAL int send(struct machine *m, u32 kind) {
-	if (!m)
+GLOBAL int send(struct machine *m, struct instance *in, u32 kind) {
+	if (!m || !in)
 		return 0;
 	struct header *h = header_of(m);
 	u64 bytes = m->used - RECORD_AT;
 	opaque(bytes);
 	if (bytes > RECORD_BYTES)
 		return 0;
-	u64 size = ring_query(&ring, RING_SIZE), needed = ring_query(&ring, RING_UNREAD) + bytes;
+	u64 size = ring_query(&ring, RING_SIZE);
 	h->kind = kind;
 	if (kind == KIND_WHOLE || kind == KIND_ENTRY)
-		return needed <= size - size / 4 && !ring_output(&ring, h, bytes, wakeup());
+		return output(in, h, bytes, size - size / 4);
 
 	h->call = m->call.id;
 	h->time = m->call.start;
 	h->duration = m->r[REG_CALL_DURATION];
-	if (needed <= size - size / 8 && !ring_output(&ring, h, bytes, wakeup()))
+	if (output(in, h, bytes, size - size / 8))
 		return 1;
 	h->flags |= FLAG_BARE;
 	return !ring_output(&ring, h, sizeof(*h), wakeup());

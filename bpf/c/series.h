@@ -2,6 +2,10 @@
 // loader reads its series by number, without walking other instances'.
 #pragma once
 
+#define SERIES (1 << 17)
+// The rest are for the instances' series of other labels.
+#define LABELLED_SERIES (SERIES - SERIES / 8)
+
 struct label_key {
 	struct series_label label;
 	u64 instance;
@@ -14,7 +18,7 @@ struct series_key {
 struct {
 	number(type, MAP_HASH);
 	number(map_flags, NO_PREALLOC);
-	number(max_entries, 1 << 17);
+	number(max_entries, SERIES);
 	typed(key, struct label_key);
 	typed(value, u32);
 } labels SEC(".maps");
@@ -22,7 +26,7 @@ struct {
 struct {
 	number(type, MAP_HASH);
 	number(map_flags, NO_PREALLOC);
-	number(max_entries, 1 << 17);
+	number(max_entries, SERIES);
 	typed(key, struct series_key);
 	typed(value, struct series);
 } series SEC(".maps");
@@ -45,8 +49,9 @@ INLINE u32 number_of(struct instance *in, struct label_key *key) {
 	u32 *known = map_lookup(&labels, key);
 	if (known)
 		return *known;
-	if (in->series >= MAX_SERIES)
+	if (in->series >= MAX_SERIES || !within(in, POOL_SERIES, in->series, share(LABELLED_SERIES, used[POOL_SERIES], 8)))
 		return OTHER_SERIES;
+	account(in, POOL_SERIES, 1);
 	u32 number = add(in->series, 1) + 1;
 	if (number > MAX_SERIES)
 		return OTHER_SERIES;

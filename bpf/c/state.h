@@ -20,6 +20,7 @@ struct instance {
 	u32 last_reason;
 	u64 series; // how many labels a metric has
 	u32 id;
+	u32 probe; // a hash of its name
 };
 
 struct {
@@ -48,7 +49,7 @@ struct page {
 struct {
 	number(type, MAP_HASH);
 	number(map_flags, NO_PREALLOC);
-	number(max_entries, 1 << 18);
+	number(max_entries, 1 << 16);
 	typed(key, struct page_key);
 	typed(value, struct page);
 } code SEC(".maps");
@@ -75,7 +76,8 @@ struct task {
 
 struct machine {
 	u64 claimed;
-	u32 index; // in the map
+	u32 index;    // in the map
+	u32 borrowed; // it is not its CPU's own
 	u32 pc;
 	u32 rounds, reads;
 	u32 stopped;     // past the bound on steps or time: reads fail from here on
@@ -113,22 +115,6 @@ struct {
 } machines SEC(".maps");
 
 const volatile u32 machine_count = 1;
-
-#define CLAIM_TRIES 64
-#define MACHINES_PER_CPU 4
-
-INLINE struct machine *claim(void) {
-	u32 first = this_cpu() * MACHINES_PER_CPU;
-	for (u32 i = 0; i < CLAIM_TRIES; i++) {
-		u32 index = (first + i) % machine_count;
-		struct machine *m = map_lookup(&machines, &index);
-		if (m && swap_if(m->claimed, 0, 1)) {
-			m->index = index;
-			return m;
-		}
-	}
-	return 0;
-}
 
 // Memory is reached only through these. Where clang sees a cast of an index
 // into bytes, it splits every access into single bytes, and neither

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 	"strings"
 	"time"
 
@@ -30,6 +31,8 @@ func registerHost(flags *pflag.FlagSet, c *agent.Config) {
 	*c = agent.DefaultConfig()
 	c.Version, c.Debuginfod = buildVersion(), strings.Fields(os.Getenv("DEBUGINFOD_URLS"))
 	flags.Float64Var(&c.CPUBudget, "cpu-budget", c.CPUBudget, "`percent` of one core that probes may take from each process; 0 never disarms")
+	flags.Float64Var(&c.AgentCPUBudget, "agent-cpu-budget", c.AgentCPUBudget,
+		"`percent` of one core that borescope itself may spend on snapshots; 0 for no bound")
 	flags.StringSliceVar(&c.Redact, "redact", nil, "also redact the values of names that contain this `word` (repeats)")
 	flags.StringSliceVar(&c.Forbid, "forbid", nil, "refuse probes in this `package`, given by its import path, and those below it (repeats)")
 	flags.StringArrayVar(&c.DebugDirs, "debug-dir", nil, "`folder` to search for the debug files of stripped builds (repeats)")
@@ -114,6 +117,7 @@ capabilities CAP_BPF, CAP_PERFMON, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.`,
 			if f.config.TLS, err = trustCA(ca); err != nil {
 				return err
 			}
+			limitAgentMemory()
 			a, err := agent.New(f.config)
 			if err != nil {
 				return err
@@ -130,4 +134,13 @@ capabilities CAP_BPF, CAP_PERFMON, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.`,
 	flags.BoolVar(&f.config.InsecureHTTP, "insecure-http", false, "allow clear text to a server that is not on loopback")
 	_ = cmd.MarkFlagRequired("select")
 	return cmd
+}
+
+// agentMemory is where the collector starts to work harder. With the kernel's maps it is within the manifests' 1 GiB.
+const agentMemory = 384 << 20
+
+func limitAgentMemory() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(agentMemory)
+	}
 }

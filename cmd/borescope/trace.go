@@ -88,6 +88,7 @@ func (f *traceFlags) run(cmd *cobra.Command, args []string) error {
 			screen.status(render.Counts(s, "shown") + " (Ctrl-C to stop)")
 		},
 	}
+	limitAgentMemory()
 	status, err := tracer.Run(ctx)
 	attached()
 	screen.note()

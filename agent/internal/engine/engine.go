@@ -37,12 +37,16 @@ const (
 // Options configure an Engine.
 type Options struct {
 	Budgets governor.Budgets
-	Builds  builds.Options
-	Kernel  bpf.Options
+	// AgentBudget is for turning records into snapshots, in percent of one core; 0 for no bound.
+	AgentBudget float64
+	Builds      builds.Options
+	Kernel      bpf.Options
 
 	// Deliver takes a snapshot, whole but for its ID and host, or reports that
 	// it was dropped. It is called by one goroutine at a time.
 	Deliver func(*probes.Snapshot) bool
+	// Check, if set, blocks for as long as the caller is hung. While it or Deliver is stuck, there are no traps.
+	Check func()
 }
 
 // Engine is safe for concurrent use.
@@ -54,6 +58,7 @@ type Engine struct {
 	builds   *builds.Cache
 	governor *governor.Governor
 	records  *records
+	lease    lease
 
 	changed, rescan, rested       signal
 	attaching, disarming, closing chan struct{}
@@ -92,7 +97,7 @@ func New(o Options) (_ *Engine, err error) {
 		governor: governor.New(o.Budgets, rand.New(rand.NewPCG(rand.Uint64(), 0)), time.Now()),
 		budgets:  o.Budgets, redact: o.Builds.Redact,
 		changed: newSignal(), rescan: newSignal(), rested: newSignal(),
-		stop:      func() {},
+		stop: func() {}, lease: lease{check: o.Check, wanted: newSignal()},
 		attaching: make(chan struct{}, maxAttaching), disarming: make(chan struct{}, maxDisarming), closing: make(chan struct{}, maxClosing),
 		processes: map[int]*process{}, claims: map[int]*claims{}, services: index[*process]{},
 		probes: map[string]*probe{}, targets: index[*probe]{}, tallies: map[string]*tally{},
@@ -110,7 +115,7 @@ func New(o Options) (_ *Engine, err error) {
 		return nil, err
 	}
 	e.work.Go(calibrated)
-	e.records = startRecords(e.kernel, o.Deliver)
+	e.records = startRecords(e.kernel, o.AgentBudget, o.Deliver)
 	return e, nil
 }
 
@@ -126,6 +131,7 @@ func (e *Engine) Watch(selection discover.Selection) error {
 	e.stop = stop
 	e.loops.Go(func() { e.watch(ctx, scanner) })
 	e.loops.Go(func() { e.resume(ctx) })
+	e.loops.Go(func() { e.keepLease(ctx) })
 	return nil
 }
 
@@ -139,6 +145,7 @@ func (e *Engine) Changed() <-chan struct{} { return e.changed }
 func (e *Engine) Close() {
 	e.stop()
 	e.loops.Wait()
+	e.records.hurry()
 	e.mu.Lock()
 	for _, p := range e.processes {
 		e.removeProcess(p)
@@ -175,8 +182,10 @@ func (e *Engine) watch(ctx context.Context, scanner *discover.Scanner) {
 		}
 		running := e.records.running()
 		for _, r := range running {
+			e.lease.observing.enter()
 			r.readSeries()
 			r.observe()
+			e.lease.observing.leave()
 		}
 		if len(running) == 0 {
 			continue
@@ -188,7 +197,7 @@ func (e *Engine) watch(ctx context.Context, scanner *discover.Scanner) {
 				slog.Warn("could not expire open calls", "error", err)
 			}
 			// What the kernel abandons ends by a record, unless the ring was full.
-			e.records.abandon(running, swept.Add(-2*maxCall))
+			e.records.abandon(swept.Add(-2 * maxCall))
 		}
 	}
 }

@@ -55,8 +55,10 @@ func (e *Engine) scan(scanner *discover.Scanner) (busy bool) {
 		c.processes++
 		p := &process{Process: found, text: traced.Of(found, &c.Claims), instances: map[string]*instance{}}
 		e.processes[p.PID] = p
-		e.opening++
-		p.users.Go(func() { e.identify(p) })
+		if !e.kernel.IsWatchdog(p.PID) { // which is part of the agent
+			e.opening++
+			p.users.Go(func() { e.identify(p) })
+		}
 	}
 	return len(e.probes)+len(begun)+len(ended) > 0
 }
@@ -98,7 +100,9 @@ func (e *Engine) removeProcess(p *process) {
 	e.changed.raise()
 	e.work.Go(func() {
 		p.users.Wait()
-		e.builds.Release(p.file)
+		if p.file != nil {
+			e.builds.Release(p.file)
+		}
 		p.Close()
 		e.mu.Lock()
 		defer e.mu.Unlock()

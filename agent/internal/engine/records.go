@@ -1,7 +1,7 @@
 package engine
 
 import (
-	"context"
+	"encoding/binary"
 	"errors"
 	"log/slog"
 	"maps"
@@ -10,81 +10,92 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/borescope/borescope/agent/internal/builds"
+	"github.com/borescope/borescope/agent/internal/backlog"
 	"github.com/borescope/borescope/bpf"
+	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
 
-// Bounds on the records that await decoding. Past them the kernel's ring
-// fills, and it counts what it drops.
-const (
-	maxQueued      = 16 << 10
-	maxQueuedBytes = 16 << 20
-)
-
 // records carries what the kernel sends to the runs that it belongs to. One
-// goroutine reads and another decodes, so that the governor's wake-ups do not
-// wait behind a burst of snapshots.
+// goroutine reads and another decodes. The reader never waits for the decoder,
+// so neither the governor's wake-ups nor a quiet probe's records wait behind a burst.
 type records struct {
 	kernel  *bpf.Runtime
 	deliver func(*probes.Snapshot) bool
-	queue   chan func()
-	room    *semaphore.Weighted
+	queued  signal
 	done    sync.WaitGroup
-	warn    rate.Sometimes
+
+	reading, delivering stage
+	warn, warnFull      rate.Sometimes
 
 	mu       sync.Mutex
-	runs     map[uint32]*run
-	flushing []func() // to run once the flush in progress has drained the ring
-	waiting  []func() // for the flush after that
+	runs     map[uint32]*source
+	backlog  *backlog.Backlog[*source]
+	spent    time.Duration // on all snapshots
+	flushing []*source     // to end once the flush in progress has drained the ring
+	waiting  []*source     // for the flush after that
 }
 
-func startRecords(kernel *bpf.Runtime, deliver func(*probes.Snapshot) bool) *records {
+// A source is a run, as the backlog knows it.
+type source struct {
+	backlog.Source[*source]
+	run     *run
+	decoded chan struct{} // closed after its last record
+}
+
+func startRecords(kernel *bpf.Runtime, budget float64, deliver func(*probes.Snapshot) bool) *records {
 	rs := &records{
-		kernel: kernel, deliver: deliver, runs: map[uint32]*run{}, warn: rate.Sometimes{Interval: time.Minute},
-		queue: make(chan func(), maxQueued), room: semaphore.NewWeighted(maxQueuedBytes),
+		kernel: kernel, deliver: deliver, queued: newSignal(),
+		runs: map[uint32]*source{}, backlog: backlog.New[*source](budget, time.Now()),
+		warn: rate.Sometimes{Interval: time.Minute}, warnFull: rate.Sometimes{Interval: time.Minute},
 	}
-	rs.done.Go(rs.read)
+	closed := make(chan struct{})
 	rs.done.Go(func() {
-		for job := range rs.queue {
-			job()
-		}
+		defer close(closed)
+		rs.read()
 	})
+	rs.done.Go(func() { rs.decodeAll(closed) })
 	return rs
 }
 
-// wait returns once the runtime is closed and everything is decoded.
+// hurry decodes what is left without regard to the budget.
+func (rs *records) hurry() {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	rs.backlog.Hurry()
+}
+
+// wait returns once the runtime is closed, which is after every run is removed.
 func (rs *records) wait() { rs.done.Wait() }
 
 func (rs *records) add(r *run) {
+	s := &source{run: r, decoded: make(chan struct{})}
+	s.Owner, s.Probe = s, r.probe.ID
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	rs.runs[r.kernel.ID()] = r
+	rs.runs[r.kernel.ID()] = s
 }
 
 func (rs *records) running() []*run {
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
-	return slices.Collect(maps.Values(rs.runs))
+	runs := make([]*run, 0, len(rs.runs))
+	for s := range maps.Values(rs.runs) {
+		runs = append(runs, s.run)
+	}
+	return runs
 }
 
 // remove waits until the last record of a closed run has been decoded.
 func (rs *records) remove(r *run) {
-	done := make(chan struct{})
 	rs.mu.Lock()
-	rs.waiting = append(rs.waiting, func() {
-		rs.flushCalls(r, time.Now().Add(100*365*24*time.Hour))
-		rs.mu.Lock()
-		delete(rs.runs, r.kernel.ID())
-		rs.mu.Unlock()
-		close(done)
-	})
+	s := rs.runs[r.kernel.ID()]
+	rs.waiting = append(rs.waiting, s)
 	rs.startFlush()
 	rs.mu.Unlock()
-	<-done
+	<-s.decoded
 }
 
 // startFlush is called with the lock held. A flush that has begun may have
@@ -96,104 +107,92 @@ func (rs *records) startFlush() {
 	}
 }
 
-// abandon reports the calls that began before a time as unfinished.
-func (rs *records) abandon(runs []*run, before time.Time) {
-	job := func() {
-		for _, r := range runs {
-			if rs.find(r.kernel.ID()) == r {
-				rs.flushCalls(r, before)
-			}
-		}
+func (rs *records) flushed() {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	for _, s := range rs.flushing {
+		delete(rs.runs, s.run.kernel.ID())
+		rs.endCalls(s, time.Now().Add(time.Hour))
+		rs.backlog.Mark(&s.Source)
 	}
-	select {
-	case rs.queue <- job:
-	default: // next time
+	rs.flushing = nil
+	rs.startFlush()
+	rs.queued.raise()
+}
+
+// abandon reports the calls that began before a time as unfinished.
+func (rs *records) abandon(before time.Time) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	for _, s := range rs.runs {
+		rs.endCalls(s, before)
+	}
+	rs.queued.raise()
+}
+
+// endCalls does what the kernel does for a call that it abandons. The lock is held.
+func (rs *records) endCalls(s *source, before time.Time) {
+	calls := s.OpenBefore(before)
+	slices.Sort(calls)
+	for _, call := range calls {
+		rs.backlog.End(&s.Source, call, encodeBare(vm.Header{Kind: vm.KindUnfinished, Call: call}), bare)
 	}
 }
 
-func (rs *records) find(id uint32) *run {
-	rs.mu.Lock()
-	defer rs.mu.Unlock()
-	return rs.runs[id]
+// bare cuts a record down to its header, as the kernel does when the ring is full.
+func bare(record []byte) []byte {
+	var h vm.Header
+	_, _ = binary.Decode(record, binary.LittleEndian, &h) // every record has one
+	return encodeBare(h)
+}
+
+func encodeBare(h vm.Header) []byte {
+	h.Flags |= vm.FlagBare
+	record, _ := binary.Append(nil, binary.LittleEndian, h) // its size is fixed
+	return record
 }
 
 func (rs *records) read() {
-	defer close(rs.queue)
 	for {
 		rec, err := rs.kernel.Read()
+		rs.reading.enter()
 		switch {
 		case errors.Is(err, os.ErrClosed):
 			return
 		case errors.Is(err, bpf.ErrFlushed):
-			rs.mu.Lock()
-			jobs := rs.flushing
-			rs.flushing = nil
-			rs.startFlush()
-			rs.mu.Unlock()
-			for _, job := range jobs {
-				rs.queue <- job
-			}
+			rs.flushed()
 		case err != nil:
 			rs.warn.Do(func() { slog.Error("could not read the ring buffer", "error", err) })
 		default:
-			if r := rs.find(rec.Instance); r != nil {
-				rs.take(r, rec)
-			}
+			rs.take(rec)
 		}
+		rs.reading.leave()
 	}
 }
 
-func (rs *records) take(r *run, rec bpf.Record) {
-	if rec.Spent {
-		r.observe()
-		return
+func (rs *records) take(rec bpf.Record) {
+	rs.mu.Lock()
+	s, taken := rs.runs[rec.Instance], true
+	switch {
+	case s == nil || rec.Spent:
+	case rec.Kind == vm.KindWhole:
+		taken = rs.backlog.Add(&s.Source, rec.Data)
+	case rec.Kind == vm.KindEntry:
+		taken = rs.backlog.Open(&s.Source, rec.Call, rec.Data, time.Now())
+	default:
+		rs.backlog.End(&s.Source, rec.Call, rec.Data, bare)
 	}
-	size := int64(max(len(rec.Data), maxQueuedBytes/maxQueued))
-	if !rs.room.TryAcquire(size) {
-		r.observe() // its wake-up is stuck behind this record, or lost
-		_ = rs.room.Acquire(context.Background(), size)
-	}
-	rs.queue <- func() {
-		rs.decode(r, rec.Data)
-		rs.room.Release(size)
-	}
-}
-
-func (rs *records) decode(r *run, data []byte) {
-	var s *probes.Snapshot
-	err := builds.Guard(func() (err error) {
-		s, err = r.decoder.Decode(data)
-		return err
-	})
-	if err != nil {
-		rs.warn.Do(func() { slog.Warn("could not decode a hit", "probe", r.probe.ID, "error", err) })
-		r.count(false)
-	} else if s != nil {
-		rs.send(r, s)
-	}
-}
-
-func (rs *records) flushCalls(r *run, before time.Time) {
-	_ = builds.Guard(func() error { // what is lost is counted when the run settles
-		for _, s := range r.decoder.Flush(before) {
-			rs.send(r, s)
-		}
-		return nil
-	})
-}
-
-func (rs *records) send(r *run, s *probes.Snapshot) {
-	s.Probe, s.Revision = r.probe.ID, r.probe.Revision
-	s.Service, s.PID, s.Build = r.process.Service, r.process.PID, r.build.Hash
-	r.count(rs.deliver(s))
-}
-
-func (r *run) count(delivered bool) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	if delivered {
-		r.meter.delivered++
-	} else {
-		r.meter.lost++
+	rs.mu.Unlock()
+	switch {
+	case s == nil:
+	case rec.Spent:
+		s.run.observe()
+	case !taken:
+		s.run.count(false)
+		rs.warnFull.Do(func() {
+			slog.Warn("a probe has had its share of the agent, so hits are dropped; lower its rate or its limits", "probe", s.Probe)
+		})
+	case rec.Kind != vm.KindEntry:
+		rs.queued.raise()
 	}
 }

@@ -47,7 +47,8 @@ func (in *instance) install(plan *builds.Plan, skipped map[int]bool) (*run, erro
 	e, limits := in.engine, in.probe.Limits
 	skip := func(s vm.Site) bool { return skipped[s.Function] }
 	kernel, err := e.kernel.Install(in.process.PID, in.process.Exe, &plan.Program, bpf.InstallOptions{
-		Rate: limits.Rate, Burst: limits.Burst, Skip: skip, EmulatedCost: e.traps.Emulated, SteppedCost: e.traps.Stepped,
+		Probe: in.probe.ID, Rate: limits.Rate, Burst: limits.Burst, Skip: skip,
+		EmulatedCost: e.traps.Emulated, SteppedCost: e.traps.Stepped,
 	})
 	if err != nil {
 		return nil, err
@@ -80,6 +81,7 @@ func (r *run) observe() {
 	if r.member == nil {
 		return
 	}
+	r.noteLapse()
 	now := time.Now()
 	r.meter.read(r.kernel.Counters(), now)
 	mode, wakeAt := r.engine.governor.Observe(r.member, r.meter.counters.Spent, r.meter.counters.Open > 0, now)
@@ -98,6 +100,11 @@ func (r *run) observe() {
 func (r *run) follow(ctx context.Context) error {
 	attached := governor.Disarmed
 	for ctx.Err() == nil && !r.plan.Stale() {
+		if !r.kernel.Lapsed().IsZero() {
+			r.disarm(r.kernel.Disarm) // which abandons the calls whose ends may have been missed
+			r.detaching.Wait()
+			attached = governor.Disarmed
+		}
 		r.mu.Lock()
 		mode := r.mode
 		r.mu.Unlock()
@@ -109,7 +116,10 @@ func (r *run) follow(ctx context.Context) error {
 			case <-r.recheck:
 			}
 		case governor.Armed:
-			if err := r.arm(ctx); err != nil {
+			if err := r.arm(ctx); errors.Is(err, bpf.ErrLapsed) {
+				r.setArmed(false)
+				mode = governor.Disarmed
+			} else if err != nil {
 				return err
 			}
 		case governor.Draining:
@@ -128,6 +138,9 @@ func (r *run) arm(ctx context.Context) error {
 	case r.engine.attaching <- struct{}{}:
 		defer func() { <-r.engine.attaching }()
 	case <-ctx.Done():
+		return nil
+	}
+	if !r.engine.awaitLease(ctx) {
 		return nil
 	}
 	if err := checkDebugger(r.process); err != nil {
@@ -185,6 +198,7 @@ func (r *run) awaitClosing() {
 func (r *run) setArmed(armed bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.noteLapse()
 	r.meter.setArmed(armed, time.Now())
 }
 
