@@ -25,6 +25,7 @@ type Status struct {
 
 	RevisionCounts Counts `json:"revision_counts"` // Counts, for the present revision alone
 	Calls          Calls  `json:"calls"`
+	Removed        uint64 `json:"removed"` // of the stored snapshots, by retention
 
 	Coverage        float64 `json:"coverage"`                   // armed time over active time, across instances
 	HitRate         float64 `json:"hit_rate"`                   // hits a second, had it always been armed

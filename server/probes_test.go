@@ -57,8 +57,8 @@ func TestAProbeIsEditedPausedExtendedAndDeleted(t *testing.T) {
 	for _, path := range []string{"/probes/" + p.ID, "/probes/" + p.ID + "/snapshots", "/snapshots/" + kept[0].ID} {
 		want[obj](r, 404, "GET "+path, nil)
 	}
-	if page, err := r.config.Store.Snapshots(t.Context(), p.ID, "", 10); err != nil || len(page.Items) != 0 {
-		t.Errorf("the store still has %d snapshots: %v", len(page.Items), err)
+	if page, err := r.config.Store.Snapshots(t.Context(), p.ID, "", 10); err != nil || page.Memory() != 0 {
+		t.Errorf("the store still has %d bytes of snapshots: %v", page.Memory(), err)
 	}
 }
 

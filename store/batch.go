@@ -41,11 +41,12 @@ type Quota struct {
 	Burst     int
 }
 
-// Count says what became of a probe's snapshots. Trimming does not lower it.
+// Count says what became of a probe's snapshots. No figure ever falls.
 type Count struct {
 	Stored      uint64 `json:"stored"`
 	Dropped     uint64 `json:"dropped,omitempty"`
 	RateLimited uint64 `json:"rate_limited,omitempty"`
+	Removed     uint64 `json:"removed"` // of those stored, by Trim
 
 	Latest RevisionCount `json:"latest,omitzero"`
 }
@@ -61,8 +62,14 @@ type RevisionCount struct {
 // ledger is a Count as it is stored.
 type ledger struct {
 	Count
-	Bytes int64 `json:"bytes,omitempty"` // held now; bbolt only
+	Bytes int64 `json:"bytes,omitempty"` // held now
 	Due   int64 `json:"due,omitempty"`   // when the rate next has room, in Unix nanoseconds
+
+	// JetStream only: see nats_trim.go.
+	Measured uint64    `json:"measured,omitempty"` // the newest snapshots, which carry their offsets
+	Written  int64     `json:"written,omitempty"`  // the bytes of those, held or not
+	Typical  int64     `json:"typical,omitempty"`  // the size of each of the others, from a sample
+	Oldest   time.Time `json:"oldest,omitzero"`    // when the first that is held arrived, if that is known yet
 }
 
 // admit counts a snapshot, and reports whether to store it.

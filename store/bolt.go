@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strconv"
 	"strings"
@@ -42,6 +41,9 @@ type boltStore struct {
 	writer *writer[func(*boltTx) error]
 	full   atomic.Int64 // when the disk last was, in Unix nanoseconds
 
+	size    atomic.Int64 // of the pages in use or free, as of the last commit
+	copying atomic.Pointer[copying]
+
 	mu        sync.Mutex
 	watcher   func(Record)
 	followers map[*follower]struct{}
@@ -76,6 +78,9 @@ func Open(path string) (Store, error) {
 		return nil, fmt.Errorf("open the store %s: %w", path, err)
 	}
 	s := &boltStore{db: db, watcher: func(Record) {}, followers: map[*follower]struct{}{}}
+	if err := s.commit([]func(*boltTx) error{(*boltTx).countRemoved}); err != nil {
+		return nil, errors.Join(fmt.Errorf("open the store %s: %w", path, err), db.Close())
+	}
 	s.writer = newWriter(s.commit)
 	return s, nil
 }
@@ -158,6 +163,7 @@ func (s *boltStore) commit(group []func(*boltTx) error) error {
 	var tx boltTx
 	err := s.db.Update(func(raw *bbolt.Tx) error {
 		tx.Tx = raw
+		s.size.Store(raw.Size())
 		s.db.AllocSize = int(min(max(raw.Size()/2, minGrowth), maxGrowth))
 		for _, write := range group {
 			if err := write(&tx); err != nil {
@@ -244,13 +250,6 @@ func (tx *boltTx) put(r Record) (err error) {
 }
 
 func sequenceKey(n uint64) []byte { return binary.BigEndian.AppendUint64(nil, n) }
-
-func (s *boltStore) Backup(_ context.Context, to io.Writer) error {
-	return s.db.View(func(tx *bbolt.Tx) error {
-		_, err := tx.WriteTo(to)
-		return err
-	})
-}
 
 func (s *boltStore) Close() error {
 	s.writer.close()

@@ -34,11 +34,8 @@ func (s *boltStore) Events(_ context.Context, cursor string, limit int) (page Pa
 		}
 		before = sequenceKey(n)
 	}
-	err = s.db.View(func(tx *bbolt.Tx) error {
-		page = pageBack(tx.Bucket(auditBucket), before, limit, func(key []byte) string {
-			return strconv.FormatUint(binary.BigEndian.Uint64(key), 10)
-		})
-		return nil
+	audit := func(tx *bbolt.Tx) *bbolt.Bucket { return tx.Bucket(auditBucket) }
+	return s.pageBack(audit, before, limit, func(key []byte) string {
+		return strconv.FormatUint(binary.BigEndian.Uint64(key), 10)
 	})
-	return page, err
 }

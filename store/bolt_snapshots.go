@@ -29,7 +29,7 @@ func (f *follower) offer(snapshots []stored) {
 	}
 }
 
-func (s *boltStore) Follow(ctx context.Context, probe string, fn func(string, []byte)) error {
+func (s *boltStore) Follow(ctx context.Context, probe string, fn func(string, []byte), _ func(error)) error {
 	f := &follower{probe, fn}
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -75,6 +75,9 @@ func (s *boltStore) Append(ctx context.Context, batches []Batch) error {
 	// out of the commits that are small enough to fit, or that would make room.
 	if time.Since(time.Unix(0, s.full.Load())) < time.Second {
 		return ErrFull
+	}
+	if err := s.awaitCopy(ctx); err != nil {
+		return err
 	}
 	return s.writer.do(ctx, func(tx *boltTx) error {
 		shelves := map[string]*shelf{}
@@ -146,39 +149,48 @@ func (s *boltStore) Snapshots(_ context.Context, probe, cursor string, limit int
 		}
 		before = p.appendKey(nil)
 	}
+	shelf := func(tx *bbolt.Tx) *bbolt.Bucket { return shelfOf(tx, probe) }
+	return s.pageBack(shelf, before, limit, func(key []byte) string { return positionOfKey(key).String() })
+}
+
+// shelfOf is nil for a probe that has stored nothing.
+func shelfOf(tx *bbolt.Tx, probe string) *bbolt.Bucket {
+	return tx.Bucket(snapshotsBucket).Bucket([]byte(probe))
+}
+
+// pageBack lists a bucket backwards from the key before the given one, or from the end.
+func (s *boltStore) pageBack(
+	find func(*bbolt.Tx) *bbolt.Bucket, before []byte, limit int, cursor func(key []byte) string,
+) (page Page, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
-		if bucket := tx.Bucket(snapshotsBucket).Bucket([]byte(probe)); bucket != nil {
-			page = pageBack(bucket, before, limit, func(key []byte) string { return positionOfKey(key).String() })
+		bucket := find(tx)
+		if bucket == nil {
+			return nil
+		}
+		c := bucket.Cursor()
+		k, v := c.Last()
+		if before != nil && bytes.Compare(k, before) >= 0 {
+			c.Seek(before)
+			k, v = c.Prev()
+		}
+		for last := k; k != nil; k, v = c.Prev() {
+			if page.full(limit) {
+				page.Next = cursor(last)
+				break
+			}
+			key := bytes.Clone(k)
+			page.add(v, item{read: func(context.Context) ([]byte, error) { return s.get(find, key) }})
+			last = key
 		}
 		return nil
 	})
 	return page, err
 }
 
-// pageBack reads backwards from the key before the given one, or from the end.
-func pageBack(bucket *bbolt.Bucket, before []byte, limit int, cursor func(key []byte) string) (page Page) {
-	c := bucket.Cursor()
-	k, v := c.Last()
-	if before != nil && bytes.Compare(k, before) >= 0 {
-		c.Seek(before)
-		k, v = c.Prev()
-	}
-	var last []byte
-	for size := 0; k != nil; k, v = c.Prev() {
-		if len(page.Items) == limit || size >= maxPageBytes {
-			page.Next = cursor(last)
-			break
-		}
-		page.Items, last, size = append(page.Items, bytes.Clone(v)), k, size+len(v)
-	}
-	return page
-}
-
-func (s *boltStore) Snapshot(_ context.Context, id string) (document []byte, err error) {
-	probe, p, ok := parseID(id)
+func (s *boltStore) get(find func(*bbolt.Tx) *bbolt.Bucket, key []byte) (document []byte, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
-		if bucket := tx.Bucket(snapshotsBucket).Bucket([]byte(probe)); ok && bucket != nil {
-			document = bytes.Clone(bucket.Get(p.appendKey(nil)))
+		if bucket := find(tx); bucket != nil {
+			document = bytes.Clone(bucket.Get(key))
 		}
 		if document == nil {
 			return ErrNotFound
@@ -186,6 +198,14 @@ func (s *boltStore) Snapshot(_ context.Context, id string) (document []byte, err
 		return nil
 	})
 	return document, err
+}
+
+func (s *boltStore) Snapshot(_ context.Context, id string) ([]byte, error) {
+	probe, p, ok := parseID(id)
+	if !ok {
+		return nil, ErrNotFound
+	}
+	return s.get(func(tx *bbolt.Tx) *bbolt.Bucket { return shelfOf(tx, probe) }, p.appendKey(nil))
 }
 
 func (s *boltStore) Drop(ctx context.Context, probe string) error {

@@ -2,10 +2,8 @@ package store
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"encoding/json"
-	"slices"
 	"time"
 
 	"go.etcd.io/bbolt"
@@ -18,7 +16,6 @@ const trimStep = 5000
 type victim struct {
 	position
 	probe string
-	size  int64
 }
 
 func (s *boltStore) Trim(ctx context.Context, before time.Time, size int64) error {
@@ -40,43 +37,57 @@ func (s *boltStore) Trim(ctx context.Context, before time.Time, size int64) erro
 	}
 }
 
-// chooseVictims merges the probes' snapshots, oldest first, for as long as
-// they are too old or too many.
+// chooseVictims lists snapshots that are too old, or if there are none, those beyond their probe's share.
 func chooseVictims(tx *bbolt.Tx, before uint64, size int64) ([]victim, error) {
-	type head struct {
-		victim
-		cursor *bbolt.Cursor
-	}
-	var heads []head // the oldest last
+	var probes []string
+	var held []int64
+	var victims []victim
 	excess := -size
-	all := tx.Bucket(snapshotsBucket)
-	err := all.ForEachBucket(func(probe []byte) error {
-		c := all.Bucket(probe).Cursor()
-		k, v := c.First()
-		if k == nil {
-			return nil
+	err := tx.Bucket(snapshotsBucket).ForEachBucket(func(name []byte) error {
+		probe := string(name)
+		l, err := readLedger(tx, probe)
+		if l.Bytes > 0 {
+			probes, held, excess = append(probes, probe), append(held, l.Bytes), excess+l.Bytes
+			victims = appendOldest(victims, tx, probe, func(p position, _ int64) bool { return p.time < before })
 		}
-		l, err := readLedger(tx, string(probe))
-		excess += l.Bytes
-		heads = append(heads, head{victim{positionOfKey(k), string(probe), int64(len(v))}, c})
 		return err
 	})
-	newerFirst := func(a, b head) int { return cmp.Compare(b.time, a.time) }
-	slices.SortFunc(heads, newerFirst)
-	var victims []victim
-	for len(heads) > 0 && len(victims) < trimStep {
-		h := heads[len(heads)-1]
-		if h.time >= before && excess <= 0 {
-			break
+	if err != nil || len(victims) > 0 || excess <= 0 {
+		return victims, err
+	}
+	share := fairShare(held, excess)
+	for i, probe := range probes {
+		victims = appendOldest(victims, tx, probe, func(_ position, taken int64) bool { return held[i]-taken > share })
+	}
+	return victims, nil
+}
+
+// appendOldest adds a probe's snapshots for as long as goes says, which is told the bytes taken so far.
+func appendOldest(victims []victim, tx *bbolt.Tx, probe string, goes func(p position, taken int64) bool) []victim {
+	c, taken := shelfOf(tx, probe).Cursor(), int64(0)
+	for k, v := c.First(); k != nil && len(victims) < trimStep && goes(positionOfKey(k), taken); k, v = c.Next() {
+		victims, taken = append(victims, victim{positionOfKey(k), probe}), taken+int64(len(v))
+	}
+	return victims
+}
+
+// countRemoved completes the ledgers of a release that did not count what it removed.
+func (tx *boltTx) countRemoved() error {
+	var probes []string
+	err := tx.Bucket(snapshotsBucket).ForEachBucket(func(probe []byte) error {
+		if !bytes.Contains(tx.Bucket(recordsBucket).Get(recordKey(Counts, string(probe))), []byte(`"removed":`)) {
+			probes = append(probes, string(probe))
 		}
-		heads, victims, excess = heads[:len(heads)-1], append(victims, h.victim), excess-h.size
-		if k, v := h.cursor.Next(); k != nil {
-			h.position, h.size = positionOfKey(k), int64(len(v))
-			i, _ := slices.BinarySearchFunc(heads, h, newerFirst)
-			heads = slices.Insert(heads, i, h)
+		return nil
+	})
+	for i := 0; err == nil && i < len(probes); i++ {
+		var sh *shelf
+		if sh, err = tx.shelf(probes[i]); err == nil {
+			sh.Removed = sh.Stored - uint64(sh.bucket.Stats().KeyN)
+			err = tx.save(sh)
 		}
 	}
-	return victims, err
+	return err
 }
 
 func (tx *boltTx) remove(victims []victim) error {
@@ -85,7 +96,7 @@ func (tx *boltTx) remove(victims []victim) error {
 		byProbe[v.probe] = append(byProbe[v.probe], v)
 	}
 	for probe, victims := range byProbe {
-		if tx.Bucket(snapshotsBucket).Bucket([]byte(probe)) == nil {
+		if shelfOf(tx.Tx, probe) == nil {
 			continue // dropped meanwhile
 		}
 		sh, err := tx.shelf(probe)
@@ -94,7 +105,9 @@ func (tx *boltTx) remove(victims []victim) error {
 		}
 		for _, v := range victims {
 			key := v.appendKey(nil)
-			sh.Bytes -= int64(len(sh.bucket.Get(key)))
+			if document := sh.bucket.Get(key); document != nil {
+				sh.Bytes, sh.Removed = sh.Bytes-int64(len(document)), sh.Removed+1
+			}
 			if err := sh.bucket.Delete(key); err != nil {
 				return err
 			}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
@@ -74,7 +75,7 @@ func (c *copier) messages(tx *bbolt.Tx) error {
 	err := tx.Bucket(recordsBucket).ForEach(func(k, v []byte) error {
 		r := parseRecord(k, v)
 		if r.Table == Counts {
-			return c.send(countPrefix+r.Key, r.Value)
+			return nil // it follows its snapshots
 		}
 		return c.send(statePrefix+string(k), r.Value)
 	})
@@ -85,29 +86,40 @@ func (c *copier) messages(tx *bbolt.Tx) error {
 		err = tx.Bucket(auditBucket).ForEach(func(_, v []byte) error { return c.send(auditSubject, v) })
 	}
 	if all := tx.Bucket(snapshotsBucket); err == nil {
-		err = all.ForEachBucket(func(probe []byte) error { return c.snapshots(string(probe), all.Bucket(probe)) })
+		err = all.ForEachBucket(func(probe []byte) error { return c.snapshots(tx, string(probe)) })
 	}
 	return cmp.Or(err, c.flush())
 }
 
-// snapshots sends a probe's in the order of their numbers, which paging leans on.
-func (c *copier) snapshots(probe string, bucket *bbolt.Bucket) error {
+// snapshots sends a probe's in the order of their numbers, which paging leans on, and then its ledger.
+func (c *copier) snapshots(tx *bbolt.Tx, probe string) error {
+	l, err := readLedger(tx, probe)
+	if err != nil {
+		return err
+	}
 	var positions []position
+	bucket := shelfOf(tx, probe)
 	cursor := bucket.Cursor()
 	for k, _ := cursor.First(); k != nil; k, _ = cursor.Next() {
 		positions = append(positions, positionOfKey(k))
 	}
 	slices.SortFunc(positions, func(a, b position) int { return cmp.Compare(a.number, b.number) })
-	for _, p := range positions {
+	l.Removed, l.Bytes = l.Stored-uint64(len(positions)), 0
+	for i, p := range positions {
 		m, err := c.to.snapshotMessage(probe, p, bucket.Get(p.appendKey(nil)))
 		if err == nil {
+			// bbolt removes by time, which can leave holes among the numbers.
+			if rank := l.Removed + uint64(i) + 1; rank != p.number {
+				m.Header.Set(rankHeader, strconv.FormatUint(rank, 10))
+			}
+			l.measure(m)
 			err = c.publish(m)
 		}
 		if err != nil {
 			return fmt.Errorf("copy the snapshot %s-%s: %w", probe, p, err)
 		}
 	}
-	return nil
+	return c.send(countPrefix+probe, l.encode())
 }
 
 func (c *copier) send(subject string, value []byte) error {

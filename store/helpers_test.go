@@ -97,15 +97,24 @@ type document struct {
 	N                    int
 }
 
+func documents(t testing.TB, page Page) (list [][]byte) {
+	t.Helper()
+	must(t, page.Each(t.Context(), func(document []byte) error { list = append(list, document); return nil }))
+	return list
+}
+
+func (o *opened) failed(err error) { o.t.Errorf("following failed: %v", err) }
+
 func (o *opened) all(probe string, limit int) (list []document) {
 	o.t.Helper()
 	for cursor := ""; ; {
 		page, err := o.Snapshots(o.t.Context(), probe, cursor, limit)
 		must(o.t, err)
-		if len(page.Items) > limit || len(page.Items) == 0 && cursor != "" {
-			o.t.Fatalf("a page has %d items, with a limit of %d", len(page.Items), limit)
+		items := documents(o.t, page)
+		if len(items) > limit || len(items) == 0 && cursor != "" {
+			o.t.Fatalf("a page has %d items, with a limit of %d", len(items), limit)
 		}
-		for _, item := range page.Items {
+		for _, item := range items {
 			var d document
 			must(o.t, json.Unmarshal(item, &d))
 			list = append(list, d)

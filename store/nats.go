@@ -18,7 +18,7 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// NATS says how to reach JetStream, of NATS 2.12 or later.
+// NATS says how to reach JetStream, of NATS 2.12.1 or later.
 type NATS struct {
 	URL         string // or several, with commas; may hold a user and password, or a token
 	Credentials string // a .creds file
@@ -63,8 +63,8 @@ type natsStore struct {
 	doubtful               receipts
 	appender               *writer[[]Batch]
 	syncer                 *writer[struct{}]
-	synced                 time.Time    // the syncer's alone
-	pruned                 atomic.Int64 // when marks last were, in Unix seconds
+	synced                 time.Time // the syncer's alone
+	trimmer                trimmer
 }
 
 // OpenNATS opens the store in JetStream, and makes it if there is none.
@@ -86,7 +86,7 @@ func connectNATS(ctx context.Context, config NATS) (*natsStore, error) {
 	if err := config.check(); err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
-	s := &natsStore{self: rand.Text()}
+	s := &natsStore{self: rand.Text(), trimmer: trimmer{ledgers: map[string]ledger{}}}
 	seldom := &rate.Sometimes{Interval: 10 * time.Second} // credentials that are refused are tried four times a second
 	options := []nats.Option{
 		nats.Name("borescope"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(),

@@ -28,6 +28,7 @@ const (
 	codeNoMessage        = 10037
 	codeWrongSequence    = 10071
 	codeSequenceInFlight = 10164
+	codeBatchHeader      = 10177 // from 2.12.0, for a condition in an atomic batch
 )
 
 func natsError(err error) error {
@@ -39,6 +40,10 @@ func natsError(err error) error {
 			return ErrConflict
 		case codeAccountFull, codeNoResources, codeStorageFull:
 			return fmt.Errorf("%w: NATS: %w", ErrFull, err)
+		case codeBatchHeader:
+			return fmt.Errorf("%w: %w: %w", ErrUnavailable, errOldNATS, err)
+		case jetstream.JSErrCodeMaximumConsumersLimit:
+			return fmt.Errorf("%w: NATS is at its max_consumers; close some live streams, or raise it: %w", ErrUnavailable, err)
 		}
 	}
 	switch {

@@ -150,6 +150,7 @@ func (s *natsStore) messages(spans []span, marks map[string]*versioned[mark], le
 			p := position{number: l.Stored, time: uint64(in.Time.UnixNano())}
 			document := appendDocument(nil, &in, p, host)
 			if m, err := s.snapshotMessage(in.Quota.Probe, p, document); err == nil {
+				l.measure(m)
 				out, r.documents = append(out, m), append(r.documents, document)
 			} else { // too large for NATS
 				l.Stored, l.Dropped = l.Stored-1, l.Dropped+1

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/nats-io/nats.go/jetstream"
@@ -15,6 +16,7 @@ type feed struct {
 	store          *natsStore
 	stream, filter string
 	stalled        chan struct{}
+	refusal        atomic.Pointer[error] // why NATS will not make its consumer
 
 	mu    sync.Mutex
 	seen  uint64
@@ -51,25 +53,60 @@ func (f *feed) advance(seq uint64) {
 	f.seen, f.moved = seq, make(chan struct{})
 }
 
-// run hands fn the messages after seen, until ctx ends.
-func (f *feed) run(ctx context.Context, fn func(subject string, data []byte, seq uint64)) {
-	for ok := true; ok; ok = pause(ctx, 100*time.Millisecond) {
-		_ = f.consume(ctx, fn) // Sync reports a feed that cannot keep up
+type deliver func(subject string, data []byte, seq uint64)
+
+// run hands fn the messages after seen, until ctx ends. Sync reports what keeps it from that.
+func (f *feed) run(ctx context.Context, fn deliver) {
+	for ok := true; ok; ok = pause(ctx, 250*time.Millisecond) {
+		if err := f.follow(ctx, nil, fn); err != nil {
+			f.refusal.Store(&err)
+		}
 	}
 }
 
-func (f *feed) consume(ctx context.Context, fn func(subject string, data []byte, seq uint64)) error {
+// follow hands fn the messages after seen, from consumer if there is one yet. It
+// outlasts outages, and returns when ctx ends or NATS refuses it a consumer.
+func (f *feed) follow(ctx context.Context, consumer jetstream.Consumer, fn deliver) error {
+	for ok := true; ok; ok = pause(ctx, 100*time.Millisecond) {
+		var err error
+		if consumer == nil {
+			consumer, err = f.create(ctx)
+		}
+		if _, refused := errors.AsType[*jetstream.APIError](err); refused && !passing(err) {
+			return natsError(err)
+		}
+		if err == nil {
+			f.refusal.Store(nil)
+			_ = f.consume(ctx, consumer, fn) // the next consumer starts where this one broke off
+			go f.remove(consumer)
+		}
+		consumer = nil
+	}
+	return nil
+}
+
+func (f *feed) create(ctx context.Context) (jetstream.Consumer, error) {
 	seen, _ := f.position()
-	creating, cancel := context.WithTimeout(ctx, 2*attemptTime)
+	ctx, cancel := context.WithTimeout(ctx, 2*attemptTime)
 	defer cancel()
-	consumer, err := f.store.js.CreateConsumer(creating, f.stream, jetstream.ConsumerConfig{
+	return f.store.js.CreateConsumer(ctx, f.stream, jetstream.ConsumerConfig{
 		FilterSubject: f.filter, DeliverPolicy: jetstream.DeliverByStartSequencePolicy, OptStartSeq: seen + 1,
 		AckPolicy: jetstream.AckNonePolicy, MemoryStorage: true, Replicas: 1, InactiveThreshold: 15 * time.Second,
 	})
-	if err != nil {
-		return err
-	}
-	messages, err := consumer.Messages(jetstream.PullExpiry(5*time.Second), jetstream.PullHeartbeat(time.Second))
+}
+
+// remove frees a consumer's place under the stream's limit, sooner than it would expire.
+func (f *feed) remove(consumer jetstream.Consumer) {
+	ctx, cancel := context.WithTimeout(f.store.ctx, attemptTime)
+	defer cancel()
+	_ = f.store.js.DeleteConsumer(ctx, f.stream, consumer.CachedInfo().Name)
+}
+
+func (f *feed) consume(ctx context.Context, consumer jetstream.Consumer, fn deliver) error {
+	seen, _ := f.position()
+	// By default the client reads 500 messages ahead, whatever their size. The largest must still fit.
+	ahead := jetstream.PullMaxBytes(2*f.store.conn.MaxPayload() + 8*headerRoom)
+	messages, err := consumer.Messages(ahead, jetstream.PullExpiry(5*time.Second), jetstream.PullHeartbeat(time.Second))
 	if err != nil {
 		return err
 	}
@@ -134,6 +171,9 @@ func (f *feed) reach(ctx context.Context, seq uint64) error {
 		case <-ctx.Done():
 			return natsError(ctx.Err())
 		case <-time.After(patience):
+			if refusal := f.refusal.Load(); refusal != nil {
+				return *refusal
+			}
 			if still += patience; still >= operationTime {
 				return natsError(errBehind)
 			}

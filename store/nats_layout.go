@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"strconv"
 	"time"
 
 	"github.com/nats-io/nats.go"
 	"github.com/nats-io/nats.go/jetstream"
+	"golang.org/x/mod/semver"
 )
 
 // What JetStream holds.
@@ -51,9 +53,15 @@ const (
 	setUpTime = 30 * time.Second // a cluster that has just started has no leader yet
 )
 
-var errOldNATS = errors.New("this NATS has no atomic batches; borescope needs 2.12 or later")
+// oldestNATS is the first release whose atomic batches can be conditional.
+const oldestNATS = "2.12.1"
+
+var errOldNATS = errors.New("borescope needs NATS " + oldestNATS + " or later, on every server of a cluster")
 
 func (s *natsStore) setUp(ctx context.Context, replicas int) error {
+	if version := s.conn.ConnectedServerVersion(); version != "" && semver.Compare("v"+version, "v"+oldestNATS) < 0 {
+		return fmt.Errorf("this is NATS %s: %w", version, errOldNATS)
+	}
 	ctx, cancel := context.WithTimeout(ctx, setUpTime)
 	defer cancel()
 	for {

@@ -20,7 +20,9 @@ func (s *natsStore) Watch(ctx context.Context, fn func(Record)) error {
 		s.workers.Go(func() {
 			f.run(s.ctx, func(subject string, data []byte, seq uint64) {
 				r := Record{Table: Counts, Key: strings.TrimPrefix(subject, prefix), Revision: seq}
-				if f != s.counts {
+				if f == s.counts {
+					s.trimmer.note(r.Key, data)
+				} else {
 					r.Table, r.Key, _ = strings.Cut(r.Key, ".")
 				}
 				if len(data) > 0 { // tombstones and JetStream's marks of expiry have none

@@ -7,44 +7,65 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/nats-io/nats.go"
+	"github.com/nats-io/nats.go/jetstream"
 	"golang.org/x/sync/errgroup"
 )
 
-// walkBack reads the messages numbered from high down to low, of which some may be missing.
-func (s *natsStore) walkBack(ctx context.Context, stream string, high, low uint64, limit int, pick func(n uint64) query) (found []*message, next string, err error) {
-	const stride = 64
-	for size := 0; high >= low && len(found) < limit && size < maxPageBytes; {
-		got := make([]*message, min(uint64(min(stride, limit-len(found))), high-low+1))
+// walkBack hands fn the messages numbered from high down to low, of which some may be missing, until fn
+// returns false. It reads up to stride at once, and returns the number that it would have come to next.
+func (s *natsStore) walkBack(
+	ctx context.Context, stream string, high, low uint64, stride int, pick func(n uint64) query, fn func(*message) bool,
+) (next uint64, err error) {
+	const readAhead = 2 << 20 // bytes, going by the largest message so far
+	for ahead, largest := 4, 1; high >= low; ahead = min(4*ahead, max(1, readAhead/largest)) {
+		ahead = min(ahead, stride)
+		got := make([]*message, min(uint64(ahead), high-low+1))
 		g, ctx := errgroup.WithContext(ctx)
 		for i := range got {
-			g.Go(func() error {
-				m, err := s.get(ctx, stream, pick(high-uint64(i)))
-				if errors.Is(err, ErrNotFound) {
-					return nil
-				} else if err == nil {
-					got[i] = m
-					m.Data, err = unpack(m.Data)
-				}
-				return err
+			g.Go(func() (err error) {
+				got[i], err = s.get(ctx, stream, pick(high-uint64(i)))
+				return ignoreNotFound(err)
 			})
 		}
 		if err := g.Wait(); err != nil {
-			return nil, "", err
+			return 0, err
 		}
-		for _, m := range got {
-			if m != nil {
-				found, size = append(found, m), size+len(m.Data)
+		for i, m := range got {
+			if high--; m == nil {
+				continue
+			}
+			got[i], largest = nil, max(largest, len(m.Data))
+			if m.Data, err = unpack(m.Data); err != nil || !fn(m) {
+				return high, err
 			}
 		}
-		high -= uint64(len(got))
 	}
-	if high >= low {
-		next = strconv.FormatUint(high, 10)
+	return high, nil
+}
+
+const maxStride = 64
+
+// pageBack lists the messages numbered from high down to low.
+func (s *natsStore) pageBack(
+	ctx context.Context, stream string, high, low uint64, limit int, pick func(n uint64) query,
+) (page Page, err error) {
+	next, err := s.walkBack(ctx, stream, high, low, min(limit, maxStride), pick, func(m *message) bool {
+		seq := m.Seq
+		page.add(m.Data, item{time: m.hitTime(), read: func(ctx context.Context) ([]byte, error) {
+			again, err := s.get(ctx, stream, query{Seq: seq})
+			if err != nil {
+				return nil, err
+			}
+			return unpack(again.Data)
+		}})
+		return !page.full(limit)
+	})
+	if next >= low {
+		page.Next = strconv.FormatUint(next, 10)
 	}
-	return found, next, nil
+	return page, err
 }
 
 // startAt lowers high to where a cursor says.
@@ -59,29 +80,23 @@ func startAt(cursor string, high uint64) (uint64, error) {
 	return min(n, high), nil
 }
 
-func pageOf(messages []*message, next string) Page {
-	page := Page{Next: next}
-	for _, m := range messages {
-		page.Items = append(page.Items, m.Data)
-	}
-	return page
-}
-
 func (m *message) number() uint64 {
 	n, _ := strconv.ParseUint(m.Subject[strings.LastIndexByte(m.Subject, '.')+1:], 10, 64)
 	return n
 }
 
-func (m *message) hitTime() uint64 {
-	header, _ := nats.DecodeHeadersMsg(m.Header) // one that cannot be read has no time
-	t, _ := strconv.ParseUint(header.Get(timeHeader), 10, 64)
-	return t
+func (m *message) hitTime() uint64 { return m.headerNumber(timeHeader) }
+
+// headerNumber is 0 for a header that is missing or cannot be read.
+func (m *message) headerNumber(name string) uint64 {
+	header, _ := nats.DecodeHeadersMsg(m.Header)
+	n, _ := strconv.ParseUint(header.Get(name), 10, 64)
+	return n
 }
 
 // Snapshots pages by arrival, and sorts each page by time.
 func (s *natsStore) Snapshots(ctx context.Context, probe, cursor string, limit int) (Page, error) {
-	all := snapshotPrefix + probe + ".*"
-	first, err := s.get(ctx, dataStream, query{Seq: 1, Next: all})
+	first, err := s.get(ctx, dataStream, query{Seq: 1, Next: probeSubjects(probe)})
 	if errors.Is(err, ErrNotFound) {
 		_, err = startAt(cursor, 0)
 		return Page{}, err
@@ -96,15 +111,11 @@ func (s *natsStore) Snapshots(ctx context.Context, probe, cursor string, limit i
 	if err != nil {
 		return Page{}, err
 	}
-	found, next, err := s.walkBack(ctx, dataStream, high, max(1, first.number()), limit, func(n uint64) query {
+	page, err := s.pageBack(ctx, dataStream, high, max(1, first.number()), limit, func(n uint64) query {
 		return query{Last: snapshotSubject(probe, n)}
 	})
-	times := make(map[*message]uint64, len(found))
-	for _, m := range found {
-		times[m] = m.hitTime()
-	}
-	slices.SortStableFunc(found, func(a, b *message) int { return cmp.Compare(times[b], times[a]) })
-	return pageOf(found, next), err
+	slices.SortStableFunc(page.items, func(a, b item) int { return cmp.Compare(b.time, a.time) })
+	return page, err
 }
 
 func (s *natsStore) Snapshot(ctx context.Context, id string) ([]byte, error) {
@@ -122,22 +133,33 @@ func (s *natsStore) Snapshot(ctx context.Context, id string) ([]byte, error) {
 	return unpack(m.Data)
 }
 
-func (s *natsStore) Follow(ctx context.Context, probe string, fn func(string, []byte)) error {
+func (s *natsStore) Follow(ctx context.Context, probe string, fn func(string, []byte), fail func(error)) error {
 	state, err := s.streamState(ctx, dataStream)
 	if err != nil {
 		return err
 	}
-	f := newFeed(s, dataStream, snapshotPrefix+cmp.Or(probe, "*")+".*")
+	f := newFeed(s, dataStream, probeSubjects(cmp.Or(probe, "*")))
 	f.advance(state.LastSeq)
+	var consumer jetstream.Consumer
+	err = s.retry(ctx, func(ctx context.Context) (err error) {
+		consumer, err = f.create(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancel(ctx)
 	stop := context.AfterFunc(s.ctx, cancel)
 	go func() {
 		defer cancel()
 		defer stop()
-		f.run(ctx, func(subject string, data []byte, _ uint64) {
+		err := f.follow(ctx, consumer, func(subject string, data []byte, _ uint64) {
 			probe, _, _ := strings.Cut(strings.TrimPrefix(subject, snapshotPrefix), ".")
 			fn(probe, data)
 		})
+		if err != nil {
+			fail(err)
+		}
 	}()
 	return nil
 }
@@ -148,7 +170,7 @@ func (s *natsStore) Drop(ctx context.Context, probe string) error {
 		if err != nil || len(count.Data) == 0 {
 			return err
 		}
-		if err := s.purge(ctx, dataStream, snapshotPrefix+probe+".*", 0); err != nil {
+		if err := s.purge(ctx, dataStream, probeSubjects(probe), 0); err != nil {
 			return err
 		}
 		seq, err := s.publish(ctx, expect(tombstone(countPrefix+probe), count.Seq))
@@ -158,52 +180,6 @@ func (s *natsStore) Drop(ctx context.Context, probe string) error {
 			return err
 		}
 	}
-}
-
-// Trim purges by subject. The stream's own limits would take ledgers and marks too.
-func (s *natsStore) Trim(ctx context.Context, before time.Time, size int64) error {
-	if err := s.purgeBefore(ctx, snapshotPrefix+">", before); err != nil {
-		return err
-	}
-	if now := time.Now(); now.Sub(time.Unix(s.pruned.Load(), 0)) > 24*time.Hour {
-		s.pruned.Store(now.Unix())
-		if err := s.purgeBefore(ctx, markPrefix+"*", now.Add(-markLife)); err != nil {
-			return err
-		}
-	}
-	for {
-		state, err := s.streamState(ctx, dataStream)
-		if err != nil || state.Bytes <= uint64(size) {
-			return err
-		}
-		first, err := s.get(ctx, dataStream, query{Seq: 1, Next: snapshotPrefix + ">"})
-		if err != nil {
-			return ignoreNotFound(err)
-		}
-		// Sizes vary, so go half of the way at a time.
-		excess := float64(state.Bytes-uint64(size)) / float64(state.Bytes)
-		if err := s.purge(ctx, dataStream, snapshotPrefix+">", first.Seq+1+uint64(excess*float64(state.Msgs)/2)); err != nil {
-			return err
-		}
-	}
-}
-
-func (s *natsStore) purgeBefore(ctx context.Context, subject string, before time.Time) error {
-	state, err := s.streamState(ctx, dataStream)
-	if err != nil || !state.FirstTime.Before(before) {
-		return err
-	}
-	first, err := s.get(ctx, dataStream, query{Seq: 1, Next: subject})
-	if err != nil || !first.Time.Before(before) {
-		return ignoreNotFound(err)
-	}
-	kept, err := s.get(ctx, dataStream, query{Since: before, Next: subject})
-	if errors.Is(err, ErrNotFound) {
-		kept = &message{Seq: state.LastSeq + 1}
-	} else if err != nil {
-		return err
-	}
-	return s.purge(ctx, dataStream, subject, kept.Seq)
 }
 
 func ignoreNotFound(err error) error {
@@ -230,6 +206,5 @@ func (s *natsStore) Events(ctx context.Context, cursor string, limit int) (Page,
 	if err != nil {
 		return Page{}, err
 	}
-	found, next, err := s.walkBack(ctx, auditStream, high, max(1, state.FirstSeq), limit, func(n uint64) query { return query{Seq: n} })
-	return pageOf(found, next), err
+	return s.pageBack(ctx, auditStream, high, max(1, state.FirstSeq), limit, func(n uint64) query { return query{Seq: n} })
 }

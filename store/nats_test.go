@@ -47,7 +47,7 @@ func TestAnOutageIsReportedAndLosesNothing(t *testing.T) {
 	cluster := natstest.Start(t, 1)
 	s, q := openURL(t, cluster.URL()), quota("p", 100)
 	live := make(chan []byte, 10)
-	must(t, s.Follow(t.Context(), "p", func(_ string, text []byte) { live <- text }))
+	must(t, s.Follow(t.Context(), "p", func(_ string, text []byte) { live <- text }, s.failed))
 	one, two := batch("a", 1, q, 0, 2), batch("a", 2, q, 2, 2)
 	s.add(one)
 	cluster.Nodes[0].Kill()
@@ -197,7 +197,7 @@ func TestCopyCarriesEverythingIntoAnEmptyNATS(t *testing.T) {
 	s.add(early)
 	var blob strings.Builder
 	must(t, s.ReadBlob(t.Context(), "blob", &blob))
-	if got := fmt.Sprintf("%s %s %v %v", s.record("t.k").Value, &blob, events(t, s), s.count("p")); got != "1 bytes [2 1] {600 0 0}" {
+	if got := fmt.Sprintf("%s %s %v %v", s.record("t.k").Value, &blob, events(t, s), s.count("p")); got != fmt.Sprint("1 bytes [2 1] ", Count{Stored: 600}) {
 		t.Errorf("the copy has %s", got)
 	}
 	if state, err := s.Store.(*natsStore).streamState(t.Context(), blobStream); err != nil || state.Msgs != 2 {

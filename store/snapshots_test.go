@@ -130,8 +130,8 @@ func TestFollowGivesWhatIsStoredFromThenOn(t *testing.T) {
 		one, all := make(chan string, 10), make(chan string, 10)
 		ctx, cancel := context.WithCancel(t.Context())
 		defer cancel()
-		must(t, s.Follow(ctx, "p", func(probe string, text []byte) { one <- probe + string(text[:6]) }))
-		must(t, s.Follow(ctx, "", func(probe string, text []byte) { all <- probe + string(text[:6]) }))
+		must(t, s.Follow(ctx, "p", func(probe string, text []byte) { one <- probe + string(text[:6]) }, s.failed))
+		must(t, s.Follow(ctx, "", func(probe string, text []byte) { all <- probe + string(text[:6]) }, s.failed))
 		s.add(batch("a", 2, quota("q", 3), 7, 1), batch("a", 3, quota("p", 3), 1, 5), batch("a", 4, quota("q", 3), 8, 1))
 		eventually(t, "all have come", func() bool { return len(one) == 2 && len(all) == 4 })
 		if got := <-one + <-one + " " + <-all + <-all + <-all + <-all; got != `p{"n":1p{"n":2 q{"n":7p{"n":1p{"n":2q{"n":8` {
@@ -153,7 +153,7 @@ func TestDropTakesOneProbesSnapshotsAndCount(t *testing.T) {
 	})
 }
 
-func TestTrimRemovesTheOldestAndLeavesCountsAndMarks(t *testing.T) {
+func TestTrimRemovesTheOldAndLeavesCountsAndMarks(t *testing.T) {
 	onBoth(t, func(t *testing.T, open func() *opened) {
 		s, p, q, pad := open(), quota("p", 1e6), quota("q", 1e6), strings.Repeat("x", 2000)
 		first := padded(batch("a", 1, p, 0, 50), pad)
@@ -167,16 +167,17 @@ func TestTrimRemovesTheOldestAndLeavesCountsAndMarks(t *testing.T) {
 		wantDescending(t, s.all("p", 100), 149, 50)
 
 		must(t, s.Trim(t.Context(), between, 300_000))
-		wantDescending(t, s.all("p", 1000), 149, 50)
-		left := s.all("q", 1000)
-		if len(left) < 25 || len(left) > 50 {
-			t.Fatalf("%d of q's snapshots are left, with room for about 45", len(left))
+		for probe, newest := range map[string]int{"p": 149, "q": 99} {
+			left := s.all(probe, 1000)
+			if len(left) < 60 || len(left) > 75 {
+				t.Fatalf("%d of %s's snapshots are left, with room for about 70", len(left), probe)
+			}
+			wantDescending(t, left, newest, newest+1-len(left))
 		}
-		wantDescending(t, left, 99, 100-len(left))
 
 		must(t, s.Trim(t.Context(), time.Now(), 1<<30))
 		s.add(first)
-		if n := len(s.all("p", 10)); n != 0 || s.count("p").Stored != 150 {
+		if n := len(s.all("p", 10)); n != 0 || s.count("p").Stored != 150 || s.count("p").Removed != 150 {
 			t.Errorf("%d snapshots are left, and the count is %+v", n, s.count("p"))
 		}
 	})

@@ -45,11 +45,13 @@ type Store interface {
 	// another, in no order. fn must not keep the bytes.
 	Scan(ctx context.Context, probe string, from, to time.Time, fn func(snapshot []byte)) error
 	// Follow hands fn each snapshot that is stored from now until ctx ends, of
-	// one probe or, with "", of all. fn must not block.
-	Follow(ctx context.Context, probe string, fn func(probe string, snapshot []byte)) error
+	// one probe or, with "", of all. fn must not block. If the store cannot go on
+	// with that, it tells fail.
+	Follow(ctx context.Context, probe string, fn func(probe string, snapshot []byte), fail func(error)) error
 	// Drop removes a probe's snapshots and its Count.
 	Drop(ctx context.Context, probe string) error
-	// Trim removes snapshots from before a time, and then the oldest until the rest fit in size bytes.
+	// Trim removes snapshots from before a time, and then the oldest of the
+	// probes that hold the most, until the rest fit in size bytes.
 	Trim(ctx context.Context, before time.Time, size int64) error
 
 	// PutBlob stores bytes under a name that is never used again.
@@ -93,15 +95,8 @@ const (
 	Servers = "servers" // a record for each live server that shares the store
 )
 
-// Page is a part of a list of JSON documents.
-type Page struct {
-	Items [][]byte
-	Next  string // empty on the last page
-}
-
 const (
-	maxPageBytes = 32 << 20 // a page ends early once it holds this much
-	maxEvents    = 1_000_000
+	maxEvents = 1_000_000
 
 	// markLife is how long a silent source's place is kept. A batch that is
 	// repeated after that long would be stored again.

@@ -83,7 +83,7 @@ func events(t *testing.T, s Store) (all []string) {
 	for cursor := ""; ; {
 		page, err := s.Events(t.Context(), cursor, 2)
 		must(t, err)
-		for _, item := range page.Items {
+		for _, item := range documents(t, page) {
 			all = append(all, string(item))
 		}
 		if cursor = page.Next; cursor == "" {

@@ -60,9 +60,13 @@ func probeRows(all []probes.Probe, quiet bool) (rows [][]string) {
 		rows = append(rows, []string{"ID", "STATE", "TARGET", "PLACE", "HITS", "STORED", "EXPIRES", "WHEN"})
 	}
 	for _, p := range all {
+		stored := strconv.FormatUint(p.Counts.Stored, 10)
+		if p.Removed > 0 {
+			stored += fmt.Sprintf(" (%d removed)", p.Removed)
+		}
 		row := []string{
 			p.ID, string(p.State), render.Target(p.Target), render.Place(&p.Spec),
-			strconv.FormatUint(p.Counts.Hits, 10), strconv.FormatUint(p.Counts.Stored, 10), humanize.Time(p.ExpiresAt), cmp.Or(p.When, "-"),
+			strconv.FormatUint(p.Counts.Hits, 10), stored, humanize.Time(p.ExpiresAt), cmp.Or(p.When, "-"),
 		}
 		if quiet {
 			row = row[:1]

@@ -95,7 +95,7 @@ func (f *serverFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.source, "source", nil, "`folder` to look for source in (repeats)")
 	flags.DurationVar(&f.retainFor, "retain-for", server.DefaultRetainFor, "how long to keep snapshots")
 	f.retainBytes = server.DefaultRetainBytes
-	flags.Var(&f.retainBytes, "retain-bytes", "how much to keep of snapshots; the oldest go first")
+	flags.Var(&f.retainBytes, "retain-bytes", "how much to keep of snapshots; the probes that hold most lose their oldest")
 	flags.Float64Var(&f.requestRate, "request-rate", server.DefaultRequestRate, "API requests a second for each token")
 	flags.StringVar(&f.otlpEndpoint, "otlp-endpoint", "", "export snapshots to the OTLP/HTTP collector at this `URL`, such as http://localhost:4318")
 	registerNATS(flags, &f.nats)

@@ -43,6 +43,9 @@ func Target(t probes.Target) string {
 func Counts(s *probes.Status, kept string) string {
 	c := s.Counts
 	text := fmt.Sprintf("%s: %d %s", Count(c.Hits, "hit"), c.Stored, kept)
+	if s.Removed > 0 {
+		text += fmt.Sprintf(" (%d since removed by retention)", s.Removed)
+	}
 	for _, part := range []struct {
 		n    uint64
 		word string

@@ -131,12 +131,13 @@ components:
         at_most: {type: integer, description: "Left out when nothing bounds it"}
     Status:
       type: object
-      required: [state, counts, revision_counts, calls, coverage, hit_rate, cpu_seconds]
+      required: [state, counts, revision_counts, calls, removed, coverage, hit_rate, cpu_seconds]
       properties:
         state: {$ref: "#/components/schemas/State"}
         counts: {$ref: "#/components/schemas/Counts"}
         revision_counts: {$ref: "#/components/schemas/Counts"}
         calls: {$ref: "#/components/schemas/Calls"}
+        removed: {type: integer, description: "How many of the stored snapshots retention has removed"}
         coverage: {type: number, description: "Armed time over active time"}
         hit_rate: {type: number, description: "Hits a second, had it always been armed"}
         cpu_seconds: {type: number, description: "Spent in its targets"}

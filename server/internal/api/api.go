@@ -48,6 +48,8 @@ type API struct {
 
 	callers, strangers limiters
 	streams, searches  gauge
+	memory             *memory
+	queued             budget // frames that wait for streams' readers
 }
 
 // Wait returns once the WebSockets have closed, after Sockets has ended.
@@ -57,6 +59,7 @@ const anyone probes.Role = ""
 
 // Handler returns the whole of the server's HTTP.
 func (a *API) Handler() http.Handler {
+	a.memory = newMemory()
 	r := chi.NewRouter()
 	r.NotFound(a.Dashboard.ServeHTTP)
 	r.Get("/healthz", a.handle(anyone, a.health))
@@ -124,7 +127,8 @@ func (a *API) routes() []route {
 func (a *API) handle(role probes.Role, fn func(*call) error) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		start := time.Now()
-		c := newCall(w, r)
+		c := newCall(w, r, a.memory)
+		defer c.release()
 		// With replicas, this is what lets a caller read through one what it wrote through another.
 		err := a.Store.Sync(c.ctx)
 		if err == nil && role != anyone {

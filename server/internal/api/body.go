@@ -28,6 +28,13 @@ func (c *call) body(into any) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	size := int(c.r.ContentLength)
+	if size < 0 { // not known
+		size = maxBody
+	}
+	if err := c.hold(size); err != nil {
+		return nil, err
+	}
 	text, err := io.ReadAll(r)
 	if err != nil {
 		return nil, err

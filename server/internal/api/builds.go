@@ -144,6 +144,9 @@ func (a *API) getSource(c *call) error {
 	for _, dep := range cat.Dependencies {
 		build.Deps[dep.Path] = dep.Version
 	}
+	if err := c.prepare(c.memory.findingFiles); err != nil {
+		return err
+	}
 	found, err := a.Source.Find(c.ctx, build, file)
 	if errors.Is(err, source.ErrNotFound) {
 		return problem.NotFound("%v", err)

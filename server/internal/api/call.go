@@ -27,12 +27,16 @@ type call struct {
 	ctx    context.Context
 	caller *access.Caller
 	socket bool // it became a WebSocket
+
+	memory *memory
+	turn   turns          // that it has one of, if any
+	held   map[string]int // bytes, by who pays: signing in changes that
 }
 
-func newCall(w http.ResponseWriter, r *http.Request) *call {
+func newCall(w http.ResponseWriter, r *http.Request, m *memory) *call {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	return &call{w: middleware.NewWrapResponseWriter(w, r.ProtoMajor), r: r, ctx: r.Context()}
+	return &call{w: middleware.NewWrapResponseWriter(w, r.ProtoMajor), r: r, ctx: r.Context(), memory: m, held: map[string]int{}}
 }
 
 func (c *call) param(name string) string { return strings.TrimSpace(chi.URLParam(c.r, name)) }
@@ -63,6 +67,9 @@ func (c *call) extend(d time.Duration) error {
 }
 
 func (c *call) reply(status int, body any) error {
+	if err := c.prepare(c.memory.encoding); err != nil {
+		return err
+	}
 	text, err := json.Marshal(body)
 	if err != nil {
 		return err
@@ -70,22 +77,20 @@ func (c *call) reply(status int, body any) error {
 	return c.replyRaw(status, text)
 }
 
-func (c *call) replyRaw(status int, parts ...[]byte) error {
-	c.write(status, "application/json", parts...)
+func (c *call) replyRaw(status int, text []byte) error {
+	if err := c.holdAnswer(len(text)); err != nil {
+		return err
+	}
+	c.write(status, "application/json", text)
 	return nil
 }
 
-func (c *call) write(status int, contentType string, parts ...[]byte) {
-	parts, size := append(parts, []byte("\n")), 0
-	for _, part := range parts {
-		size += len(part)
-	}
+func (c *call) write(status int, contentType string, text []byte) {
 	c.w.Header().Set("Content-Type", contentType)
-	c.w.Header().Set("Content-Length", strconv.Itoa(size))
+	c.w.Header().Set("Content-Length", strconv.Itoa(len(text)+1))
 	c.w.WriteHeader(status)
-	for _, part := range parts {
-		_, _ = c.w.Write(part) // a failure means that the caller has gone
-	}
+	_, _ = c.w.Write(text) // a failure means that the caller has gone
+	_, _ = c.w.Write([]byte("\n"))
 }
 
 func (c *call) done() error {
@@ -95,6 +100,7 @@ func (c *call) done() error {
 
 // finish answers with the handler's error, if any, and returns the status.
 func (a *API) finish(c *call, err error) int {
+	c.endTurn()
 	switch {
 	case c.socket:
 		return http.StatusSwitchingProtocols
@@ -102,7 +108,9 @@ func (a *API) finish(c *call, err error) int {
 		return c.w.Status()
 	case c.w.Status() != 0:
 		// Part of a download has gone out. Only a broken connection can say that it is not whole.
-		a.Log.Warn("a download was cut short", "path", c.r.URL.Path, "error", err)
+		if c.ctx.Err() == nil { // or else the caller has left
+			a.Log.Warn("a download was cut short", "path", c.r.URL.Path, "error", err)
+		}
 		panic(http.ErrAbortHandler)
 	}
 	p := a.explain(c, err)

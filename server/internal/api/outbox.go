@@ -2,60 +2,109 @@ package api
 
 import (
 	"context"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/gorilla/websocket"
 )
 
+// Bytes of frames that wait, or are being written. Past ownQueued a reader draws on what all share.
 const (
-	maxQueued  = 8 << 20 // bytes waiting for one reader
-	frameCost  = 256     // counted for each frame, besides its snapshot
+	maxQueued    = 8 << 20 // for one reader
+	ownQueued    = 128 << 10
+	sharedQueued = 128 << 20
+	frameCost    = 256 // counted for each frame, besides its snapshot
+
 	streamWait = 30 * time.Second
 )
 
 // outbox is the frames that wait for one reader. A reader that falls behind
 // loses frames and is told so; whoever pushes never waits.
 type outbox struct {
+	shared *budget
+	payer  string
+	wake   chan struct{}
+
 	mu     sync.Mutex
 	frames []frame
 	size   int
 	lost   int
-	wake   chan struct{}
+	closed bool
 }
 
-func newOutbox() *outbox { return &outbox{wake: make(chan struct{}, 1)} }
+func newOutbox(shared *budget, payer string) *outbox {
+	return &outbox{shared: shared, payer: payer, wake: make(chan struct{}, 1)}
+}
+
+// resize reports whether there is room for a queue of this size.
+func (o *outbox) resize(size int) bool {
+	more := max(0, size-ownQueued) - max(0, o.size-ownQueued)
+	if more < 0 {
+		o.shared.release(o.payer, -more)
+	} else if more > 0 && !o.shared.take(o.payer, more, sharedQueued) {
+		return false
+	}
+	o.size = size
+	return true
+}
 
 func (o *outbox) push(f frame) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if o.size >= maxQueued {
+	// After a loss nothing is queued until the gap has been sent, which so stands where the frames are missing.
+	if o.closed || o.lost > 0 || o.size >= maxQueued || !o.resize(o.size+f.cost()) {
 		o.lost++
-		return
+	} else {
+		o.frames = append(o.frames, f)
 	}
-	o.frames, o.size = append(o.frames, f), o.size+frameCost+len(f.snapshot)
 	select {
 	case o.wake <- struct{}{}:
 	default:
 	}
 }
 
-func (o *outbox) take() []frame {
+// next returns the frame to write, if there is one. written is the one before, whose room is now free.
+func (o *outbox) next(written frame) (f frame, ok bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	frames := o.frames
-	if o.lost > 0 {
-		frames = append(frames, frame{Type: "gap", Lost: o.lost})
+	o.resize(o.size - written.cost())
+	switch {
+	case len(o.frames) > 0:
+		f, o.frames[0] = o.frames[0], frame{}
+		o.frames = o.frames[1:]
+		return f, true
+	case o.lost > 0:
+		f, o.lost = frame{Type: "gap", Lost: o.lost}, 0
+		return f, true
 	}
-	o.frames, o.size, o.lost = nil, 0, 0
-	return frames
+	return f, false
+}
+
+// cost is 0 for no frame, and for a gap, which is never queued.
+func (f *frame) cost() int {
+	if f.Type == "" || f.Type == "gap" {
+		return 0
+	}
+	return frameCost + len(f.snapshot)
+}
+
+// close gives back the outbox's room, once nothing writes its frames.
+func (o *outbox) close() {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	o.frames, o.closed = nil, true
+	o.resize(0)
 }
 
 // serve writes frames until ctx ends or the reader goes, and closes ws.
 func (o *outbox) serve(ctx context.Context, ws *websocket.Conn) {
 	defer func() { _ = ws.Close() }()
 	defer context.AfterFunc(ctx, func() {
-		bye := websocket.FormatCloseMessage(websocket.CloseGoingAway, context.Cause(ctx).Error())
+		const maxReason = 123 // bytes, in a close frame
+		reason := context.Cause(ctx).Error()
+		reason = strings.ToValidUTF8(reason[:min(len(reason), maxReason)], "")
+		bye := websocket.FormatCloseMessage(websocket.CloseGoingAway, reason)
 		_ = ws.WriteControl(websocket.CloseMessage, bye, time.Now().Add(time.Second))
 		_ = ws.Close()
 	})()
@@ -79,21 +128,17 @@ func (o *outbox) serve(ctx context.Context, ws *websocket.Conn) {
 		case <-ping.C:
 			err = ws.WriteControl(websocket.PingMessage, nil, time.Now().Add(streamWait))
 		case <-o.wake:
-			err = writeFrames(ws, o.take())
+			err = o.flush(ws)
 		}
 	}
 }
 
-func writeFrames(ws *websocket.Conn, frames []frame) error {
-	for _, f := range frames {
-		text, err := f.encode()
-		if err == nil {
-			err = ws.SetWriteDeadline(time.Now().Add(streamWait))
+func (o *outbox) flush(ws *websocket.Conn) error {
+	for f, ok := o.next(frame{}); ok; f, ok = o.next(f) {
+		if err := ws.SetWriteDeadline(time.Now().Add(streamWait)); err != nil {
+			return err
 		}
-		if err == nil {
-			err = ws.WriteMessage(websocket.TextMessage, text)
-		}
-		if err != nil {
+		if err := f.write(ws); err != nil {
 			return err
 		}
 	}

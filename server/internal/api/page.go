@@ -1,7 +1,7 @@
 package api
 
 import (
-	"bytes"
+	"bufio"
 	"cmp"
 	"encoding/base64"
 	"fmt"
@@ -117,13 +117,42 @@ func replyStored(c *call, get func(cursor string, limit int) (store.Page, error)
 	if err != nil {
 		return err
 	}
+	if err := c.prepare(c.memory.reading); err != nil {
+		return err
+	}
 	page, err := get(c.query("cursor"), limit)
 	if err != nil {
 		return err
 	}
-	end := "]}"
-	if page.Next != "" {
-		end = `],"next":"` + page.Next + `"}`
+	return replyDocuments(c, &page, false)
+}
+
+// replyDocuments sends a page as it is read from the store. partial marks a search that was cut short.
+func replyDocuments(c *call, page *store.Page, partial bool) error {
+	if err := c.hold(page.Memory()); err != nil {
+		return err
 	}
-	return c.replyRaw(http.StatusOK, []byte(`{"items":[`), bytes.Join(page.Items, []byte(",")), []byte(end))
+	c.w.Header().Set("Content-Type", "application/json")
+	// The writer keeps its first error, which then ends the page.
+	out := bufio.NewWriterSize(c.w, min(page.Memory()+512, 32<<10))
+	_, _ = out.WriteString(`{"items":[`)
+	separator := ""
+	err := page.Each(c.ctx, func(document []byte) error {
+		_, _ = out.WriteString(separator)
+		separator = ","
+		_, err := out.Write(document)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	end := "]"
+	if page.Next != "" {
+		end += `,"next":"` + page.Next + `"`
+	}
+	if partial {
+		end += `,"partial":true`
+	}
+	_, _ = out.WriteString(end + "}\n")
+	return out.Flush()
 }

@@ -1,9 +1,7 @@
 package api
 
 import (
-	"encoding/json"
 	"fmt"
-	"net/http"
 	"regexp"
 	"slices"
 	"strconv"
@@ -14,6 +12,7 @@ import (
 	"github.com/borescope/borescope/server/internal/problem"
 	"github.com/borescope/borescope/server/internal/registry"
 	"github.com/borescope/borescope/server/internal/related"
+	"github.com/borescope/borescope/store"
 )
 
 const (
@@ -43,16 +42,12 @@ func (a *API) listRelated(c *call) error {
 	if err != nil {
 		return err
 	}
-	items := make([]json.RawMessage, len(page))
-	for i, f := range page {
-		items[i] = f.Document
+	documents := store.Page{Next: next}
+	for _, f := range page {
+		documents.AddSnapshot(a.Store, f.ID, f.Size)
 		a.Access.AuditRead(c.ctx, c.caller, f.Probe)
 	}
-	return c.reply(http.StatusOK, struct {
-		Items   []json.RawMessage `json:"items"`
-		Next    string            `json:"next,omitempty"`
-		Partial bool              `json:"partial,omitempty"`
-	}{items, next, partial})
+	return replyDocuments(c, &documents, partial)
 }
 
 // candidates lists the probes that may hold what is sought, newest first.

@@ -1,6 +1,8 @@
 package api
 
 import (
+	"bytes"
+	"maps"
 	"net/http"
 	"time"
 
@@ -27,6 +29,9 @@ const lastScrape = 10 * time.Minute
 
 // metrics gives the server's own, and those of the metric probes that the caller may know of.
 func (a *API) metrics(c *call) error {
+	if err := c.prepare(c.memory.encoding); err != nil {
+		return err
+	}
 	var list []exposition.Probe
 	for _, rec := range a.Registry.All() {
 		if rec.Metric != nil && c.caller.Sees(rec.Target.Service) && time.Since(rec.ExpiresAt) < lastScrape {
@@ -37,6 +42,24 @@ func (a *API) metrics(c *call) error {
 			})
 		}
 	}
-	promhttp.HandlerFor(prometheus.Gatherers{a.Metrics, exposition.Gatherer(list)}, promhttp.HandlerOpts{}).ServeHTTP(c.w, c.r)
-	return nil
+	answer := &buffered{header: http.Header{}, status: http.StatusOK}
+	gatherers := prometheus.Gatherers{a.Metrics, exposition.Gatherer(list)}
+	promhttp.HandlerFor(gatherers, promhttp.HandlerOpts{}).ServeHTTP(answer, c.r)
+	if err := c.hold(answer.Len()); err != nil {
+		return err
+	}
+	maps.Copy(c.w.Header(), answer.header)
+	c.w.WriteHeader(answer.status)
+	_, err := answer.WriteTo(c.w)
+	return err
 }
+
+// buffered is an answer in memory, whose size can be charged before it is sent.
+type buffered struct {
+	bytes.Buffer
+	header http.Header
+	status int
+}
+
+func (b *buffered) Header() http.Header    { return b.header }
+func (b *buffered) WriteHeader(status int) { b.status = status }

@@ -27,6 +27,9 @@ func (a *API) getSnapshot(c *call) error {
 	if _, err := a.probe(c, probe); err != nil {
 		return missing
 	}
+	if err := c.prepare(c.memory.reading); err != nil {
+		return err
+	}
 	snapshot, err := a.Store.Snapshot(c.ctx, id)
 	if errors.Is(err, store.ErrNotFound) {
 		return missing

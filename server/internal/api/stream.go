@@ -3,7 +3,7 @@ package api
 import (
 	"context"
 	"encoding/json"
-	"slices"
+	"net"
 
 	"github.com/gorilla/websocket"
 
@@ -29,11 +29,23 @@ type frame struct {
 	snapshot []byte
 }
 
-func (f *frame) encode() ([]byte, error) {
+func (f *frame) write(ws *websocket.Conn) error {
 	if f.snapshot == nil {
-		return json.Marshal(f)
+		text, err := json.Marshal(f)
+		if err != nil {
+			return err
+		}
+		return ws.WriteMessage(websocket.TextMessage, text)
 	}
-	return slices.Concat([]byte(`{"type":"snapshot","probe":"`+f.Probe+`","snapshot":`), f.snapshot, []byte("}")), nil
+	w, err := ws.NextWriter(websocket.TextMessage)
+	if err != nil {
+		return err
+	}
+	parts := net.Buffers{[]byte(`{"type":"snapshot","probe":"` + f.Probe + `","snapshot":`), f.snapshot, []byte("}")}
+	if _, err := parts.WriteTo(w); err != nil {
+		return err
+	}
+	return w.Close()
 }
 
 func (a *API) stream(c *call) error {
@@ -53,15 +65,18 @@ func (a *API) stream(c *call) error {
 		return problem.TooMany("there may be %d streams for a token and %d in all; close one", maxStreamsEach, maxStreams)
 	}
 	ctx, unbind := a.Access.Bind(a.Sockets, caller)
+	ctx, fail := context.WithCancelCause(ctx)
+	out := newOutbox(&a.queued, caller.ID)
 	end := func() {
+		fail(nil)
 		unbind()
+		out.close()
 		a.streams.release(caller.ID)
 	}
-	out := newOutbox()
 	out.push(frame{Type: "ready", Probe: id})
 	a.watchStatus(ctx, caller, id, out)
 	if snapshots {
-		err = a.followSnapshots(ctx, caller, id, out)
+		err = a.followSnapshots(ctx, caller, id, out, fail)
 	}
 	if err == nil {
 		err = a.upgrade(c, func(ws *websocket.Conn) {
@@ -86,10 +101,10 @@ func (a *API) watchStatus(ctx context.Context, caller *access.Caller, id string,
 	})
 }
 
-func (a *API) followSnapshots(ctx context.Context, caller *access.Caller, id string, out *outbox) error {
+func (a *API) followSnapshots(ctx context.Context, caller *access.Caller, id string, out *outbox, fail func(error)) error {
 	return a.Store.Follow(ctx, id, func(probe string, snapshot []byte) {
 		if rec := a.Registry.Get(probe); rec != nil && caller.Sees(rec.Target.Service) {
-			out.push(frame{Probe: probe, snapshot: snapshot})
+			out.push(frame{Type: "snapshot", Probe: probe, snapshot: snapshot})
 		}
-	})
+	}, fail)
 }

@@ -58,6 +58,7 @@ func (r *Registry) Status(rec *Record) probes.Status {
 	}
 	r.mu.RUnlock()
 	if count := r.counts.Get(rec.ID); count != nil {
+		s.Removed = count.Removed
 		s.Counts.Add(probes.Counts{Stored: count.Stored, Dropped: count.Dropped, RateLimited: count.RateLimited})
 		if l := count.Latest; l.Revision == rec.Revision {
 			s.RevisionCounts.Add(probes.Counts{Stored: l.Stored, Dropped: l.Dropped, RateLimited: l.RateLimited})

@@ -42,10 +42,10 @@ type Query struct {
 
 // Found is a snapshot.
 type Found struct {
-	ID       string
-	Probe    string
-	Time     time.Time
-	Document json.RawMessage `json:"-"`
+	ID    string
+	Probe string
+	Time  time.Time
+	Size  int `json:"-"` // of its document, which is not kept
 }
 
 type search struct {
@@ -91,7 +91,7 @@ func (x *search) consider(document []byte) {
 		s.Request = Request{TraceID: s.TraceID}
 	}
 	if s.Request == x.Request {
-		s.Document = bytes.Clone(document)
+		s.Size = len(document)
 		x.keep(s.Found)
 	}
 }
@@ -102,9 +102,9 @@ func (x *search) keep(f Found) {
 	i, _ := slices.BinarySearchFunc(x.found, f, func(a, b Found) int {
 		return cmp.Or(cmp.Compare(a.Time.Sub(x.Around).Abs(), b.Time.Sub(x.Around).Abs()), cmp.Compare(a.ID, b.ID))
 	})
-	x.found, x.bytes = slices.Insert(x.found, i, f), x.bytes+len(f.Document)
+	x.found, x.bytes = slices.Insert(x.found, i, f), x.bytes+f.Size
 	for last := len(x.found) - 1; last >= maxFound || x.bytes > maxBytes; last-- {
-		x.bytes -= len(x.found[last].Document)
+		x.bytes -= x.found[last].Size
 		x.found, x.partial = slices.Delete(x.found, last, last+1), true
 	}
 }

@@ -1,0 +1,111 @@
+package server_test
+
+import (
+	"bufio"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/borescope/borescope/probes"
+)
+
+func liveMiB() int {
+	runtime.GC()
+	runtime.GC() // the second empties pools
+	var m runtime.MemStats
+	runtime.ReadMemStats(&m)
+	return int(m.HeapAlloc >> 20)
+}
+
+// stall sends a GET, and reads no more of the answer than its head.
+func (r *rig) stall(token, path string) (*http.Response, net.Conn) {
+	r.t.Helper()
+	conn, err := new(net.Dialer).DialContext(r.t.Context(), "tcp", r.url[len("http://"):])
+	must(r.t, err)
+	r.t.Cleanup(func() { _ = conn.Close() })
+	_, err = fmt.Fprintf(conn, "GET /api/v1%s HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer %s\r\n\r\n", path, token)
+	must(r.t, err)
+	resp, err := http.ReadResponse(bufio.NewReader(conn), nil)
+	must(r.t, err)
+	return resp, conn
+}
+
+func (a *agent) large(probe string, n, size int) {
+	for range n {
+		a.Spool(item(probe, `{"trace_id":"`+strings.Repeat("a", 32)+`","message":"`+strings.Repeat("x", size)+`"}`))
+	}
+	a.drain()
+}
+
+func TestSlowReadersOfAPageHoldLittleAndAreAllServed(t *testing.T) {
+	r := newRig(t)
+	p := r.create(obj{"allow": []string{"no_target"}})
+	r.agent("a", shop(1)).large(p.ID, 40, 300_000)
+	before := liveMiB()
+	var last *http.Response
+	for i := range 72 {
+		path := "/probes/" + p.ID + "/snapshots"
+		if i < 8 {
+			path = "/snapshots?trace_id=" + strings.Repeat("a", 32)
+		}
+		if last, _ = r.stall(adminToken, path); last.StatusCode != 200 { //nolint:bodyclose // its connection is closed
+			t.Fatalf("reader %d got %s", i, last.Status)
+		}
+	}
+	if grown := liveMiB() - before; grown > 64 {
+		t.Errorf("72 readers of 12 MB hold %d MiB", grown)
+	}
+	if n, err := io.Copy(io.Discard, last.Body); err != nil || n < 40*300_000 {
+		t.Errorf("a slow reader got %d bytes: %v", n, err)
+	}
+}
+
+func TestUnreadAnswersAreCappedForTheirTokenAlone(t *testing.T) {
+	r := newRig(t)
+	p := r.create(obj{"allow": []string{"no_target"}})
+	r.agent("a", shop(1)).large(p.ID, 2, 8_000_000)
+	path, slow := "/probes/"+p.ID+"/snapshots", r.token(probes.NewToken{Role: "viewer"}).Secret
+	status := func(token, path string) (int, net.Conn) {
+		resp, conn := r.stall(token, path) //nolint:bodyclose // its connection is closed
+		return resp.StatusCode, conn
+	}
+	var served []net.Conn
+	for range 20 {
+		if got, conn := status(slow, path); got == 200 {
+			served = append(served, conn)
+		} else if got != 429 {
+			t.Fatalf("got %d", got)
+		}
+	}
+	if len(served) != 16 {
+		t.Fatalf("%d readers hold 8 MB each, where 16 fit", len(served))
+	}
+	small, _ := status(slow, "/probes")
+	if other, _ := status(adminToken, path); small != 200 || other != 200 {
+		t.Errorf("a small request got %d, and another token %d", small, other)
+	}
+	must(t, served[0].Close())
+	eventually(t, "a reader that left has made room", func() bool { got, _ := status(slow, path); return got == 200 })
+}
+
+func TestStalledStreamsShareOneBudget(t *testing.T) {
+	r := newRig(t)
+	a, slow := r.agent("a", shop(1)), r.token(probes.NewToken{Role: "viewer"}).Secret
+	before := liveMiB()
+	for range 16 { // each of its own probe, so that they share no frame
+		p := r.create(nil)
+		r.socket(slow, "?probe="+p.ID)
+		a.large(p.ID, 2, 7_000_000)
+	}
+	if grown := liveMiB() - before; grown > 96 {
+		t.Errorf("16 stalled streams hold %d MiB", grown)
+	}
+	p := r.create(nil)
+	frames := r.stream(adminToken, p.ID)
+	a.large(p.ID, 1, 7_000_000)
+	next(t, frames, isSnapshot)
+}
