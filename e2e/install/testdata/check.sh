@@ -18,6 +18,14 @@ for unit in server agent; do
 	grep -E '^(Uid|CapEff|NoNewPrivs|Seccomp):' "/proc/$(systemctl show --value -p MainPID borescope-$unit)/status" | while read -r name value _; do echo "$unit $name $value"; done
 done
 
+# SIGQUIT ends a Go program as a crash does.
+for unit in server agent; do
+	crashed=$(systemctl show --value -p MainPID borescope-$unit)
+	kill -QUIT "$crashed"
+	while systemctl show --value -p MainPID borescope-$unit | grep -x -e 0 -e "$crashed"; do sleep 1; done
+done
+probe restarted
+
 dpkg -i borescope_*.deb
 probe upgraded
 dpkg --purge borescope
