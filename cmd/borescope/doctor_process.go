@@ -34,7 +34,8 @@ func (f *findings) checkProcess(pid int) {
 	exe, err := openProcess(proc)
 	switch {
 	case errors.Is(err, fs.ErrPermission):
-		f.fail("process", err.Error(), "Another user's process takes root, or CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH; AppArmor or SELinux must allow reading it.")
+		f.fail("process", err.Error(), "Another user's process takes root, or CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH. "+
+			"Landlock, AppArmor, SELinux or a kernel.yama.ptrace_scope of 3 can refuse it even then.")
 		return
 	case err != nil:
 		f.fail("process", fmt.Sprintf("process %d runs no executable: it has ended, or is the kernel's", pid), "Find the program's pid with pidof or ps.")

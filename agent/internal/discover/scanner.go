@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"strconv"
 
@@ -33,9 +34,7 @@ type Scanner struct {
 	others    map[int]int // the scan in which each was first seen
 	scans     int
 	lastPIDs  [2]int
-
-	// Denied is the first selected process that could not be opened for want of privilege.
-	Denied error
+	hidden    map[int]string // the names of those among the others that are selected, and cannot be read
 }
 
 // NewScanner fails if a selector names a pid that does not exist.
@@ -48,7 +47,10 @@ func NewScanner(selection Selection) (*Scanner, error) {
 	if self, err := proc.Self(); err != nil || self.PID != os.Getpid() {
 		return nil, errors.New("/proc is not that of this process's PID namespace; share the host's PID namespace, or mount a /proc of this one")
 	}
-	s := &Scanner{selection: selection, proc: proc, pinned: map[int]uint64{}, selected: map[int]*Process{}, others: map[int]int{}}
+	s := &Scanner{
+		selection: selection, proc: proc,
+		pinned: map[int]uint64{}, selected: map[int]*Process{}, others: map[int]int{}, hidden: map[int]string{},
+	}
 	for _, pid := range selection.pids {
 		p, err := proc.Proc(pid)
 		if err != nil {
@@ -79,6 +81,7 @@ func (s *Scanner) Scan() (begun, ended []*Process) {
 		}
 	}
 	s.list()
+	maps.DeleteFunc(s.hidden, func(pid int, _ string) bool { _, listed := s.others[pid]; return !listed })
 	for pid, first := range s.others {
 		if !s.due(pid, first) {
 			continue
@@ -153,26 +156,30 @@ func (s *Scanner) examine(pid int) *Process {
 	if pid == os.Getpid() {
 		return nil
 	}
+	delete(s.hidden, pid)
 	_, named := s.pinned[pid]
 	path, err := exePath(pid)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil // a kernel thread, or gone
 	}
-	// A security module may hide a process from anyone, which is no fault of the agent's.
-	if errors.Is(err, fs.ErrPermission) && len(s.selection.exes) > 0 && !mayReadOthers() {
-		s.deny(pid)
-	}
+	pathHidden := errors.Is(err, fs.ErrPermission)
 	matched := s.selection.all || matchesAny(s.selection.exes, path)
-	if !matched && !named && len(s.selection.cgroups) == 0 {
+	if !matched && !named && !pathHidden && len(s.selection.cgroups) == 0 {
 		return nil
 	}
 	proc, err := s.proc.Proc(pid)
-	if err != nil || !matched && !s.matchesOtherwise(proc) {
+	if err != nil {
+		return nil
+	}
+	if !matched && !s.matchesOtherwise(proc) {
+		if pathHidden && s.selection.seemsSelected(proc) {
+			s.hide(proc)
+		}
 		return nil
 	}
 	p, err := open(proc)
-	if errors.Is(err, fs.ErrPermission) && (named || !mayReadOthers()) {
-		s.deny(pid)
+	if errors.Is(err, fs.ErrPermission) {
+		s.hide(proc)
 	}
 	if p != nil && matched && p.Path != path {
 		p.Close() // it has run something else since it matched
@@ -188,18 +195,4 @@ func (s *Scanner) matchesOtherwise(proc procfs.Proc) bool {
 		}
 	}
 	return len(s.selection.cgroups) > 0 && matchesAny(s.selection.cgroups, cgroupsOf(proc)...)
-}
-
-func (s *Scanner) deny(pid int) {
-	// The files of a process that is exiting or in mid-exec are root's for a moment.
-	if s.Denied == nil && s.scans-s.others[pid] > 1 {
-		s.Denied = fmt.Errorf("process %d cannot be read: another user's needs root, or CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH", pid)
-	}
-}
-
-func mayReadOthers() bool {
-	var sets [2]unix.CapUserData
-	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
-	has := func(capability int) bool { return sets[0].Effective&(1<<capability) != 0 }
-	return err == nil && has(unix.CAP_SYS_PTRACE) && (has(unix.CAP_DAC_READ_SEARCH) || has(unix.CAP_DAC_OVERRIDE))
 }

@@ -2,6 +2,7 @@ package discover
 
 import (
 	"fmt"
+	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,6 +14,10 @@ type Selection struct {
 	all           bool
 	pids          []int
 	exes, cgroups []*regexp.Regexp
+
+	// The last elements of exes, for a process whose path is hidden. anyName stands for those that are a lone star.
+	names   []*regexp.Regexp
+	anyName bool
 }
 
 // Select parses selectors: pid=N, exe=GLOB, cgroup=GLOB or all.
@@ -33,6 +38,11 @@ func Select(selectors ...string) (Selection, error) {
 			s.pids = append(s.pids, pid)
 		case kind == "exe" && value != "":
 			s.exes, err = appendGlob(s.exes, value, "$")
+			if name := path.Base(value); name == "*" {
+				s.anyName = true
+			} else if err == nil {
+				s.names, err = appendGlob(s.names, name, "$")
+			}
 		case kind == "cgroup" && value != "":
 			s.cgroups, err = appendGlob(s.cgroups, strings.TrimSuffix(value, "/"), "(/|$)")
 		default:

@@ -37,9 +37,11 @@ func (e *Engine) scan(scanner *discover.Scanner) (busy bool) {
 	begun, ended := scanner.Scan()
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	if scanner.Denied != nil && e.problem == "" {
-		e.problem = scanner.Denied.Error()
-		slog.Warn(e.problem)
+	if problem := scanner.Problem(); problem != e.problem {
+		if e.problem == "" {
+			slog.Warn(problem)
+		}
+		e.problem = problem
 		e.changed.raise()
 	}
 	for _, found := range ended {
