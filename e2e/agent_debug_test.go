@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"testing"
 
 	"github.com/borescope/borescope/e2e/internal/rig"
@@ -110,4 +111,22 @@ func TestActiveProbeGainsValuesFromDebuginfod(t *testing.T) {
 	cmd.Env = append(cmd.Env, "DEBUGINFOD_URLS="+debuginfod.URL)
 	r.Agent = r.Run(cmd)
 	gainsValues(t, r, exe, func(*rig.Program) { close(ready) })
+}
+
+func TestAStalledDebuginfodHoldsUpNeitherTheNextNorTrace(t *testing.T) {
+	t.Parallel()
+	r := rig.Empty(t)
+	exe, debug, _ := strippedLab(r)
+	stalled := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, req *http.Request) { <-req.Context().Done() }))
+	working := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) { http.ServeFile(w, req, debug) }))
+	t.Cleanup(stalled.Close)
+	t.Cleanup(working.Close)
+	lab := r.Run(exec.Command(exe))
+	for urls, flags := range map[string][]string{stalled.URL: nil, stalled.URL + " " + working.URL: {"--when", "n > 0"}} {
+		cmd := r.Borescope(append([]string{"trace", "--pid", strconv.Itoa(lab.PID), "main.step"}, flags...)...)
+		cmd.Env = append(cmd.Env, "DEBUGINFOD_URLS="+urls)
+		trace := r.Run(cmd)
+		trace.Logged("(attached) to process")
+		trace.Stop()
+	}
 }

@@ -50,7 +50,7 @@ func (c *Cache) search(ctx context.Context, b *Build, ids gobin.IDs, exePath str
 	}
 }
 
-// Asked is closed once debuginfod has first answered, or need no longer be asked.
+// Asked is closed once debuginfod has first answered or stalled, or need no longer be asked.
 func (b *Build) Asked() <-chan struct{} { return b.asked.Done() }
 
 // tryFiles tries each file that is new or has changed since it was last tried.
@@ -75,7 +75,20 @@ func (b *Build) tryFiles(paths []string, tried map[string]os.FileInfo) {
 func (b *Build) tryServers(ctx context.Context, ids gobin.IDs, urls []string) {
 	download, cancel := context.WithTimeout(ctx, downloadTime)
 	defer cancel()
-	err := b.DownloadDebug(func(to io.Writer) error { return debugfind.Fetch(download, ids, urls, to) })
+	search := &debugfind.Search{
+		URLs: urls,
+		Save: func(file io.Reader) error {
+			return b.DownloadDebug(func(to io.Writer) error {
+				_, err := io.Copy(to, file)
+				return err
+			})
+		},
+		Stalled: func() {
+			slog.Warn("debuginfod is slow; the build has no debug info until it answers", "build", b.Hash)
+			b.noteAsked()
+		},
+	}
+	err := search.Run(download, ids)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, debugfind.ErrNotFound) {
 		slog.Warn("debuginfod gave no debug file", "build", b.Hash, "reason", err)
 	}

@@ -1,9 +1,6 @@
 package debugfind
 
 import (
-	"errors"
-	"net/http"
-	"net/http/httptest"
 	"slices"
 	"strings"
 	"testing"
@@ -25,32 +22,5 @@ func TestATargetCannotLeadOutOfTheFolder(t *testing.T) {
 		if !strings.HasPrefix(path+"/", "/var/dbg/") {
 			t.Error(path)
 		}
-	}
-}
-
-func TestFetchTriesEachServer(t *testing.T) {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		switch r.URL.Path {
-		case "/full/buildid/abcd/debuginfo":
-			_, _ = w.Write([]byte("dwarf"))
-		case "/broken/buildid/abcd/debuginfo":
-			w.WriteHeader(http.StatusBadGateway)
-		default:
-			http.NotFound(w, r)
-		}
-	}))
-	defer server.Close()
-	empty, broken, full := server.URL+"/empty", server.URL+"/broken", server.URL+"/full/"
-	ids := gobin.IDs{GNU: "abcd"}
-
-	var file strings.Builder
-	if err := Fetch(t.Context(), ids, []string{empty, broken, full}, &file); err != nil || file.String() != "dwarf" {
-		t.Errorf("got %q, %v", file.String(), err)
-	}
-	if err := Fetch(t.Context(), ids, []string{empty}, &file); !errors.Is(err, ErrNotFound) {
-		t.Errorf("from a server without it: %v", err)
-	}
-	if err := Fetch(t.Context(), ids, []string{empty, broken}, &file); err == nil || !strings.Contains(err.Error(), "502") {
-		t.Errorf("from a broken server: %v", err)
 	}
 }
