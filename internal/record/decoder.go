@@ -93,8 +93,6 @@ func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 		ids := start.block[*at:][:capture.SpanBytes]
 		s.TraceID, s.SpanID = fmt.Sprintf("%x", ids[:16]), fmt.Sprintf("%x", ids[16:])
 	}
-	groups := d.unfinished()
-	start.roots(groups, end)
 	if end != nil {
 		s.Outcome = cmp.Or(map[vm.Kind]probes.Outcome{vm.KindReturned: probes.Returned, vm.KindPanicked: probes.Panicked}[end.Kind], probes.Unfinished)
 		if s.DurationNS = int64(end.Duration); s.Outcome != probes.Unfinished {
@@ -103,16 +101,37 @@ func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 		if s.Outcome == probes.Returned && end.block != nil {
 			s.ReturnLine = int(end.word(capture.ReturnLineAt))
 		}
-		if end.layout != nil {
-			end.roots(groups, nil)
-		}
 	}
+	groups := d.groups(start, end)
 	s.Args, s.Locals, s.Results, s.Watches = groups[capture.Args], groups[capture.Locals], groups[capture.Results], groups[capture.Watches]
 	if v := groups[capture.Panic]; len(v) > 0 {
 		s.Panic = &v[0]
 	}
 	s.Message = d.schema.Redact.Text(message(d.schema.Template, groups[capture.Message]))
 	return s
+}
+
+// groups decodes the roots of a hit's records into the parts of its snapshot.
+func (d *Decoder) groups(start, end *record) map[capture.Group][]probes.Value {
+	roots, present := start.roots(end), start.layout.Groups
+	if end != nil && end.layout != nil {
+		roots = append(roots, end.roots(nil)...)
+		present = slices.Concat(present, end.layout.Groups)
+	}
+	decodeRoots(roots)
+
+	groups := d.unfinished()
+	for _, group := range present {
+		groups[group] = []probes.Value{}
+	}
+	for _, s := range roots {
+		if list := groups[s.root.Group]; s.root.Index < len(list) {
+			list[s.root.Index] = s.value
+		} else {
+			groups[s.root.Group] = append(list, s.value)
+		}
+	}
+	return groups
 }
 
 // unfinished returns the watches and the log's values as they stand until a

@@ -38,7 +38,6 @@ func (t *tree) display(v *probes.Value, o object) {
 		v.Display = v.Children[0].Display
 	}
 	v.Display = t.schema.Redact.Text(v.Display)
-	t.budget -= len(v.Display)
 }
 
 // displayError shows the text of the error that o is or holds, if it is a known one, and the chain below it.
@@ -51,7 +50,6 @@ func (t *tree) displayError(v *probes.Value, o object) {
 	}
 	for i := range chain {
 		chain[i].Display = t.schema.Redact.Text(chain[i].Display)
-		t.budget -= valueCost + len(chain[i].Display)
 	}
 	v.Display = chain[0].Display
 	if o.t.Kind == reflect.Interface && len(chain) > 1 {

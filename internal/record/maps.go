@@ -39,17 +39,20 @@ func (t *tree) entries(v *probes.Value, m object, depth int) *probes.Note {
 	t.above = append(t.above, place{m.addr, m.t.Key()}) // no value of the key's type is at a header
 	defer func() { t.above = t.above[:len(t.above)-1] }()
 
-	layout := m.t.Map()
+	layout, room := m.t.Map(), roomFor(m.t.Key())+roomFor(m.t.Elem())
 	for group, i := range slots {
-		if uint64(len(v.Children)) >= min(length, uint64(t.schema.Limits.Items)) || t.budget < 0 {
+		if uint64(len(v.Children)) >= min(length, uint64(t.schema.Limits.Items)) || !t.affords(room) {
 			break
 		}
 		key := t.slot(m.t.Key(), layout.IndirectKey, group+uint64(layout.KeysOffset+i*layout.KeyStride))
 		elem := t.slot(m.t.Elem(), layout.IndirectElem, group+uint64(layout.ElemsOffset+i*layout.ElemStride))
-		v.Children = append(v.Children, t.entry(key, elem, depth-1))
+		t.adopt(v, t.entry(key, elem, depth-1))
 	}
 	slices.SortStableFunc(v.Children, byKey)
 	if v.Truncated = uint64(len(v.Children)) < length; len(v.Children) == 0 && t.schema.Limits.Items > 0 {
+		if !t.affords(room) {
+			return tooBig
+		}
 		return t.whyMissing(m.addr)
 	}
 	return nil
@@ -130,14 +133,14 @@ func (t *tree) group(addr uint64, size int64, full func(control byte) bool, yiel
 	t.budget-- // so that maps of nothing cannot take for ever
 	b := t.memory(addr, size)
 	if int64(len(b)) < size {
-		return nil, t.budget >= 0
+		return nil, t.affords(0)
 	}
 	for i := range int64(goruntime.MapSlots) {
 		if full(b[i]) && !yield(addr, i) {
 			return nil, false
 		}
 	}
-	return b, t.budget >= 0
+	return b, t.affords(0)
 }
 
 func (t *tree) swissSlots(header []byte, layout gobin.MapLayout) iter.Seq2[uint64, int64] {

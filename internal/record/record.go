@@ -123,32 +123,13 @@ func (r *record) whyMissing(addr uint64) *probes.Note {
 	return notCopied
 }
 
-// textBudget bounds what one record decodes to, since shared values are copied
-// once and shown at each place. Every root is sure of rootBudget.
-const (
-	textBudget = 1 << 20
-	rootBudget = 8 << 10
-)
-
-// roots decodes the record's roots into their groups. The end of its call, if
-// there is one, may fill holes in them.
-func (r *record) roots(groups map[capture.Group][]probes.Value, end *record) {
-	for _, g := range r.layout.Groups {
-		groups[g] = []probes.Value{}
+// roots lists the record's roots. The end of its call, if there is one, may fill holes in them.
+func (r *record) roots(end *record) []*pendingRoot {
+	roots := make([]*pendingRoot, len(r.layout.Roots))
+	for i := range roots {
+		roots[i] = &pendingRoot{root: &r.layout.Roots[i], record: r, end: end}
 	}
-	left := textBudget
-	for i := range r.layout.Roots {
-		root := &r.layout.Roots[i]
-		budget := max(left-rootBudget*(len(r.layout.Roots)-i-1), rootBudget)
-		t := tree{record: r, budget: budget}
-		v := t.root(root, end)
-		left -= budget - t.budget
-		if v.Name = root.Name; root.Index < len(groups[root.Group]) {
-			groups[root.Group][root.Index] = v
-		} else {
-			groups[root.Group] = append(groups[root.Group], v)
-		}
-	}
+	return roots
 }
 
 func (t *tree) root(root *capture.Root, end *record) probes.Value {

@@ -55,7 +55,7 @@ func (d *Decoder) label(l vm.SeriesLabel) string {
 	case t.Kind == reflect.Bool:
 		return strconv.FormatBool(l.Number != 0)
 	case t.Kind != reflect.String:
-		number := tree{record: &record{schema: d.schema}, budget: rootBudget}
+		number := tree{record: &record{schema: d.schema}, budget: snapshotBytes}
 		return brief(number.value(object{t: t, bytes: le.AppendUint64(nil, l.Number)}, 0))
 	}
 	text := string(l.Text[:min(l.Number, vm.LabelTextBytes)])

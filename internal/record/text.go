@@ -62,7 +62,7 @@ func (t *tree) text(v *probes.Value, o object, depth int) *probes.Note {
 	if why != nil {
 		return why
 	}
-	if t.budget -= len(b); t.budget < 0 {
+	if !t.affords(len(b)) {
 		return tooBig
 	}
 	v.Truncated = int64(len(b)) < length

@@ -15,8 +15,11 @@ import (
 // A tree decodes one root.
 type tree struct {
 	*record
-	budget int     // roughly, the bytes of JSON that it may still make
-	above  []place // the values that the one at hand is inside
+	above []place // the values that the one at hand is inside
+
+	budget  int  // the bytes of JSON that it may still make
+	cut     bool // something did not fit
+	sparing bool // the root is known not to fit, so a struct's field leaves room for the next
 }
 
 type place struct {
@@ -24,10 +27,8 @@ type place struct {
 	t    *gobin.Type
 }
 
-const (
-	valueCost  = 40
-	maxNesting = 200
-)
+// maxNesting bounds the values inside one another.
+const maxNesting = 200
 
 func missing(t *gobin.Type, why *probes.Note) probes.Value {
 	v := probes.Value{Unavailable: why}
@@ -44,13 +45,16 @@ func (t *tree) value(o object, depth int) probes.Value {
 	if t.schema.Redact.Type(o.t.Path) {
 		return missing(o.t, t.schema.Redact.Why("", o.t.Path))
 	}
-	if t.budget -= valueCost + len(o.t.Name); t.budget < 0 || len(t.above) > maxNesting {
+	room := roomFor(o.t)
+	if !t.affords(room) || len(t.above) > maxNesting {
 		return missing(o.t, tooBig)
 	}
+	t.budget -= room // so that the children leave enough for the value itself
 	t.above = append(t.above, place{o.addr, o.t})
 	v := missing(o.t, nil)
 	v.Unavailable = t.fill(&v, o, depth)
 	t.above = t.above[:len(t.above)-1]
+	t.budget += room
 	t.display(&v, o)
 	return v
 }
@@ -65,8 +69,7 @@ func (t *tree) fill(v *probes.Value, o object, depth int) *probes.Note {
 		v.Len = new(o.t.Len())
 		return t.elements(v, o.part(o.t.Elem(), 0), depth)
 	case reflect.Struct:
-		t.fields(v, o, depth)
-		return nil
+		return t.fields(v, o, depth)
 	case reflect.Interface:
 		return t.dynamic(v, o, depth)
 	case reflect.Pointer, reflect.UnsafePointer, reflect.Map, reflect.Chan, reflect.Func:
@@ -117,11 +120,21 @@ func (t *tree) scalar(o object) (string, *probes.Note) {
 	return strconv.FormatUint(uint64(n), 10), why
 }
 
-func (t *tree) fields(v *probes.Value, o object, depth int) {
-	for _, f := range goruntime.Fields(o.t) {
+func (t *tree) fields(v *probes.Value, o object, depth int) *probes.Note {
+	fields := goruntime.Fields(o.t)
+	var later reserve
+	for _, f := range fields {
+		later = later.plus(reserveFor(f))
+	}
+	if !t.affords(later.placeholders) {
+		return tooBig
+	}
+	for _, f := range fields {
+		later = later.minus(reserveFor(f))
 		if f.Name == "_" {
 			continue
 		}
+		kept := t.keepBack(later)
 		var field probes.Value
 		if why := t.schema.Redact.Why(f.Name, f.Type.Path); why != nil {
 			field = missing(f.Type, why)
@@ -134,8 +147,10 @@ func (t *tree) fields(v *probes.Value, o object, depth int) {
 			field.Unavailable = &probes.Note{Code: probes.SizeLimit, Reason: goruntime.Lookup(o.t).WhyPartial}
 		}
 		field.Name = f.Name
-		v.Children = append(v.Children, field)
+		t.adopt(v, field)
+		t.budget += kept
 	}
+	return nil
 }
 
 func (t *tree) slice(v *probes.Value, o object, depth int) *probes.Note {
@@ -174,13 +189,16 @@ func (t *tree) elements(v *probes.Value, first object, depth int) *probes.Note {
 			}
 			break
 		}
-		if t.budget < 0 {
+		if !t.affords(roomFor(first.t)) {
+			if i == 0 {
+				return tooBig
+			}
 			break
 		}
 		if t.followsLabel(v.Children) {
-			v.Children = append(v.Children, missing(element.t, labelled))
+			t.adopt(v, missing(element.t, labelled))
 		} else {
-			v.Children = append(v.Children, t.value(element, depth))
+			t.adopt(v, t.value(element, depth))
 		}
 	}
 	v.Truncated = int64(len(v.Children)) < *v.Len
@@ -194,11 +212,11 @@ func (t *tree) dynamic(v *probes.Value, o object, depth int) *probes.Note {
 		v.Nil = why == nil
 		return why
 	case why != nil:
-		v.Children = []probes.Value{missing(held.t, why)}
+		t.adopt(v, missing(held.t, why))
 	case depth == 0:
 		return &probes.Note{Code: tooDeep.Code, Reason: "it holds a " + held.t.Name + ", and " + tooDeep.Reason}
 	default:
-		v.Children = []probes.Value{t.value(held, depth-1)}
+		t.adopt(v, t.value(held, depth-1))
 	}
 	return nil
 }
@@ -236,7 +254,7 @@ func (t *tree) reference(v *probes.Value, o object, depth int) *probes.Note {
 	case target.t.Size > 0 && target.t.Size <= capture.SmallBytes && t.memory(addr, 1) == nil:
 		return t.whyMissing(addr)
 	default:
-		v.Children = []probes.Value{t.value(target, depth-1)}
+		t.adopt(v, t.value(target, depth-1))
 	}
 	return nil
 }
