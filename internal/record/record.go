@@ -99,6 +99,19 @@ func (r *record) memory(addr uint64, n int64) []byte {
 	return s.data[addr-s.addr:][:min(uint64(n), s.end-addr)]
 }
 
+// joined is memory for a long text, which is copied in pieces.
+func (r *record) joined(addr uint64, n int64) []byte {
+	text := slices.Clip(r.memory(addr, n))
+	for len(text) > 0 && int64(len(text)) < n {
+		piece := r.memory(addr+uint64(len(text)), n-int64(len(text)))
+		if piece == nil {
+			break
+		}
+		text = append(text, piece...)
+	}
+	return text
+}
+
 var (
 	faulted  = &probes.Note{Code: probes.Unreadable, Reason: "its memory could not be read"}
 	tooBig   = &probes.Note{Code: probes.SizeLimit, Reason: "it did not fit in the snapshot; watch it"}

@@ -21,7 +21,7 @@ func (r *record) contents(o object, limit int) (text []byte, length int64, why *
 	if why != nil || n == 0 {
 		return nil, length, why
 	}
-	if text = r.memory(addr, n); text == nil {
+	if text = r.joined(addr, n); text == nil {
 		return nil, length, r.whyMissing(addr)
 	}
 	if int64(len(text)) < length {

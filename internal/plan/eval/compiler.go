@@ -193,10 +193,7 @@ const (
 
 	leftAt   = walk.TempEnd
 	rightAt  = leftAt + textBytes + 8
-	mapAt    = rightAt + textBytes + 8 // a header, a table, a group and a directory
-	groupAt  = mapAt + 128
-	dirAt    = groupAt + 2080
-	valuesAt = dirAt + 8*goruntime.SwissMaxTables
+	valuesAt = rightAt + textBytes + 8
 )
 
 // reserve returns scratch memory that lasts for the expression.

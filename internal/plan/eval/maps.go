@@ -34,7 +34,7 @@ func (c *Compiler) lookupKey(n *ast.IndexExpr, m Value) Value {
 	a, layout, elem := c.A, m.Type.Map(), m.Type.Elem()
 	lengthAt := c.mapLength(n)
 	key := c.key(n, m)
-	if layout.GroupSize <= 0 || layout.GroupSize > dirAt-groupAt {
+	if layout.GroupSize <= 0 || layout.GroupSize > walk.MaxGroupBytes {
 		panic(c.mistake(n, "this build does not describe %s", m.Type.Name))
 	}
 	found := Value{Type: elem, Pieces: []Piece{{Size: elem.Size, Where: InTarget, Reg: a.Temp()}}}
@@ -57,7 +57,7 @@ func (c *Compiler) lookupKey(n *ast.IndexExpr, m Value) Value {
 	loop := walk.MapLoop{
 		A: a, Runtime: c.Runtime, Shape: walk.ShapeOf(layout), Fail: unreadable,
 		Fetch: func(part walk.MapPart, from vm.Reg, size vm.Operand) vm.Reg {
-			to := a.New(vm.Imm(map[walk.MapPart]int64{walk.MapHeader: mapAt, walk.MapTable: mapAt + 64, walk.MapGroup: groupAt, walk.MapDirectory: dirAt}[part]))
+			to := a.New(part.Buffer())
 			a.Read(to, from, size, unreadable)
 			return to
 		},

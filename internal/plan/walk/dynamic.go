@@ -57,9 +57,15 @@ func (w *Walker) dynamicValues() vm.Label {
 		a := w.a
 		size := a.Peeked(vm.RegAux.Plus(w.Runtime.Size), 8, w.next)
 		a.JumpIf(vm.OpEq, size, vm.RegZero, w.next)
-		a.Do(vm.OpMin, size, size, vm.Imm(vm.ItemBytes))
-		a.Do(vm.OpMin, vm.RegCount, vm.RegCount, a.Calc(vm.OpDiv, a.New(vm.Imm(vm.ItemBytes)), size))
-		a.Set(vm.RegAddr, a.Copy(vm.RegAddr, a.Calc(vm.OpMul, size, vm.RegCount), w.next))
+		count := a.Calc(vm.OpDiv, a.New(vm.Imm(pieceBytes)), size)
+		a.If(vm.OpEq, count, vm.RegZero, func() { a.Set(count, vm.Imm(1)) })
+		a.Do(vm.OpMin, count, count, vm.Imm(pieceElements))
+		a.Do(vm.OpMin, count, count, vm.RegCount)
+		a.Do(vm.OpMul, size, size, count)
+		at := a.Copy(vm.RegAddr, a.Calc(vm.OpMin, size, vm.Imm(vm.ItemBytes)), w.next)
+		w.queueRest(count, size)
+		a.Set(vm.RegAddr, at)
+		a.Set(vm.RegCount, count)
 		a.Jump(w.dynamicScan())
 	})
 }
@@ -100,7 +106,7 @@ func (w *Walker) dynamicScan() vm.Label {
 					a.Jump(s.resume)
 				})
 			}
-			a.JumpIf(vm.OpNotBelow, frame, vm.Imm(TempEnd), s.resume)
+			a.JumpIf(vm.OpNotBelow, frame, vm.Imm(framesEnd), s.resume)
 			fields, end := s.word(rt.StructFields), s.word(rt.StructFields+8)
 			a.Do(vm.OpMul, end, end, vm.Imm(rt.FieldSize))
 			a.Store(frame, fields)

@@ -6,39 +6,85 @@ import (
 	"github.com/borescope/borescope/internal/vm"
 )
 
+// A large map, like a long slice, is copied in pieces, so that what its first
+// entries lead to is copied before its later groups. A loop over a map cannot be
+// taken up in the middle. So each run of the routine starts over, and only reads
+// the groups that earlier runs have copied, which number RegCount-1. A piece is
+// as large as all before it, which keeps the work linear.
+const firstPieceGroups = 16
+
 // copyMap copies the header of the map at RegAddr and, if there is depth left,
 // its groups until they hold the limit of entries.
-func (w *Walker) copyMap(shape MapShape, entry func(key, elem vm.Reg)) {
+func (w *Walker) copyMap(shape MapShape, scanEntry func(key, elem vm.Reg)) {
 	a := w.a
 	if w.Runtime.Swiss == nil && w.Runtime.Old == nil {
 		return
 	}
-	left := a.Temp()
+	wanted := a.Temp()          // entries
+	groups := a.New(vm.RegZero) // fetched in this run
 	loop := MapLoop{
 		A: a, Runtime: w.Runtime, Shape: shape, Fail: w.next,
-		Fetch: func(_ MapPart, addr vm.Reg, size vm.Operand) vm.Reg { return a.Copy(addr, size, w.next) },
+		Fetch: func(part MapPart, addr vm.Reg, size vm.Operand) vm.Reg {
+			switch part {
+			case MapTable: // small, and an earlier run may not have come this far
+				return a.Copy(addr, size, w.next)
+			case MapGroup:
+				a.Do(vm.OpAdd, groups, groups, vm.Imm(1))
+				w.endPiece(groups)
+				return w.copyOnce(part, addr, size, groups)
+			default:
+				return w.copyOnce(part, addr, size, vm.Imm(1))
+			}
+		},
 		Start: func(length, _ vm.Reg) {
-			a.Do(vm.OpMin, left, length, vm.Imm(w.limits.Items))
-			a.JumpIf(vm.OpEq, left, vm.RegZero, w.next)
+			a.Do(vm.OpMin, wanted, length, vm.Imm(w.limits.Items))
+			a.JumpIf(vm.OpEq, wanted, vm.RegZero, w.next)
 			w.spend()
 		},
 		Entry: func(key, elem vm.Reg) {
-			entry(key, elem)
-			a.Do(vm.OpSub, left, left, vm.Imm(1))
-			a.JumpIf(vm.OpEq, left, vm.RegZero, w.next)
+			a.If(vm.OpNotBelow, groups, vm.RegCount, func() { scanEntry(key, elem) })
+			a.Do(vm.OpSub, wanted, wanted, vm.Imm(1))
+			a.JumpIf(vm.OpEq, wanted, vm.RegZero, w.next)
 		},
 	}
 	loop.Write(vm.RegAddr)
 }
 
+// endPiece leaves the nth group to another run of the routine, if it is past this one's piece.
+func (w *Walker) endPiece(nth vm.Reg) {
+	a := w.a
+	defer a.Scope()()
+	last := a.Calc(vm.OpAdd, vm.RegCount, vm.RegCount.Plus(firstPieceGroups-2))
+	a.If(vm.OpBelow, last, nth, func() {
+		a.Do(vm.OpAdd, vm.RegDepth, vm.RegDepth, vm.Imm(1)) // which that run spends again
+		w.follow(vm.FollowSequence, vm.RegAddr, nth, vm.RegAux, w.current)
+		a.Jump(w.next)
+	})
+}
+
+// copyOnce copies the nth part of its kind, or only reads it if an earlier run has copied it.
+func (w *Walker) copyOnce(part MapPart, addr vm.Reg, size, nth vm.Operand) vm.Reg {
+	a := w.a
+	at := a.New(part.Buffer())
+	defer a.Scope()()
+	done := a.Label()
+	a.If(vm.OpBelow, a.New(nth), vm.RegCount, func() {
+		a.Read(at, addr, size, w.next)
+		a.Jump(done)
+	})
+	a.Set(at, a.Copy(addr, size, w.next))
+	a.Bind(done)
+	return at
+}
+
 func (w *Walker) staticMap(t *gobin.Type) {
 	layout := t.Map()
-	if layout.GroupSize <= 0 {
+	if layout.GroupSize <= 0 || layout.GroupSize > MaxGroupBytes {
 		return
 	}
 	slot := func(t *gobin.Type, indirect bool, at vm.Reg) {
 		if indirect {
-			w.a.Follow(vm.FollowPointer, at, 0, 0, vm.RegZero, w.values(t))
+			w.a.Follow(vm.FollowPointer, at, 0, 0, vm.RegZero, w.value(t))
 		} else {
 			w.Scan(t, at, 0)
 		}

@@ -27,6 +27,15 @@ const (
 	MapGroup
 )
 
+// MaxGroupBytes is the most that a group takes: its control bytes, the largest
+// keys and elements that are stored inline, and an overflow pointer.
+const MaxGroupBytes = goruntime.MapSlots*(1+2*goruntime.MapMaxInline) + wordBytes
+
+// Buffer returns the place in scratch memory to which a part may be read.
+func (p MapPart) Buffer() vm.Imm {
+	return [...]vm.Imm{MapHeader: mapHeaderAt, MapDirectory: mapDirectoryAt, MapTable: mapTableAt, MapGroup: mapGroupAt}[p]
+}
+
 // MapLoop writes a loop over the entries of a map. BPF cannot compute the
 // runtime's hash, so even a look-up is this loop.
 type MapLoop struct {

@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
@@ -84,10 +83,8 @@ func (w *Walker) scanByKind(t *gobin.Type, at place) {
 		w.scanInterface(t.EmptyInterface(), at.base, at.offset)
 	case reflect.Map:
 		w.a.Follow(vm.FollowPointer, at.base, at.offset, 0, vm.RegZero, w.routine("map", t, (*Walker).staticMap))
-	case reflect.Pointer:
-		w.scanReference(vm.FollowPointer, t, at)
-	case reflect.Slice:
-		w.scanReference(vm.FollowSequence, t, at)
+	case reflect.Pointer, reflect.Slice:
+		w.scanReference(t, at)
 	case reflect.Array:
 		w.scanArray(t, at)
 	case reflect.Struct:
@@ -96,12 +93,17 @@ func (w *Walker) scanByKind(t *gobin.Type, at place) {
 }
 
 // scanReference scans a pointer or a slice.
-func (w *Walker) scanReference(how vm.Follow, t *gobin.Type, at place) {
+func (w *Walker) scanReference(t *gobin.Type, at place) {
 	if goruntime.Opaque(t) || t.Elem().Size == 0 || w.redact.Type(t.Elem().Path) {
 		return
 	}
 	w.deeper(func() {
-		w.a.Follow(how|vm.FollowDeeper, at.base, at.offset, w.limit(t), vm.RegZero, w.values(t.Elem()))
+		if t.Kind == reflect.Slice {
+			how := vm.FollowSequence | vm.FollowDeeper
+			w.a.Follow(how, at.base, at.offset, w.limit(t), vm.RegZero, w.values(t.Elem()))
+		} else {
+			w.a.Follow(vm.FollowPointer|vm.FollowDeeper, at.base, at.offset, 0, vm.RegZero, w.value(t.Elem()))
+		}
 	})
 }
 
@@ -120,69 +122,6 @@ func (w *Walker) scanStruct(t *gobin.Type, at place) {
 	for _, f := range goruntime.Fields(t) {
 		if w.Refers(f.Type) && !w.redact.Name(f.Name) && !isNeeded(known, f.Name) {
 			w.scan(f.Type, at.inside(f.Offset))
-		}
-	}
-}
-
-// values is the routine for RegCount values of type t at RegAddr.
-func (w *Walker) values(t *gobin.Type) vm.Label {
-	return w.routine("values", t, func(w *Walker, t *gobin.Type) {
-		a := w.a
-		if t.Size <= 0 {
-			return
-		}
-		if t.Size > capture.SmallBytes {
-			end := a.Calc(vm.OpMul, vm.RegCount, vm.Imm(t.Size))
-			a.Do(vm.OpAdd, end, end, vm.RegAddr)
-			a.For(vm.RegAddr, end, vm.Imm(t.Size), func(vm.Label) { w.copyLarge(t, 0, 0) })
-			return
-		}
-		size := a.Calc(vm.OpMin, vm.RegCount, vm.Imm(vm.ItemBytes/t.Size))
-		a.Do(vm.OpMul, size, size, vm.Imm(t.Size))
-		at := a.Copy(vm.RegAddr, size, w.next)
-		if w.Refers(t) {
-			a.For(at, a.Calc(vm.OpAdd, at, size), vm.Imm(t.Size), func(vm.Label) { w.Scan(t, at, 0) })
-		}
-	})
-}
-
-// copyLarge copies and scans the large struct or array at RegAddr+offset.
-func (w *Walker) copyLarge(t *gobin.Type, offset int64, nesting int) {
-	a := w.a
-	if nesting > maxNesting {
-		return
-	}
-	if t.Kind == reflect.Array {
-		defer a.Scope()()
-		count := a.New(vm.Imm(min(t.Len(), w.limit(t))))
-		w.follow(vm.FollowSequence, a.New(vm.RegAddr.Plus(offset)), count, vm.RegZero, w.values(t.Elem()))
-		return
-	}
-	for fields := t.Fields(); len(fields) > 0; {
-		first := fields[0]
-		if first.Type.Size > capture.SmallBytes {
-			if !w.redact.Name(first.Name) {
-				w.copyLarge(first.Type, offset+first.Offset, nesting+1)
-			}
-			fields = fields[1:]
-			continue
-		}
-		n := 1
-		for n < len(fields) && fields[n].Offset+fields[n].Type.Size-first.Offset <= capture.SmallBytes {
-			n++
-		}
-		w.copyFields(fields[:n], offset)
-		fields = fields[n:]
-	}
-}
-
-func (w *Walker) copyFields(fields []gobin.Field, offset int64) {
-	defer w.a.Scope()()
-	start, last := fields[0].Offset, fields[len(fields)-1]
-	at := w.a.Copy(w.a.New(vm.RegAddr.Plus(offset+start)), vm.Imm(last.Offset+last.Type.Size-start), w.next)
-	for _, f := range fields {
-		if !w.redact.Name(f.Name) {
-			w.Scan(f.Type, at, f.Offset-start)
 		}
 	}
 }

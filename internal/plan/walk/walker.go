@@ -30,7 +30,15 @@ const (
 	referenceAt  = vm.TempAt // two words, to follow a reference that is in registers
 	descriptorAt = referenceAt + 64
 	framesAt     = descriptorAt + 128
-	TempEnd      = framesAt + maxNesting*frameBytes
+	framesEnd    = framesAt + maxNesting*frameBytes
+
+	// The parts of a map that are read and not copied.
+	mapHeaderAt    = framesEnd
+	mapTableAt     = mapHeaderAt + 64
+	mapGroupAt     = mapTableAt + 64
+	mapDirectoryAt = mapGroupAt + MaxGroupBytes
+
+	TempEnd = mapDirectoryAt + wordBytes*goruntime.SwissMaxTables
 )
 
 // Walker writes routines into one program, each once.
@@ -43,6 +51,7 @@ type Walker struct {
 	redact *redact.Rules
 
 	next     vm.Label // a routine's end
+	current  vm.Label // the start of the routine being written
 	routines []routine
 	index    map[routineKey]int
 	pending  [][]int // by depth
@@ -105,7 +114,7 @@ func (w *Walker) deeper(write func()) {
 func (w *Walker) Finish() {
 	for r := w.nextPending(); r != nil; r = w.nextPending() {
 		r.written = true
-		w.depth = r.depth
+		w.current, w.depth = r.start, r.depth
 		w.a.Registers(FirstRegister, lastRegister)
 		w.a.Bind(r.start)
 		r.write(w, r.t)
@@ -132,7 +141,7 @@ func (w *Walker) Drain() { w.a.Call(vm.RegLink, w.next) }
 
 // Refer queues the copy of the value at an address of the target.
 func (w *Walker) Refer(t *gobin.Type, addr vm.Reg) {
-	w.follow(vm.FollowPointer, addr, vm.RegZero, vm.RegZero, w.values(t))
+	w.follow(vm.FollowPointer, addr, vm.RegZero, vm.RegZero, w.value(t))
 }
 
 // ReferDynamic is Refer for the type whose descriptor is at the address in t.
@@ -151,11 +160,6 @@ func (w *Walker) follow(how vm.Follow, addr, count, aux vm.Reg, routine vm.Label
 func (w *Walker) spend() {
 	w.a.JumpIf(vm.OpEq, vm.RegDepth, vm.RegZero, w.next)
 	w.a.Do(vm.OpSub, vm.RegDepth, vm.RegDepth, vm.Imm(1))
-}
-
-// bytes is the routine for RegCount bytes.
-func (w *Walker) bytes() vm.Label {
-	return w.routine("bytes", nil, func(w *Walker, _ *gobin.Type) { w.a.Copy(vm.RegAddr, vm.RegCount, w.next) })
 }
 
 func (w *Walker) scanString(base vm.Reg, offset int64) {
