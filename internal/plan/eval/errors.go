@@ -11,43 +11,6 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-// Linux's error numbers, on amd64 and arm64. Package syscall has those of the host, which may be another system.
-const (
-	errnoEPERM      = 1
-	errnoENOENT     = 2
-	errnoEACCES     = 13
-	errnoEEXIST     = 17
-	errnoENOSYS     = 38
-	errnoENOTEMPTY  = 39
-	errnoEOPNOTSUPP = 95
-)
-
-// An errorField is a field of the struct that an error points to.
-type errorField struct{ path, field string }
-
-var (
-	// storedTexts are what Error returns as it is.
-	storedTexts = []errorField{{"*errors.errorString", "s"}, {"*fmt.wrapError", "msg"}, {"*fmt.wrapErrors", "msg"}}
-	// wrapped are what Unwrap returns, in the types that have no Is.
-	wrapped = []errorField{
-		{"*fmt.wrapError", "err"}, {"*io/fs.PathError", "Err"}, {"*os.LinkError", "Err"}, {"*os.SyscallError", "Err"},
-		{"*os/exec.Error", "Err"}, {"*net.OpError", "Err"}, {"*net/url.Error", "Err"}, {"*strconv.NumError", "Err"},
-	}
-	// errnoMeanings are what syscall.Errno's Is accepts.
-	errnoMeanings = []struct {
-		pkg, name string
-		numbers   []int64
-	}{
-		{"internal/oserror", "ErrPermission", []int64{errnoEACCES, errnoEPERM}},
-		{"internal/oserror", "ErrExist", []int64{errnoEEXIST, errnoENOTEMPTY}},
-		{"internal/oserror", "ErrNotExist", []int64{errnoENOENT}},
-		{"errors", "ErrUnsupported", []int64{errnoENOSYS, errnoEOPNOTSUPP}},
-	}
-)
-
-// maxChain bounds the errors that errors.Is looks at.
-const maxChain = 32
-
 func isError(v Value) bool { return v.kind() == reflect.Interface && !v.Type.EmptyInterface() }
 
 // nillableError reports whether t is error, or an interface or a pointer that implements it.
@@ -56,24 +19,31 @@ func (c *Compiler) nillableError(t *gobin.Type) bool {
 	return t.Path == "error" || err == nil && errorType.Runtime != 0 && (t.Kind == reflect.Interface || t.Kind == reflect.Pointer) && c.Bin.MissingMethod(t, errorType) == ""
 }
 
-// pick sets two registers to the words of whichever of the fields err has, and goes to found.
-func (c *Compiler) pick(err Value, fields []errorField, first, second vm.Reg, found vm.Label) {
+// The two methods of a known error that may return a field.
+func storedText(e *goruntime.Error) string { return e.Stored }
+func unwrapped(e *goruntime.Error) string  { return e.Unwrap }
+
+// pick goes to found if err is a known error whose method returns a field, with
+// that field's two words in first and second.
+func (c *Compiler) pick(err Value, method func(*goruntime.Error) string, first, second vm.Reg, found vm.Label) {
 	a := c.A
 	defer a.Scope()()
 	dynamic := c.dynamicType(err)
-	for _, f := range fields {
-		t, _ := c.Bin.LookupType(f.path) // nil with an error
-		if t == nil || t.Runtime == 0 || t.Kind != reflect.Pointer {
+	returnsField := func(known *goruntime.Known) bool { return known.Error != nil && method(known.Error) != "" }
+	for known, t := range goruntime.Described(c.Bin, returnsField) {
+		if t.Kind != reflect.Pointer {
 			continue
 		}
-		if at, field := goruntime.Member(t.Elem(), f.field); field != nil {
-			a.If(vm.OpEq, dynamic, vm.RegBias.Plus(int64(t.Runtime)), func() {
-				v := At(field, a.New(c.word(err, 8, 8)), at)
-				a.Set(first, c.word(v, 0, 8))
-				a.Set(second, c.word(v, 8, 8))
-				a.Jump(found)
-			})
+		at, field := goruntime.Member(t.Elem(), method(known.Error))
+		if field == nil {
+			continue
 		}
+		a.If(vm.OpEq, dynamic, vm.RegBias.Plus(int64(t.Runtime)), func() {
+			v := At(field, a.New(c.word(err, 8, 8)), at)
+			a.Set(first, c.word(v, 0, 8))
+			a.Set(second, c.word(v, 8, 8))
+			a.Jump(found)
+		})
 	}
 }
 
@@ -82,7 +52,7 @@ func (c *Compiler) errorText(n ast.Expr, err Value) Value {
 	a, name := c.A, c.expr.Text(n)
 	at, length, found := a.Temp(), a.Temp(), a.Label()
 	a.JumpIf(vm.OpEq, c.word(err, 0, 8), vm.RegZero, c.fail(probes.Unreadable, "%s is nil", name))
-	c.pick(err, storedTexts, at, length, found)
+	c.pick(err, storedText, at, length, found)
 	a.Jump(c.fail(probes.Unreadable, "only errors from errors.New and fmt.Errorf store their text, and %s is another; use errors.Is, or assert its type", name))
 	a.Bind(found)
 	return Value{Type: basics["string"], Pieces: Words(at, length)}
@@ -100,44 +70,52 @@ func (c *Compiler) errorIs(n *ast.CallExpr, no vm.Label) {
 	}
 	yes, table, data := a.Label(), a.New(c.word(err, 0, 8)), a.New(c.word(err, 8, 8))
 	link := Value{Type: err.Type, Pieces: Words(table, data)}
-	a.For(a.New(vm.RegZero), vm.Imm(maxChain), vm.Imm(1), func(vm.Label) {
-		unwrapped := a.Label()
+	a.For(a.New(vm.RegZero), vm.Imm(goruntime.MaxChain), vm.Imm(1), func(vm.Label) {
+		inner := a.Label()
 		c.not(yes, func(other vm.Label) { c.equal(n, link, target, other) })
 		a.JumpIf(vm.OpEq, table, vm.RegZero, no)
-		c.pick(link, wrapped, table, data, unwrapped)
-		c.errnoIs(n, link, target, yes, no)
+		c.pick(link, unwrapped, table, data, inner)
+		c.numberIs(n, link, target, yes, no)
 		c.ifDecidesIs(c.dynamicType(link), c.fail(probes.Unreadable, "the chain has an error with an Unwrap or Is method that a probe cannot call; assert its type"))
 		a.Jump(no)
-		a.Bind(unwrapped)
+		a.Bind(inner)
 		a.JumpIf(vm.OpEq, table, vm.RegZero, no)
 	})
-	a.Jump(c.fail(probes.SizeLimit, "the chain has more than %d errors", maxChain))
+	a.Jump(c.fail(probes.SizeLimit, "the chain has more than %d errors", goruntime.MaxChain))
 	a.Bind(yes)
 }
 
-// errnoIs decides if err is a syscall.Errno, and otherwise falls through.
-func (c *Compiler) errnoIs(n ast.Node, err, target Value, yes, no vm.Label) {
+// numberIs decides if err is a known integer with an Is method, as syscall.Errno is, and otherwise falls through.
+func (c *Compiler) numberIs(n ast.Node, err, target Value, yes, no vm.Label) {
+	if !c.Bin.HasDWARF() {
+		return // the variables that it would be compared with cannot be found
+	}
 	a := c.A
-	t, _ := c.Bin.LookupType("syscall.Errno") // nil with an error
-	if t == nil || t.Runtime == 0 || !c.Bin.HasDWARF() {
+	hasIs := func(known *goruntime.Known) bool { return known.Error != nil && known.Error.Is != nil }
+	for known, t := range goruntime.Described(c.Bin, hasIs) {
+		a.If(vm.OpEq, c.dynamicType(err), vm.RegBias.Plus(int64(t.Runtime)), func() {
+			number := c.number(At(t, c.word(err, 8, 8), 0))
+			for _, meaning := range known.Error.Is {
+				c.means(n, number, meaning, target, yes, no)
+			}
+			a.Jump(no)
+		})
+	}
+}
+
+// means decides if the number has this meaning, and otherwise falls through.
+func (c *Compiler) means(n ast.Node, number vm.Reg, meaning goruntime.Meaning, target Value, yes, no vm.Label) {
+	a := c.A
+	addr, errorType, ok := c.Bin.Global(meaning.Target.Package, meaning.Target.Name)
+	if !ok || target.kind() != reflect.Interface {
 		return
 	}
-	a.If(vm.OpEq, c.dynamicType(err), vm.RegBias.Plus(int64(t.Runtime)), func() {
-		number := c.number(At(t, c.word(err, 8, 8), 0))
-		for _, m := range errnoMeanings {
-			addr, errorType, ok := c.Bin.Global(m.pkg, m.name)
-			if !ok || target.kind() != reflect.Interface {
-				continue
-			}
-			for _, errno := range m.numbers {
-				a.If(vm.OpEq, number, vm.Imm(errno), func() {
-					c.equal(n, target, At(errorType, a.New(vm.RegBias.Plus(int64(addr))), 0), no)
-					a.Jump(yes)
-				})
-			}
-		}
-		a.Jump(no)
-	})
+	for _, errno := range meaning.Numbers {
+		a.If(vm.OpEq, number, vm.Imm(errno), func() {
+			c.equal(n, target, At(errorType, a.New(vm.RegBias.Plus(int64(addr))), 0), no)
+			a.Jump(yes)
+		})
+	}
 }
 
 // ifDecidesIs goes to a label if the type with a descriptor has a method Unwrap or Is.
