@@ -50,8 +50,11 @@ func (i *Instance) cookie(s vm.Site) uint64 {
 	if s.Emulated {
 		c |= interpreterCookieCOOKIE_EMULATED
 	}
-	if s.Role == vm.Entry {
+	switch s.Role {
+	case vm.Entry:
 		c |= interpreterCookieCOOKIE_ENTRY
+	case vm.Keeper:
+		c |= interpreterCookieCOOKIE_KEEPER
 	}
 	return uint64(i.id)<<32 | uint64(c)
 }

@@ -23,7 +23,7 @@ type generator struct {
 
 const (
 	valueRegs  = 8
-	tempBytes  = 256 // of scratch memory that is written when a hit starts
+	tempBytes  = 320 // of scratch memory that is written when a hit starts
 	keptBytes  = 32
 	blockBytes = 8*valueRegs + tempBytes
 	handlers   = 12 // in a program; target's first argument picks one
@@ -41,6 +41,7 @@ func init() {
 		(*generator).load, (*generator).store, (*generator).peek, (*generator).read,
 		(*generator).copy, (*generator).follow, (*generator).follow, (*generator).stack,
 		(*generator).count, (*generator).token, (*generator).observe, (*generator).idle,
+		(*generator).keep, (*generator).recall,
 	}
 }
 
@@ -82,6 +83,10 @@ func (g *generator) prologue() {
 	g.fill(vm.KeptAt, keptBytes)
 	g.Do(vm.OpShr, vm.RegGoroutine, args[1], vm.Imm(8))
 	g.Do(vm.OpMin, vm.RegGoroutine, g.Calc(vm.OpAnd, vm.RegGoroutine, vm.Imm(3)), vm.Imm(goroutines-1))
+	// Goroutine 0 cannot keep, and makes all forget when it tries, so it is rare.
+	g.If(vm.OpNe, g.Calc(vm.OpAnd, args[1], vm.Imm(0xf<<16)), vm.RegZero, func() {
+		g.Set(vm.RegGoroutine, vm.RegGoroutine.Plus(1))
+	})
 	g.Set(vm.RegBias, vm.Imm(g.number()))
 	g.Set(vm.RegCallNote, g.value())
 }
@@ -253,6 +258,19 @@ func (g *generator) count() {
 
 func (g *generator) token() { g.fallible(g.Token) }
 func (g *generator) idle()  { g.fallible(g.Idle) }
+
+// keep and recall use few keys, so that they meet.
+func (g *generator) keep() {
+	if g.IntN(10) == 0 {
+		g.Forget()
+	}
+	g.Keep(g.IntN(2), g.Calc(vm.OpAnd, args[1], vm.Imm(1)), vm.Imm(g.temp(vm.KeepBytes)))
+}
+
+func (g *generator) recall() {
+	depth := g.Calc(vm.OpAnd, args[1], vm.Imm(1))
+	g.fallible(func(missing vm.Label) { g.Recall(g.IntN(2), depth, vm.Imm(g.temp(vm.KeepBytes)), missing) })
+}
 
 func (g *generator) observe() {
 	const labelBytes = 16 + vm.LabelTextBytes

@@ -36,8 +36,8 @@ type Instance struct {
 	skip    func(vm.Site) bool
 
 	// By role. A lock is held while its links attach or close, which is slow;
-	// whoever needs both takes the entries' first.
-	sites [2]struct {
+	// whoever needs two takes the entries' first.
+	sites [vm.Roles]struct {
 		sync.Mutex
 		links *links
 	}
@@ -96,8 +96,9 @@ func (r *Runtime) Install(pid int, exe *os.File, code *vm.Program, o InstallOpti
 // ID is what Record.Instance holds for this instance's records.
 func (i *Instance) ID() uint32 { return i.id }
 
-// Arm attaches the sites that are not attached, after checking that the file
-// still holds the instructions that were planned on.
+// Arm attaches the entries and returns that are not attached, after checking
+// that the file still holds the instructions that were planned on. Keepers are
+// armed apart: see ArmKeepers.
 func (i *Instance) Arm() error {
 	err := i.arm()
 	if err != nil {
@@ -107,7 +108,7 @@ func (i *Instance) Arm() error {
 }
 
 func (i *Instance) arm() error {
-	for role := range i.sites {
+	for _, role := range []vm.Role{vm.Entry, vm.Return} {
 		i.sites[role].Lock()
 		defer i.sites[role].Unlock()
 	}
@@ -118,15 +119,19 @@ func (i *Instance) arm() error {
 		if i.sites[role].links != nil {
 			continue
 		}
-		sites := slices.DeleteFunc(slices.Clone(i.program.Sites), func(s vm.Site) bool {
-			return s.Role != role || i.skip != nil && i.skip(s)
-		})
 		var err error
-		if i.sites[role].links, err = i.attach(sites); err != nil {
+		if i.sites[role].links, err = i.attach(i.sitesOf(role)); err != nil {
 			return err
 		}
 	}
 	return i.runtime.control(interpreterVerbVERB_ARM, i.id, 1)
+}
+
+func (i *Instance) skipped(s vm.Site) bool { return i.skip != nil && i.skip(s) }
+
+// sitesOf returns the sites of a role that are not left out.
+func (i *Instance) sitesOf(role vm.Role) []vm.Site {
+	return slices.DeleteFunc(slices.Clone(i.program.Sites), func(s vm.Site) bool { return s.Role != role || i.skipped(s) })
 }
 
 // DisarmEntries stops new hits at once, and lets open calls reach their
@@ -136,10 +141,11 @@ func (i *Instance) DisarmEntries() { i.detach(vm.Entry) }
 // Disarm removes every trap at once, even while a DisarmEntries is blocked,
 // and abandons the open calls. It blocks as DisarmEntries does.
 func (i *Instance) Disarm() {
-	var both sync.WaitGroup
-	both.Go(i.DisarmEntries)
+	var all sync.WaitGroup
+	all.Go(i.DisarmEntries)
+	all.Go(i.DisarmKeepers)
 	i.detach(vm.Return)
-	both.Wait()
+	all.Wait()
 	i.lease.Store(nil)
 	if i.Counters().Open != 0 {
 		_ = i.runtime.control(interpreterVerbVERB_SWEEP, i.id, 0)
@@ -193,6 +199,10 @@ type Counters struct {
 	Traps      uint64        // on all sites
 	Spent      time.Duration // traps at their cost, and captures as measured
 	LastReason uint32        // the program's number for why a hit was last unevaluated
+
+	KeeperTraps uint64        // the part of Traps that was on keepers
+	KeeperSpent time.Duration // and their part of Spent
+	Forgotten   uint64        // how often a keeper failed, which makes all that was kept missing
 }
 
 // Counters reads the counters from the kernel.
@@ -215,5 +225,8 @@ func (i *Instance) Counters() Counters {
 		Traps:       k.Traps,
 		Spent:       time.Duration(k.Spent),
 		LastReason:  k.LastReason,
+		KeeperTraps: k.KeeperTraps,
+		KeeperSpent: time.Duration(k.KeeperSpent),
+		Forgotten:   k.Forgotten,
 	}
 }

@@ -48,7 +48,8 @@ type interpreterChunkKey struct {
 type interpreterCookie uint32
 
 const (
-	interpreterCookieCOOKIE_START    interpreterCookie = 536870911
+	interpreterCookieCOOKIE_START    interpreterCookie = 268435455
+	interpreterCookieCOOKIE_KEEPER   interpreterCookie = 268435456
 	interpreterCookieCOOKIE_EMULATED interpreterCookie = 536870912
 	interpreterCookieCOOKIE_ENTRY    interpreterCookie = 1073741824
 )
@@ -72,6 +73,10 @@ type interpreterInstance struct {
 	Open         int64
 	Chunks       int64
 	LastCall     uint64
+	Generation   uint64
+	Forgotten    uint64
+	KeeperTraps  uint64
+	KeeperSpent  uint64
 	Program      uint32
 	Armed        uint32
 	EmulatedCost uint32
@@ -81,6 +86,20 @@ type interpreterInstance struct {
 	Series       uint64
 	Id           uint32
 	Probe        uint32
+}
+
+type interpreterKeep struct {
+	_     structs.HostLayout
+	Words [32]uint64
+}
+
+type interpreterKeepKey struct {
+	_          structs.HostLayout
+	Goroutine  uint64
+	Generation uint64
+	Instance   uint32
+	Depth      uint32
+	Slot       uint64
 }
 
 type interpreterLabelKey struct {
@@ -140,10 +159,12 @@ type interpreterSeriesKey struct {
 type interpreterVerb uint32
 
 const (
-	interpreterVerbVERB_ARM     interpreterVerb = 0
-	interpreterVerbVERB_WAKE_AT interpreterVerb = 1
-	interpreterVerbVERB_LEAVE   interpreterVerb = 2
-	interpreterVerbVERB_SWEEP   interpreterVerb = 3
+	interpreterVerbVERB_ARM         interpreterVerb = 0
+	interpreterVerbVERB_WAKE_AT     interpreterVerb = 1
+	interpreterVerbVERB_LEAVE       interpreterVerb = 2
+	interpreterVerbVERB_SWEEP       interpreterVerb = 3
+	interpreterVerbVERB_ARM_KEEPERS interpreterVerb = 4
+	interpreterVerbVERB_FREE_KEEPS  interpreterVerb = 5
 )
 
 // Names of all BPF objects in the ELF.
@@ -153,7 +174,9 @@ const (
 	interpreterMapCalls         = "calls"
 	interpreterMapChunks        = "chunks"
 	interpreterMapCode          = "code"
+	interpreterMapHolder        = "holder"
 	interpreterMapInstances     = "instances"
+	interpreterMapKeeps         = "keeps"
 	interpreterMapLabels        = "labels"
 	interpreterMapMachines      = "machines"
 	interpreterMapRing          = "ring"
@@ -224,7 +247,9 @@ type interpreterMapSpecs struct {
 	Calls     *ebpf.MapSpec `ebpf:"calls"`
 	Chunks    *ebpf.MapSpec `ebpf:"chunks"`
 	Code      *ebpf.MapSpec `ebpf:"code"`
+	Holder    *ebpf.MapSpec `ebpf:"holder"`
 	Instances *ebpf.MapSpec `ebpf:"instances"`
+	Keeps     *ebpf.MapSpec `ebpf:"keeps"`
 	Labels    *ebpf.MapSpec `ebpf:"labels"`
 	Machines  *ebpf.MapSpec `ebpf:"machines"`
 	Ring      *ebpf.MapSpec `ebpf:"ring"`
@@ -269,7 +294,9 @@ type interpreterMaps struct {
 	Calls     *ebpf.Map `ebpf:"calls"`
 	Chunks    *ebpf.Map `ebpf:"chunks"`
 	Code      *ebpf.Map `ebpf:"code"`
+	Holder    *ebpf.Map `ebpf:"holder"`
 	Instances *ebpf.Map `ebpf:"instances"`
+	Keeps     *ebpf.Map `ebpf:"keeps"`
 	Labels    *ebpf.Map `ebpf:"labels"`
 	Machines  *ebpf.Map `ebpf:"machines"`
 	Ring      *ebpf.Map `ebpf:"ring"`
@@ -281,7 +308,9 @@ func (m *interpreterMaps) Close() error {
 		m.Calls,
 		m.Chunks,
 		m.Code,
+		m.Holder,
 		m.Instances,
+		m.Keeps,
 		m.Labels,
 		m.Machines,
 		m.Ring,

@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
 )
 
@@ -27,6 +28,7 @@ type leases struct {
 	starting    sync.Mutex
 	watchdogPID atomic.Int64
 	lapsed      chan struct{}
+	holder      *ebpf.Map
 
 	mu      sync.Mutex
 	until   time.Time // zero for no end
@@ -97,6 +99,11 @@ func (ls *leases) running() (*lease, error) {
 }
 
 func (ls *leases) start() (*lease, error) {
+	holder, err := holderFile(ls.holder)
+	if err != nil {
+		return nil, err
+	}
+	defer holder.Close()
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
@@ -109,6 +116,7 @@ func (ls *leases) start() (*lease, error) {
 	}
 	cmd := &exec.Cmd{
 		Path: "/proc/self/exe", Args: []string{watchdogName}, Env: []string{"GOMAXPROCS=1"}, Stdin: theirs, Stderr: os.Stderr,
+		ExtraFiles:  []*os.File{holder},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of the terminal's reach
 	}
 	err = cmd.Start()

@@ -68,6 +68,7 @@ func Load(o Options) (*Runtime, error) {
 	if err := spec.LoadAndAssign(&r.objects, nil); err != nil {
 		return nil, explainLoad(err)
 	}
+	r.leases.holder = r.objects.Holder
 	if r.ring, err = ringbuf.NewReader(r.objects.Ring); err != nil {
 		return nil, errors.Join(fmt.Errorf("map the ring buffer: %w", err), r.objects.Close())
 	}
@@ -87,6 +88,7 @@ func (r *Runtime) spec(o Options) (*ebpf.CollectionSpec, error) {
 		arm64 = 1
 	}
 	spec.Maps["machines"].MaxEntries = machines
+	spec.Maps["keeps"].MaxEntries = keepEntries()
 	spec.Maps["ring"].MaxEntries = uint32(cmp.Or(o.RingBytes, 16<<20))
 	if r.multi {
 		spec.Programs["interpret"].AttachType = ebpf.AttachTraceUprobeMulti
@@ -126,13 +128,16 @@ func (r *Runtime) control(verb interpreterVerb, instance uint32, value uint64) e
 
 // Usage counts the entries of the kernel's maps. All are 0 with no instance.
 type Usage struct {
-	Instances, CodePages, Calls, Chunks, Series int
+	Instances, CodePages, Calls, Chunks, Series, Keeps int
 }
 
 // Usage walks the maps, so it is not for a hot path.
 func (r *Runtime) Usage() Usage {
 	o := &r.objects
-	return Usage{entries(o.Instances), entries(o.Code), entries(o.Calls), entries(o.Chunks), entries(o.Series) + entries(o.Labels)}
+	return Usage{
+		Instances: entries(o.Instances), CodePages: entries(o.Code), Calls: entries(o.Calls), Chunks: entries(o.Chunks),
+		Series: entries(o.Series) + entries(o.Labels), Keeps: entries(o.Keeps),
+	}
 }
 
 func entries(m *ebpf.Map) int {

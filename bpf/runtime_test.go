@@ -33,6 +33,16 @@ func target(a, b uint64, p unsafe.Pointer) {
 	}
 }
 
+// keeperTarget is like target, and is the keeper site of every program.
+//
+//go:noinline
+//go:nosplit
+func keeperTarget(a, b uint64, p unsafe.Pointer) {
+	if a == 1<<61 {
+		sink = b + uint64(uintptr(p))
+	}
+}
+
 var sink uint64
 
 // args are the registers of target's arguments.
@@ -65,11 +75,13 @@ func load(t testing.TB, o Options) *Runtime {
 	return r
 }
 
-func targetSite(t testing.TB, exe *os.File) vm.Site {
-	pc := uint64(reflect.ValueOf(target).Pointer())
+func targetSite(t testing.TB, exe *os.File) vm.Site { return siteOf(t, exe, target, vm.Entry) }
+
+func siteOf(t testing.TB, exe *os.File, function any, role vm.Role) vm.Site {
+	pc := uint64(reflect.ValueOf(function).Pointer())
 	for _, p := range must(elf.NewFile(exe))(t).Progs {
 		if p.Type == elf.PT_LOAD && pc-p.Vaddr < p.Filesz {
-			s := vm.Site{Offset: pc - p.Vaddr + p.Off, Text: make([]byte, 4)}
+			s := vm.Site{Offset: pc - p.Vaddr + p.Off, Text: make([]byte, 4), Role: role}
 			must(exe.ReadAt(s.Text, int64(s.Offset)))(t)
 			return s
 		}
@@ -93,12 +105,12 @@ func install(t testing.TB, r *Runtime, o InstallOptions, write func(a *vm.Asm)) 
 	return installCode(t, r, o, a.Code())
 }
 
-// installCode runs code at each call of target.
+// installCode runs code at each call of target, and of keeperTarget once keepers are armed.
 func installCode(t testing.TB, r *Runtime, o InstallOptions, code []vm.Insn) *Instance {
 	t.Helper()
 	exe := must(os.Open("/proc/self/exe"))(t)
 	defer exe.Close()
-	program := &vm.Program{Code: code, Sites: []vm.Site{targetSite(t, exe)}}
+	program := &vm.Program{Code: code, Sites: []vm.Site{targetSite(t, exe), siteOf(t, exe, keeperTarget, vm.Keeper)}}
 	i := must(r.Install(os.Getpid(), exe, program, o))(t)
 	if err := i.Arm(); err != nil {
 		t.Fatal(err)

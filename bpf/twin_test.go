@@ -58,7 +58,7 @@ func compareRandom(t *testing.T, r *Runtime, source rand.Source) {
 	var calls []targetCall
 	for range hits {
 		p := unsafe.Pointer(&mem.bytes[mem.pointer(random)-mem.start()])
-		calls = append(calls, targetCall{random.Uint64N(handlers), random.Uint64(), p})
+		calls = append(calls, targetCall{a: random.Uint64N(handlers), b: random.Uint64(), p: p, keeper: random.IntN(20) == 0})
 	}
 	compare(t, r, code, calls)
 }
@@ -97,8 +97,8 @@ func TestBothInterpretersBoundOpenCallsAlike(t *testing.T) {
 			})
 			var opening, closing []targetCall
 			for goroutine := range uint64(c.calls/perHit + 2) {
-				opening = append(opening, targetCall{0, goroutine, unsafe.Pointer(&mem.bytes[0])})
-				closing = append(closing, targetCall{1, goroutine, nil})
+				opening = append(opening, targetCall{b: goroutine, p: unsafe.Pointer(&mem.bytes[0])})
+				closing = append(closing, targetCall{a: 1, b: goroutine})
 			}
 			if got := compare(t, r, a.Code(), append(opening, closing...)); got.Dropped == 0 {
 				t.Errorf("the bound was not reached: %+v", got)
@@ -109,8 +109,9 @@ func TestBothInterpretersBoundOpenCallsAlike(t *testing.T) {
 
 // targetCall is the arguments of one call of target.
 type targetCall struct {
-	a, b uint64
-	p    unsafe.Pointer
+	a, b   uint64
+	p      unsafe.Pointer
+	keeper bool // it is a call of keeperTarget instead
 }
 
 // compare runs code at each call in both interpreters, and returns the counts
@@ -157,19 +158,25 @@ func newPair(t *testing.T, r *Runtime, code []vm.Insn) *pair {
 			return true
 		},
 	})
+	must(p, p.kernel.ArmKeepers())(t)
+	p.twin.ArmKeepers()
 	return p
 }
 
 // run returns the first difference, and how long the kernel took over the hit that showed it.
 func (p *pair) run(calls []targetCall) (time.Duration, error) {
 	for n, c := range calls {
+		call, role := target, vm.Entry
+		if c.keeper {
+			call, role = keeperTarget, vm.Keeper
+		}
 		start := time.Now()
-		target(c.a, c.b, c.p)
+		call(c.a, c.b, c.p)
 		took := time.Since(start)
 
 		var regs [vm.RegAddr]uint64
 		regs[args[0]], regs[args[1]], regs[args[2]] = c.a, c.b, uint64(uintptr(c.p))
-		err := machine.Run(p.twin, vm.Hit{Registers: regs[vm.RegCPU:], Memory: ownMemory{}})
+		err := machine.Run(p.twin, vm.Hit{Role: role, Registers: regs[vm.RegCPU:], Memory: ownMemory{}})
 		if err == nil {
 			err = p.difference(drain(p.t, p.runtime))
 		}
@@ -197,7 +204,7 @@ func (p *pair) counts() Counters {
 	return Counters{
 		Hits: c[vm.CountHits], Filtered: c[vm.CountFiltered], Unevaluated: c[vm.CountUnevaluated],
 		RateLimited: c[vm.CountRateLimited], Dropped: c[vm.CountDropped], Captured: c[vm.CountCaptured],
-		Open: int64(p.twin.Open()), LastReason: p.twin.LastReason,
+		Open: int64(p.twin.Open()), LastReason: p.twin.LastReason, Forgotten: p.twin.Forgotten,
 	}
 }
 
@@ -223,7 +230,7 @@ func (p *pair) difference(kernel []received) error {
 	k := p.kernel.Counters()
 	shared := Counters{
 		Hits: k.Hits, Filtered: k.Filtered, Unevaluated: k.Unevaluated, RateLimited: k.RateLimited,
-		Dropped: k.Dropped, Captured: k.Captured, Open: k.Open, LastReason: k.LastReason,
+		Dropped: k.Dropped, Captured: k.Captured, Open: k.Open, LastReason: k.LastReason, Forgotten: k.Forgotten,
 	}
 	if shared != p.counts() {
 		return fmt.Errorf("the counters differ:\nC:  %+v\nGo: %+v", shared, p.counts())

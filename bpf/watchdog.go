@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 	"unsafe"
@@ -71,6 +72,7 @@ func init() {
 type watchdog struct {
 	killer killTimer
 	expiry *time.Timer
+	holder *atomic.Uint32 // see holder.go
 
 	mu      sync.Mutex // held for good once the watchdog is ending
 	answers *json.Encoder
@@ -85,6 +87,9 @@ func keep(socket *os.File) error {
 	}
 	w := &watchdog{answers: json.NewEncoder(conn), links: map[uint64][]link.Link{}}
 	if w.killer, err = newKillTimer(); err != nil {
+		return err
+	}
+	if w.holder, err = becomeHolder(); err != nil {
 		return err
 	}
 	w.expiry = time.AfterFunc(time.Hour, w.end)
@@ -117,6 +122,7 @@ func (w *watchdog) renew(left time.Duration) {
 func (w *watchdog) end() {
 	w.mu.Lock()
 	w.killer.reset(closingTime)
+	w.holder.Store(0)
 	var closing sync.WaitGroup
 	slots := make(chan struct{}, finalClosers)
 	for _, links := range w.links {

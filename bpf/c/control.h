@@ -7,6 +7,9 @@ enum verb {
 	VERB_WAKE_AT, // value is the new wake_at
 	VERB_LEAVE,   // the instance's series have been freed
 	VERB_SWEEP,   // abandon the calls older than value: of the instance, or of all if it is 0
+
+	VERB_ARM_KEEPERS, // value says whether every keeper is attached
+	VERB_FREE_KEEPS,  // remove what the instance has kept
 };
 
 struct request {
@@ -30,6 +33,13 @@ static long sweep(void *map, struct call_key *key, struct call *found, struct re
 	return 0;
 }
 
+static long free_keep(void *map, struct keep_key *key, struct keep *found, struct request *r) {
+	struct keep_key own = *key;
+	if (own.instance == r->instance)
+		map_delete(&keeps, &own);
+	return 0;
+}
+
 SEC("syscall")
 int control(struct request *asked) {
 	struct request r = *asked;
@@ -39,9 +49,19 @@ int control(struct request *asked) {
 		map_for_each(&calls, sweep, &r, 0);
 		return 0;
 	}
+	if (r.verb == VERB_FREE_KEEPS) {
+		map_for_each(&keeps, free_keep, &r, 0);
+		return 0;
+	}
 	struct instance *in = map_lookup(&instances, &r.instance);
 	if (!in)
 		return 1;
+	if (r.verb == VERB_ARM_KEEPERS) {
+		// Hits only add 2, and the loader makes one such request at a time.
+		if (keepers_armed(fresh(in->generation)) != r.value)
+			add(in->generation, 1);
+		return 0;
+	}
 	if (r.verb == VERB_ARM)
 		in->armed = r.value;
 	else if (r.verb == VERB_LEAVE)

@@ -13,6 +13,7 @@
 #include "stack.h"
 
 #include "holding.h"
+#include "keeping.h"
 #include "pairing.h"
 
 #include "series.h"
@@ -32,6 +33,9 @@ const enum cookie *unused_cookie;
 const struct request *unused_request;
 
 INLINE u64 narrow(u64 word, u32 size) { return size < 8 ? word & ((1ULL << 8 * size) - 1) : word; }
+
+// What storing or fetching a kept value is charged as, in a hit's first round.
+#define READS_PER_KEEP 2
 
 // act runs an instruction that has an effect outside the registers, and says
 // whether to jump to its target.
@@ -99,6 +103,18 @@ GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u
 		}
 		add(in->counts[COUNT_DROPPED], 1);
 		return 1;
+	case OP_KEEP:
+		m->reads += READS_PER_KEEP;
+		m->kept = 1;
+		if (!keep(m, in, *a, x, y))
+			forget(in);
+		return 0;
+	case OP_RECALL:
+		m->reads += READS_PER_KEEP;
+		return !recall(m, in, *a, x, y);
+	case OP_FORGET:
+		forget(in);
+		return 0;
 	}
 	return 0;
 }
@@ -233,6 +249,7 @@ int interpret(volatile u64 *regs) {
 		charge(in, cost);
 		return 0;
 	}
+	int kept = 0;
 	struct machine *m = claim(in);
 	if (m) {
 #pragma unroll
@@ -243,12 +260,19 @@ int interpret(volatile u64 *regs) {
 			for (int i = AMD64_WORDS; i < ARM64_WORDS; i++)
 				m->r[REG_CPU + i] = regs[i];
 		m->pc = cookie & COOKIE_START;
-		m->rounds = m->reads = m->stopped = m->slow_rounds = 0;
+		m->rounds = m->reads = m->stopped = m->slow_rounds = m->kept = 0;
 		cost += run(m, in);
+		kept = m->kept && !m->stopped;
 		unclaim(m, in);
 	} else if (cookie & COOKIE_ENTRY) {
 		add(in->counts[COUNT_HITS], 1);
 		add(in->counts[COUNT_DROPPED], 1);
+	}
+	if (cookie & COOKIE_KEEPER) {
+		if (!kept)
+			forget(in);
+		add(in->keeper_traps, 1);
+		add(in->keeper_spent, cost);
 	}
 	charge(in, cost);
 	return 0;

@@ -24,8 +24,8 @@ typedef long long s64;
 #define number(name, n) int (*name)[n]
 #define typed(name, t) typeof(t) *name
 
-enum { MAP_HASH = 1, MAP_ARRAY = 2, MAP_RINGBUF = 27 };
-enum { NO_PREALLOC = 1 };
+enum { MAP_HASH = 1, MAP_ARRAY = 2, MAP_LRU_HASH = 9, MAP_RINGBUF = 27 };
+enum { NO_PREALLOC = 1, MMAPABLE = 1 << 10 };
 enum { UPDATE_ANY = 0, UPDATE_NEW = 1 };
 enum { RING_NO_WAKEUP = 1, RING_FORCE_WAKEUP = 2 };
 enum { RING_UNREAD = 0, RING_SIZE = 1, RING_READ_TO = 2, RING_WRITTEN_TO = 3 };

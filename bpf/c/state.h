@@ -14,6 +14,9 @@ struct instance {
 	s64 open;     // calls that await their end
 	s64 chunks;   // that its held calls use
 	u64 last_call;
+	u64 generation; // of kept values
+	u64 forgotten;  // generations that a failure started
+	u64 keeper_traps, keeper_spent;
 	u32 program;
 	u32 armed; // whether entry sites start hits
 	u32 emulated_cost, stepped_cost;
@@ -33,7 +36,8 @@ struct {
 
 // A site's attach cookie is its instance above these bits.
 enum cookie {
-	COOKIE_START = (1 << 29) - 1,
+	COOKIE_START = (1 << 28) - 1,
+	COOKIE_KEEPER = 1 << 28,
 	COOKIE_EMULATED = 1 << 29,
 	COOKIE_ENTRY = 1 << 30,
 };
@@ -82,6 +86,7 @@ struct machine {
 	u32 rounds, reads;
 	u32 stopped;     // past the bound on steps or time: reads fail from here on
 	u32 slow_rounds; // that probably waited for a page
+	u32 kept;        // the hit has run an OP_KEEP
 	u64 began, last_round;
 	u64 r[256];
 

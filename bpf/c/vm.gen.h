@@ -49,6 +49,7 @@ struct item {
 };
 #define ITEM_BYTES 32768
 #define ITEM_HEADER_BYTES 16
+#define KEEP_BYTES 256
 #define KEPT_AT 24576
 #define KEPT_BYTES 512
 #define KIND_ENTRY 1
@@ -81,8 +82,10 @@ struct item {
 #define OP_EQ 13
 #define OP_EXIT 0
 #define OP_FOLLOW 27
+#define OP_FORGET 41
 #define OP_GOTO 20
 #define OP_IDLE 34
+#define OP_KEEP 39
 #define OP_LESS 17
 #define OP_LOAD 21
 #define OP_MIN 11
@@ -97,6 +100,7 @@ struct item {
 #define OP_PEEK 23
 #define OP_POP 36
 #define OP_READ 24
+#define OP_RECALL 40
 #define OP_RELEASE 38
 #define OP_SAR 10
 #define OP_SHL 8

@@ -102,3 +102,25 @@ func (a *Asm) Abandon() { a.emit(Insn{Op: OpAbandon}) }
 
 // Release sends the entry record of the held call just popped.
 func (a *Asm) Release(dropped Label) { a.emitTo(Insn{Op: OpRelease}, dropped) }
+
+// Keep saves the KeepBytes of scratch memory at an offset, for a later hit in
+// the frame that is at depth on the goroutine RegGoroutine. It belongs in a
+// Keeper site that dominates that hit.
+//
+// If it cannot store, or the site ends without a Keep, the machine forgets by
+// itself. A site that runs only some of its Keeps must call Forget.
+func (a *Asm) Keep(slot int, depth Reg, at Operand) {
+	defer a.Scope()()
+	a.Do(OpKeep, a.New(Imm(slot)), depth, at)
+}
+
+// Recall brings back what Keep last saved under the same key, to scratch memory
+// at an offset. It goes to missing, with garbage there, if the value was evicted
+// or if a run of any keeper may have been missed since.
+func (a *Asm) Recall(slot int, depth Reg, at Operand, missing Label) {
+	defer a.Scope()()
+	a.emitTo(a.encode(OpRecall, a.New(Imm(slot)), depth, at), missing)
+}
+
+// Forget makes all that the instance has kept missing, on every goroutine.
+func (a *Asm) Forget() { a.emit(Insn{Op: OpForget}) }

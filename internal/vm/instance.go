@@ -19,6 +19,7 @@ type Options struct {
 type Instance struct {
 	Counts     [Counters]uint64
 	LastReason uint32 // the program's number for why a hit was last unevaluated
+	Forgotten  uint64 // how often a keeper failed, which makes all that was kept missing
 
 	code    []Insn
 	options Options
@@ -29,6 +30,9 @@ type Instance struct {
 	lastCall uint64
 	chunks   int      // that the held calls use
 	spare    [][]byte // buffers of held calls that have ended
+
+	keeps      keepTable
+	generation uint64
 
 	series  []Series // series[0] is for the labels past MaxSeries
 	byLabel map[SeriesLabel]int

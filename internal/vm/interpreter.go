@@ -19,6 +19,7 @@ type Memory interface {
 // Hit is a thread of a target at a site.
 type Hit struct {
 	Start     uint32   // in the code; see Site.Start
+	Role      Role     // of the site
 	Registers []uint64 // the words of the kernel's pt_regs, which go to RegCPU and on
 	Memory    Memory
 }
@@ -31,6 +32,7 @@ type Machine struct {
 	instance *Instance
 	target   Memory
 	stopped  bool // past the bound on steps: reads fail from here on
+	kept     bool // the hit has run an OpKeep
 
 	call  call   // the one last opened or popped
 	used  uint32 // the end of the record in scratch
@@ -47,21 +49,22 @@ const exited = ^uint32(0)
 // Run runs one hit to its end. No code can make it panic or run for ever, and
 // its only error is an instruction that does not exist.
 func (m *Machine) Run(in *Instance, hit Hit) error {
-	m.instance, m.target, m.stopped = in, hit.Memory, false
+	m.instance, m.target, m.stopped, m.kept = in, hit.Memory, false, false
 	copy(m.regs[RegCPU:RegAddr], hit.Registers)
 
+	var err error
 	pc := hit.Start
 	for round := 0; round <= LastRound && uint64(pc) < uint64(len(in.code)); round++ {
 		if round >= MaxRounds {
 			m.stopped = true
 			m.flag(FlagStopped)
 		}
-		var err error
-		if pc, err = m.round(in.code, pc); err != nil {
-			return err
-		}
+		pc, err = m.round(in.code, pc) // an error ends the hit
 	}
-	return nil
+	if hit.Role == Keeper && (!m.kept || m.stopped) {
+		in.forget()
+	}
+	return err
 }
 
 // round runs the steps of one round from pc, and returns where to go on.
@@ -165,6 +168,13 @@ func (m *Machine) round(code []Insn, pc uint32) (uint32, error) {
 		case OpRelease:
 			jump = !m.send(KindEntry)
 			m.instance.countDelivery(!jump)
+
+		case OpKeep:
+			m.keep(*a, x, y)
+		case OpRecall:
+			jump = !m.recall(*a, x, y)
+		case OpForget:
+			m.instance.forget()
 
 		default:
 			return exited, fmt.Errorf("vm: instruction %d has the unknown opcode %d", pc-1, insn.Op)

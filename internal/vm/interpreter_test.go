@@ -174,7 +174,7 @@ func TestNoCodeMakesTheMachinePanic(t *testing.T) {
 		code := make([]vm.Insn, insns)
 		for n := range code {
 			code[n] = vm.Insn{
-				Op: vm.OpAdd + vm.Op(random.IntN(int(vm.OpRelease))),
+				Op: vm.OpAdd + vm.Op(random.IntN(int(vm.OpForget))),
 				A:  vm.Reg(random.IntN(5)), B: vm.Reg(random.IntN(5)), C: vm.Reg(random.IntN(9)),
 				Target: uint32(n + 1 + random.IntN(3)),
 				Imm:    edges[random.IntN(len(edges))] + random.Int32N(2)*(random.Int32N(200)-100),

@@ -47,6 +47,9 @@ const (
 	MemoryEnd = RecordAt + RecordBytes
 )
 
+// KeepBytes is how much scratch memory OpKeep saves under one key.
+const KeepBytes = 256
+
 // Bounds on one hit.
 const (
 	ItemBytes = 32 << 10 // the most that one instruction reads

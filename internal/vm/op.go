@@ -63,6 +63,11 @@ const (
 	OpPop     // close the innermost call if its depth is at least y and load the RegCall registers, or jump to Target
 	OpAbandon // report the call just popped as unfinished
 	OpRelease // send the entry record of the held call just popped, or count it as dropped and jump to Target
+
+	// Keeping. The key is RegGoroutine, the depth x and the slot a.
+	OpKeep   // save the KeepBytes of scratch memory at y
+	OpRecall // bring them back to scratch memory at y, or jump to Target
+	OpForget // make all that the instance has kept missing
 )
 
 // Follow says how OpFollow reads a reference. It is the instruction's A. The

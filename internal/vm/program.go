@@ -19,8 +19,12 @@ type Site struct {
 // Role says when a site is attached.
 type Role uint8
 
-// Return sites are attached before entry sites and detached after them.
+// Return sites are attached before entry sites and detached after them. Keepers
+// come and go by themselves. Sites on one instruction run in no fixed order.
 const (
 	Entry  Role = iota // starts a hit: a function's entry, or a line
 	Return             // ends a call, or otherwise serves an entry
+	Keeper             // saves values for a later hit in the same call, and is no hit itself
+
+	Roles = iota
 )

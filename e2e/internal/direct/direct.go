@@ -127,6 +127,9 @@ type Probe struct {
 // Aggregated returns a metric probe's series.
 func (p *Probe) Aggregated() []probes.Series { return p.decoder.Series(p.Series()) }
 
+// Arm arms the probe with its keepers.
+func (p *Probe) Arm() error { return errors.Join(p.ArmKeepers(), p.Instance.Arm()) }
+
 // Attach plans a probe and arms it.
 func (tg *Target) Attach(spec probes.Spec) *Probe {
 	tg.t.Helper()

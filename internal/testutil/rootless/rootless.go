@@ -32,6 +32,8 @@ type Build struct {
 	Catalog *catalog.Catalog
 	Options plan.Options
 	Stdin   string // what each run reads
+	// NoKeepers leaves keeper sites unarmed, as the governor does in a hot function.
+	NoKeepers bool
 }
 
 // Result is what a probe saw of one run of a program, from its start to its end.
@@ -97,7 +99,13 @@ func (b *Build) RunPlans(t testing.TB, plans []*plan.Plan, args ...string) []*Re
 	for _, planned := range plans {
 		p := newProbe(t, planned, machine)
 		running = append(running, p)
+		if !b.NoKeepers {
+			p.instance.ArmKeepers()
+		}
 		for _, site := range planned.Program.Sites {
+			if site.Role == vm.Keeper && b.NoKeepers {
+				continue
+			}
 			traps[site.Offset] = append(traps[site.Offset], p.handler(site))
 		}
 	}
@@ -146,7 +154,7 @@ func (p *probe) handler(site vm.Site) handler {
 		if err := p.machine.Run(litter, vm.Hit{}); err != nil {
 			return err
 		}
-		return p.machine.Run(p.instance, vm.Hit{Start: site.Start, Registers: registers, Memory: memory})
+		return p.machine.Run(p.instance, vm.Hit{Start: site.Start, Role: site.Role, Registers: registers, Memory: memory})
 	}
 }
 
