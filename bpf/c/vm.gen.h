@@ -125,8 +125,9 @@ struct item {
 #define REG_CALL_UNWOUND 46
 #define REG_COUNT 36
 #define REG_DEPTH 38
-#define REG_FIRST 50
+#define REG_FIRST 62
 #define REG_GOROUTINE 42
+#define REG_LEAF 50
 #define REG_LINK 41
 #define REG_ROOT 39
 #define REG_SHARE 40

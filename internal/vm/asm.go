@@ -51,6 +51,9 @@ type Asm struct {
 	labels    []uint32 // the position of each Label
 	uses      []int    // instructions whose Target is still a Label
 	next, end int      // the registers that Temp has left
+
+	subroutines map[string]Label // by name
+	unwritten   []func()         // their bodies, in the order in which they were asked for
 }
 
 // Label returns a new, unbound label.
@@ -72,8 +75,34 @@ func (a *Asm) Here() Label {
 // PC returns the index of the next instruction.
 func (a *Asm) PC() uint32 { return uint32(len(a.code)) }
 
+// Subroutine returns the label of code that a program has once, however often it
+// is asked for by that name. Code writes it last, so Rewind does not affect it.
+// The body may use only the registers from RegLeaf to just before RegFirst.
+func (a *Asm) Subroutine(name string, body func()) Label {
+	if l, ok := a.subroutines[name]; ok {
+		return l
+	}
+	if a.subroutines == nil {
+		a.subroutines = map[string]Label{}
+	}
+	l := a.Label()
+	a.subroutines[name] = l
+	a.unwritten = append(a.unwritten, func() {
+		a.Registers(RegLeaf, RegFirst-1)
+		a.Bind(l)
+		body()
+	})
+	return l
+}
+
 // Code resolves the labels and returns the program. The Asm is spent.
 func (a *Asm) Code() []Insn {
+	if len(a.unwritten) > 0 {
+		a.Exit() // for code that runs off its end
+	}
+	for n := 0; n < len(a.unwritten); n++ { // one may ask for another
+		a.unwritten[n]()
+	}
 	for _, i := range a.uses {
 		in := &a.code[i]
 		in.Target = a.labels[in.Target]

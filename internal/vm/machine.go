@@ -30,7 +30,8 @@ const (
 	RegCallDuration Reg = 48
 
 	regWide  Reg = 49 // the assembler's, for constants that do not fit Imm
-	RegFirst Reg = 50 // the first that is free
+	RegLeaf  Reg = 50 // the first of those that belong to the running Asm.Subroutine
+	RegFirst Reg = 62 // the first that is free
 )
 
 // Scratch memory has three parts, in this order.
