@@ -24,12 +24,11 @@ type Decoder struct {
 	schema       *capture.Schema
 	pending      map[uint64]*record // by call
 	pendingBytes int
-	frames       map[uint64][]probes.Frame // by link-time address
 }
 
 // NewDecoder returns a decoder for an instance of the plan that has this schema.
 func NewDecoder(schema *capture.Schema) *Decoder {
-	return &Decoder{schema: schema, pending: map[uint64]*record{}, frames: map[uint64][]probes.Frame{}}
+	return &Decoder{schema: schema, pending: map[uint64]*record{}}
 }
 
 // Decode returns the snapshot that a record completes, without the fields that

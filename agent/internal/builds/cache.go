@@ -42,6 +42,8 @@ type Cache struct {
 	mu     sync.Mutex // also guards the fields of files, builds and readings that say so
 	files  map[fileID]*File
 	builds map[string]*Build
+
+	warmSmall, warmLarge warmSet
 }
 
 const largeFile = 48 << 20
@@ -76,10 +78,13 @@ func New(o Options) (*Cache, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Cache{
+	c := &Cache{
 		options: o, watcher: w, files: map[fileID]*File{}, builds: map[string]*Build{},
 		small: make(chan struct{}, 2), large: make(chan struct{}, 1),
-	}, nil
+	}
+	c.warmSmall = warmSet{limit: maxWarmSmall, changed: sync.NewCond(&c.mu)}
+	c.warmLarge = warmSet{limit: maxWarmLarge, changed: sync.NewCond(&c.mu)}
+	return c, nil
 }
 
 // Close ends the cache, once every file has been released.

@@ -26,6 +26,7 @@ type reading struct {
 
 	// Guarded by the cache.
 	holders int
+	users   int // calls of use that are under way
 	plans   map[planKey]*Plan
 	keep    time.Time
 	idle    *time.Timer // holds the reading until keep, if set
@@ -50,6 +51,7 @@ func (r *reading) open() error {
 }
 
 func (r *reading) use(keep time.Duration, f func(*gobin.Binary, *catalog.Catalog) error) error {
+	defer r.warm()()
 	defer r.keepFor(keep)
 	err := Guard(func() error {
 		cat, err := r.index()
@@ -96,11 +98,14 @@ func (r *reading) rest() {
 		return
 	}
 	r.idle = nil
+	unused := r.users == 0
+	if unused {
+		c.warmSetOf(r).remove(r)
+	}
 	c.mu.Unlock()
-	r.indexing.Lock()
-	r.catalog = nil
-	r.indexing.Unlock()
-	r.bin.Release()
+	if unused {
+		r.cool()
+	}
 	r.release()
 	debug.FreeOSMemory()
 }
@@ -118,6 +123,7 @@ func (r *reading) releaseLocked() {
 	if r.build.current == r {
 		r.build.current = nil
 	}
+	r.build.cache.warmSetOf(r).remove(r)
 	if r.bin != nil {
 		_ = r.bin.Close()
 	}
