@@ -58,6 +58,7 @@ func New(config Config) (*Agent, error) {
 	}
 	options := config.engineOptions()
 	options.Deliver = a.deliver
+	options.Offer = func() { a.spool.Offer() }
 	options.Check = func() { a.spool.State() } // the server is not heard while a disk holds up the spool
 	var err error
 	// The engine comes first, since a want of privilege explains a folder that cannot be made.

@@ -125,7 +125,7 @@ func (s *session) sendReports(ctx context.Context) error {
 		time.Sleep(min(max(wire.StatusSpacing, 10*time.Since(began)), time.Second))
 		var draining <-chan time.Time
 		if spooled {
-			draining = time.After(time.Second)
+			draining = time.After(1200 * time.Millisecond) // the engine's news, if it has any, comes sooner
 		}
 		select {
 		case <-ctx.Done():

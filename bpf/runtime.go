@@ -17,7 +17,6 @@ import (
 	"time"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/ringbuf"
 
 	"github.com/borescope/borescope/internal/vm"
 )
@@ -35,9 +34,8 @@ type Options struct {
 type Runtime struct {
 	objects interpreterObjects
 	multi   bool // attach through uprobe_multi
-	ring    *ringbuf.Reader
+	ring    *ring
 	leases  leases
-	quiet   int // how often Read has timed out since the last record
 
 	mu        sync.Mutex
 	lastID    uint32
@@ -69,7 +67,7 @@ func Load(o Options) (*Runtime, error) {
 		return nil, explainLoad(err)
 	}
 	r.leases.holder = r.objects.Holder
-	if r.ring, err = ringbuf.NewReader(r.objects.Ring); err != nil {
+	if r.ring, err = openRing(r.objects.Ring); err != nil {
 		return nil, errors.Join(fmt.Errorf("map the ring buffer: %w", err), r.objects.Close())
 	}
 	return r, nil
@@ -110,7 +108,7 @@ func (r *Runtime) Close() error {
 	r.mu.Unlock()
 	closing.Wait()
 	r.Revoke()
-	return errors.Join(r.ring.Close(), r.objects.Close())
+	return errors.Join(r.ring.close(), r.objects.Close())
 }
 
 // Expire abandons the calls that have been open for longer than age. Those

@@ -30,7 +30,7 @@ const watchdogName = "borescope-watchdog"
 const (
 	// killAfter is how long past its lease a watchdog that cannot run, because it is stopped or frozen too, is killed.
 	killAfter = 200 * time.Millisecond
-	// closingTime is what a watchdog that can run has to close its links. That is
+	// closingTime is what a watchdog that can run has to close its next link. That is
 	// worth waiting for: the kernel closes those of a dead process one at a time.
 	closingTime = 10 * time.Second
 	// closers bounds the threads that wait in the kernel for one set of links.
@@ -66,7 +66,14 @@ func init() {
 	// A service manager signals the whole cgroup, and the agent wants to detach in order.
 	signal.Ignore(syscall.SIGINT, syscall.SIGTERM, syscall.SIGHUP)
 	_ = os.WriteFile("/proc/self/comm", []byte(watchdogName), 0) // only for ps
-	log.Fatalf("%s: %v", watchdogName, keep(os.Stdin))
+	holder, err := becomeHolder()
+	if err == nil {
+		// This goroutine is locked to its thread, so each order would cost it two more switches.
+		failed := make(chan error)
+		go func() { failed <- serveOrders(os.Stdin, holder) }()
+		err = <-failed
+	}
+	log.Fatalf("%s: %v", watchdogName, err)
 }
 
 type watchdog struct {
@@ -79,17 +86,14 @@ type watchdog struct {
 	links   map[uint64][]link.Link
 }
 
-// keep carries out orders, and returns only if it cannot start.
-func keep(socket *os.File) error {
+// serveOrders carries out orders, and returns only if it cannot start.
+func serveOrders(socket *os.File, holder *atomic.Uint32) error {
 	conn, err := net.FileConn(socket)
 	if err != nil {
 		return err
 	}
-	w := &watchdog{answers: json.NewEncoder(conn), links: map[uint64][]link.Link{}}
+	w := &watchdog{holder: holder, answers: json.NewEncoder(conn), links: map[uint64][]link.Link{}}
 	if w.killer, err = newKillTimer(); err != nil {
-		return err
-	}
-	if w.holder, err = becomeHolder(); err != nil {
 		return err
 	}
 	w.expiry = time.AfterFunc(time.Hour, w.end)
@@ -126,6 +130,7 @@ func (w *watchdog) end() {
 	var closing sync.WaitGroup
 	slots := make(chan struct{}, finalClosers)
 	for _, links := range w.links {
+		w.killer.reset(closingTime)
 		slots <- struct{}{}
 		closing.Go(func() {
 			closeAll(links)

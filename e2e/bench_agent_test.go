@@ -134,6 +134,14 @@ func cpuTime(b testing.TB, pid int) time.Duration {
 	return time.Duration(t.Nano())
 }
 
+// familyCPUTime counts an agent's watchdog with it.
+func familyCPUTime(b testing.TB, pid int) (total time.Duration) {
+	for _, member := range family(b, pid) {
+		total += cpuTime(b, member)
+	}
+	return total
+}
+
 // BenchmarkIdleAgent measures an agent that has 200 processes and no probe.
 func BenchmarkIdleAgent(b *testing.B) {
 	const processes, span = 200, 8 * time.Second

@@ -144,9 +144,9 @@ func BenchmarkHTTPServer(b *testing.B) {
 			load(b, clients, time.Second)
 		}
 		besideTwin("twin")
-		storedBefore, agent, server := stored(), cpuTime(b, r.Agent.PID), cpuTime(b, r.Server.PID)
+		storedBefore, agent, server := stored(), familyCPUTime(b, r.Agent.PID), cpuTime(b, r.Server.PID)
 		rate, tail = load(b, clients, span)
-		add("agent-%-of-a-core", 100*float64(cpuTime(b, r.Agent.PID)-agent)/float64(span))
+		add("agent-%-of-a-core", 100*float64(familyCPUTime(b, r.Agent.PID)-agent)/float64(span))
 		add("server-%-of-a-core", 100*float64(cpuTime(b, r.Server.PID)-server)/float64(span))
 		add("snapshots/s", (stored()-storedBefore)/span.Seconds())
 		for _, probe := range placed {

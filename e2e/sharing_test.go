@@ -109,3 +109,24 @@ func TestBlockedCallsInManyProcessesDoNotGrowTheAgent(t *testing.T) {
 	probe.Delete()
 	awaitEmptyMaps(r)
 }
+
+func TestSampledProbesAreReportedTogether(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t, "--cpu-budget", "0.1")
+	lab := r.Start("lab")
+	probe := lab.Probe(rig.JSON{"function": "main.step"})
+	probe.Await("the probe to be sampled", func(p probes.Probe) bool {
+		lab.Ask("step 2000")
+		return p.Counts.Hits > 0 && p.Coverage < 0.8
+	})
+	statuses := func() float64 { return r.ServerMetrics()["borescope_server_agent_statuses_total"] }
+	began, before := time.Now(), statuses()
+	stored := probe.Now().Counts.Stored
+	probe.Await("snapshots from later turns", func(p probes.Probe) bool {
+		lab.Ask("step 2000")
+		return p.Counts.Stored > stored && time.Since(began) > 6*time.Second
+	})
+	if sent := statuses() - before; sent == 0 || sent > 1.25*time.Since(began).Seconds()+1 {
+		t.Errorf("%v statuses in %v", sent, time.Since(began))
+	}
+}

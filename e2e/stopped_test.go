@@ -16,7 +16,7 @@ import (
 )
 
 // family returns a process and its children.
-func family(t *testing.T, pid int) []int {
+func family(t testing.TB, pid int) []int {
 	all, err := procfs.AllProcs()
 	rig.Must(t, err)
 	pids := []int{pid}

@@ -45,10 +45,13 @@ func chooseVictims(tx *bbolt.Tx, before uint64, size int64) ([]victim, error) {
 	excess := -size
 	err := tx.Bucket(snapshotsBucket).ForEachBucket(func(name []byte) error {
 		probe := string(name)
+		victims = appendOldest(victims, tx, probe, func(p position, _ int64) bool { return p.time < before })
+		if tx.Size() <= size {
+			return nil // the whole file fits, and reading every ledger each second is dear
+		}
 		l, err := readLedger(tx, probe)
 		if l.Bytes > 0 {
 			probes, held, excess = append(probes, probe), append(held, l.Bytes), excess+l.Bytes
-			victims = appendOldest(victims, tx, probe, func(p position, _ int64) bool { return p.time < before })
 		}
 		return err
 	})

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"reflect"
 	"slices"
 	"time"
@@ -60,7 +61,7 @@ type Differ struct {
 	started   bool
 	processes map[int]probes.Process
 	instances map[InstanceKey]Instance
-	tallies   map[string]probes.Tally
+	tallies   map[tallyKey]*probes.Tally
 	health    probes.Health
 }
 
@@ -71,14 +72,7 @@ func (d *Differ) Next(r Report) *Status {
 	d.started = true
 	s.Processes, s.Exited = diff(&d.processes, r.Processes, func(p probes.Process) int { return p.PID })
 	s.Instances, s.Detached = diff(&d.instances, r.Instances, func(i Instance) InstanceKey { return i.InstanceKey })
-	key := func(t probes.Tally) string { return t.Probe + "/" + t.ID }
-	tallies := slices.Clone(r.Tallies)
-	for i, t := range tallies {
-		if last, ok := d.tallies[key(t)]; ok && onlyAged(last, t) {
-			tallies[i] = last
-		}
-	}
-	s.Tallies, _ = diff(&d.tallies, tallies, key)
+	s.Tallies = d.changedTallies(r.Tallies)
 	if s.Full || r.Health != d.health {
 		d.health, s.Health = r.Health, &r.Health
 	}
@@ -88,25 +82,71 @@ func (d *Differ) Next(r Report) *Status {
 	return s
 }
 
-// quietFor is how long a probe may go unreported while nothing but time passes.
-const quietFor = 30 * time.Second
+const (
+	// quietFor is how long a probe may go unreported while nothing but time passes.
+	quietFor = 30 * time.Second
+	// A status carries this many tallies that have only aged or, if that is more, one in agedShare of all.
+	fewAged, agedShare = 4, 30
+)
 
-// onlyAged reports whether a tally has done no more than grow a little older.
-// Such news waits, so that what is sent follows what happens and not the number
-// of probes: ever longer if it was armed throughout, and otherwise until its
-// coverage may be off by a tenth.
-func onlyAged(last, now probes.Tally) bool {
-	aged, patience := now.Active-last.Active, min(quietFor, last.Active/10)
-	switch armed := now.Armed - last.Armed; {
-	case (aged-armed).Abs() <= time.Millisecond && last.Active > 0:
-		patience = max(quietFor, last.Active/10)
-	case armed != 0:
-		return false
-	default:
+// changedTallies returns those with news, and the most overdue of those that have only aged.
+func (d *Differ) changedTallies(all []probes.Tally) (changed []probes.Tally) {
+	type agedTally struct {
+		index   int
+		overdue float64
+	}
+	var aged []agedTally
+	told := make(map[tallyKey]*probes.Tally, len(all))
+	tell := func(t probes.Tally) { told[keyOf(&t)], changed = &t, append(changed, t) }
+	for i := range all {
+		now := &all[i]
+		last := d.tallies[keyOf(now)]
+		if last == nil || !onlyAged(last, *now) {
+			tell(*now)
+			continue
+		}
+		told[keyOf(now)] = last
+		if by := overdue(last, now); by >= 1 {
+			aged = append(aged, agedTally{i, by})
+		}
+	}
+	slices.SortFunc(aged, func(a, b agedTally) int { return cmp.Compare(b.overdue, a.overdue) })
+	for _, a := range aged[:min(len(aged), max(fewAged, len(all)/agedShare))] {
+		tell(all[a.index])
+	}
+	d.tallies = told
+	return changed
+}
+
+type tallyKey struct{ probe, id string }
+
+func keyOf(t *probes.Tally) tallyKey { return tallyKey{t.Probe, t.ID} }
+
+func armedThroughout(last, now *probes.Tally) bool {
+	return last.Active > 0 && (now.Active-last.Active-(now.Armed-last.Armed)).Abs() <= time.Millisecond
+}
+
+// onlyAged reports whether a tally has done no more than grow older, armed throughout or at rest.
+// Such news waits, so that what is sent follows what happens and not the number of probes.
+func onlyAged(last *probes.Tally, now probes.Tally) bool {
+	if !armedThroughout(last, &now) {
+		if now.Armed != last.Armed {
+			return false
+		}
 		now.Unseen.AtMost = last.Unseen.AtMost // it grows with the rest
 	}
 	now.Active, now.Armed = last.Active, last.Armed
-	return aged < patience && reflect.DeepEqual(last, now)
+	return reflect.DeepEqual(last, &now)
+}
+
+// overdue is how much a tally has aged, over how much it may: ever more if it
+// was armed throughout, and otherwise until its coverage may be off by a tenth.
+func overdue(last, now *probes.Tally) float64 {
+	patience := min(quietFor, last.Active/10)
+	if armedThroughout(last, now) {
+		patience = max(quietFor, last.Active/10)
+	}
+	return float64(now.Active-last.Active) / float64(max(patience, 1))
 }
 
 func diff[K comparable, V any](last *map[K]V, now []V, key func(V) K) (changed []V, gone []K) {

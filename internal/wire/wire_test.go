@@ -88,6 +88,30 @@ func TestARestingProbeIsReportedOnceItsCoverageIsOffByATenth(t *testing.T) {
 	}
 }
 
+func TestManyRestingProbesAreReportedAFewAtATimeAndAllInTurn(t *testing.T) {
+	var differ Differ
+	known := map[string]time.Duration{}
+	for age := time.Second; age < 5*time.Minute; age += time.Second {
+		var report Report
+		for i := range 100 {
+			report.Tallies = append(report.Tallies, probes.Tally{Probe: string(rune('A' + i)), Armed: time.Millisecond, Active: age})
+		}
+		if s := differ.Next(report); s != nil {
+			if !s.Full && len(s.Tallies) > 5 {
+				t.Fatalf("after %v a status has %d tallies", age, len(s.Tallies))
+			}
+			for _, tally := range s.Tallies {
+				known[tally.Probe] = tally.Active
+			}
+		}
+		for probe, told := range known {
+			if age-told > 35*time.Second {
+				t.Fatalf("after %v the server knows of %v for %s", age, told, probe)
+			}
+		}
+	}
+}
+
 func TestABatchCarriesSnapshotsWithoutWhatTheServerAdds(t *testing.T) {
 	var data []byte
 	at := time.Unix(1e9, 7)

@@ -84,6 +84,14 @@ func New[T any](budget float64, now time.Time) *Backlog[T] {
 // Bytes is what is held.
 func (b *Backlog[T]) Bytes() int64 { return b.pool.Used() }
 
+// Waiting is the bytes that a probe has in line.
+func (b *Backlog[T]) Waiting(probe string) int64 {
+	if l := b.lines[probe]; l != nil {
+		return l.bytes
+	}
+	return 0
+}
+
 // Hurry lifts the budget, for an agent that is shutting down.
 func (b *Backlog[T]) Hurry() { b.rate = 0 }
 

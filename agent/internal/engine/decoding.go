@@ -20,7 +20,7 @@ const maxMarkup = 3
 // decodeAll turns the backlog into snapshots, as the budget allows.
 func (rs *records) decodeAll(closed <-chan struct{}) {
 	charged := cpuTime(unix.CLOCK_PROCESS_CPUTIME_ID)
-	for {
+	for unoffered := false; ; {
 		rs.mu.Lock()
 		job, wait := rs.backlog.Next(time.Now())
 		rs.mu.Unlock()
@@ -29,10 +29,14 @@ func (rs *records) decodeAll(closed <-chan struct{}) {
 			own := rs.decodeTimed(job)
 			all := cpuTime(unix.CLOCK_PROCESS_CPUTIME_ID)
 			rs.charge(job, min(all-charged, maxMarkup*own))
-			charged = all
+			charged, unoffered = all, true
 		case job.Source != nil:
 			close(job.Owner.decoded)
 		default:
+			if unoffered && rs.offer != nil {
+				rs.offer()
+			}
+			unoffered = false
 			var refilled <-chan time.Time
 			if wait > 0 {
 				refilled = time.After(wait)

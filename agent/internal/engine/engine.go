@@ -45,6 +45,9 @@ type Options struct {
 	// Deliver takes a snapshot, whole but for its ID and host, or reports that
 	// it was dropped. It is called by one goroutine at a time.
 	Deliver func(*probes.Snapshot) bool
+	// Offer, if set, is called when Deliver has had all that there is for now. The
+	// snapshots of probes that are being sampled then come together, once a beat.
+	Offer func()
 	// Check, if set, blocks for as long as the caller is hung. While it or Deliver is stuck, there are no traps.
 	Check func()
 }
@@ -115,7 +118,7 @@ func New(o Options) (_ *Engine, err error) {
 		return nil, err
 	}
 	e.work.Go(calibrated)
-	e.records = startRecords(e.kernel, o.AgentBudget, o.Deliver)
+	e.records = startRecords(e.kernel, o)
 	return e, nil
 }
 
@@ -161,7 +164,7 @@ func (e *Engine) watch(ctx context.Context, scanner *discover.Scanner) {
 	timer := time.NewTimer(tick)
 	defer timer.Stop()
 	swept, busy := time.Now(), time.Now()
-	for {
+	for ticks := 0; ; {
 		select {
 		case <-ctx.Done():
 			return
@@ -180,17 +183,9 @@ func (e *Engine) watch(ctx context.Context, scanner *discover.Scanner) {
 		} else {
 			timer.Reset(idleTick)
 		}
-		running := e.records.running()
-		for _, r := range running {
-			e.lease.observing.enter()
-			r.readSeries()
-			r.observe()
-			e.lease.observing.leave()
-		}
-		if len(running) == 0 {
+		if ticks++; !e.observeAll(ticks%ticksPerBeat == 0) {
 			continue
 		}
-		e.changed.raise()
 		if time.Since(swept) > maxCall/8 {
 			swept = time.Now()
 			if err := e.kernel.Expire(maxCall); err != nil {

@@ -24,6 +24,7 @@ import (
 type records struct {
 	kernel  *bpf.Runtime
 	deliver func(*probes.Snapshot) bool
+	offer   func()
 	queued  signal
 	done    sync.WaitGroup
 
@@ -45,10 +46,10 @@ type source struct {
 	decoded chan struct{} // closed after its last record
 }
 
-func startRecords(kernel *bpf.Runtime, budget float64, deliver func(*probes.Snapshot) bool) *records {
+func startRecords(kernel *bpf.Runtime, o Options) *records {
 	rs := &records{
-		kernel: kernel, deliver: deliver, queued: newSignal(),
-		runs: map[uint32]*source{}, backlog: backlog.New[*source](budget, time.Now()),
+		kernel: kernel, deliver: o.Deliver, offer: o.Offer, queued: newSignal(),
+		runs: map[uint32]*source{}, backlog: backlog.New[*source](o.AgentBudget, time.Now()),
 		warn: rate.Sometimes{Interval: time.Minute}, warnFull: rate.Sometimes{Interval: time.Minute},
 	}
 	closed := make(chan struct{})
@@ -182,6 +183,7 @@ func (rs *records) take(rec bpf.Record) {
 	default:
 		rs.backlog.End(&s.Source, rec.Call, rec.Data, bare)
 	}
+	mayGather := s != nil && rs.offer != nil && rs.backlog.Waiting(s.Probe) < maxGathered
 	rs.mu.Unlock()
 	switch {
 	case s == nil:
@@ -193,6 +195,8 @@ func (rs *records) take(rec bpf.Record) {
 			slog.Warn("a probe has had its share of the agent, so hits are dropped; lower its rate or its limits", "probe", s.Probe)
 		})
 	case rec.Kind != vm.KindEntry:
-		rs.queued.raise()
+		if sampled, _ := s.run.sampled(); !sampled || !mayGather {
+			rs.queued.raise()
+		}
 	}
 }

@@ -35,12 +35,13 @@ type run struct {
 	switched  signal // the governor wants another mode
 	detaching sync.WaitGroup
 
-	mu     sync.Mutex
-	member *governor.Member
-	mode   governor.Mode // that the governor wants
-	wakeAt time.Duration
-	meter  meter
-	series []probes.Series // of a metric probe
+	mu       sync.Mutex
+	member   *governor.Member
+	mode     governor.Mode // that the governor wants
+	wakeAt   time.Duration
+	restedAt time.Time // when it was last seen at rest
+	meter    meter
+	series   []probes.Series // of a metric probe
 }
 
 func (in *instance) install(plan *builds.Plan, skipped map[int]bool) (*run, error) {
@@ -88,6 +89,9 @@ func (r *run) observe() {
 	if wakeAt != r.wakeAt {
 		r.wakeAt = wakeAt
 		r.kernel.WakeAt(wakeAt)
+	}
+	if r.resting() {
+		r.restedAt = now
 	}
 	if mode != r.mode {
 		r.mode = mode

@@ -61,7 +61,7 @@ type batch struct {
 	data  []byte           // only if it could not be written
 }
 
-// Add takes a snapshot, or reports that its probe has no more room.
+// Add takes a snapshot, or reports that its probe has no more room. It waits for company until Offer, or for linger.
 func (s *Spool) Add(snapshot *probes.Snapshot) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -88,7 +88,6 @@ func (s *Spool) Add(snapshot *probes.Snapshot) bool {
 		s.seal(l)
 	} else if l.items == 1 {
 		l.timer = time.AfterFunc(linger, s.Flush)
-		s.signal()
 	}
 	return true
 }
@@ -138,6 +137,9 @@ func (s *Spool) seal(l *lane) {
 	l.open, l.holds, l.items = l.open[:0], nil, 0
 	s.signal()
 }
+
+// Offer wakes Next for the snapshots that are still gathering.
+func (s *Spool) Offer() { s.signal() }
 
 func (s *Spool) signal() {
 	select {

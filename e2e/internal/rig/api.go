@@ -88,8 +88,20 @@ func List[T any](r *Rig, path string) (all []T) {
 // AgentMetrics returns the agent's metrics, each under its name with any labels.
 func (r *Rig) AgentMetrics() map[string]float64 {
 	r.T.Helper()
-	req, err := http.NewRequest(http.MethodGet, r.Agent.Logged(`metrics=(\S+)`), nil)
+	return r.metrics(r.Agent.Logged(`metrics=(\S+)`), "")
+}
+
+// ServerMetrics is AgentMetrics for the server.
+func (r *Rig) ServerMetrics() map[string]float64 {
+	r.T.Helper()
+	return r.metrics(r.URL+"/metrics", AdminToken)
+}
+
+func (r *Rig) metrics(url, token string) map[string]float64 {
+	r.T.Helper()
+	req, err := http.NewRequest(http.MethodGet, url, nil)
 	Must(r.T, err)
+	req.Header.Set("Authorization", "Bearer "+token)
 	_, text := r.send(req)
 	metrics := map[string]float64{}
 	for line := range strings.Lines(string(text)) {

@@ -40,17 +40,18 @@ func (d *Dirty) Take() map[string]struct{} {
 // Run calls fn with the marked keys until ctx ends: at once, but with at least
 // gap between calls, and with none after idle has passed.
 func (d *Dirty) Run(ctx context.Context, gap, idle time.Duration, fn func(keys map[string]struct{})) {
-	for {
+	for ended := (time.Time{}); ; ended = time.Now() {
 		select {
 		case <-ctx.Done():
 			return
 		case <-d.wake:
 		case <-time.After(idle):
 		}
-		fn(d.Take())
-		if !Sleep(ctx, gap) {
+		// Sleeping after each call would wake an idle server twice as often.
+		if wait := gap - time.Since(ended); wait > 0 && !Sleep(ctx, wait) {
 			return
 		}
+		fn(d.Take())
 	}
 }
 
