@@ -10,6 +10,7 @@ import (
 
 	"github.com/borescope/borescope/agent/internal/discover"
 	"github.com/borescope/borescope/agent/internal/engine"
+	"github.com/borescope/borescope/internal/diagnosis"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 )
@@ -72,8 +73,10 @@ func (t *Tracer) Run(ctx context.Context) (*probes.Status, error) {
 	if err != nil && status.Counts.Hits == 0 {
 		return nil, err
 	}
-	status.State, status.Counts.Stored = probes.Done, uint64(shown)
+	status.Counts.Stored = uint64(shown)
 	status.RevisionCounts = status.Counts
+	status.Diagnosis = diagnosis.Of(diagnosis.Facts{Spec: &t.Spec, Status: status, Coverage: status.Coverage}).For(true)
+	status.State = probes.Done
 	return status, cmp.Or(err, showErr)
 }
 

@@ -13,7 +13,7 @@ import (
 // A part includes its subfolders. Tests are free.
 var mayImport = map[string][]string{
 	"probes":                     {},
-	"server":                     {"probes", "store", "web", "internal/catalog", "internal/series", "internal/duration", "internal/expr", "internal/near", "internal/wire"},
+	"server":                     {"probes", "store", "web", "internal/catalog", "internal/series", "internal/diagnosis", "internal/duration", "internal/expr", "internal/near", "internal/wire"},
 	"agent":                      {"probes", "bpf", "internal"},
 	"bpf":                        {"internal/vm"},
 	"store":                      {"probes"},
@@ -42,6 +42,7 @@ var mayImport = map[string][]string{
 	"internal/testutil/rootless": {"probes", "internal"},
 	"internal/probefile":         {"probes", "internal/near"},
 	"internal/render":            {"probes"},
+	"internal/diagnosis":         {"probes"},
 	"internal/series":            {"probes"},
 	"cmd":                        {"probes", "server", "agent", "bpf", "store", "internal"},
 }

@@ -21,7 +21,7 @@ type Process struct {
 	Unavailable *Note `json:"unavailable,omitempty"`
 }
 
-// Agent is a connected agent.
+// Agent is an agent that is connected, or that has gone within a day.
 type Agent struct {
 	Name        string            `json:"name"`
 	Labels      map[string]string `json:"labels"`
@@ -30,6 +30,9 @@ type Agent struct {
 	Arch        string            `json:"arch,omitempty"`
 	CPUBudget   float64           `json:"cpu_budget"`
 	ConnectedAt time.Time         `json:"connected_at"`
+	Connected   bool              `json:"connected"`
+	LastSeen    time.Time         `json:"last_seen,omitzero"` // of one that has gone
+	CPUSeconds  float64           `json:"cpu_seconds"`        // of its targets' time, taken by the probes that exist
 	Processes   int               `json:"processes"`
 	Instances   int               `json:"instances"`
 	Unprobeable []Process         `json:"unprobeable,omitempty"`

@@ -15,6 +15,9 @@ type Probe struct {
 	Skipped   []Skipped `json:"skipped"`
 	Cost      *Cost     `json:"cost,omitempty"`
 
+	// SkippedCounts counts the skipped functions by code. In a list of probes, Skipped has only the first of each.
+	SkippedCounts map[Code]int `json:"skipped_counts,omitempty"`
+
 	Status
 }
 
@@ -23,6 +26,9 @@ type Status struct {
 	State  State  `json:"state"`
 	Counts Counts `json:"counts"`
 
+	Diagnosis Diagnosis `json:"diagnosis"`
+	HostsGone int       `json:"hosts_gone,omitempty"` // that ran its target, and whose agents have gone since it was placed
+
 	RevisionCounts Counts `json:"revision_counts"` // Counts, for the present revision alone
 	Calls          Calls  `json:"calls"`
 	Removed        uint64 `json:"removed"` // of the stored snapshots, by retention
@@ -30,8 +36,18 @@ type Status struct {
 	Coverage        float64 `json:"coverage"`                   // armed time over active time, across instances
 	HitRate         float64 `json:"hit_rate"`                   // hits a second, had it always been armed
 	CPUSeconds      float64 `json:"cpu_seconds"`                // of its targets' time
-	LastUnevaluated string  `json:"last_unevaluated,omitempty"` // why the condition last could not be read
+	LastUnevaluated string  `json:"last_unevaluated,omitempty"` // why the present condition last could not be read
 }
+
+// Diagnosis is the first thing between the present revision's hits and the user, and what to do about it.
+type Diagnosis struct {
+	Code    Code   `json:"code"`
+	Text    string `json:"text"`
+	Trouble bool   `json:"trouble"` // something needs mending
+}
+
+// Fine is the code of a diagnosis that finds nothing in the way.
+const Fine Code = "ok"
 
 // State is where a probe or an instance stands.
 type State string

@@ -24,6 +24,10 @@ type Tally struct {
 	Revision       int    `json:"revision,omitempty"`
 	RevisionCounts Counts `json:"revision_counts,omitzero"`
 
+	// The parts of Active and Armed that are Revision's.
+	RevisionActive time.Duration `json:"revision_active_ns,omitempty"`
+	RevisionArmed  time.Duration `json:"revision_armed_ns,omitempty"`
+
 	// HitRate is recent hits a second of armed time, summed over the present
 	// instances. Alone of these numbers, it may fall.
 	HitRate         float64 `json:"hit_rate,omitempty"`

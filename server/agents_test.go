@@ -28,7 +28,9 @@ func TestAnAgentCannotTakeAnothersName(t *testing.T) {
 			t.Errorf("got %v, want %q", err, says)
 		}
 	}
-	gone := func() { eventually(t, "no agent is listed", func() bool { return len(list[obj](r, "/agents")) == 0 }) }
+	gone := func() {
+		eventually(t, "no agent is listed", func() bool { return len(list[obj](r, "/agents?connected=true")) == 0 })
+	}
 	tokenFor := func(host string) string { return r.token(probes.NewToken{Role: "agent", Host: host}).Secret }
 
 	first := r.dial("a")
@@ -146,5 +148,5 @@ func TestAnAgentPastALimitIsToldWhich(t *testing.T) {
 			t.Errorf("got %v, want %q", err, says)
 		}
 	}
-	eventually(t, "they are all gone", func() bool { return len(list[obj](r, "/agents")) == 0 })
+	eventually(t, "they are all gone", func() bool { return len(list[obj](r, "/agents?connected=true")) == 0 })
 }

@@ -106,6 +106,10 @@ func TestCountsAddUpAndSurviveRestartsOfEitherSide(t *testing.T) {
 		Coverage: 0.25, HitRate: 50, CPUSeconds: 0.5, LastUnevaluated: "c is nil",
 	}
 	first.RevisionCounts, first.Calls.AtLeast = first.Counts, 103
+	first.Diagnosis = probes.Diagnosis{
+		Code: "unevaluated", Trouble: true,
+		Text: "The condition could not be read on 30 hits: c is nil. Guard it in the condition, as with a nil check.",
+	}
 	r.await(p.ID, "the counts add up", func(p probes.Probe) bool { return reflect.DeepEqual(p.Status, first) })
 
 	a.stop()

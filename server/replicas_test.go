@@ -50,7 +50,7 @@ func TestEverythingWorksThroughAReplicaThatHoldsNoAgent(t *testing.T) {
 	want[obj](far, 422, "GET /backup", nil)
 
 	a.stop()
-	eventually(t, "the agent is gone", func() bool { return len(list[obj](far, "/agents")) == 0 })
+	eventually(t, "the agent is gone", func() bool { return len(list[obj](far, "/agents?connected=true")) == 0 })
 	stripped(near, "b")
 	eventually(t, "the new one is known", func() bool { return len(list[obj](far, "/processes")) == 1 })
 	want[obj](far, 200, "PUT "+build+"/debug", goodDebug)
@@ -60,7 +60,7 @@ func TestEverythingWorksThroughAReplicaThatHoldsNoAgent(t *testing.T) {
 func TestAnAgentThatMovesToAnotherReplicaIsThereOnce(t *testing.T) {
 	one, two := replicas(t)
 	old := one.dial("a", shop(1))
-	eventually(t, "both list it", func() bool { return len(list[obj](two, "/agents")) == 1 })
+	eventually(t, "both list it", func() bool { return len(list[obj](two, "/agents?connected=true")) == 1 })
 	if _, err := two.endpoint().Dial(t.Context(), wire.Hello{Name: "a", Key: "another"}); err == nil {
 		t.Error("another agent took the name through the other replica")
 	}
@@ -69,5 +69,5 @@ func TestAnAgentThatMovesToAnotherReplicaIsThereOnce(t *testing.T) {
 		t.Errorf("the old connection ended with %v", err)
 	}
 	two.stop()
-	eventually(t, "it has gone with its replica", func() bool { return len(list[obj](one, "/agents")) == 0 })
+	eventually(t, "it has gone with its replica", func() bool { return len(list[obj](one, "/agents?connected=true")) == 0 })
 }

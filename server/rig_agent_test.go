@@ -78,7 +78,7 @@ func (a *agent) connect() *agent {
 	a.start()
 	eventually(a.r.t, "the agent is connected", func() bool { ok, _ := a.Connected(); return ok })
 	eventually(a.r.t, "its processes are listed", func() bool {
-		for _, listed := range list[probes.Agent](a.r, "/agents") {
+		for _, listed := range list[probes.Agent](a.r, "/agents?connected=true") {
 			if listed.Name == a.Hello.Name {
 				return listed.Processes == len(list[probes.Process](a.r, "/processes?limit=1000&host="+listed.Name))
 			}

@@ -131,7 +131,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	a.Sockets = sockets
 	var workers sync.WaitGroup
 	for _, run := range []func(context.Context){
-		a.Fleet.Run, a.Registry.Run, a.Builds.Run, s.trim, s.sweep, s.export.Run,
+		a.Fleet.Run, a.Fleet.Remember, a.Registry.Run, a.Builds.Run, s.trim, s.sweep, s.export.Run,
 		func(ctx context.Context) { a.Validator.Resolve(ctx, a.Registry) },
 	} {
 		workers.Go(func() { run(work) })

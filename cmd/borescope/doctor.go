@@ -102,7 +102,10 @@ func (f findings) report(w io.Writer, style render.Style, json bool) (err error)
 func (f *findings) checkServer(ctx context.Context, server *clientFlags) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	var caller struct{ Name, Role string }
+	var caller struct {
+		Name, Role string
+		Services   []string
+	}
 	var agents []probes.Agent
 	c, err := server.connect()
 	if err == nil {
@@ -121,11 +124,15 @@ func (f *findings) checkServer(ctx context.Context, server *clientFlags) {
 		return
 	}
 	f.ok("server", fmt.Sprintf("%s knows the token as %s, with the %s role", c.Server(), caller.Name, caller.Role))
-	if len(agents) == 0 {
-		f.warn("agents", "none is connected", "Run borescope agent on each host, and read its log if it does not appear.")
-		return
+	const mend = "Run borescope agent on each host, and read its log if it does not appear."
+	switch n := connected(agents); {
+	case n > 0:
+		f.ok("agents", render.Count(n, "agent")+" connected")
+	case len(caller.Services) > 0:
+		f.warn("agents", "no connected agent runs a service that this token sees: "+strings.Join(caller.Services, ", "), mend)
+	default:
+		f.warn("agents", "none is connected", mend)
 	}
-	f.ok("agents", render.Count(len(agents), "agent")+" connected")
 	for _, trouble := range agentTroubles(agents) {
 		f.warn("agents", trouble, "Run borescope doctor on that host.")
 	}

@@ -107,7 +107,7 @@ func findProbe(ctx context.Context, c *client.Client, typed string) (probes.Prob
 	case 0:
 		return p, fmt.Errorf("no probe has the ID %q; borescope probe list shows them", id)
 	case 1:
-		return p, nil
+		return c.Probe(ctx, p.ID) // a list has only some of what it skipped
 	}
 	return p, fmt.Errorf("%d probes' IDs start with %q, such as %s and %s", len(ids), id, ids[0], ids[1])
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"time"
@@ -85,15 +86,15 @@ func (f *addFlags) run(cmd *cobra.Command, c *client.Client, json bool) error {
 	if f.dry {
 		return reportProbe(cmd, &p, "can be added", json)
 	}
-	instances := awaitAttached(cmd.Context(), c, &p)
+	awaitAttached(cmd.Context(), c, &p)
 	if err := reportProbe(cmd, &p, "is "+string(p.State), json); err != nil {
 		return err
 	}
 	if p.State == probes.Failed {
-		return fmt.Errorf("%s", strings.Join(render.Why(&p, instances), "\n"))
+		return errors.New(render.Why(&p))
 	}
 	if p.State == probes.Pending {
-		cmd.PrintErrln(printable(strings.Join(render.Why(&p, instances), " ")))
+		cmd.PrintErrln(printable(render.Why(&p)))
 	}
 	return nil
 }
@@ -102,7 +103,7 @@ const attachTime = 10 * time.Second
 
 // awaitAttached waits a while for a probe to be no longer pending, so that a
 // script's next request is seen. The probe exists whatever comes of that.
-func awaitAttached(ctx context.Context, c *client.Client, p *probes.Probe) (instances []probes.Instance) {
+func awaitAttached(ctx context.Context, c *client.Client, p *probes.Probe) {
 	ctx, cancel := context.WithTimeout(ctx, attachTime)
 	defer cancel()
 	for pause := 10 * time.Millisecond; p.State == probes.Pending && ctx.Err() == nil; pause = min(2*pause, 250*time.Millisecond) {
@@ -111,16 +112,10 @@ func awaitAttached(ctx context.Context, c *client.Client, p *probes.Probe) (inst
 		if err != nil {
 			break
 		}
-		*p = now
-		latest, err := c.Instances(ctx, p.ID)
-		if err != nil {
-			break
-		}
-		if instances = latest; len(instances) == 0 {
-			break
+		if *p = now; p.Diagnosis.Trouble {
+			break // it has no process to be attached to
 		}
 	}
-	return instances
 }
 
 // reportProbe tells a person what became of a probe, and gives a script its ID, or all of it as a line of JSON.
@@ -129,8 +124,8 @@ func reportProbe(cmd *cobra.Command, p *probes.Probe, outcome string, json bool)
 	for _, warning := range p.Warnings {
 		cmd.PrintErrln("warning:", printable(warning.Reason))
 	}
-	if len(p.Skipped) > 0 {
-		cmd.PrintErrf("warning: it leaves out %s; the first because %s\n", render.Count(len(p.Skipped), "matching function"), printable(p.Skipped[0].Reason))
+	for _, line := range render.Skipped(p) {
+		cmd.PrintErrln("warning: it leaves out", printable(line))
 	}
 	if json {
 		return render.JSON(cmd.OutOrStdout(), p, "")

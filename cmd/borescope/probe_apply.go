@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -149,8 +148,8 @@ func applyProbes(cmd *cobra.Command, c *client.Client, all []filedProbe, dry, as
 	ctx, cancel := context.WithTimeout(cmd.Context(), attachTime)
 	defer cancel()
 	for _, p := range added {
-		if instances := awaitAttached(ctx, c, &p); p.State == probes.Failed {
-			cmd.PrintErrln("warning:", printable(p.ID+": "+strings.Join(render.Why(&p, instances), " ")))
+		if awaitAttached(ctx, c, &p); p.State == probes.Failed {
+			cmd.PrintErrln("warning:", printable(p.ID+": "+render.Why(&p)))
 		}
 	}
 	return nil

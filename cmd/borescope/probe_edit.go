@@ -13,6 +13,7 @@ import (
 
 func probeEditCommand(server *clientFlags) *cobra.Command {
 	var f storedFlags
+	var revision int
 	cmd := &cobra.Command{
 		Use:   "edit ID... FLAGS",
 		Short: "Change what a probe captures, or how long it runs",
@@ -28,10 +29,14 @@ A probe's target and place cannot change.`,
 			if len(patch) == 0 {
 				return usagef("say what to change, as with --when or --ttl")
 			}
-			return patchProbes(cmd, c, args, patch, server.json)
+			if cmd.Flags().Changed("if-revision") && revision < 1 {
+				return usagef("--if-revision is a number from 1")
+			}
+			return patchProbes(cmd, c, args, patch, revision, server.json)
 		}),
 	}
 	f.register(cmd)
+	cmd.Flags().IntVar(&revision, "if-revision", 0, "change nothing unless the probe is still at revision `N`")
 	return cmd
 }
 
@@ -59,21 +64,21 @@ func (f *storedFlags) patch(cmd *cobra.Command) map[string]any {
 	return patch
 }
 
-func patchProbes(cmd *cobra.Command, c *client.Client, ids []string, patch map[string]any, json bool) error {
+func patchProbes(cmd *cobra.Command, c *client.Client, ids []string, patch map[string]any, revision int, json bool) error {
 	found, err := findProbes(cmd.Context(), c, ids)
 	if err != nil {
 		return err
 	}
 	for _, p := range found {
-		if p, err = c.PatchProbe(cmd.Context(), p.ID, patch); err != nil {
+		if p, err = c.PatchRevision(cmd.Context(), p.ID, revision, patch); err != nil {
 			return err
 		}
-		instances := awaitAttached(cmd.Context(), c, &p)
+		awaitAttached(cmd.Context(), c, &p)
 		if err := reportProbe(cmd, &p, "is "+string(p.State), json); err != nil {
 			return err
 		}
 		if p.State != probes.Active && p.State != probes.Paused {
-			cmd.PrintErrln(printable(strings.Join(render.Why(&p, instances), " ")))
+			cmd.PrintErrln(printable(render.Why(&p)))
 		}
 	}
 	return nil
@@ -91,7 +96,7 @@ func probePauseCommand(server *clientFlags, pause bool) *cobra.Command {
 		Args:              cobra.MinimumNArgs(1),
 		ValidArgsFunction: server.completing(probeIDs),
 		RunE: server.calling(func(cmd *cobra.Command, c *client.Client, args []string) error {
-			return patchProbes(cmd, c, args, map[string]any{"paused": pause}, server.json)
+			return patchProbes(cmd, c, args, map[string]any{"paused": pause}, 0, server.json)
 		}),
 	}
 }

@@ -77,7 +77,8 @@ func probeRows(all []probes.Probe, quiet bool) (rows [][]string) {
 }
 
 func probeShowCommand(server *clientFlags) *cobra.Command {
-	return &cobra.Command{
+	var skipped bool
+	cmd := &cobra.Command{
 		Use:               "show ID",
 		Aliases:           []string{"get"},
 		Short:             "Show a probe, what became of its hits, and why",
@@ -92,6 +93,9 @@ func probeShowCommand(server *clientFlags) *cobra.Command {
 			if server.json {
 				return printJSON(cmd.OutOrStdout(), p)
 			}
+			if skipped {
+				return showSkipped(cmd.OutOrStdout(), p.Skipped)
+			}
 			instances, err := c.Instances(cmd.Context(), p.ID)
 			if err != nil {
 				return err
@@ -102,6 +106,16 @@ func probeShowCommand(server *clientFlags) *cobra.Command {
 			return showSeries(cmd, c, p.ID)
 		}),
 	}
+	cmd.Flags().BoolVar(&skipped, "skipped", false, "list the functions that its pattern leaves out, and why")
+	return cmd
+}
+
+func showSkipped(w io.Writer, all []probes.Skipped) error {
+	rows := [][]string{{"CODE", "FUNCTION", "WHY"}}
+	for _, skipped := range all {
+		rows = append(rows, []string{string(skipped.Code), skipped.Function, skipped.Reason})
+	}
+	return render.Table(w, rows)
 }
 
 func showSeries(cmd *cobra.Command, c *client.Client, id string) error {
@@ -162,8 +176,8 @@ func showProbe(w io.Writer, p *probes.Probe, instances []probes.Instance, server
 	for _, warning := range p.Warnings {
 		row("warning", warning.Reason)
 	}
-	for _, skipped := range p.Skipped {
-		row("skipped", skipped.Function+": "+skipped.Reason)
+	if row("skipped", render.Skipped(p)...); len(p.Skipped) > len(p.SkippedCounts) {
+		row("skipped", "borescope probe show "+p.ID+" --skipped lists them")
 	}
 	for _, in := range instances {
 		text := fmt.Sprintf("%d on %s: %s", in.PID, in.Host, in.State)
@@ -172,7 +186,7 @@ func showProbe(w io.Writer, p *probes.Probe, instances []probes.Instance, server
 		}
 		row("process", strings.TrimSuffix(text+": "+in.Reason, ": "))
 	}
-	row("why", render.Why(p, instances)...)
+	row("why", render.Why(p))
 	return render.Table(w, rows)
 }
 

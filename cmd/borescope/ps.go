@@ -2,9 +2,11 @@ package main
 
 import (
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/borescope/borescope/internal/client"
@@ -37,7 +39,7 @@ func psCommand() *cobra.Command {
 			case f.json:
 				return printJSON(cmd.OutOrStdout(), all)
 			case len(all) == 0:
-				cmd.PrintErrf("No such process is selected, with %s connected.\n", render.Count(len(agents), "agent"))
+				cmd.PrintErrf("No such process is selected, by the %s that this token sees.\n", render.Count(connected(agents), "connected agent"))
 				return nil
 			}
 			rows := [][]string{{"SERVICE", "HOST", "PID", "GO", "DEBUG INFO", "BUILD"}}
@@ -57,7 +59,11 @@ func psCommand() *cobra.Command {
 
 // agentTroubles says why a selected process may be missing from the list.
 func agentTroubles(agents []probes.Agent) (troubles []string) {
+	var gone []probes.Agent
 	for _, a := range agents {
+		if !a.Connected {
+			gone = append(gone, a)
+		}
 		if a.Problem != "" {
 			troubles = append(troubles, a.Name+": "+a.Problem)
 		}
@@ -70,5 +76,22 @@ func agentTroubles(agents []probes.Agent) (troubles []string) {
 			}
 		}
 	}
+	if len(gone) > 0 {
+		last := slices.MaxFunc(gone, func(a, b probes.Agent) int { return a.LastSeen.Compare(b.LastSeen) })
+		trouble := last.Name + " is not connected, and was last seen " + humanize.Time(last.LastSeen)
+		if len(gone) > 1 {
+			trouble += "; " + render.Count(len(gone)-1, "other agent") + " went before it, within a day"
+		}
+		troubles = append(troubles, trouble)
+	}
 	return troubles
+}
+
+func connected(agents []probes.Agent) (n int) {
+	for _, a := range agents {
+		if a.Connected {
+			n++
+		}
+	}
+	return n
 }

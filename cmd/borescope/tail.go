@@ -197,7 +197,5 @@ func (t *tail) sumUp(ctx context.Context) {
 		return
 	}
 	t.screen.note(render.Counts(&p.Status, "stored"))
-	if instances, err := t.client.Instances(ctx, p.ID); err == nil {
-		t.screen.note(render.Why(&p, instances)...)
-	}
+	t.screen.note(render.Why(&p))
 }

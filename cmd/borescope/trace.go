@@ -125,7 +125,9 @@ func (f *traceFlags) showProgress(ctx context.Context, screen *console) (stop fu
 func (f *traceFlags) sumUp(screen *console, status *probes.Status) {
 	screen.note(render.Counts(status, "shown"))
 	if wanted := uint64(f.spec.Limits.Snapshots); wanted == 0 || status.Counts.Stored < wanted {
-		screen.note(render.WhyCounts(status)...)
+		if status.Diagnosis.Code != probes.Fine {
+			screen.note(status.Diagnosis.Text)
+		}
 	} else if status.Counts.Dropped > 0 {
 		screen.note("Snapshots past --count are among the dropped.")
 	}

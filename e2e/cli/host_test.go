@@ -30,7 +30,10 @@ func TestTraceSaysWhyThereWasNoData(t *testing.T) {
 	if status := trace.Wait(); status != 0 || trace.Stdout() != "" {
 		t.Errorf("status %d, with %q", status, trace.Stdout())
 	}
-	contains(t, trace.Stderr(), "3 hits: 0 shown, 2 filtered, 1 unevaluated", "never true", "could not be read on 1 hit")
+	contains(t, trace.Stderr(), "3 hits: 0 shown, 2 filtered, 1 unevaluated", "could not be read on 1 hit")
+	if strings.Contains(trace.Stderr(), "has been false") {
+		t.Errorf("a condition that could not be read is called false: %s", trace.Stderr())
+	}
 }
 
 func TestTraceOnATerminalHasColourAndLiveCounts(t *testing.T) {

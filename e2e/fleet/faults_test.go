@@ -214,5 +214,5 @@ func TestAKilledReplicasAgentsAreDroppedWhenItsLeaseEnds(t *testing.T) {
 	run(t, newAgents(2, 1, one))
 	awaitProcesses(t, two, 2)
 	one.Server.Kill()
-	rig.Until(t, "no agent is listed", func() bool { return len(rig.List[probes.Agent](two, "/agents")) == 0 })
+	rig.Until(t, "no agent is listed", func() bool { return len(rig.List[probes.Agent](two, "/agents?connected=true")) == 0 })
 }

@@ -109,7 +109,7 @@ func (f *fleet) settle(start time.Time) float64 {
 		return !slices.ContainsFunc(f.agents, func(a *simagent.Agent) bool { ok, _ := a.Connected(); return !ok })
 	})
 	rig.Until(f.b, "all instances are active", func() bool {
-		listed := rig.List[probes.Agent](f.server, "/agents")
+		listed := rig.List[probes.Agent](f.server, "/agents?connected=true")
 		return len(listed) == len(f.agents) && !slices.ContainsFunc(listed, func(a probes.Agent) bool { return a.Instances != processesEach*len(f.probes) })
 	})
 	return time.Since(start).Seconds()

@@ -1,7 +1,6 @@
 package render
 
 import (
-	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -76,46 +75,28 @@ func Calls(c probes.Calls) string {
 
 func sampled(s *probes.Status) bool { return s.Counts.Hits > 0 && s.Coverage < 0.95 }
 
-// WhyCounts explains, in a sentence each, the things that kept hits from
-// becoming snapshots, and names the flag that changes each.
-func WhyCounts(s *probes.Status) (why []string) {
-	c := s.Counts
-	say := func(when bool, format string, args ...any) {
-		if when {
-			why = append(why, fmt.Sprintf(format, args...))
-		}
+// Why is a probe's diagnosis, with the command that carries out its advice, where one does.
+func Why(p *probes.Probe) string {
+	command := map[probes.Code]string{
+		"paused":     "borescope probe resume " + p.ID,
+		"expired":    "borescope probe edit " + p.ID + " --ttl 1h",
+		"done":       "borescope probe edit " + p.ID + " --snapshots N",
+		"no_process": "borescope ps lists those that agents see",
+	}[p.Diagnosis.Code]
+	if command == "" {
+		return p.Diagnosis.Text
 	}
-	say(c.Hits == 0, "This code has not run while the probe was attached. Send a request that reaches it, or probe its caller.")
-	say(c.Filtered > 0 && c.Filtered+c.Unevaluated == c.Hits, "The condition was never true. Loosen --when, or leave it out to see the values.")
-	say(c.Unevaluated > 0, "The condition could not be read on %s: %s. Guard it, as with a nil check.",
-		Count(c.Unevaluated, "hit"), cmp.Or(strings.TrimSuffix(s.LastUnevaluated, "."), "a value was out of reach"))
-	say(c.RateLimited > 0, "This is a sample. Keep the hits that matter with --when, or raise --rate.")
-	say(c.Dropped > 0, "Snapshots were lost on the way. Lower --rate or --depth.")
-	say(sampled(s), "The probe was disarmed at times to bound its cost, so a rare case can be missed. Raise --cpu-budget, or probe a quieter place.")
-	return why
+	return p.Diagnosis.Text + " (" + command + ")"
 }
 
-// Why says what is in the way of a probe's data, if anything is.
-func Why(p *probes.Probe, instances []probes.Instance) (why []string) {
-	switch p.State {
-	case probes.Paused:
-		return []string{"It is paused. Resume it with: borescope probe resume " + p.ID}
-	case probes.Expired:
-		return []string{"It has expired, and its snapshots are kept. Restart it with: borescope probe edit " + p.ID + " --ttl 1h"}
-	case probes.Done:
-		return []string{"It has stored all its snapshots. For more, raise them with: borescope probe edit " + p.ID + " --snapshots N"}
-	default:
+// Skipped sums up the functions that a pattern leaves out, in a line for each kind of reason.
+func Skipped(p *probes.Probe) (lines []string) {
+	for _, code := range slices.Sorted(maps.Keys(p.SkippedCounts)) {
+		line := fmt.Sprintf("%s (%s)", Count(p.SkippedCounts[code], "function"), code)
+		if i := slices.IndexFunc(p.Skipped, func(s probes.Skipped) bool { return s.Code == code }); i >= 0 {
+			line += ", such as: " + p.Skipped[i].Reason
+		}
+		lines = append(lines, line)
 	}
-	if i := slices.IndexFunc(instances, func(in probes.Instance) bool { return in.State == probes.Failed }); i >= 0 {
-		why = append(why, fmt.Sprintf("It failed in process %d on %s: %s (%s)", instances[i].PID, instances[i].Host, instances[i].Reason, instances[i].Code))
-	}
-	switch {
-	case p.State == probes.Active:
-		return append(why, WhyCounts(&p.Status)...)
-	case len(instances) == 0:
-		return []string{"No process matches " + Target(p.Target) + ". It attaches when one starts; borescope ps lists those that agents see."}
-	case p.State == probes.Pending:
-		return append(why, "It is being attached.")
-	}
-	return why
+	return lines
 }

@@ -42,8 +42,9 @@ paths:
     get:
       operationId: listAgents
       x-role: viewer
-      summary: List the connected agents
+      summary: List the agents that are connected, or have gone within a day
       parameters:
+        - {name: connected, in: query, schema: {type: boolean}, description: "Only those that are, or only those that are not"}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursor"}
       responses:
@@ -210,6 +211,7 @@ paths:
       parameters:
         - {$ref: "#/components/parameters/id"}
         - {name: dry_run, in: query, schema: {type: boolean}, description: "Check it and change nothing"}
+        - {name: if_revision, in: query, schema: {type: integer}, description: "Answer 409 and change nothing, unless the probe is at this revision"}
       requestBody:
         required: true
         content:

@@ -129,19 +129,31 @@ components:
       properties:
         at_least: {type: integer}
         at_most: {type: integer, description: "Left out when nothing bounds it"}
+    Diagnosis:
+      description: "The first thing between the present revision's hits and the user, and what to do. Its numbers are revision_counts"
+      type: object
+      required: [code, text, trouble]
+      properties:
+        code:
+          type: string
+          enum: [ok, dry_run, paused, expired, done, attaching, no_process, agent_gone, failed, partly_failed, waiting, unevaluated, dropped, sampled, never_true, undecided, rate_limited]
+        text: {type: string, description: "Worded for the caller's role"}
+        trouble: {type: boolean, description: "Something needs mending"}
     Status:
       type: object
-      required: [state, counts, revision_counts, calls, removed, coverage, hit_rate, cpu_seconds]
+      required: [state, diagnosis, counts, revision_counts, calls, removed, coverage, hit_rate, cpu_seconds]
       properties:
         state: {$ref: "#/components/schemas/State"}
         counts: {$ref: "#/components/schemas/Counts"}
+        diagnosis: {$ref: "#/components/schemas/Diagnosis"}
+        hosts_gone: {type: integer, description: "Hosts that ran its target, and whose agents have gone since it was placed"}
         revision_counts: {$ref: "#/components/schemas/Counts"}
         calls: {$ref: "#/components/schemas/Calls"}
         removed: {type: integer, description: "How many of the stored snapshots retention has removed"}
         coverage: {type: number, description: "Armed time over active time"}
         hit_rate: {type: number, description: "Hits a second, had it always been armed"}
         cpu_seconds: {type: number, description: "Spent in its targets"}
-        last_unevaluated: {type: string, description: "Why the condition last could not be read"}
+        last_unevaluated: {type: string, description: "Why the present condition last could not be read"}
     Skipped:
       type: object
       required: [function, code, reason]
@@ -164,7 +176,8 @@ components:
             created_at: {type: string, format: date-time}
             expires_at: {type: string, format: date-time}
             warnings: {type: array, items: {$ref: "#/components/schemas/Note"}}
-            skipped: {type: array, items: {$ref: "#/components/schemas/Skipped"}}
+            skipped: {type: array, items: {$ref: "#/components/schemas/Skipped"}, description: "In a list of probes, only the first of each code"}
+            skipped_counts: {type: object, additionalProperties: {type: integer}, description: "How many functions were skipped, by code"}
             cost: {$ref: "#/components/schemas/Cost"}
     Instance:
       type: object
@@ -239,6 +252,8 @@ components:
         probe: {type: string}
         snapshot: {$ref: "#/components/schemas/Snapshot"}
         status: {$ref: "#/components/schemas/Status"}
+        revision: {type: integer, description: "With status: the revision that it is of"}
+        expires_at: {type: string, format: date-time, description: "With status"}
         deleted: {type: boolean, description: "With status: the probe is gone"}
         lost: {type: integer, description: "With gap: how many frames, if that is known"}
     Process:
@@ -258,7 +273,7 @@ components:
         unavailable: {$ref: "#/components/schemas/Note"}
     Agent:
       type: object
-      required: [name, labels, cpu_budget, connected_at, processes, instances, indexing, spool_bytes]
+      required: [name, labels, cpu_budget, connected, connected_at, cpu_seconds, processes, instances, indexing, spool_bytes]
       properties:
         name: {type: string}
         labels: {type: object, additionalProperties: {type: string}}
@@ -266,7 +281,10 @@ components:
         kernel: {type: string}
         arch: {type: string}
         cpu_budget: {type: number}
+        connected: {type: boolean}
         connected_at: {type: string, format: date-time}
+        last_seen: {type: string, format: date-time, description: "Of one that has gone"}
+        cpu_seconds: {type: number, description: "Spent in its targets by the probes that exist"}
         processes: {type: integer}
         instances: {type: integer}
         unprobeable: {type: array, items: {$ref: "#/components/schemas/Process"}}

@@ -71,10 +71,13 @@ func (r *run) addTo(t *probes.Tally) {
 	t.Counts.Add(counts)
 	if r.probe.Revision > t.Revision {
 		t.Revision, t.RevisionCounts = r.probe.Revision, probes.Counts{}
+		t.RevisionActive, t.RevisionArmed = 0, 0
 	}
 	if r.probe.Revision == t.Revision {
 		counts.Stored = series.Hits(r.series)
 		t.RevisionCounts.Add(counts)
+		t.RevisionActive += m.activeFor
+		t.RevisionArmed += m.armedFor
 	}
 	t.Active += m.activeFor
 	t.Armed += m.armedFor

@@ -8,7 +8,19 @@ import (
 )
 
 func (a *API) listAgents(c *call) error {
-	return replyList(c, a.Fleet.Agents(c.caller.Services), func(a probes.Agent) string { return a.Name })
+	agents := slices.Concat(a.Fleet.Agents(c.caller.Services), a.Fleet.Gone(c.caller.Services))
+	if c.r.URL.Query().Has("connected") {
+		connected, err := c.flag("connected", true)
+		if err != nil {
+			return err
+		}
+		agents = slices.DeleteFunc(agents, func(a probes.Agent) bool { return a.Connected != connected })
+	}
+	costs := a.Registry.Costs(c.caller.Sees)
+	for i := range agents {
+		agents[i].CPUSeconds = costs[agents[i].Name].Seconds()
+	}
+	return replyList(c, agents, func(a probes.Agent) string { return a.Name })
 }
 
 func (a *API) processes(c *call, t probes.Target) []probes.Process {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"reflect"
+	"strconv"
 	"time"
 
 	jsonpatch "github.com/evanphx/json-patch/v5"
@@ -19,7 +20,11 @@ func (a *API) patchProbe(c *call) error {
 	if err != nil {
 		return err
 	}
-	dry, err := c.dryRun()
+	dry, err := c.dryRun("if_revision")
+	if err != nil {
+		return err
+	}
+	expected, err := c.expectedRevision()
 	if err != nil {
 		return err
 	}
@@ -28,7 +33,13 @@ func (a *API) patchProbe(c *call) error {
 	if err != nil {
 		return err
 	}
-	edit := func(rec *registry.Record) error { return a.applyPatch(c, rec, patch) }
+	edit := func(rec *registry.Record) error {
+		if expected != 0 && expected != rec.Revision {
+			return problem.New(http.StatusConflict, "conflict",
+				"the probe is at revision %d, not %d, so it was not changed; read it again", rec.Revision, expected)
+		}
+		return a.applyPatch(c, rec, patch)
+	}
 	if dry {
 		rec = new(*rec)
 		err = edit(rec)
@@ -38,7 +49,19 @@ func (a *API) patchProbe(c *call) error {
 	if err != nil {
 		return err
 	}
-	return c.reply(http.StatusOK, a.Registry.Probe(rec))
+	return c.reply(http.StatusOK, a.show(c, rec))
+}
+
+// expectedRevision is the revision that an edit was made from, or 0 if any will do.
+func (c *call) expectedRevision() (int, error) {
+	if !c.r.URL.Query().Has("if_revision") {
+		return 0, nil
+	}
+	revision, err := strconv.Atoi(c.query("if_revision"))
+	if err != nil || revision < 1 {
+		return 0, problem.Invalid("if_revision", "if_revision is %.40q; it must be a number from 1", c.query("if_revision"))
+	}
+	return revision, nil
 }
 
 func (a *API) applyPatch(c *call, rec *registry.Record, patch []byte) error {

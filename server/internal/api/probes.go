@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/json"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,11 +13,12 @@ import (
 	"github.com/borescope/borescope/server/internal/validate"
 )
 
-// dryRun refuses other parameters, so that a misspelt one cannot place a real probe.
-func (c *call) dryRun() (bool, error) {
+// dryRun refuses unknown parameters, so that a misspelt one cannot place a real probe.
+func (c *call) dryRun(others ...string) (bool, error) {
+	known := append([]string{"dry_run"}, others...)
 	for name := range c.r.URL.Query() {
-		if name != "dry_run" {
-			return false, problem.Invalid(name, "%.40q is not a parameter; the only one is dry_run", name)
+		if !slices.Contains(known, name) {
+			return false, problem.Invalid(name, "%.40q is not a parameter; this route takes %s", name, strings.Join(known, " and "))
 		}
 	}
 	return c.flag("dry_run", false)
@@ -44,14 +46,14 @@ func (a *API) createProbe(c *call) error {
 	rec.CreatedAt = time.Now().UTC()
 	rec.ExpiresAt = rec.CreatedAt.Add(ttl)
 	if dry {
-		return c.reply(http.StatusOK, a.Registry.Probe(rec))
+		return c.reply(http.StatusOK, a.show(c, rec))
 	}
 	if err := a.Registry.Create(c.ctx, rec); err != nil {
 		return err
 	}
 	a.auditProbe(c, "probe.create", rec)
 	c.w.Header().Set("Location", "/api/v1/probes/"+rec.ID)
-	return c.reply(http.StatusCreated, a.Registry.Probe(rec))
+	return c.reply(http.StatusCreated, a.show(c, rec))
 }
 
 func (a *API) auditProbe(c *call, action string, rec *registry.Record) {
@@ -68,12 +70,16 @@ func (a *API) probe(c *call, id string) (*registry.Record, error) {
 	return rec, nil
 }
 
+func (a *API) show(c *call, rec *registry.Record) probes.Probe {
+	return a.Registry.Probe(rec, c.caller.May(probes.RoleProber))
+}
+
 func (a *API) getProbe(c *call) error {
 	rec, err := a.probe(c, c.param("id"))
 	if err != nil {
 		return err
 	}
-	return c.reply(http.StatusOK, a.Registry.Probe(rec))
+	return c.reply(http.StatusOK, a.show(c, rec))
 }
 
 func (a *API) listProbes(c *call) error {
@@ -90,9 +96,21 @@ func (a *API) listProbes(c *call) error {
 	}
 	shown := make([]probes.Probe, len(page))
 	for i, rec := range page {
-		shown[i] = a.Registry.Probe(rec)
+		shown[i] = a.show(c, rec)
+		shown[i].Skipped = firstOfEachCode(rec.Skipped)
 	}
 	return replyPage(c, shown, next)
+}
+
+// firstOfEachCode keeps a list small, where each pattern may skip thousands of functions.
+func firstOfEachCode(all []probes.Skipped) []probes.Skipped {
+	first := []probes.Skipped{}
+	for _, skipped := range all {
+		if !slices.ContainsFunc(first, func(s probes.Skipped) bool { return s.Code == skipped.Code }) {
+			first = append(first, skipped)
+		}
+	}
+	return first
 }
 
 func (a *API) deleteProbe(c *call) error {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net"
+	"time"
 
 	"github.com/gorilla/websocket"
 
@@ -25,6 +26,10 @@ type frame struct {
 	Status  *probes.Status `json:"status,omitempty"`
 	Deleted bool           `json:"deleted,omitempty"`
 	Lost    int            `json:"lost,omitempty"`
+
+	// With a status, these show a reader that the probe has been edited.
+	Revision  int       `json:"revision,omitempty"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"`
 
 	snapshot []byte
 }
@@ -94,9 +99,14 @@ func (a *API) stream(c *call) error {
 }
 
 func (a *API) watchStatus(ctx context.Context, caller *access.Caller, id string, out *outbox) {
-	a.Registry.Watch(ctx, id, func(rec *registry.Record, status *probes.Status) {
-		if caller.Sees(rec.Target.Service) {
-			out.push(frame{Type: "status", Probe: rec.ID, Status: status, Deleted: status == nil})
+	a.Registry.Watch(ctx, id, func(rec *registry.Record, account *registry.Account) {
+		switch {
+		case !caller.Sees(rec.Target.Service):
+		case account == nil:
+			out.push(frame{Type: "status", Probe: rec.ID, Deleted: true})
+		default:
+			status := account.For(caller.May(probes.RoleProber))
+			out.push(frame{Type: "status", Probe: rec.ID, Status: &status, Revision: rec.Revision, ExpiresAt: rec.ExpiresAt})
 		}
 	})
 }

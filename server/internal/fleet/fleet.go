@@ -30,10 +30,13 @@ type Fleet struct {
 	started  time.Time
 	version  atomic.Uint64
 
+	sightings *mirror.Table[sighting]
+	unsighted *mirror.Dirty
+
 	mu       sync.RWMutex
 	hosts    map[string]*Host
 	standing map[standing]int
-	lost     map[string]time.Time // when hosts went
+	gone     map[string]*sighting
 }
 
 // Host is one connection of an agent.
@@ -67,9 +70,10 @@ type standing struct {
 // New adds its tables to m.
 func New(m *mirror.Mirror) *Fleet {
 	f := &Fleet{
-		log: m.Log, unshared: mirror.NewDirty(), started: time.Now(),
-		hosts: map[string]*Host{}, standing: map[standing]int{}, lost: map[string]time.Time{},
+		log: m.Log, unshared: mirror.NewDirty(), unsighted: mirror.NewDirty(), started: time.Now(),
+		hosts: map[string]*Host{}, standing: map[standing]int{}, gone: map[string]*sighting{},
 	}
+	f.sightings = mirror.NewTable(m, "sightings", f.sighted)
 	if peers := m.Store.Peers(); peers != nil {
 		f.self = peers.Self()
 		f.presence = mirror.NewTable(m, "presence", func(_ string, old, now *presence) { f.refresh(cmp.Or(now, old).Agent.Name) })
@@ -101,9 +105,12 @@ func (f *Fleet) Leave(h *Host) {
 
 func (f *Fleet) replace(name string, h *Host) {
 	if old := f.hosts[name]; old != nil {
+		if h == nil {
+			f.gone[name] = old.sighting()
+			f.unsighted.Mark(name)
+		}
 		f.clear(old)
 		delete(f.hosts, name)
-		f.lost[name] = time.Now()
 		if old.evict != nil {
 			old.evict("this agent has connected again; two agents must not share a data folder and a name")
 		}
@@ -111,7 +118,7 @@ func (f *Fleet) replace(name string, h *Host) {
 	if h != nil {
 		f.clear(h)
 		f.hosts[name] = h
-		delete(f.lost, name)
+		delete(f.gone, name)
 	}
 }
 
@@ -153,5 +160,6 @@ const grace = 15 * time.Second
 func (f *Fleet) Expected(name string) bool {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	return f.hosts[name] == nil && (time.Since(f.started) < grace || time.Since(f.lost[name]) < grace)
+	justGone := f.gone[name] != nil && time.Since(f.gone[name].Agent.LastSeen) < grace
+	return f.hosts[name] == nil && (justGone || time.Since(f.started) < grace)
 }

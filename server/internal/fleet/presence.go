@@ -130,13 +130,10 @@ func (f *Fleet) present(name string, old *presence) *presence {
 	return old
 }
 
-// Sweep forgets hosts that have gone, and the records of servers that have.
+// Sweep forgets hosts that have long gone, and the records of servers that have.
 func (f *Fleet) Sweep(ctx context.Context) error {
-	f.mu.Lock()
-	maps.DeleteFunc(f.lost, func(_ string, at time.Time) bool { return time.Since(at) > grace })
-	f.mu.Unlock()
-	if f.self == "" {
-		return nil
+	if err := f.sweepSightings(ctx); err != nil || f.self == "" {
+		return err
 	}
 	return f.presence.Sweep(ctx, func(_ string, p *presence) bool { return p.Server != f.self && !f.foreign(p) })
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-// Agents lists the agents, in no order. With services, it lists and counts
+// Agents lists the connected agents, in no order. With services, it lists and counts
 // only what concerns those.
 func (f *Fleet) Agents(services []string) []probes.Agent {
 	f.mu.RLock()
@@ -18,6 +18,7 @@ func (f *Fleet) Agents(services []string) []probes.Agent {
 	agents := make([]probes.Agent, 0, len(f.hosts))
 	for _, h := range f.hosts {
 		a := h.agent
+		a.Connected = true
 		for _, p := range h.processes {
 			switch {
 			case !sees(p):
@@ -148,4 +149,11 @@ func (f *Fleet) State(probe string, revision int) probes.State {
 		}
 	}
 	return probes.Pending
+}
+
+// Fails reports whether one revision of a probe has failed in any process.
+func (f *Fleet) Fails(probe string, revision int) bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return f.standing[standing{probe, revision, probes.Failed}] > 0
 }

@@ -33,6 +33,9 @@ func (f *Fleet) Apply(h *Host, s *wire.Status) error {
 	if s.Full || health != h.agent.Health || len(s.Processes)+len(s.Exited)+len(s.Instances)+len(s.Detached) > 0 {
 		f.share(h.agent.Name)
 	}
+	if s.Full || len(s.Processes)+len(s.Exited) > 0 {
+		f.unsighted.Mark(h.agent.Name)
+	}
 	return err
 }
 

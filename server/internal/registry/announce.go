@@ -35,13 +35,13 @@ func (r *Registry) Desired(id string, agent *probes.Agent) (wire.Probe, bool) {
 
 type watcher struct {
 	probe string
-	fn    func(rec *Record, status *probes.Status)
+	fn    func(rec *Record, account *Account)
 }
 
 // Watch calls fn when the status of a probe, or with "" of any, changes: at
-// once for its state, about once a second for its counts, and with no status
+// once for its state, about once a second for its counts, and with no account
 // when it is deleted. fn must not block.
-func (r *Registry) Watch(ctx context.Context, probe string, fn func(rec *Record, status *probes.Status)) {
+func (r *Registry) Watch(ctx context.Context, probe string, fn func(rec *Record, account *Account)) {
 	w := &watcher{probe, fn}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -119,11 +119,11 @@ func (r *Registry) tell(rec *Record, exists bool) {
 		}
 	}
 	r.mu.RUnlock()
-	var status *probes.Status
+	var account *Account
 	if exists && len(concerned) > 0 {
-		status = new(r.Status(rec))
+		account = r.account(rec)
 	}
 	for _, w := range concerned {
-		w.fn(rec, status)
+		w.fn(rec, account)
 	}
 }

@@ -31,7 +31,7 @@ func (r *Registry) State(rec *Record) probes.State {
 }
 
 // Status sums a probe's tallies. It uses only what is stored, so that no
-// restart can make a count fall.
+// restart can make a count fall. It leaves out the diagnosis.
 func (r *Registry) Status(rec *Record) probes.Status {
 	s := probes.Status{State: r.State(rec), Coverage: 1}
 	var unseen probes.Unseen
@@ -52,7 +52,8 @@ func (r *Registry) Status(rec *Record) probes.Status {
 				s.HitRate += t.HitRate
 			}
 		}
-		if t.UnevaluatedAt.After(latest) {
+		ofThisCondition := rec.Revision == 1 || t.Revision == rec.Revision && t.RevisionCounts.Unevaluated > 0
+		if ofThisCondition && t.UnevaluatedAt.After(latest) {
 			latest, s.LastUnevaluated = t.UnevaluatedAt, t.LastUnevaluated
 		}
 	}
@@ -78,11 +79,15 @@ func (r *Registry) Status(rec *Record) probes.Status {
 	return s
 }
 
-// Probe returns a probe as the API shows it.
-func (r *Registry) Probe(rec *Record) probes.Probe {
+// Probe returns a probe as the API shows it, to someone who may change it or to someone who only reads.
+func (r *Registry) Probe(rec *Record, mayEdit bool) probes.Probe {
 	p := probes.Probe{
 		ID: rec.ID, Spec: rec.Spec, Revision: rec.Revision, Owner: rec.Owner, CreatedAt: rec.CreatedAt, ExpiresAt: rec.ExpiresAt,
-		Warnings: rec.Warnings, Skipped: rec.Skipped, Cost: rec.Cost, Status: r.Status(rec),
+		Warnings: rec.Warnings, Skipped: rec.Skipped, Cost: rec.Cost, Status: r.account(rec).For(mayEdit),
+		SkippedCounts: map[probes.Code]int{},
+	}
+	for _, skipped := range rec.Skipped {
+		p.SkippedCounts[skipped.Code]++
 	}
 	if p.Warnings == nil {
 		p.Warnings = []probes.Note{}

@@ -72,8 +72,10 @@ func merge(old, told *tally) *tally {
 	c.Stored = 0 // the store and the series say
 	if t.Revision == was.Revision {
 		t.RevisionCounts = higher(t.RevisionCounts, was.RevisionCounts)
+		t.RevisionActive, t.RevisionArmed = max(t.RevisionActive, was.RevisionActive), max(t.RevisionArmed, was.RevisionArmed)
 	} else if t.Revision < was.Revision {
 		t.Revision, t.RevisionCounts = was.Revision, was.RevisionCounts
+		t.RevisionActive, t.RevisionArmed = was.RevisionActive, was.RevisionArmed
 	}
 	if t.Active < was.Active {
 		t.Unseen.Unbounded = was.Unseen.Unbounded

@@ -1,0 +1,132 @@
+package fleet
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/server/internal/mirror"
+)
+
+const (
+	// goneFor is how long an agent that has gone is still listed.
+	goneFor = 24 * time.Hour
+	// A connected agent's sighting is renewed this often, for its server may die without a word.
+	sightEvery  = 5 * time.Minute
+	maxServices = 256 // that a sighting names
+)
+
+// sighting is what is stored of an agent, so that it is missed after a restart of the server too.
+type sighting struct {
+	Agent    probes.Agent `json:"agent"`    // with LastSeen
+	Services []string     `json:"services"` // that ran there, sorted
+}
+
+func (h *Host) sighting() *sighting {
+	s := &sighting{Agent: h.agent}
+	s.Agent.Health, s.Agent.LastSeen = probes.Health{}, time.Now().UTC()
+	for _, p := range h.processes {
+		s.Services = append(s.Services, p.Service)
+	}
+	slices.Sort(s.Services)
+	s.Services = slices.Compact(s.Services)
+	s.Services = slices.Clone(s.Services[:min(len(s.Services), maxServices)])
+	return s
+}
+
+func (s *sighting) forgotten() bool { return time.Since(s.Agent.LastSeen) > goneFor }
+
+// sighted takes in a stored sighting.
+func (f *Fleet) sighted(_ string, _, now *sighting) {
+	if now == nil {
+		return
+	}
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	name := now.Agent.Name
+	if known := f.gone[name]; f.hosts[name] == nil && (known == nil || now.Agent.LastSeen.After(known.Agent.LastSeen)) {
+		f.gone[name] = now
+	}
+}
+
+// Remember stores the sightings, until ctx ends.
+func (f *Fleet) Remember(ctx context.Context) {
+	f.unsighted.Run(ctx, time.Second, time.Hour, func(names map[string]struct{}) { f.saveSightings(ctx, names) })
+	last, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*time.Second)
+	defer cancel()
+	f.saveSightings(last, f.unsighted.Take())
+}
+
+func (f *Fleet) saveSightings(ctx context.Context, names map[string]struct{}) {
+	var g errgroup.Group
+	g.SetLimit(256) // writes that run together share a commit
+	for name := range names {
+		g.Go(func() error {
+			if f.sightings.Update(ctx, mirror.Key(name), func(old *sighting) (*sighting, error) { return f.sight(name, old), nil }) != nil {
+				f.unsighted.Mark(name)
+			}
+			return nil
+		})
+	}
+	_ = g.Wait() // a failure is the store's, which the API reports
+}
+
+// sight returns what a host's stored sighting should be.
+func (f *Fleet) sight(name string, old *sighting) *sighting {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	if h := f.hosts[name]; h != nil {
+		now := h.sighting()
+		if old != nil && slices.Equal(old.Services, now.Services) && time.Since(old.Agent.LastSeen) < sightEvery {
+			return old
+		}
+		return now
+	}
+	if now := f.gone[name]; now != nil && (old == nil || now.Agent.LastSeen.After(old.Agent.LastSeen)) {
+		return now
+	}
+	return old
+}
+
+func (f *Fleet) sweepSightings(ctx context.Context) error {
+	f.mu.Lock()
+	maps.DeleteFunc(f.gone, func(_ string, s *sighting) bool { return s.forgotten() })
+	for name, h := range f.hosts {
+		if h.server == "" {
+			f.unsighted.Mark(name)
+		}
+	}
+	f.mu.Unlock()
+	return f.sightings.Sweep(ctx, func(_ string, s *sighting) bool { return s.forgotten() })
+}
+
+// Gone lists the agents that have gone within a day, in no order. With services, it lists those that ran one of them.
+func (f *Fleet) Gone(services []string) (agents []probes.Agent) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	for _, s := range f.gone {
+		ran := func(service string) bool { return slices.Contains(s.Services, service) }
+		if !s.forgotten() && (len(services) == 0 || slices.ContainsFunc(services, ran)) {
+			agents = append(agents, s.Agent)
+		}
+	}
+	return agents
+}
+
+// GoneFrom lists, in order, the hosts that ran a target's service and whose agents have gone since a time.
+func (f *Fleet) GoneFrom(t *probes.Target, since time.Time) (hosts []string) {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	for name, s := range f.gone {
+		ran := slices.Contains(s.Services, t.Service) || t.Service == "" && len(s.Services) > 0
+		if ran && s.Agent.LastSeen.After(since) && Concerns(t, &s.Agent) {
+			hosts = append(hosts, name)
+		}
+	}
+	slices.Sort(hosts)
+	return hosts
+}
