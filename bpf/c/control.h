@@ -33,10 +33,17 @@ static long sweep(void *map, struct call_key *key, struct call *found, struct re
 	return 0;
 }
 
-static long free_keep(void *map, struct keep_key *key, struct keep *found, struct request *r) {
+static long free_keep(void *map, struct keep_key *key, struct keep *found, u32 *instance) {
 	struct keep_key own = *key;
-	if (own.instance == r->instance)
+	if (own.instance == *instance)
 		map_delete(&keeps, &own);
+	return 0;
+}
+
+// Inlined, this would share its call of map_for_each with the sweep's, and
+// Linux 6.1 refuses one such call on two maps.
+GLOBAL int free_keeps(u32 instance) {
+	map_for_each(&keeps, free_keep, &instance, 0);
 	return 0;
 }
 
@@ -49,10 +56,8 @@ int control(struct request *asked) {
 		map_for_each(&calls, sweep, &r, 0);
 		return 0;
 	}
-	if (r.verb == VERB_FREE_KEEPS) {
-		map_for_each(&keeps, free_keep, &r, 0);
-		return 0;
-	}
+	if (r.verb == VERB_FREE_KEEPS)
+		return free_keeps(r.instance);
 	struct instance *in = map_lookup(&instances, &r.instance);
 	if (!in)
 		return 1;
