@@ -45,6 +45,7 @@ type Root struct {
 	At        int64
 	Dynamic   bool
 	ByAddress bool
+	Shared    bool // it may lie outside the frame, where another goroutine can write it
 	Holes     []Hole
 	Missing   *probes.Note // if set, it is not in the block at all
 }

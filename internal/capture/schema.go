@@ -28,3 +28,7 @@ type Schema struct {
 // SmallBytes is the most of a type that is copied in one piece. A larger one is
 // copied around its large arrays, of which only the first elements are wanted.
 const SmallBytes = 2048
+
+// Changing stands in a record for the second word of a string, a slice or an
+// interface that was different when it was read again. It is no length and no address.
+const Changing = -0x3b56_0c1d_4a7e_9f02

@@ -7,6 +7,7 @@ import (
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/internal/plan/eval"
+	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -80,7 +81,7 @@ func (r *recordWriter) roots(v *view, end bool) error {
 		if v.scope.Late(e.Expr) != end {
 			continue
 		}
-		err := r.root(capture.Root{Name: e.String(), Group: e.group, Index: e.index}, func(failed vm.Label, use func(eval.Value)) error {
+		err := r.root(capture.Root{Name: e.String(), Group: e.group, Index: e.index, Shared: true}, func(failed vm.Label, use func(eval.Value)) error {
 			return r.eval.Show(&v.scope, e.Expr, failed, use)
 		})
 		if err != nil {
@@ -103,6 +104,7 @@ func (r *recordWriter) roots(v *view, end bool) error {
 }
 
 func (r *recordWriter) variable(root capture.Root, v eval.Variable) {
+	root.Shared = len(v.Hops) > 0
 	switch root.Missing = r.withheld(v); {
 	case root.Missing != nil:
 	case r.Bytes > blockBytes:
@@ -141,7 +143,7 @@ func (r *recordWriter) root(root capture.Root, evaluate func(failed vm.Label, us
 			r.eval.RealType(v, at-8)
 		}
 		switch inMemory := len(v.Pieces) == 1 && v.Pieces[0].Where == eval.InTarget; {
-		case inMemory && size > inlineBytes:
+		case inMemory && (size > inlineBytes || root.Shared && walk.HasHeader(v.Type)):
 			root.ByAddress, size = true, 8
 			a.Store(vm.Imm(at), a.New(v.Pieces[0].Reg.Plus(v.Pieces[0].At)))
 		case size > 4*inlineBytes:
@@ -175,6 +177,7 @@ func (r *recordWriter) walk() {
 		}
 		r.a.Set(vm.RegShare, vm.Imm((vm.RecordBytes-vm.HeaderBytes-stackBytes-r.Bytes)/int64(len(roots)+1)))
 		r.a.Set(vm.RegDepth, vm.Imm(r.Limits.Depth))
+		r.walker.Start()
 		for i, root := range roots {
 			r.a.Load(eval.RegReason, vm.Imm(vm.BlockAt+root.At), 8)
 			r.a.If(vm.OpEq, eval.RegReason, vm.RegZero, func() {

@@ -96,6 +96,9 @@ func (r *record) header(o object) (addr uint64, length int64, why *probes.Note) 
 	if why != nil {
 		return 0, -1, why
 	}
+	if int64(n) == capture.Changing {
+		return 0, -1, changing
+	}
 	if int64(n) < 0 || n > maxLength && (o.t.Kind == reflect.String || o.t.Elem().Size > 0) {
 		return 0, -1, garbled
 	}
@@ -111,6 +114,9 @@ func (r *record) held(o object) (object, *probes.Note) {
 	descriptor, why := r.number(o, 0, 8)
 	if why != nil || descriptor == 0 {
 		return object{}, why
+	}
+	if data, _ := r.number(o, goruntime.DataAt, goruntime.WordBytes); int64(data) == capture.Changing {
+		return object{}, changing
 	}
 	rt := r.schema.Runtime
 	if !o.t.EmptyInterface() {

@@ -20,6 +20,7 @@ func (w *Walker) scanInterface(empty bool, base vm.Reg, offset int64) {
 	if !empty {
 		job, write = "interface", (*Walker).interfaceWithMethods
 	}
+	w.listHeader(base, offset)
 	w.a.Follow(vm.FollowInterface, base, offset, 0, vm.RegZero, w.routine(job, nil, write))
 }
 
@@ -48,7 +49,19 @@ func (w *Walker) emptyInterface(*gobin.Type) {
 
 // ScanDynamic is Scan for the type whose descriptor is at the address in t.
 func (w *Walker) ScanDynamic(t, at vm.Reg) {
-	w.follow(vm.FollowPointer, at, vm.RegZero, t, w.dynamicScan())
+	defer w.a.Scope()()
+	w.follow(vm.FollowPointer, w.entryFor(at, 0), vm.RegZero, t, w.laterScan())
+}
+
+// laterScan is dynamicScan as a routine that is queued. Other items are copied
+// meanwhile, so RegAddr names both the values and their item, as entryFor does.
+func (w *Walker) laterScan() vm.Label {
+	return w.routine("later scan", nil, func(w *Walker, _ *gobin.Type) {
+		a := w.a
+		a.Do(vm.OpAnd, regItem, vm.RegAddr, vm.Imm(^offsetMask))
+		a.Do(vm.OpSub, vm.RegAddr, vm.RegAddr, regItem.Plus(-vm.RecordAt))
+		a.Jump(w.dynamicScan())
+	})
 }
 
 // dynamicValues is the routine for RegCount values of type RegAux at RegAddr.
@@ -62,7 +75,7 @@ func (w *Walker) dynamicValues() vm.Label {
 		a.Do(vm.OpMin, count, count, vm.Imm(pieceElements))
 		a.Do(vm.OpMin, count, count, vm.RegCount)
 		a.Do(vm.OpMul, size, size, count)
-		at := a.Copy(vm.RegAddr, a.Calc(vm.OpMin, size, vm.Imm(vm.ItemBytes)), w.next)
+		at := w.copyItem(vm.RegAddr, a.Calc(vm.OpMin, size, vm.Imm(vm.ItemBytes)))
 		w.queueRest(count, size)
 		a.Set(vm.RegAddr, at)
 		a.Set(vm.RegCount, count)
@@ -165,7 +178,12 @@ func (s *dynamicScanner) each(write func(at vm.Reg)) {
 func (s *dynamicScanner) references() {
 	a, rt := s.a, s.Runtime
 	follow := func(how vm.Follow, limit int, aux vm.Reg, routine vm.Label) {
-		s.each(func(at vm.Reg) { a.Follow(how, at, 0, int64(limit), aux, routine) })
+		s.each(func(at vm.Reg) {
+			if how&vm.FollowSequence != 0 {
+				s.listHeader(at, 0)
+			}
+			a.Follow(how, at, 0, int64(limit), aux, routine)
+		})
 	}
 	s.on(reflect.String, func() { s.each(func(at vm.Reg) { s.scanString(at, 0) }) })
 	s.on(reflect.Pointer, func() { follow(vm.FollowPointer|vm.FollowDeeper, 0, s.word(rt.PtrElem), s.dynamicValues()) })
@@ -201,6 +219,6 @@ func (s *dynamicScanner) references() {
 			a.Jump(s.visit)
 		})
 		a.Do(vm.OpMin, count, count, vm.Imm(s.limits.Items))
-		s.each(func(at vm.Reg) { s.follow(vm.FollowSequence, at, count, elem, s.dynamicScan()) })
+		s.each(func(at vm.Reg) { s.follow(vm.FollowSequence, s.entryFor(at, 0), count, elem, s.laterScan()) })
 	})
 }

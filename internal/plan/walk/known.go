@@ -56,7 +56,7 @@ func (w *Walker) scanNeed(need goruntime.Need, route string, t *gobin.Type, at p
 	}
 	route += "." + need.Field
 	partial := w.routine(route, field.Elem(), func(w *Walker, target *gobin.Type) {
-		copied := w.a.Copy(vm.RegAddr, vm.Imm(min(target.Size, capture.SmallBytes)), w.next)
+		copied := w.copyItem(vm.RegAddr, vm.Imm(min(target.Size, capture.SmallBytes)))
 		for _, inner := range need.Only {
 			w.scanNeed(inner, route, target, place{base: copied})
 		}

@@ -72,7 +72,7 @@ func (w *Walker) copyOnce(part MapPart, addr vm.Reg, size, nth vm.Operand) vm.Re
 		a.Read(at, addr, size, w.next)
 		a.Jump(done)
 	})
-	a.Set(at, a.Copy(addr, size, w.next))
+	a.Set(at, w.copyItem(addr, size))
 	a.Bind(done)
 	return at
 }

@@ -45,6 +45,20 @@ func (w *Walker) Refers(t *gobin.Type) bool {
 	return w.refers[t]
 }
 
+// HasHeader reports whether a value of type t has a string, a slice or an interface in its own bytes.
+func HasHeader(t *gobin.Type) bool {
+	switch t.Kind {
+	case reflect.String, reflect.Slice, reflect.Interface:
+		return true
+	case reflect.Array:
+		return t.Len() > 0 && HasHeader(t.Elem())
+	case reflect.Struct:
+		return slices.ContainsFunc(t.Fields(), func(f gobin.Field) bool { return f.Type.Size > 0 && HasHeader(f.Type) })
+	default:
+		return false
+	}
+}
+
 // A place is where a value is in scratch memory: at base+offset, inside so many structs and arrays.
 type place struct {
 	base    vm.Reg
@@ -99,6 +113,7 @@ func (w *Walker) scanReference(t *gobin.Type, at place) {
 	}
 	w.deeper(func() {
 		if t.Kind == reflect.Slice {
+			w.listHeader(at.base, at.offset)
 			how := vm.FollowSequence | vm.FollowDeeper
 			w.a.Follow(how, at.base, at.offset, w.limit(t), vm.RegZero, w.values(t.Elem()))
 		} else {

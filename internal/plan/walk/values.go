@@ -30,7 +30,7 @@ func (w *Walker) copyValue(t *gobin.Type) {
 	case t.Size > capture.SmallBytes:
 		w.copyLarge(t, 0, 0)
 	default:
-		w.Scan(t, w.a.Copy(vm.RegAddr, vm.Imm(t.Size), w.next), 0)
+		w.Scan(t, w.copyItem(vm.RegAddr, vm.Imm(t.Size)), 0)
 	}
 }
 
@@ -51,7 +51,7 @@ func (w *Walker) copyValues(t *gobin.Type) {
 	if t.Size > capture.SmallBytes {
 		w.copyLarge(t, 0, 0)
 	} else {
-		at := a.Copy(vm.RegAddr, size, w.next)
+		at := w.copyItem(vm.RegAddr, size)
 		if w.Refers(t) {
 			element := a.New(at)
 			a.For(element, a.Calc(vm.OpAdd, at, size), vm.Imm(t.Size), func(vm.Label) { w.Scan(t, element, 0) })
@@ -118,7 +118,7 @@ func (w *Walker) copyFields(fields []gobin.Field, offset int64) {
 	defer a.Scope()()
 	start, last := fields[0].Offset, fields[len(fields)-1]
 	size := last.Offset + last.Type.Size - start
-	at := a.Copy(a.New(vm.RegAddr.Plus(offset+start)), vm.Imm(size), w.next)
+	at := w.copyItem(a.New(vm.RegAddr.Plus(offset+start)), vm.Imm(size))
 	for _, f := range fields {
 		if !w.redact.Name(f.Name) {
 			w.Scan(f.Type, at, f.Offset-start)

@@ -21,7 +21,14 @@ import (
 // so its registers outlive a Drain.
 const FirstRegister vm.Reg = 208
 
-const lastRegister vm.Reg = 255
+// The registers that last from one routine to the next, and those that each has for itself.
+const (
+	regItem = FirstRegister + iota // the item being scanned, as in an entry of the list of headers; 0 for the block
+	regList                        // the end of that list
+	firstTemp
+
+	lastTemp vm.Reg = 255
+)
 
 const wordBytes = goruntime.WordBytes
 
@@ -115,7 +122,7 @@ func (w *Walker) Finish() {
 	for r := w.nextPending(); r != nil; r = w.nextPending() {
 		r.written = true
 		w.current, w.depth = r.start, r.depth
-		w.a.Registers(FirstRegister, lastRegister)
+		w.a.Registers(firstTemp, lastTemp)
 		w.a.Bind(r.start)
 		r.write(w, r.t)
 		w.a.Next()
@@ -136,8 +143,17 @@ func (w *Walker) nextPending() *routine {
 	return nil
 }
 
-// Drain runs the queued routines, and those that they queue.
-func (w *Walker) Drain() { w.a.Call(vm.RegLink, w.next) }
+// Start comes before the scans of the roots in a record's block.
+func (w *Walker) Start() {
+	w.a.Set(regItem, vm.RegZero)
+	w.a.Set(regList, vm.Imm(listAt))
+}
+
+// Drain runs the routines that were queued since Start, and those that they queue.
+func (w *Walker) Drain() {
+	w.a.Call(vm.RegLink, w.next)
+	w.a.Call(vm.RegLink, w.routine("recheck", nil, func(w *Walker, _ *gobin.Type) { w.recheck() }))
+}
 
 // Refer queues the copy of the value at an address of the target.
 func (w *Walker) Refer(t *gobin.Type, addr vm.Reg) {
@@ -163,6 +179,7 @@ func (w *Walker) spend() {
 }
 
 func (w *Walker) scanString(base vm.Reg, offset int64) {
+	w.listHeader(base, offset)
 	w.a.Follow(vm.FollowSequence, base, offset, int64(w.limits.String), vm.RegZero, w.bytes())
 }
 

@@ -34,6 +34,8 @@ type Build struct {
 	Stdin   string // what each run reads
 	// NoKeepers leaves keeper sites unarmed, as the governor does in a hot function.
 	NoKeepers bool
+	// Meddle, if set, stands between each hit and the program's memory, as another goroutine's writes would.
+	Meddle func(vm.Memory) vm.Memory
 }
 
 // Result is what a probe saw of one run of a program, from its start to its end.
@@ -106,7 +108,7 @@ func (b *Build) RunPlans(t testing.TB, plans []*plan.Plan, args ...string) []*Re
 			if site.Role == vm.Keeper && b.NoKeepers {
 				continue
 			}
-			traps[site.Offset] = append(traps[site.Offset], p.handler(site))
+			traps[site.Offset] = append(traps[site.Offset], b.meddling(p.handler(site)))
 		}
 	}
 	output, status, err := trace(t.TempDir(), append([]string{b.Path}, args...), b.Stdin, traps)
@@ -120,6 +122,13 @@ func (b *Build) RunPlans(t testing.TB, plans []*plan.Plan, args ...string) []*Re
 		results = append(results, &p.result)
 	}
 	return results
+}
+
+func (b *Build) meddling(handle handler) handler {
+	if b.Meddle == nil {
+		return handle
+	}
+	return func(registers []uint64, memory vm.Memory) error { return handle(registers, b.Meddle(memory)) }
 }
 
 // probe is a plan in one process.

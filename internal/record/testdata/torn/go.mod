@@ -1,0 +1,3 @@
+module example.test/torn
+
+go 1.21
