@@ -62,6 +62,9 @@ func (in *Inst) operandsAMD64(x *x86asm.Inst) {
 		if plain = true; local {
 			in.Class = Move
 		}
+		if n, ok := x.Args[1].(x86asm.Imm); ok && at < 0 && uint64(n) < 256 {
+			in.Small = uint8(n)
+		}
 	case x86asm.XOR, x86asm.XORPS:
 		if x.Args[0] == x.Args[1] {
 			in.Class = Move

@@ -3,6 +3,7 @@ package code
 import (
 	"encoding/binary"
 	"fmt"
+	"math/bits"
 )
 
 const (
@@ -102,6 +103,21 @@ func (in *Inst) flowARM64(w uint32) bool {
 	return true
 }
 
+// smallARM64 returns the constant of a 64-bit MOV, if it is below 256.
+func smallARM64(w uint32) uint8 {
+	var n uint64
+	switch {
+	case w&0xffe00000 == 0xd2800000: // MOVZ
+		n = uint64(w >> 5 & 0xffff)
+	case w&0xffc003e0 == 0xb24003e0: // ORR of the zero register and a rotated run of ones
+		n = bits.RotateLeft64(1<<(w>>10&63+1)-1, -int(w>>16&63))
+	}
+	if n >= 256 {
+		return 0
+	}
+	return uint8(n)
+}
+
 func (in *Inst) operandsARM64(w, prev uint32) {
 	rd, rn := int(w&31), w>>5&31
 	// A far slot is reached by ADD $high, RSP, R27 first.
@@ -120,7 +136,7 @@ func (in *Inst) operandsARM64(w, prev uint32) {
 			in.Slot = Slot{Access: TakesAddress, Offset: base + immediate(w), Size: 1}
 		}
 	case w&0x1f800000 == 0x12800000, w&0x7fe0ffe0 == 0x2a0003e0, w&0x7f8003e0 == 0x320003e0: // MOV
-		in.Class = Move
+		in.Class, in.Small = Move, smallARM64(w)
 	case rd == 31 && (w&0x3f800000 == 0x31000000 || w&0x3f000000 == 0x2b000000 || // CMP, CMN
 		w&0x7f800000 == 0x72000000 || w&0x7f000000 == 0x6a000000): // TST
 		in.Class = Compare

@@ -49,6 +49,7 @@ type Inst struct {
 	Restarts bool
 
 	Class   Class
+	Small   uint8  // a constant below 256 that it puts in a register, or 0
 	Address uint64 // a pc-relative address that it computes, or 0
 	Slot    Slot
 }
