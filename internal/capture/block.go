@@ -48,6 +48,12 @@ type Root struct {
 	Shared    bool // it may lie outside the frame, where another goroutine can write it
 	Holes     []Hole
 	Missing   *probes.Note // if set, it is not in the block at all
+	// Labels are the variables whose text may name this one as a secret.
+	Labels []string
+	// Surroundings, if not 0, is where the block says what text the value was taken from.
+	Surroundings int64
+	// Clipped marks a metric's label that is a part of a text, which may go on after it.
+	Clipped bool
 }
 
 // ValueAt returns where in the block the value or its address is.
@@ -57,6 +63,21 @@ func (r *Root) ValueAt() int64 {
 	}
 	return r.At + 8
 }
+
+// The words of a root's surroundings. What marks a secret in a part of a text
+// may lie outside the part, so the text around it is copied too.
+const (
+	SurroundingsText  = 0  // a string's header: from up to TextBefore bytes before the part, to the end of the whole
+	SurroundingsFrom  = 16 // the address of the first byte that is not spent
+	SurroundingsTo    = 24 // and of the end of those
+	SurroundingsBytes = 32
+)
+
+// How much of the text around a part is searched.
+const (
+	TextBefore = 4096
+	TextAfter  = 512
+)
 
 // Hole is bytes of a value that the site does not have. Padding may be one.
 type Hole struct {

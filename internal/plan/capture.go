@@ -94,7 +94,7 @@ func (r *recordWriter) roots(v *view, end bool) error {
 		}
 		r.Groups = append(r.Groups, group)
 		for i, variable := range v.lists[group] {
-			r.variable(capture.Root{Name: variable.Name, Group: group, Index: i, Type: variable.Type}, variable)
+			r.variable(&v.scope, capture.Root{Name: variable.Name, Group: group, Index: i, Type: variable.Type}, variable)
 		}
 		if why, ok := v.unknown[group]; ok {
 			r.Roots = append(r.Roots, capture.Root{Name: "...", Group: group, Index: len(v.lists[group]), Missing: &why})
@@ -103,9 +103,12 @@ func (r *recordWriter) roots(v *view, end bool) error {
 	return nil
 }
 
-func (r *recordWriter) variable(root capture.Root, v eval.Variable) {
+func (r *recordWriter) variable(s *eval.Scope, root capture.Root, v eval.Variable) {
+	for _, label := range r.eval.Labels(s, v) {
+		root.Labels = append(root.Labels, label.Name)
+	}
 	root.Shared = len(v.Hops) > 0
-	switch root.Missing = r.withheld(v); {
+	switch root.Missing = r.withheld(s, v); {
 	case root.Missing != nil:
 	case r.Bytes > blockBytes:
 		root.Missing = &probes.Note{Code: probes.SizeLimit, Reason: "there are too many variables here; watch this one"}
@@ -120,8 +123,8 @@ func (r *recordWriter) variable(root capture.Root, v eval.Variable) {
 }
 
 // withheld says why no part of a variable is captured, or returns nil.
-func (c *compiler) withheld(v eval.Variable) *probes.Note {
-	if why := c.Redact.Why(v.Name, v.Type.Path); why != nil {
+func (c *compiler) withheld(s *eval.Scope, v eval.Variable) *probes.Note {
+	if why := c.eval.Withheld(s, v); why != nil {
 		return why
 	}
 	// A float stays a hole in its root, since the call's return may fill it.
@@ -157,6 +160,11 @@ func (r *recordWriter) root(root capture.Root, evaluate func(failed vm.Label, us
 			}
 		}
 		r.Bytes = root.ValueAt() + (size+7)&^7
+		if v.IsPart() {
+			root.Surroundings = r.Bytes
+			r.eval.StoreSurroundings(v, vm.BlockAt+root.Surroundings)
+			r.Bytes += capture.SurroundingsBytes
+		}
 		a.Set(eval.RegReason, vm.RegZero)
 	})
 	a.Bind(failed)
@@ -191,6 +199,10 @@ func (r *recordWriter) walk() {
 
 func (r *recordWriter) scan(root capture.Root) {
 	a, at, done := r.a, vm.BlockAt+root.ValueAt(), r.a.Label()
+	if root.Surroundings != 0 {
+		text := a.New(vm.Imm(vm.BlockAt + root.Surroundings + capture.SurroundingsText))
+		r.walker.ScanText(text, capture.TextBefore+r.Limits.String+capture.TextAfter)
+	}
 	if root.Dynamic {
 		t := a.Loaded(vm.Imm(at-8), 8)
 		a.If(vm.OpNe, t, vm.RegZero, func() {

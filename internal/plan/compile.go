@@ -57,6 +57,7 @@ type compiler struct {
 	closure    gobin.Closure
 	plainSites bool
 	memo       *Memo
+	origins    origins
 }
 
 // Compile plans a probe. Its error is a *probes.Refusal, unless the planner or
@@ -84,6 +85,7 @@ func Compile(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, o Option
 		c.unwinding()
 	}
 	c.finishShared()
+	c.eval.Finish()
 	c.walker.Finish()
 	c.Program.Code = c.a.Code()
 	// Every answer above came from the file, which must still be the build.
@@ -119,7 +121,7 @@ func newCompiler(bin *gobin.Binary, spec probes.Spec, o Options) (*compiler, err
 	}
 	c.walker = walk.New(c.a, bin, limits, rules)
 	c.Runtime = c.walker.Runtime
-	c.eval = &eval.Compiler{A: c.a, Bin: bin, Runtime: c.Runtime, Redact: rules, Reasons: &c.Reasons}
+	c.eval = &eval.Compiler{A: c.a, Bin: bin, Runtime: c.Runtime, Redact: rules, Reasons: &c.Reasons, When: exprs.When}
 	c.shared = newShared(c.a)
 	for _, w := range exprs.Watches {
 		c.Watches = append(c.Watches, w.String())

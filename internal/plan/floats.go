@@ -80,7 +80,7 @@ func (w *callWriter) floatsAtReturn(e exit) (patches []floatPatch) {
 	for i, param := range w.entry.signature.Params {
 		var offset int64
 		for _, p := range w.savedFloats(w.Func, w.PC, param.Pieces) {
-			if isFloat(p) && w.Redact.Why(param.Name, param.Type.Path) == nil {
+			if isFloat(p) && w.Redact.Named(param.Name, param.Type) == nil {
 				if slot, ok := w.flow(w.Func).Saved(e.pc, p); ok && slot >= 0 {
 					patches = append(patches, floatPatch{capture.Patch{Arg: i, Offset: offset, Size: p.Size}, w.cfa(e.fn, e.pc) + slot})
 				}

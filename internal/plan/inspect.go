@@ -63,9 +63,9 @@ func (c *compiler) describe(list []probes.Variable, copies ...point) ([]probes.V
 			return nil, err
 		}
 		for _, variable := range slices.Concat(v.scope.Variables, v.scope.Results) {
-			d := probes.Variable{Name: variable.Name, Type: variable.Type.Name, Unavailable: c.withheld(variable)}
+			d := probes.Variable{Name: variable.Name, Type: variable.Type.Name, Unavailable: c.withheld(&v.scope, variable)}
 			if variable.Late {
-				d.Unavailable = c.Redact.Why(variable.Name, variable.Type.Path)
+				d.Unavailable = c.eval.Withheld(&v.scope, variable)
 			} else if d.Unavailable == nil {
 				d.Unavailable = whyAbsent(variable.Pieces, variable.Type, 0)
 			}
@@ -145,7 +145,7 @@ func (c *compiler) fields(p point, of string) ([]probes.Variable, error) {
 	err = c.eval.Evaluate(&v.scope, e, c.exit.done, func(value eval.Value) {
 		for _, path := range eval.Selectable(value.Type) {
 			f := path[len(path)-1]
-			list = append(list, probes.Variable{Name: f.Name, Type: f.Type.Name, Unavailable: c.Redact.Why(f.Name, f.Type.Path)})
+			list = append(list, probes.Variable{Name: f.Name, Type: f.Type.Name, Unavailable: c.Redact.Named(f.Name, f.Type)})
 		}
 	})
 	return list, err

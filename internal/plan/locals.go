@@ -91,6 +91,7 @@ func (c *compiler) inScope(v *view, p point) error {
 		if i := slices.IndexFunc(captured, func(c eval.Variable) bool { return c.Name == local.Name }); i >= 0 && variable.Pieces == nil && captured[i].Type == local.Type && variable.DeclLine < p.Func.Line {
 			local = captured[i]
 		}
+		local.Fetched = c.fetchesSecret(p, variable)
 		v.lists[group] = append(v.lists[group], local)
 	}
 	return nil

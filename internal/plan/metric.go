@@ -44,7 +44,7 @@ func (c *compiler) observe(s *eval.Scope, o outcomes) error {
 	if c.exprs.By != nil {
 		err := c.eval.Evaluate(s, c.exprs.By, o.unevaluated, func(v eval.Value) {
 			label.Type = v.Type
-			c.eval.Label(v, labelAt+8, vm.LabelTextBytes)
+			label.Clipped = c.eval.Label(v, labelAt+8, vm.LabelTextBytes)
 		})
 		if err != nil {
 			return err

@@ -34,7 +34,7 @@ type view struct {
 }
 
 func newView(p point) *view {
-	return &view{scope: eval.Scope{Package: p.pkg(), Kept: new(eval.Kept)}, lists: map[capture.Group][]eval.Variable{}, unknown: map[capture.Group]probes.Note{}}
+	return &view{scope: eval.Scope{Package: p.pkg(), Function: gobin.BaseName(p.Function), Kept: new(eval.Kept)}, lists: map[capture.Group][]eval.Variable{}, unknown: map[capture.Group]probes.Note{}}
 }
 
 // key is equal for two views at returns if the same code serves both.
@@ -65,6 +65,7 @@ func (c *compiler) view(p point) (*view, error) {
 	closure.complete(v)
 	c.guardRegisters(v, p)
 	v.scope.Variables = slices.Concat(v.lists[capture.Args], v.lists[capture.Locals])
+	v.scope.Arguments = len(v.lists[capture.Args])
 	if p.kind == atCall {
 		v.scope.Ending = eval.Pending
 		v.scope.Results = c.results(v, func(r gobin.Param) []eval.Piece { return eval.Absent(r.Type.Size, optimizedOut) })

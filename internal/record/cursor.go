@@ -107,7 +107,7 @@ func (c cursor) Text() string {
 	b, length, why := c.record.contents(c.object, c.record.schema.Limits.String)
 	c.Need(why == nil)
 	if int64(len(b)) < length {
-		return string(b) + "…"
+		return c.record.schema.Redact.Head(string(b), true) + "…" // only here is it known to be cut
 	}
 	return string(b)
 }

@@ -58,6 +58,7 @@ func (d *Decoder) Decode(data []byte) (*probes.Snapshot, error) {
 	case r.Kind == vm.KindLost:
 		return nil, errors.New("the kernel had no room for another open call")
 	}
+	r.start = entry
 	return d.snapshot(entry, r), nil
 }
 

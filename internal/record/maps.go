@@ -46,7 +46,7 @@ func (t *tree) entries(v *probes.Value, m object, depth int) *probes.Note {
 		}
 		key := t.slot(m.t.Key(), layout.IndirectKey, group+uint64(layout.KeysOffset+i*layout.KeyStride))
 		elem := t.slot(m.t.Elem(), layout.IndirectElem, group+uint64(layout.ElemsOffset+i*layout.ElemStride))
-		t.adopt(v, t.entry(key, elem, depth-1))
+		t.adopt(v, t.entry(m.t, key, elem, depth-1))
 	}
 	slices.SortStableFunc(v.Children, byKey)
 	if v.Truncated = uint64(len(v.Children)) < length; len(v.Children) == 0 && t.schema.Limits.Items > 0 {
@@ -67,25 +67,12 @@ func (t *tree) slot(typ *gobin.Type, indirect bool, addr uint64) object {
 }
 
 // entry decodes a map's entry, unless its key names a secret or cannot be checked.
-func (t *tree) entry(key, elem object, depth int) probes.Value {
+func (t *tree) entry(m *gobin.Type, key, elem object, depth int) probes.Value {
 	k := t.value(key, depth)
-	name := &k
-	if k.Kind == reflect.Interface.String() && len(k.Children) == 1 {
-		name = &k.Children[0]
-	}
-	var why *probes.Note
-	switch {
-	case name.Kind == reflect.Interface.String() && t.schema.Redact.On():
-		why = name.Unavailable
-	case name.Kind != reflect.String.String():
-	case name.Value != nil:
-		why = t.schema.Redact.Why(*name.Value, "")
-	case name.Base64 == "" && t.schema.Redact.On():
-		why = name.Unavailable
-	}
-	v := missing(elem.t, why)
-	if why == nil {
-		v = t.value(elem, depth)
+	l := t.keyLabel(m, key)
+	v := missing(elem.t, k.Unavailable)
+	if !l.unread || k.Unavailable == nil {
+		v = labelled(l, elem.t, func() probes.Value { return t.value(elem, depth) })
 	}
 	v.Key = &k
 	return v

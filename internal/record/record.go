@@ -21,6 +21,7 @@ type record struct {
 	layout *capture.Block // nil for the kinds that are a bare header
 	size   int
 	at     time.Time
+	start  *record // of the call that this one ends
 
 	block   []byte // nil if the record is bare
 	callers []byte
@@ -146,27 +147,11 @@ func (r *record) roots(end *record) []*pendingRoot {
 }
 
 func (t *tree) root(root *capture.Root, end *record) probes.Value {
-	switch {
-	case root.Missing != nil:
-		return missing(root.Type, root.Missing)
-	case t.block == nil:
-		return missing(root.Type, noRoom)
-	case t.word(root.At) != 0:
-		why := t.schema.Reasons.Get(t.word(root.At))
-		return missing(root.Type, &why)
+	o, why := t.rootObject(root)
+	if why != nil {
+		return missing(root.Type, why)
 	}
-	o := object{t: root.Type, holes: root.Holes}
-	if root.Dynamic {
-		if real, err := t.schema.Binary.TypeAt(t.word(root.At+8) - t.Bias); err == nil && real.Size == o.t.Size {
-			o.t = real
-		}
-	}
-	if root.ByAddress {
-		o.addr = t.word(root.ValueAt())
-		return t.value(o, t.schema.Limits.Depth)
-	}
-	o.bytes = t.block[root.ValueAt():][:o.t.Size:o.t.Size]
-	if end != nil && end.block != nil && root.Group == capture.Args {
+	if !root.ByAddress && end != nil && end.block != nil && root.Group == capture.Args {
 		for _, p := range end.layout.Patches {
 			if p.Arg == root.Index && end.word(p.At) == 0 && p.Offset+p.Size <= o.t.Size {
 				copy(o.bytes[p.Offset:][:p.Size], end.block[p.At+8:])
@@ -174,5 +159,30 @@ func (t *tree) root(root *capture.Root, end *record) probes.Value {
 			}
 		}
 	}
-	return t.value(o, t.schema.Limits.Depth)
+	t.around = t.rootSurroundings(root)
+	return labelled(t.rootLabel(root), o.t, func() probes.Value { return t.value(o, t.schema.Limits.Depth) })
+}
+
+// rootObject finds a root in the block, or says why it is not there.
+func (r *record) rootObject(root *capture.Root) (object, *probes.Note) {
+	switch {
+	case root.Missing != nil:
+		return object{}, root.Missing
+	case r.block == nil:
+		return object{}, noRoom
+	case r.word(root.At) != 0:
+		return object{}, new(r.schema.Reasons.Get(r.word(root.At)))
+	}
+	o := object{t: root.Type, holes: root.Holes}
+	if root.Dynamic {
+		if real, err := r.schema.Binary.TypeAt(r.word(root.At+8) - r.Bias); err == nil && real.Size == o.t.Size {
+			o.t = real
+		}
+	}
+	if root.ByAddress {
+		o.addr = r.word(root.ValueAt())
+	} else {
+		o.bytes = r.block[root.ValueAt():][:o.t.Size:o.t.Size]
+	}
+	return o, nil
 }

@@ -48,7 +48,8 @@ func (d *Decoder) Series(raw []vm.Series) []probes.Series {
 }
 
 func (d *Decoder) label(l vm.SeriesLabel) string {
-	t := d.schema.Captures[l.Capture-1].Roots[0].Type
+	root := &d.schema.Captures[l.Capture-1].Roots[0]
+	t := root.Type
 	switch {
 	case t == nil:
 		return ""
@@ -58,9 +59,9 @@ func (d *Decoder) label(l vm.SeriesLabel) string {
 		number := tree{record: &record{schema: d.schema}, budget: snapshotBytes}
 		return brief(number.value(object{t: t, bytes: le.AppendUint64(nil, l.Number)}, 0))
 	}
-	text := string(l.Text[:min(l.Number, vm.LabelTextBytes)])
-	if l.Number > vm.LabelTextBytes {
-		text = string(wholeRunes([]byte(text))) + "…"
+	text, cut := l.Text[:min(l.Number, vm.LabelTextBytes)], l.Number > vm.LabelTextBytes
+	if !cut {
+		return d.schema.Redact.Head(strings.ToValidUTF8(string(text), "\ufffd"), root.Clipped)
 	}
-	return d.schema.Redact.Text(strings.ToValidUTF8(text, "\ufffd"))
+	return d.schema.Redact.Head(strings.ToValidUTF8(string(wholeRunes(text)), "\ufffd"), true) + "…"
 }

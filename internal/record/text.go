@@ -66,7 +66,10 @@ func (t *tree) text(v *probes.Value, o object, depth int) *probes.Note {
 		return tooBig
 	}
 	v.Truncated = int64(len(b)) < length
-	s := t.schema.Redact.Text(string(b))
+	s, why := t.redacted(o, b, v.Truncated)
+	if why != nil {
+		return why
+	}
 	if utf8.ValidString(s) {
 		v.Value = &s
 	} else {

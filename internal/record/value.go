@@ -9,13 +9,15 @@ import (
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
+	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/probes"
 )
 
 // A tree decodes one root.
 type tree struct {
 	*record
-	above []place // the values that the one at hand is inside
+	around *surroundings // of the text at hand, if it is a part or a buffer
+	above  []place       // the values that the one at hand is inside
 
 	budget  int  // the bytes of JSON that it may still make
 	cut     bool // something did not fit
@@ -42,8 +44,8 @@ func hex(addr uint64) string { return "0x" + strconv.FormatUint(addr, 16) }
 
 // value decodes an object, following up to depth pointers.
 func (t *tree) value(o object, depth int) probes.Value {
-	if t.schema.Redact.Type(o.t.Path) {
-		return missing(o.t, t.schema.Redact.Why("", o.t.Path))
+	if why := t.schema.Redact.Value(o.t); why != nil {
+		return missing(o.t, why)
 	}
 	room := roomFor(o.t)
 	if !t.affords(room) || len(t.above) > maxNesting {
@@ -135,14 +137,7 @@ func (t *tree) fields(v *probes.Value, o object, depth int) *probes.Note {
 			continue
 		}
 		kept := t.keepBack(later)
-		var field probes.Value
-		if why := t.schema.Redact.Why(f.Name, f.Type.Path); why != nil {
-			field = missing(f.Type, why)
-		} else if t.valueOfSecret(f.Name, v.Children) {
-			field = missing(f.Type, labelled)
-		} else {
-			field = t.value(o.part(f.Type, f.Offset), depth)
-		}
+		field := t.field(o, f, depth)
 		if field.Unavailable == notCopied && goruntime.Lookup(o.t).WhyPartial != "" {
 			field.Unavailable = &probes.Note{Code: probes.SizeLimit, Reason: goruntime.Lookup(o.t).WhyPartial}
 		}
@@ -178,8 +173,8 @@ func (t *tree) slice(v *probes.Value, o object, depth int) *probes.Note {
 
 // elements decodes those of an array or a slice, up to the first that is missing whole.
 func (t *tree) elements(v *probes.Value, first object, depth int) *probes.Note {
-	if t.schema.Redact.Type(first.t.Path) {
-		return t.schema.Redact.Why("", first.t.Path)
+	if why := t.schema.Redact.Value(first.t); why != nil {
+		return why
 	}
 	for i := range min(*v.Len, int64(t.schema.Limits.Items)) {
 		element := first.part(first.t, i*first.t.Size)
@@ -195,11 +190,7 @@ func (t *tree) elements(v *probes.Value, first object, depth int) *probes.Note {
 			}
 			break
 		}
-		if t.followsLabel(v.Children) {
-			t.adopt(v, missing(element.t, labelled))
-		} else {
-			t.adopt(v, t.value(element, depth))
-		}
+		t.adopt(v, t.element(element, i, depth))
 	}
 	v.Truncated = int64(len(v.Children)) < *v.Len
 	return nil
@@ -246,7 +237,7 @@ func (t *tree) reference(v *probes.Value, o object, depth int) *probes.Note {
 	target := object{t: o.t.Elem(), addr: addr}
 	switch {
 	case t.schema.Redact.Type(target.t.Path):
-		return t.schema.Redact.Why("", target.t.Path)
+		return redact.ByType
 	case target.t.Size > 0 && slices.Contains(t.above, place{addr, target.t}):
 		v.Cycle = true
 	case depth == 0:

@@ -4,6 +4,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/borescope/borescope/internal/testutil/planted"
 )
 
 func TestNamesMatchByWord(t *testing.T) {
@@ -91,11 +93,41 @@ func TestCutSecretsStayHidden(t *testing.T) {
 	}
 }
 
+func TestWeakNames(t *testing.T) {
+	r := New(nil, nil)
+	for want, names := range map[Level]string{
+		Weak: "Tokens Auth AuthHeader StripeKey SENDGRID_KEY Ocp-Apim-Subscription-Key Sessions X-Amz-Signature",
+		None: "Key keys cacheKey PublicKey Idempotency-Key AuthMethod tokenCount TokenType max_tokens",
+	} {
+		for name := range strings.FieldsSeq(names) {
+			if got := r.Level(name); got != want {
+				t.Errorf("%s has level %d, want %d", name, got, want)
+			}
+		}
+	}
+}
+
+// A part shows just what the whole shows of it.
+func FuzzParts(f *testing.F) {
+	for i, text := range planted.Texts() {
+		f.Add(text, uint(i), i%2 == 0)
+	}
+	r := New(nil, nil)
+	f.Fuzz(func(t *testing.T, text string, at uint, cut bool) {
+		n := int(at % uint(len(text)+1))
+		unmarked := func(s string) string { return strings.ReplaceAll(s, Mark, "") }
+		whole, parts := r.Head(text, cut), r.Part(text, cut, 0, n)+r.Part(text, cut, n, len(text))
+		if !strings.Contains(text, "[") && unmarked(whole) != unmarked(parts) {
+			t.Errorf("%q is %q whole, and %q when split at %d", text, whole, parts, n)
+		}
+	})
+}
+
 // Text from a request is a stranger's, so the rate must not fall as it grows.
 func BenchmarkTextOfNestedPairs(b *testing.B) {
 	r := New(nil, nil)
 	for _, pairs := range []int{64, 4096} {
-		text := "token=1 " + strings.Repeat(`a=a:"a":[`, pairs)
+		text := strings.Repeat(`token "a=a:"a":[`, pairs)
 		b.Run(strconv.Itoa(pairs), func(b *testing.B) {
 			b.SetBytes(int64(len(text)))
 			for b.Loop() {

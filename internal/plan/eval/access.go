@@ -21,7 +21,7 @@ func (c *Compiler) value(n ast.Expr) Value {
 	if !ok {
 		v = c.compute(n)
 	}
-	if v.Type != nil && c.Redact.Type(v.Type.Path) {
+	if v.Type != nil && c.Redact.Value(v.Type) != nil {
 		panic(c.redacted(n))
 	}
 	c.node = outer
@@ -69,7 +69,7 @@ func (c *Compiler) deref(n ast.Node, name string, v Value) Value {
 		panic(c.mistake(n, "%s has a type parameter's type, and this code serves every pointer type; say which, as in %[1]s.(*T)", name))
 	case v.kept:
 		panic(c.tooLate(n))
-	case c.Redact.Type(v.Type.Elem().Path):
+	case c.Redact.Value(v.Type.Elem()) != nil:
 		panic(c.redacted(n))
 	}
 	addr := c.word(v, 0, 8)
@@ -136,10 +136,11 @@ func (c *Compiler) field(n *ast.SelectorExpr, v Value) Value {
 			if v.kind() == reflect.Pointer {
 				v = c.deref(n.X, name, v)
 			}
-			if c.Redact.Name(f.Name) || c.Redact.Type(f.Type.Path) {
-				panic(c.redacted(n))
-			}
+			c.refuseNamed(n, f.Name, f.Type)
+			c.guardField(v, f)
+			buffer := c.buffer(v, f)
 			v, name = c.fieldOf(v, f), name+"."+f.Name
+			v.whole = buffer
 		}
 		return v
 	}
@@ -198,6 +199,8 @@ func (c *Compiler) element(n *ast.IndexExpr) Value {
 	if first.kept {
 		c.A.JumpIf(vm.OpNotBelow, i, vm.Imm(keptTextBytes), c.notKept())
 	}
+	c.guardByte(v, i)
+	c.guardElement(first, i)
 	return c.advance(first, i)
 }
 
@@ -224,13 +227,14 @@ func (c *Compiler) slice(n *ast.SliceExpr) Value {
 	outside := c.fail(probes.Unreadable, "the bounds are out of range")
 	a.JumpIf(vm.OpBelow, room, high, outside)
 	a.JumpIf(vm.OpBelow, high, low, outside)
+	a.If(vm.OpBelow, low, high, func() { c.guardElement(first, low) })
 	start := a.Calc(vm.OpMul, low, vm.Imm(first.Type.Size))
 	a.Do(vm.OpAdd, start, start, first.Pieces[0].Reg)
 	words := Words(start, a.Calc(vm.OpSub, high, low))
 	if v.kind() == reflect.Slice {
 		words = Words(start, words[1].Reg, a.Calc(vm.OpSub, c.word(v, 16, 8), low))
 	}
-	return Value{Type: v.Type, Pieces: words}.within(v)
+	return Value{Type: v.Type, Pieces: words, whole: c.wholeOf(v)}.within(v)
 }
 
 // dynamicType returns the descriptor of what an interface holds, or 0.

@@ -136,9 +136,5 @@ func (c *Compiler) ofEnd(name string, n *ast.CallExpr) Value {
 	if i.constant == nil || uint64(constantBits(i)) >= uint64(len(s.Results)) {
 		panic(c.mistake(n.Args[0], "result takes a constant below %d, the number of the function's results", len(s.Results)))
 	}
-	result := s.Results[constantBits(i)]
-	if c.Redact.Name(result.Name) {
-		panic(c.redacted(n))
-	}
-	return c.locate(result)
+	return c.variable(n, s.Results[constantBits(i)])
 }

@@ -119,9 +119,7 @@ func (c *Compiler) equal(n ast.Node, x, y Value, no vm.Label) {
 		c.equalText(c.text(x), c.text(y), no)
 	case k == reflect.Struct && x.Type.Size <= maxCompared:
 		for _, f := range x.Type.Fields() {
-			if c.Redact.Name(f.Name) || c.Redact.Type(f.Type.Path) {
-				panic(c.redacted(n))
-			}
+			c.refuseNamed(n, f.Name, f.Type)
 			if f.Name != "_" && f.Type.Size > 0 && f.Type != x.Type {
 				c.equal(n, x.part(f.Type, f.Offset), y.part(f.Type, f.Offset), no)
 			}

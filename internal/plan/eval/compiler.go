@@ -32,7 +32,9 @@ const (
 // Scope is what an expression can name at one site.
 type Scope struct {
 	Package   string     // the import path, for its variables, constants and types
+	Function  string     // the full name
 	Variables []Variable // the first of a name hides the others
+	Arguments int        // how many of the variables, from the first, are arguments
 	Results   []Variable // of a call probe
 	Ending    Ending
 	Kept      *Kept // what a call probe saves at entry
@@ -47,6 +49,9 @@ type Compiler struct {
 	Runtime *goruntime.Layout
 	Redact  *redact.Rules
 	Reasons *capture.Reasons
+	When    *expr.Expr // the probe's condition, if it has one
+
+	routines routines
 
 	// Blind is set when an expression needs a value that the site does not have.
 	// The code is good all the same, and fails with that reason.

@@ -23,15 +23,18 @@ const keptTextBytes = 96
 type Kept struct {
 	slots map[ast.Expr]slot
 	used  int64
+	// labels are where a word says, for each argument, whether its text names the results as secret.
+	labels map[string]int64
 }
 
 type slot struct {
-	at int64
-	t  *gobin.Type
+	at      int64
+	t       *gobin.Type
+	clipped bool
 }
 
 // Any reports whether anything is kept.
-func (k *Kept) Any() bool { return len(k.slots) > 0 }
+func (k *Kept) Any() bool { return k.used > 0 }
 
 // operands returns the parts of n that are values.
 func operands(n ast.Expr) []ast.Expr {
@@ -84,7 +87,12 @@ func (s *Scope) Late(e *expr.Expr) bool {
 }
 
 // Keep writes the code, at entry, that saves what a late expression needs.
-func (c *Compiler) Keep(s *Scope, e *expr.Expr) error { return c.keep(s, e, e.Root) }
+func (c *Compiler) Keep(s *Scope, e *expr.Expr) error {
+	if err := c.keepLabels(s, e); err != nil {
+		return err
+	}
+	return c.keep(s, e, e.Root)
+}
 
 func (c *Compiler) keep(s *Scope, e *expr.Expr, n ast.Expr) error {
 	entry, end := s.needs(n)
@@ -103,6 +111,7 @@ func (c *Compiler) keep(s *Scope, e *expr.Expr, n ast.Expr) error {
 	err := c.run(s, e, failed, func() {
 		v := c.concrete(n, c.value(n))
 		c.node = n
+		v = c.detach(v)
 		s.Kept.used += 8 + c.save(n, v, at+8)
 		if s.Kept.used > vm.KeptBytes {
 			panic(c.mistake(n, "too much of the arguments would have to be kept until the return; compare them with constants"))
@@ -110,7 +119,7 @@ func (c *Compiler) keep(s *Scope, e *expr.Expr, n ast.Expr) error {
 		if s.Kept.slots == nil {
 			s.Kept.slots = map[ast.Expr]slot{}
 		}
-		s.Kept.slots[n] = slot{at, v.Type}
+		s.Kept.slots[n] = slot{at, v.Type, v.Clipped}
 		a.Store(vm.Imm(at), vm.RegZero)
 		a.Jump(done)
 	})
@@ -178,7 +187,7 @@ func (c *Compiler) restore(n ast.Expr) (Value, bool) {
 	slot := c.scope.Kept.slots[n]
 	c.A.Load(RegReason, vm.Imm(slot.at), 8)
 	c.A.JumpIf(vm.OpNe, RegReason, vm.RegZero, c.failed)
-	return Value{Type: slot.t, Pieces: []Piece{{Size: slot.t.Size, Where: InScratch, At: slot.at + 8}}, kept: true}, true
+	return Value{Type: slot.t, Pieces: []Piece{{Size: slot.t.Size, Where: InScratch, At: slot.at + 8}}, kept: true, Clipped: slot.clipped}, true
 }
 
 func (c *Compiler) tooLate(n ast.Node) *probes.Refusal {

@@ -2,7 +2,6 @@ package eval
 
 import (
 	"go/ast"
-	"go/constant"
 	"reflect"
 
 	"github.com/borescope/borescope/internal/gobin"
@@ -100,9 +99,7 @@ func (c *Compiler) key(n *ast.IndexExpr, m Value) Value {
 		panic(c.tooLate(n.X))
 	}
 	key, t := c.value(n.Index), m.Type.Key()
-	if key.constant != nil && key.constant.Kind() == constant.String && c.Redact.Name(constant.StringVal(key.constant)) {
-		panic(c.redacted(n))
-	}
+	c.guardKey(n, m.Type, key)
 	switch {
 	case t.Kind == reflect.Interface:
 		return c.typed(n.Index, key)

@@ -8,9 +8,11 @@ import (
 )
 
 // Label stores what a metric is split by, into memory that is zero: a number,
-// or a string's length and then up to limit of its bytes. It is for use within Evaluate.
-func (c *Compiler) Label(v Value, at, limit int64) {
+// or a string's length and then up to limit of its bytes. It reports whether
+// the string is clipped, and is for use within Evaluate.
+func (c *Compiler) Label(v Value, at, limit int64) (clipped bool) {
 	a := c.A
+	v = c.detach(v)
 	switch k := v.kind(); {
 	case k == reflect.Bool || isInteger(k):
 		a.Store(vm.Imm(at), c.number(v))
@@ -23,6 +25,7 @@ func (c *Compiler) Label(v Value, at, limit int64) {
 	default:
 		panic(c.mistake(c.node, "%s is %s, and a metric can be split by a string, an integer or a bool", c.expr.Text(c.node), v.typeName()))
 	}
+	return v.Clipped
 }
 
 // Amount returns an integer as an int64. It is for use within Evaluate.

@@ -32,10 +32,7 @@ func (s *Scope) lookup(name string) *Variable {
 
 func (c *Compiler) ident(n *ast.Ident) Value {
 	if v := c.scope.lookup(n.Name); v != nil {
-		if c.Redact.Name(n.Name) {
-			panic(c.redacted(n))
-		}
-		return c.locate(*v)
+		return c.variable(n, *v)
 	}
 	if v, ok := c.member(n, c.scope.Package, n.Name); ok {
 		return v
@@ -106,7 +103,7 @@ func (c *Compiler) member(n ast.Node, pkg, name string) (Value, bool) {
 		return Value{Type: durationType, constant: constant.MakeInt64(int64(d))}, true
 	}
 	if addr, t, ok := c.Bin.Global(pkg, name); ok {
-		if c.Redact.Name(name) || c.Redact.Package(pkg) {
+		if c.refuseNamed(n, name, t); c.Redact.Package(pkg) {
 			panic(c.redacted(n))
 		}
 		return At(t, c.A.New(vm.RegBias.Plus(int64(addr))), 0), true

@@ -173,7 +173,7 @@ func (c *Compiler) convert(n ast.Node, v Value, t *gobin.Type) Value {
 		return scalar(t, c.number(v))
 	case t.Kind == reflect.String && isText(v.Type), t.Kind == v.kind() && (isFloat(t.Kind) || t.Kind == reflect.Bool):
 		converted := v.part(t, 0)
-		converted.kept = v.kept
+		converted.kept, converted.whole, converted.Clipped = v.kept, v.whole, v.Clipped
 		return converted
 	}
 	panic(c.mistake(n, "a probe cannot convert %s to %s", v.typeName(), t.Name))

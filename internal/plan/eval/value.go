@@ -43,6 +43,8 @@ type Variable struct {
 	RealType *Variable
 	// Late marks what is known only when the call ends.
 	Late bool
+	// Fetched marks a local whose declaration fetches a secret.
+	Fetched bool
 	// Unless, if set, tells the hits at which Pieces hold garbage.
 	Unless *Sign
 }
@@ -64,7 +66,10 @@ type Value struct {
 	Type     *gobin.Type // nil for an untyped constant and for nil
 	Pieces   []Piece
 	RealType *Variable
+	// Clipped marks a part of a text that has left its whole, which may go on after it.
+	Clipped bool
 
+	whole    *whole // of a part of a text, or a buffer
 	constant constant.Value
 	isNil    bool
 	// kept marks a value saved at entry. A kept string points into scratch

@@ -6,6 +6,7 @@ import (
 
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
+	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/vm"
 )
 
@@ -20,9 +21,9 @@ func (w *Walker) limit(t *gobin.Type) int64 {
 	return int64(w.limits.Items)
 }
 
-// bytesLimit is at least all of a net.IP, and also serves for other elements
+// bytesLimit is at least all of a net.IP or a label, and also serves for other elements
 // of one byte.
-func (w *Walker) bytesLimit() int { return max(w.limits.String, w.limits.Items, 16) }
+func (w *Walker) bytesLimit() int { return max(w.limits.String, w.limits.Items, redact.LabelBytes) }
 
 // Refers reports whether a value of type t can lead to other memory.
 func (w *Walker) Refers(t *gobin.Type) bool {

@@ -180,7 +180,13 @@ func (w *Walker) spend() {
 
 func (w *Walker) scanString(base vm.Reg, offset int64) {
 	w.listHeader(base, offset)
-	w.a.Follow(vm.FollowSequence, base, offset, int64(w.limits.String), vm.RegZero, w.bytes())
+	limit := max(w.limits.String, redact.LabelBytes) // since it may name the value beside it
+	w.a.Follow(vm.FollowSequence, base, offset, int64(limit), vm.RegZero, w.bytes())
+}
+
+// ScanText queues up to limit bytes of the string whose header is in scratch memory.
+func (w *Walker) ScanText(header vm.Reg, limit int) {
+	w.a.Follow(vm.FollowSequence, header, 0, int64(limit), vm.RegZero, w.bytes())
 }
 
 func (w *Walker) scanFunc(base vm.Reg, offset int64) {

@@ -243,7 +243,7 @@ func init() {
 		show(url.UserPassword("ann", "hunter2"), "<redacted>")
 		show([]struct{ Name, Value string }{{"cookie", "x"}, {"accept", "y"}}, `[{Name:"cookie" Value:<redacted>} {Name:"accept" Value:"y"}]`)
 		show([][]map[any]string{{{"token": "x"}}}, "[[map[<depth_limit>:<depth_limit>]]]")
-		show([]string{"--password", "x", "token", "y"}, `["--password" <redacted> "token" "y"]`)
+		show([]string{"--password", "x", "bad token", "y"}, `["--password" <redacted> "bad token" "y"]`)
 		show([]any{"bad token", 1, "apiKey", 2}, `[(string)"bad token" (int)1 (string)"apiKey" <redacted>]`)
 	}
 	scenes["statics"] = func() {
