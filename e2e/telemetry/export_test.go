@@ -11,8 +11,8 @@ import (
 	"sync/atomic"
 	"testing"
 
-	logs "go.opentelemetry.io/proto/otlp/logs/v1"
-	trace "go.opentelemetry.io/proto/otlp/trace/v1"
+	logs "go.opentelemetry.io/proto/slim/otlp/logs/v1"
+	trace "go.opentelemetry.io/proto/slim/otlp/trace/v1"
 
 	"github.com/borescope/borescope/e2e/internal/rig"
 	"github.com/borescope/borescope/internal/testutil/otlptest"

@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	common "go.opentelemetry.io/proto/otlp/common/v1"
+	common "go.opentelemetry.io/proto/slim/otlp/common/v1"
 
 	"github.com/borescope/borescope/probes"
 )

@@ -16,7 +16,9 @@ import (
 	"time"
 
 	"github.com/klauspost/compress/gzip"
-	"google.golang.org/protobuf/encoding/protowire"
+	collectorlogs "go.opentelemetry.io/proto/slim/otlp/collector/logs/v1"
+	"google.golang.org/genproto/googleapis/rpc/status"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/borescope/borescope/server/internal/mirror"
 )
@@ -33,6 +35,11 @@ const (
 )
 
 // A collector is one signal's OTLP/HTTP endpoint. It serves one goroutine.
+//
+// OpenTelemetry's own exporters would break what the manual promises: they do
+// not retry a refused connection, they follow redirects, and the count of a
+// partial success is in a type that only they can read. They also pass over a
+// variable that is malformed, where the server refuses to start.
 type collector struct {
 	url    string
 	shown  string // without credentials
@@ -110,11 +117,14 @@ func (c *collector) post(ctx context.Context, body []byte) answer {
 		reply = nil
 	}
 	if resp.StatusCode/100 == 2 {
-		partial := field(reply, 1, protowire.BytesType)
-		n, _ := protowire.ConsumeVarint(field(partial, 1, protowire.VarintType))
-		return answer{rejected: n, cause: fmt.Sprintf("%.300s", field(partial, 2, protowire.BytesType))}
+		var response collectorlogs.ExportLogsServiceResponse // the one for spans has the same encoding
+		_ = proto.Unmarshal(reply, &response)
+		partial := response.GetPartialSuccess()
+		return answer{rejected: uint64(partial.GetRejectedLogRecords()), cause: fmt.Sprintf("%.300s", partial.GetErrorMessage())}
 	}
-	cause := strings.TrimSpace(fmt.Sprintf("%.100s %.300s", resp.Status, field(reply, 2, protowire.BytesType)))
+	var failure status.Status
+	_ = proto.Unmarshal(reply, &failure)
+	cause := strings.TrimSpace(fmt.Sprintf("%.100s %.300s", resp.Status, failure.GetMessage()))
 	switch resp.StatusCode {
 	case http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
 		return answer{retry: true, after: retryAfter(resp.Header.Get("Retry-After")), cause: cause}
@@ -131,25 +141,4 @@ func retryAfter(header string) time.Duration {
 		wait = time.Until(at)
 	}
 	return min(wait, time.Hour)
-}
-
-// field returns one field of a protobuf message, or nil. The generated types
-// for replies would bring in gRPC, and three fields are all that is needed:
-// partial_success (1) with its count (1) and message (2), and a Status's message (2).
-func field(message []byte, number protowire.Number, kind protowire.Type) []byte {
-	for {
-		n, k, size := protowire.ConsumeField(message)
-		if size < 0 {
-			return nil
-		}
-		if n == number && k == kind {
-			_, _, tag := protowire.ConsumeTag(message)
-			value := message[tag:size]
-			if kind == protowire.BytesType {
-				value, _ = protowire.ConsumeBytes(value)
-			}
-			return value
-		}
-		message = message[size:]
-	}
 }

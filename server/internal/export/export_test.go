@@ -16,7 +16,7 @@ import (
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
-	logs "go.opentelemetry.io/proto/otlp/logs/v1"
+	logs "go.opentelemetry.io/proto/slim/otlp/logs/v1"
 	"google.golang.org/protobuf/proto"
 )
 
@@ -195,17 +195,6 @@ func TestACollectorThatIsDownDelaysStoppingOnlyBriefly(t *testing.T) {
 		b.offer(2000)
 		if b.stop(); time.Since(b.began) > 5*time.Second {
 			t.Errorf("stopping took %v", time.Since(b.began))
-		}
-	})
-}
-
-func FuzzReplyField(f *testing.F) {
-	for _, seed := range []string{"\x0a\x07\x08\x02\x12\x03old", "\x0a\xff", "\x0b\x0b\x0b", "<html>"} {
-		f.Add([]byte(seed))
-	}
-	f.Fuzz(func(t *testing.T, reply []byte) {
-		if got := field(reply, 1, 2); !bytes.Contains(reply, got) {
-			t.Errorf("%q is not a part of %q", got, reply)
 		}
 	})
 }
