@@ -3,34 +3,30 @@ package duration
 
 import (
 	"errors"
-	"math"
 	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/xhit/go-str2duration/v2"
 )
 
-// units are by the unit of Go's that they are a multiple of. Months and years have no one length.
-var units = []struct {
-	symbol string
-	times  int64
-	names  []string
-}{
-	{"ns", 1, strings.Fields("ns nsec nsecs nanosecond nanoseconds")},
-	{"us", 1, strings.Fields("us µs μs usec usecs microsecond microseconds")},
-	{"ms", 1, strings.Fields("ms msec msecs millis millisecond milliseconds")},
-	{"s", 1, strings.Fields("s sec secs second seconds")},
-	{"m", 1, strings.Fields("m min mins minute minutes")},
-	{"h", 1, strings.Fields("h hr hrs hour hours")},
-	{"h", 24, strings.Fields("d day days")},
-	{"h", 7 * 24, strings.Fields("w wk wks week weeks")},
+// spellings are by the symbol that the library takes. Months and years have no one length.
+var spellings = map[string][]string{
+	"ns": strings.Fields("nsec nsecs nanosecond nanoseconds"),
+	"us": strings.Fields("usec usecs microsecond microseconds"),
+	"ms": strings.Fields("msec msecs millis millisecond milliseconds"),
+	"s":  strings.Fields("sec secs second seconds"),
+	"m":  strings.Fields("min mins minute minutes"),
+	"h":  strings.Fields("hr hrs hour hours"),
+	"d":  strings.Fields("day days"),
+	"w":  strings.Fields("wk wks week weeks"),
 }
 
 var (
-	term = regexp.MustCompile(`^([\d.]+) ?(\pL+),? ?(?:and )?`)
-
-	errForm = errors.New("write a number and a unit, such as 90s, 30 min, 1h30m or 7d")
-	errLong = errors.New("it is over the limit of 292 years")
+	// unit is a unit, with the spaces and the words that join it to the numbers around it.
+	unit = regexp.MustCompile(` ?\pL+,? ?(?:and )?`)
+	form = regexp.MustCompile(`^(?:[\d.]+` + unit.String() + `)+$`)
 )
 
 // Parse reads what time.ParseDuration does, and also days, weeks, units that
@@ -40,33 +36,19 @@ func Parse(text string) (time.Duration, error) {
 	if d, err := time.ParseDuration(text); err == nil {
 		return d, nil
 	}
-	var sum time.Duration
-	for {
-		m := term.FindStringSubmatch(text)
-		if m == nil {
-			return 0, errForm
-		}
-		d, err := product(m[1], m[2])
-		if err != nil {
-			return 0, err
-		}
-		if sum += d; sum < 0 {
-			return 0, errLong
-		}
-		if text = text[len(m[0]):]; text == "" {
-			return sum, nil
-		}
+	d, err := str2duration.ParseDuration(unit.ReplaceAllStringFunc(text, symbol))
+	if err != nil || !form.MatchString(text) {
+		return 0, errors.New("write a number and a unit, such as 90s, 30 min, 1h30m or 7d, up to 292 years")
 	}
+	return d, nil
 }
 
-func product(number, name string) (time.Duration, error) {
-	for _, unit := range units {
-		if d, err := time.ParseDuration(number + unit.symbol); err == nil && slices.Contains(unit.names, name) {
-			if int64(d) > math.MaxInt64/unit.times {
-				return 0, errLong
-			}
-			return d * time.Duration(unit.times), nil
+func symbol(unit string) string {
+	name := strings.Fields(strings.ReplaceAll(unit, ",", " "))[0]
+	for symbol, names := range spellings {
+		if slices.Contains(names, name) {
+			return symbol
 		}
 	}
-	return 0, errForm
+	return name
 }

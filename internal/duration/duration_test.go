@@ -16,7 +16,7 @@ func TestDurationsAsPeopleTypeThem(t *testing.T) {
 			t.Errorf("%q is %v, %v; want %s", text, got, err, want)
 		}
 	}
-	for _, text := range []string{"", "30", "h", "soon", "1 5m", "1,5h", "1h30", "1.2.3s", "1 month", "1y", "1h -5m", "1h ago", "999999d", "15000w 15000w"} {
+	for _, text := range []string{"", "30", "h", "soon", "1 5m", "1,5h", "1h30", "1.2.3s", "1 month", "1y", "1h -5m", "1h ago", "1 m s", "999999d", "15000w 15000w"} {
 		if got, err := Parse(text); err == nil {
 			t.Errorf("%q is taken for %v", text, got)
 		}
