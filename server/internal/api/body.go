@@ -2,12 +2,16 @@ package api
 
 import (
 	"bytes"
-	"encoding/json"
 	"errors"
 	"io"
 	"net/http"
 	"reflect"
+	"strconv"
 	"strings"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/borescope/borescope/server/internal/problem"
 )
@@ -43,28 +47,42 @@ func (c *call) body(into any) ([]byte, error) {
 	return text, decode(text, into)
 }
 
+// decoding reads as encoding/json does, which takes names in any letter case,
+// but gives errors that say where they are.
+var decoding = json.JoinOptions(
+	jsonv1.DefaultOptionsV1(), jsonv1.ReportErrorsWithLegacySemantics(false), json.RejectUnknownMembers(true))
+
 func decode(text []byte, into any) error {
-	var whole json.RawMessage
-	if err := json.Unmarshal(text, &whole); err != nil {
-		return problem.New(http.StatusBadRequest, "malformed", "the body is not JSON: %v", err)
+	var whole jsontext.Value
+	if err := json.Unmarshal(text, &whole, jsonv1.DefaultOptionsV1()); err != nil {
+		return problem.New(http.StatusBadRequest, "malformed", "the body is not JSON: %.300v", err)
 	}
-	if whole[0] != '{' {
+	if whole.Kind() != '{' {
 		return problem.Invalid("", "the body must be a JSON object")
 	}
-	d := json.NewDecoder(bytes.NewReader(whole))
-	d.DisallowUnknownFields()
-	err := d.Decode(into)
-	if err == nil {
-		return nil
+	err := json.Unmarshal(whole, into, decoding)
+	wrong, ok := errors.AsType[*json.SemanticError](err)
+	if !ok {
+		return err
 	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return problem.Invalid(wrong.Field, "%s must be %s, not the %.60s that was sent", wrong.Field, jsonKind(wrong.Type), wrong.Value)
+	field := fieldAt(wrong.JSONPointer)
+	if errors.Is(err, json.ErrUnknownName) {
+		return problem.Invalid(field, "%.100q is not a field that can be set here", wrong.JSONPointer.LastToken())
 	}
-	// encoding/json has no type for this error.
-	if name, ok := strings.CutPrefix(err.Error(), "json: unknown field "); ok {
-		return problem.Invalid(strings.Trim(name, `"`), "%.100s is not a field that can be set here", name)
+	return problem.Invalid(field, "%.100s must be %s, not the %.60s that was sent", field, jsonKind(wrong.GoType), sent(wrong))
+}
+
+// fieldAt names a part of a body as refusals do, such as "limits.rate" or "watch[1]".
+func fieldAt(pointer jsontext.Pointer) string {
+	var field string
+	for token := range pointer.Tokens() {
+		if _, err := strconv.Atoi(token); err == nil && field != "" {
+			field += "[" + token + "]"
+		} else {
+			field += "." + token
+		}
 	}
-	return problem.Invalid("", "%v", err)
+	return strings.TrimPrefix(field, ".")
 }
 
 func jsonKind(t reflect.Type) string {
@@ -82,4 +100,9 @@ func jsonKind(t reflect.Type) string {
 	default:
 		return "an object"
 	}
+}
+
+func sent(wrong *json.SemanticError) string {
+	kinds := map[jsontext.Kind]string{'"': "string", '0': "number", 't': "bool", 'f': "bool", '[': "array", '{': "object"}
+	return strings.TrimSpace(kinds[wrong.JSONKind] + " " + string(wrong.JSONValue))
 }

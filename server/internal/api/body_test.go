@@ -73,3 +73,28 @@ func TestAFileAndLineMayComeInOneField(t *testing.T) {
 		}
 	}
 }
+
+func TestARefusedBodyNamesItsField(t *testing.T) {
+	for body, want := range map[string]probes.Refusal{
+		`{"limits": {"rte": null}}`: {Field: "limits.rte", Detail: `"rte" is not a field that can be set here`},
+		`{"watch": ["a", 5]}`:       {Field: "watch[1]", Detail: "watch[1] must be a string, not the number that was sent"},
+		` {"line": 1.5}`:            {Field: "line", Detail: "line must be a whole number, not the number 1.5 that was sent"},
+		`{"target": []}`:            {Field: "target", Detail: "target must be an object, not the array that was sent"},
+	} {
+		got, ok := errors.AsType[*probes.Refusal](decode([]byte(body), new(probes.Spec)))
+		if !ok || got.Field != want.Field || got.Detail != want.Detail {
+			t.Errorf("%s: %+v, want %+v", body, got, want)
+		}
+	}
+}
+
+func TestABodyIsReadAsTheStandardLibraryReadsIt(t *testing.T) {
+	odd := []string{`{"Line": 1, "LINE": 2, "line": 3}`, "{\"log\": \"caf\xe9\"}", `{"limits": {"rate": null}, "watch": null}`}
+	for _, body := range append(odd, bodies...) {
+		got, want := probes.Spec{Limits: probes.DefaultLimits()}, probes.Spec{Limits: probes.DefaultLimits()}
+		err := errors.Join(decode([]byte(body), &got), json.Unmarshal([]byte(body), &want))
+		if err != nil || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: %+v and %v, want %+v", body, got, err, want)
+		}
+	}
+}
