@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/borescope/borescope/internal/near"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -94,7 +95,7 @@ func (c *Catalog) nearFiles(base string) []string {
 	base = strings.TrimSuffix(base, ".go")
 	slack := slackFor(base)
 	cost := func(file string) int {
-		return distance(base, strings.TrimSuffix(strings.ToLower(path.Base(file)), ".go"), slack)
+		return near.Distance(base, strings.TrimSuffix(strings.ToLower(path.Base(file)), ".go"), slack)
 	}
 	return c.shortFiles(slices.DeleteFunc(slices.Clone(c.Files), func(file string) bool { return cost(file) > slack }), maxSuggestions/2, cost)
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/borescope/borescope/internal/near"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -125,7 +126,7 @@ func (c *Catalog) near(key string) (names []string) {
 	for i := range c.rows {
 		r := &c.rows[i]
 		itsOwner, itsLast := lastTwo(keys.of(i))
-		cost := distance(last, itsLast, slack)
+		cost := near.Distance(last, itsLast, slack)
 		if cost > slack && len(last) > 2 && strings.Contains(itsLast, last) {
 			cost = slack
 		}
@@ -133,7 +134,7 @@ func (c *Catalog) near(key string) (names []string) {
 			continue
 		}
 		if cost *= 2; owner != "" {
-			cost += 2 * distance(owner, itsOwner, 2)
+			cost += 2 * near.Distance(owner, itsOwner, 2)
 		}
 		found = append(found, candidate{r, cost + 3*c.foreign(r) + min(int(r.reason), 1)})
 	}
@@ -148,32 +149,3 @@ func (c *Catalog) near(key string) (names []string) {
 
 // slackFor returns how many slips of the finger a word may have and still be recognised.
 func slackFor(word string) int { return min(3, (len(word)+2)/4) }
-
-// distance counts insertions, deletions, changes and swaps, up to limit+1.
-func distance(a, b string, limit int) int {
-	const longest = 63
-	if len(a)-len(b) > limit || len(b)-len(a) > limit || len(a) > longest || len(b) > longest {
-		return limit + 1
-	}
-	var rows [3][longest + 1]uint8
-	for j := range len(b) + 1 {
-		rows[0][j] = uint8(j)
-	}
-	for i := 1; i <= len(a); i++ {
-		row, above, twoAbove := &rows[i%3], &rows[(i-1)%3], &rows[(i+1)%3]
-		row[0] = uint8(i)
-		least := row[0]
-		for j := 1; j <= len(b); j++ {
-			if row[j] = min(row[j-1], above[j], above[j-1]) + 1; a[i-1] == b[j-1] {
-				row[j] = above[j-1]
-			} else if i > 1 && j > 1 && a[i-1] == b[j-2] && a[i-2] == b[j-1] {
-				row[j] = min(row[j], twoAbove[j-2]+1)
-			}
-			least = min(least, row[j])
-		}
-		if int(least) > limit+1 {
-			return limit + 1
-		}
-	}
-	return min(int(rows[len(a)%3][len(b)]), limit+1)
-}

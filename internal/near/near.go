@@ -15,10 +15,10 @@ func Names(typed string, names iter.Seq[string], n int) []string {
 	slips := map[string]int{}
 	var found []string
 	for name := range names {
-		if _, seen := slips[name]; seen || len(name) > len(typed)+most || len(name) < len(typed)-most {
+		if _, seen := slips[name]; seen {
 			continue
 		}
-		if d := distance(typed, strings.ToLower(name)); d <= most {
+		if d := Distance(typed, strings.ToLower(name), most); d <= most {
 			slips[name], found = d, append(found, name)
 		}
 	}
@@ -26,10 +26,17 @@ func Names(typed string, names iter.Seq[string], n int) []string {
 	return found[:min(n, len(found))]
 }
 
-// distance counts the bytes to insert, delete, change or swap to make a into b.
-func distance(a, b string) int {
-	rows := make([]int, 3*(len(b)+1))
-	older, old, row := rows[:len(b)+1], rows[len(b)+1:2*(len(b)+1)], rows[2*(len(b)+1):]
+// Distance counts the bytes to insert, delete, change or swap to make a into b.
+// It gives up past limit, and returns limit+1. For names of usual length it
+// allocates nothing, since it is run on every function of a build.
+func Distance(a, b string, limit int) int {
+	if len(a)-len(b) > limit || len(b)-len(a) > limit {
+		return limit + 1
+	}
+	// Each row has the distances from one prefix of a to every prefix of b.
+	width := len(b) + 1
+	rows := append(make([]int, 0, 3*64), make([]int, 3*width)...)
+	older, old, row := rows[:width], rows[width:2*width], rows[2*width:]
 	for j := range row {
 		row[j] = j
 	}
@@ -46,6 +53,9 @@ func distance(a, b string) int {
 				row[j+1] = min(row[j+1], older[j-1]+1)
 			}
 		}
+		if slices.Min(row) > limit { // no later row has less
+			return limit + 1
+		}
 	}
-	return row[len(b)]
+	return min(row[len(b)], limit+1)
 }
