@@ -20,6 +20,10 @@ import (
 
 // A value is read as the type that its field has in probes.Spec, not as YAML
 // would guess: "5" is a number as a rate, and 007 is text as a host.
+//
+// The YAML libraries' own decoding into a struct refuses keys in capitals, which
+// the manual allows. Worse, it silently reads line 010 as 8, the condition
+// `! ok` as `ok`, and the template `order #{id}` as `order`.
 
 func target(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
 
