@@ -1,6 +1,7 @@
 package server_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/go-chi/chi/v5"
@@ -65,6 +67,110 @@ func conforms(t testing.TB, req *http.Request, a answer) {
 		if strings.HasSuffix(kind, "json") {
 			must(t, json.Unmarshal(a.body, &value))
 			must(t, content.Schema.Value.VisitJSON(value))
+			fields := undocumented(value, "", content.Schema.Value)
+			if len(fields) > 0 && op.OperationID != "openapi" { // which answers with the document itself
+				t.Fatalf("%s answered with fields that are not in the document: %v", op.OperationID, fields)
+			}
+		}
+	}
+}
+
+// undocumented returns the fields of a value that none of its schemas names. The
+// document itself stays open, so that clients made from it accept a newer server.
+func undocumented(value any, path string, schemas ...*openapi3.Schema) (fields []string) {
+	inner := func(pick func(*openapi3.Schema) *openapi3.SchemaRef) (found []*openapi3.Schema) {
+		for _, s := range withParts(schemas) {
+			if ref := pick(s); ref != nil {
+				found = append(found, ref.Value)
+			}
+		}
+		return found
+	}
+	switch value := value.(type) {
+	case []any:
+		items := inner(func(s *openapi3.Schema) *openapi3.SchemaRef { return s.Items })
+		for _, item := range value {
+			fields = append(fields, undocumented(item, path+"[]", items...)...)
+		}
+	case map[string]any:
+		for name, member := range value {
+			its := inner(func(s *openapi3.Schema) *openapi3.SchemaRef {
+				return cmp.Or(s.Properties[name], s.AdditionalProperties.Schema)
+			})
+			if len(its) == 0 {
+				fields = append(fields, path+"."+name)
+			} else {
+				fields = append(fields, undocumented(member, path+"."+name, its...)...)
+			}
+		}
+	}
+	return fields
+}
+
+// withParts returns schemas and all that they are composed of.
+func withParts(schemas []*openapi3.Schema) []*openapi3.Schema {
+	all := slices.Clone(schemas)
+	for n := 0; n < len(all); n++ {
+		for _, part := range slices.Concat(all[n].AllOf, all[n].AnyOf, all[n].OneOf) {
+			all = append(all, part.Value)
+		}
+	}
+	return all
+}
+
+// filled returns a value with something in every field, however deep. A type
+// that holds itself does so once.
+func filled(t reflect.Type, outer ...reflect.Type) reflect.Value {
+	v := reflect.New(t).Elem()
+	if first := slices.Index(outer, t); first >= 0 && slices.Contains(outer[first+1:], t) {
+		return v
+	}
+	outer = append(slices.Clip(outer), t)
+	switch {
+	case t == reflect.TypeFor[time.Time]():
+		v.Set(reflect.ValueOf(time.Now()))
+	case t == reflect.TypeFor[json.RawMessage]():
+		v.SetBytes([]byte("1"))
+	case t.Kind() == reflect.Struct:
+		for field, member := range v.Fields() {
+			if field.IsExported() {
+				member.Set(filled(field.Type, outer...))
+			}
+		}
+	case t.Kind() == reflect.Pointer:
+		v.Set(filled(t.Elem(), outer...).Addr())
+	case t.Kind() == reflect.Slice:
+		v.Set(reflect.Append(v, filled(t.Elem(), outer...)))
+	case t.Kind() == reflect.Map:
+		v.Set(reflect.MakeMap(t))
+		v.SetMapIndex(filled(t.Key()), filled(t.Elem(), outer...))
+	case t.Kind() == reflect.String:
+		v.SetString("x")
+	case t.Kind() == reflect.Bool:
+		v.SetBool(true)
+	case v.CanInt() || v.CanUint() || v.CanFloat():
+		v.Set(reflect.ValueOf(1).Convert(t))
+	}
+	return v
+}
+
+// The answers that tests provoke leave out most optional fields.
+func TestEveryFieldOfTheVocabularyIsInTheDocument(t *testing.T) {
+	for _, kind := range []reflect.Type{
+		reflect.TypeFor[probes.Build](), reflect.TypeFor[probes.DebugFile](), reflect.TypeFor[probes.Aggregate](),
+		reflect.TypeFor[probes.Probe](), reflect.TypeFor[probes.Instance](), reflect.TypeFor[probes.Snapshot](),
+		reflect.TypeFor[probes.Agent](), reflect.TypeFor[probes.Service](), reflect.TypeFor[probes.Process](),
+		reflect.TypeFor[probes.Line](), reflect.TypeFor[probes.Variable](), reflect.TypeFor[probes.Token](),
+		reflect.TypeFor[probes.Event](), reflect.TypeFor[probes.Series](),
+	} {
+		text, err := json.Marshal(filled(kind).Interface())
+		must(t, err)
+		var value any
+		must(t, json.Unmarshal(text, &value))
+		schema := document().Components.Schemas[kind.Name()].Value
+		if fields := undocumented(value, kind.Name(), schema); len(fields) > 0 {
+			slices.Sort(fields)
+			t.Errorf("not in the document: %v", fields)
 		}
 	}
 }
