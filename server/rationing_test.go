@@ -42,6 +42,27 @@ func TestAProbeKeepsToItsNumberOfInstances(t *testing.T) {
 	awaitActive(5, 5)
 }
 
+func TestProcessesThatAHostHasNoRoomForSayWhy(t *testing.T) {
+	r := newRig(t)
+	a := r.newAgent("a", shop(1), shop(2), shop(3))
+	a.EditReport = func(report *wire.Report) {
+		if len(report.Instances) > 0 {
+			report.Instances = report.Instances[:2]
+			others := &report.Instances[1]
+			others.PID, others.State, others.Code = wire.OtherProcesses, probes.Failed, "host_full"
+		}
+	}
+	a.connect()
+	p := r.create(obj{})
+	eventually(t, "one is active and two have no room", func() bool {
+		got := map[int]string{}
+		for _, i := range list[probes.Instance](r, "/probes/"+p.ID+"/instances") {
+			got[i.PID] = string(i.State) + " " + string(i.Code)
+		}
+		return fmt.Sprint(got) == "map[1:active  2:failed host_full 3:failed host_full]"
+	})
+}
+
 func TestAFleetRateIsSharedOutAndEnforced(t *testing.T) {
 	r := newRig(t)
 	a := r.agent("a", shop(1), shop(2))

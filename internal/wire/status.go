@@ -34,6 +34,9 @@ type InstanceKey struct {
 	PID   int    `json:"pid"`
 }
 
+// OtherProcesses, as an instance's pid, stands for those of the host in which its probe has none.
+const OtherProcesses = 0
+
 // Instance is a probe in one process.
 type Instance struct {
 	InstanceKey

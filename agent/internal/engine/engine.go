@@ -77,6 +77,7 @@ type Engine struct {
 	probes    map[string]*probe
 	targets   index[*probe]
 	tallies   map[string]*tally
+	room      room
 	past      probes.Tally // of every run that has closed
 	opening   int
 	problem   string
@@ -103,7 +104,7 @@ func New(o Options) (_ *Engine, err error) {
 		stop: func() {}, lease: lease{check: o.Check, wanted: newSignal()},
 		attaching: make(chan struct{}, maxAttaching), disarming: make(chan struct{}, maxDisarming), closing: make(chan struct{}, maxClosing),
 		processes: map[int]*process{}, claims: map[int]*claims{}, services: index[*process]{},
-		probes: map[string]*probe{}, targets: index[*probe]{}, tallies: map[string]*tally{},
+		probes: map[string]*probe{}, targets: index[*probe]{}, tallies: map[string]*tally{}, room: newRoom(),
 	}
 	if e.kernel, err = bpf.Load(o.Kernel); err != nil {
 		return nil, err

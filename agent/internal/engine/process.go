@@ -62,6 +62,7 @@ func (e *Engine) scan(scanner *discover.Scanner) (busy bool) {
 			p.users.Go(func() { e.identify(p) })
 		}
 	}
+	e.fillRoom()
 	return len(e.probes)+len(begun)+len(ended) > 0
 }
 

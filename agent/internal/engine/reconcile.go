@@ -114,9 +114,10 @@ func (e *Engine) reconcile(p *probe, process *process) {
 		}
 		e.removeInstance(old)
 	}
-	if !wanted {
+	if !wanted || old == nil && !e.room.admit(p.ID) {
 		return
 	}
+	e.room.instances.Add(p.ID, 1)
 	ctx, cancel := context.WithCancel(context.Background())
 	in := newInstance(e, p, process, cancel)
 	process.instances[p.ID] = in
@@ -125,5 +126,6 @@ func (e *Engine) reconcile(p *probe, process *process) {
 
 func (e *Engine) removeInstance(in *instance) {
 	delete(in.process.instances, in.probe.ID)
+	e.room.instances.Add(in.probe.ID, -1)
 	in.cancel()
 }

@@ -24,13 +24,15 @@ type tally struct {
 	past      probes.Tally // of the runs that have closed
 	names     series.Names
 	instances map[*instance]struct{}
-	reported  time.Time // when the final figures first were
+	attaching chan struct{} // see awaitAttaching
+	reported  time.Time     // when the final figures first were
 }
 
 func (e *Engine) tallyOf(id string) *tally {
 	t := e.tallies[id]
 	if t == nil {
 		t = &tally{past: probes.Tally{Probe: id, ID: rand.Text()}, instances: map[*instance]struct{}{}}
+		t.attaching = make(chan struct{}, maxAttaching)
 		e.tallies[id] = t
 	}
 	t.reported = time.Time{}
@@ -42,7 +44,7 @@ func (e *Engine) tallyOf(id string) *tally {
 func (e *Engine) Report(newListener bool) wire.Report {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	report := wire.Report{Health: probes.Health{Indexing: e.opening, Problem: e.problem}}
+	report := wire.Report{Instances: e.crowdedOut(), Health: probes.Health{Indexing: e.opening, Problem: e.problem}}
 	for _, p := range e.processes {
 		if p.file != nil && !errors.Is(p.file.Err, gobin.ErrNotGo) {
 			report.Processes = append(report.Processes, p.describe())

@@ -138,12 +138,11 @@ func (r *run) follow(ctx context.Context) error {
 
 func (r *run) arm(ctx context.Context) error {
 	r.detaching.Wait()
-	select {
-	case r.engine.attaching <- struct{}{}:
-		defer func() { <-r.engine.attaching }()
-	case <-ctx.Done():
+	leave := r.engine.awaitAttaching(ctx, r.tally)
+	if leave == nil {
 		return nil
 	}
+	defer leave()
 	if !r.engine.awaitLease(ctx) {
 		return nil
 	}

@@ -22,6 +22,8 @@ type Agent struct {
 	Answer func(*wire.Request) wire.Reply
 	// OnProbe, if set, is told of each probe as it arrives.
 	OnProbe func(wire.Probe)
+	// EditReport, if set, changes each report before it is sent.
+	EditReport func(*wire.Report)
 
 	mu        sync.Mutex
 	wake      chan struct{}
@@ -131,6 +133,9 @@ func (a *Agent) report() wire.Report {
 				})
 			}
 		}
+	}
+	if a.EditReport != nil {
+		a.EditReport(&r)
 	}
 	return r
 }

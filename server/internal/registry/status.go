@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/borescope/borescope/internal/series"
+	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -104,6 +105,10 @@ func (r *Registry) Instances(rec *Record) []probes.Instance {
 	var list []probes.Instance
 	for _, p := range r.fleet.Matching(rec.Target) {
 		told, known := r.fleet.Instance(p.Host, rec.ID, p.PID)
+		passedOver := rec.Limits.Instances > 0 && placed != nil && !slices.Contains(placed.PIDs[p.Host], p.PID)
+		if !known && !passedOver && p.Unavailable == nil {
+			told, known = r.fleet.Instance(p.Host, rec.ID, wire.OtherProcesses)
+		}
 		i := probes.Instance{Host: p.Host, PID: p.PID, Build: p.Build, State: probes.Pending, Armed: told.Armed}
 		switch {
 		case stopped != "":
@@ -112,7 +117,7 @@ func (r *Registry) Instances(rec *Record) []probes.Instance {
 			i.State, i.Code, i.Reason = told.State, told.Code, told.Reason
 		case p.Unavailable != nil:
 			i.State, i.Code, i.Reason = probes.Failed, p.Unavailable.Code, p.Unavailable.Reason
-		case rec.Limits.Instances > 0 && placed != nil && !slices.Contains(placed.PIDs[p.Host], p.PID):
+		case passedOver:
 			i.Code, i.Reason = "instance_limit", fmt.Sprintf("limits.instances is %d, and other processes were chosen", rec.Limits.Instances)
 		}
 		list = append(list, i)
