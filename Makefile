@@ -3,7 +3,7 @@
 export PATH := $(CURDIR)/.tools/bin:$(PATH)
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: matrix opinion property explore build demo test lint generate check-generated bench leaks servers matrix-reader truth clean
+.PHONY: matrix opinion property explore build demo test lint generate check-generated bench leaks servers matrix-reader truth truth-generated clean
 
 build:
 	CGO_ENABLED=0 go build -o borescope ./cmd/borescope
@@ -85,13 +85,18 @@ check-dist: dist
 	scripts/setup test
 	BORESCOPE_DIST=$(CURDIR)/dist scripts/go-test -count=1 -timeout 30m -v ./e2e/install
 
-# Variables at lines, beside the same program built with -N -l: in the packages
-# that the analysis was tuned on, and in others, which give the published figure.
-TUNED := go/(scanner|parser|printer)|regexp(/syntax)?|strconv|net/(url|netip|mail)|path|encoding/(csv|base32|base64|json|xml|asn1|pem)|text/(scanner|tabwriter|template/parse)|compress/(lzw|flate)|strings|archive/tar|image/png|math/big|mime(/quotedprintable)?|html
-UNSEEN := net/http(/internal)?|net/textproto|mime/multipart|text/template|log/slog|go/(doc/comment|build/constraint|constant)|path/filepath|index/suffixarray|bufio|bytes|encoding/(hex|ascii85)|archive/zip|image/(draw|gif|jpeg)
+# Line probes beside a copy of the source that records itself: on the packages that the
+# analysis was tuned on, and on others.
+TRUTH := scripts/go-test -count=1 -timeout 6h -v ./e2e/truth
 truth:
-	scripts/go-test -count=1 -v ./e2e/truth -run Optimised -packages '$(TUNED)'
-	scripts/go-test -count=1 -v ./e2e/truth -run Optimised -packages '$(UNSEEN)'
+	$(TRUTH) -run Packages -full
+
+# The same on 20,000 generated functions, with three compilers, and a slice on arm64.
+truth-generated:
+	$(TRUTH) -run Generated -seed 100 -functions 10000
+	BORESCOPE_TEST_VARIANT=go1.21 $(TRUTH) -run Generated -seed 200 -functions 5000
+	BORESCOPE_TEST_VARIANT=go1.27 $(TRUTH) -run Generated -seed 300 -functions 5000
+	scripts/go-test -count=1 -timeout 2h -v ./e2e/qemu -run LinesOnArm64 -functions 200
 
 clean:
 	rm -rf borescope dist .tools web/node_modules

@@ -2,6 +2,7 @@ package qemu
 
 import (
 	"flag"
+	"fmt"
 	"testing"
 )
 
@@ -25,4 +26,15 @@ func TestOldestKernel(t *testing.T) {
 			m.boot()
 		})
 	}
+}
+
+var functions = flag.Int("functions", 0, "how many generated functions to hold to their source on arm64")
+
+func TestLinesOnArm64(t *testing.T) {
+	if *functions == 0 {
+		t.Skip("`make truth-generated` runs it")
+	}
+	m := newMachine(t, "arm64")
+	m.addWithFixtures("../truth", "-test.run=Generated", "-sources=with|without", "-repeats=1", fmt.Sprint("-functions=", *functions))
+	m.boot()
 }

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/borescope/borescope/e2e/internal/direct"
+	"github.com/borescope/borescope/e2e/internal/oracle"
 	"github.com/borescope/borescope/internal/plan"
-	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -19,17 +19,18 @@ func lost(v probes.Value) bool {
 }
 
 func TestLinesShowTheVariablesThatTheyAreSaidTo(t *testing.T) {
-	build := direct.Open(t, fixture.Build(t, "testdata/steady"))
+	build := open(t, "testdata/tuned", tuned, `net/url|encoding/csv`)
 	build.Options.Memo = new(plan.Memo)
 	target := build.Start(t)
-	attached := map[place]*direct.Probe{}
-	for _, p := range linesOfFunctionsThatRun(t, build, *packages) {
-		attached[p] = target.Attach(probes.Spec{File: p.file, Line: p.line, Limits: probes.Limits{Rate: 1e-6, Burst: 1, Depth: 1, Items: 1, String: 8}})
+	target.Wait()
+	attached := map[oracle.Place]*direct.Probe{}
+	for _, p := range build.placesWithOneSite() {
+		attached[p] = target.Attach(probes.Spec{File: p.File, Line: p.Line, Limits: probes.Limits{Rate: 1e-6, Burst: 1, Depth: 1, Items: 1, String: 8}})
 	}
 	target.Run()
 	compared := map[bool]int{}
 	for p, probe := range attached {
-		said, err := plan.Variables(build.Binary, build.Catalog, probes.Spec{File: p.file, Line: p.line}, "", build.Options)
+		said, err := plan.Variables(build.Binary, build.Catalog, probes.Spec{File: p.File, Line: p.Line}, "", build.Options)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -47,4 +48,15 @@ func TestLinesShowTheVariablesThatTheyAreSaidTo(t *testing.T) {
 	if compared[true] < 100 || compared[false] < 1000 {
 		t.Errorf("too few were compared: %v", compared)
 	}
+}
+
+// placesWithOneSite returns the subject's lines that can be probed, and have no inlined copies.
+func (s *subject) placesWithOneSite() (places []oracle.Place) {
+	for _, i := range s.lines {
+		line := s.Lines[i]
+		if planned, err := s.Compile(probes.Spec{File: line.File, Line: line.Line}); err == nil && len(planned.Captures) == 1 {
+			places = append(places, line.Place)
+		}
+	}
+	return places
 }

@@ -6,28 +6,29 @@ import (
 	"testing"
 
 	"github.com/borescope/borescope/e2e/internal/direct"
+	"github.com/borescope/borescope/e2e/internal/oracle"
 	"github.com/borescope/borescope/internal/gobin/code"
 	"github.com/borescope/borescope/internal/plan"
-	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/probes"
 )
 
 // A line that starts with a comparison is probed at the jump after it, which
 // the kernel emulates. The same program at the comparison must see the same.
 func TestEmulatedLineSitesShowWhatPlainOnesDo(t *testing.T) {
-	build := direct.Open(t, fixture.Build(t, "testdata/steady"))
+	build := open(t, "testdata/tuned", tuned, `net/url|encoding/csv`)
 	build.Options.Memo = new(plan.Memo)
 	target := build.Start(t)
-	pairs := map[place][2]*direct.Probe{}
-	for _, p := range linesOfFunctionsThatRun(t, build, *packages) {
-		sites, _ := build.Binary.LineSites(p.file, p.line)
+	target.Wait()
+	pairs := map[oracle.Place][2]*direct.Probe{}
+	for _, p := range build.placesWithOneSite() {
+		sites, _ := build.Binary.LineSites(p.File, p.Line)
 		insts, _ := build.Binary.Decode(sites[0].Func)
 		i, _ := code.Search(insts, sites[0].PC)
 		graph, _ := build.Binary.Graph(sites[0].Func)
 		if i == 0 || insts[i].Flow != code.Branch || insts[i-1].Class != code.Compare || graph.BlockOf[i-1] != graph.BlockOf[i] {
 			continue
 		}
-		emulated, err := build.Compile(probes.Spec{File: p.file, Line: p.line, Limits: probes.Limits{Rate: 1e-6, Burst: hitsCompared, Depth: 1, Items: 8, String: 32}})
+		emulated, err := build.Compile(probes.Spec{File: p.File, Line: p.Line, Limits: probes.Limits{Rate: 1e-6, Burst: limits.Burst, Depth: 1, Items: 8, String: 32}})
 		if err != nil {
 			t.Fatal(err)
 		}

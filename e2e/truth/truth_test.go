@@ -1,187 +1,162 @@
-// Package truth checks the variables of optimised code against the same
-// program built without optimisation, where each has one place in the frame
-// and is always what the source says.
+// Package truth holds line probes to the source. The optimised build of a
+// program runs under probes, and what they count and show is compared with what
+// a copy of the source says of itself: see e2e/internal/oracle.
 package truth
 
 import (
-	"cmp"
-	"errors"
 	"flag"
 	"fmt"
-	"maps"
+	"path/filepath"
+	"reflect"
+	"regexp"
 	"slices"
 	"testing"
 
 	"github.com/borescope/borescope/e2e/internal/direct"
-	"github.com/borescope/borescope/internal/plan"
+	"github.com/borescope/borescope/e2e/internal/oracle"
 	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/testutil/fixture"
-	"github.com/borescope/borescope/probes"
 )
 
-var list = flag.Bool("wrong", false, "list the wrong values")
+var (
+	full    = flag.Bool("full", false, "probe all the packages of both sets, and not a few of the tuned")
+	only    = flag.String("only", "", "a pattern that a function's full name, or a line as file:number, must match")
+	sources = flag.String("sources", "with|without", "a pattern of the kinds of source to try")
+	every   = flag.Int("every", 1, "probe one line in so many")
+	strict  = flag.Bool("strict", false, "fail on a wrong value, count or return line")
+	program = flag.String("program", "", "the folder of a program to judge; it works once for each line of input and prints \"done\"")
+	repeats = flag.Int("repeats", 3, "how many runs of the copy must agree")
+)
 
-// The runtime's own packages are optimised in every build, so they are no use here.
-var packages = flag.String("packages", "net/url|net/netip|path|encoding/csv|text/scanner", "a pattern of those to probe")
+// The analysis is tuned on the first set only. Half of each is the standard library's.
+var (
+	tuned = []string{
+		"net/url", "encoding/csv", "text/tabwriter", "regexp/syntax", "encoding/json", "archive/tar",
+		"github.com/BurntSushi/toml", "github.com/dustin/go-humanize", "github.com/go-chi/chi/v5", "github.com/spf13/pflag",
+		"go.yaml.in/yaml/v3", "golang.org/x/mod/modfile",
+	}
+	unseen = []string{
+		"net/mail", "encoding/xml", "go/doc/comment", "encoding/asn1", "archive/zip", "image/png",
+		"github.com/fatih/structtag", "github.com/gobwas/glob/syntax/lexer", "github.com/hashicorp/go-version",
+		"github.com/hashicorp/hcl/hcl/parser", "github.com/hexops/gotextdiff/myers", "github.com/pelletier/go-toml/v2", "gopkg.in/ini.v1",
+	}
+)
 
-// hitsCompared is how many runs of each line are captured.
-const hitsCompared = 6
+// inCI is the part of the tuned set that every run of the tests probes.
+const inCI = `encoding/csv|go-humanize|go-chi`
 
-type place struct {
-	file string
-	line int
+// A subject is a program, and the truth about it.
+type subject struct {
+	*direct.Build
+	*oracle.Program
+	truth *oracle.Truth
+
+	greets    bool  // it prints "done" when it has started
+	lines     []int // those to probe
+	functions []int
 }
 
-// A run is what probes on many lines saw in one run of the program.
-type run struct {
-	hits   map[place]uint64
-	values map[place][]map[string]string
-}
+// open builds a program and its copy. The packages are those to judge, or none for the main one.
+func open(t *testing.T, dir string, packages []string, pattern string) *subject {
+	dir, err := filepath.Abs(dir)
+	fixture.Must(t, err)
+	executable := fixture.Build(t, dir)
+	s := &subject{greets: true}
+	s.Program, err = oracle.Copy(dir, executable, packages)
+	fixture.Must(t, err)
+	s.Build = direct.Open(t, executable)
+	s.Options.Redact = new(redact.Rules)
+	s.truth, err = s.Run("\n", *repeats)
+	fixture.Must(t, err)
 
-func observe(t *testing.T, build *direct.Build, places []place) run {
-	target := build.Start(t)
-	attached := map[place]*direct.Probe{}
-	for _, p := range places {
-		spec := probes.Spec{File: p.file, Line: p.line, Limits: probes.Limits{Rate: 1e-6, Burst: hitsCompared, Items: 8, String: 32}}
-		planned, err := build.Compile(spec)
-		if _, refused := errors.AsType[*probes.Refusal](err); err == nil {
-			attached[p] = target.Install(planned)
-		} else if !refused {
-			t.Fatalf("%v: %v", p, err)
+	wanted, err := regexp.Compile(pattern)
+	fixture.Must(t, err)
+	// A line that never runs must have no hits, so every line of a function that ran is probed.
+	ran := map[string]bool{}
+	for i, line := range s.Lines {
+		if s.truth.Runs[i] > 0 && (line.Package == "main") == (packages == nil) {
+			ran[line.Declaration] = true
 		}
 	}
-	target.Arm()
-	target.Run()
-	target.Detach()
-	r := run{map[place]uint64{}, map[place][]map[string]string{}}
-	for p, probe := range attached {
-		r.hits[p] = probe.Counters().Hits
-		for _, s := range probe.Snapshots {
-			values := map[string]string{}
-			for _, v := range slices.Concat(s.Args, s.Locals) {
-				flatten(values, v.Name, v)
-			}
-			r.values[p] = append(r.values[p], values)
+	chosen := func(declaration string, place oracle.Place) bool {
+		return ran[declaration] && (wanted.MatchString(declaration) || *only != "" && wanted.MatchString(place.String()))
+	}
+	for i, line := range s.Lines {
+		if i%*every == 0 && chosen(line.Declaration, line.Place) {
+			s.lines = append(s.lines, i)
 		}
 	}
-	return r
-}
-
-// flatten keeps what does not depend on addresses, on the allocator or on other memory.
-func flatten(into map[string]string, name string, v probes.Value) {
-	switch {
-	case v.Kind == "struct":
-		for _, field := range v.Children {
-			flatten(into, name+"."+field.Name, field)
-		}
-	case v.Len != nil && (v.Kind == "slice" || v.Kind == "string"):
-		into[name] = fmt.Sprint("len ", *v.Len)
-	case v.Value != nil && v.Kind != "uintptr" && v.Kind != "func":
-		into[name] = *v.Value
-	case v.Nil:
-		into[name] = "nil"
-	case v.Address != "" || v.Kind == "interface" && (v.Unavailable == nil || v.Unavailable.Code == probes.DepthLimit):
-		into[name] = "not nil"
-	}
-}
-
-type score struct{ right, wrong, missing int }
-
-func (s score) String() string {
-	return fmt.Sprintf("%d right, %d wrong (%.2f%% of those shown), %d missing", s.right, s.wrong, 100*float64(s.wrong)/float64(s.right+s.wrong), s.missing)
-}
-
-// compare scores each variable at each line once: wrong if any hit has it wrong.
-func compare(t *testing.T, truth, got run, places []place) (s score) {
-	for _, p := range places {
-		if truth.hits[p] != got.hits[p] || len(truth.values[p]) == 0 {
-			continue // the compiler merged or moved the line, so its runs cannot be lined up
-		}
-		for _, name := range slices.Sorted(maps.Keys(truth.values[p][0])) {
-			var seen bool
-			var wrong string
-			for i, values := range got.values[p] {
-				want, known := truth.values[p][i][name]
-				if value, ok := values[name]; ok && known {
-					if seen = true; value != want {
-						wrong = cmp.Or(wrong, fmt.Sprintf("%s:%d: %s is %s, not %s", p.file, p.line, name, want, value))
-					}
-				}
-			}
-			switch {
-			case wrong != "":
-				if s.wrong++; *list {
-					t.Log(wrong)
-				}
-			case seen:
-				s.right++
-			default:
-				s.missing++
-			}
+	for i, fn := range s.Functions {
+		if i%*every == 0 && chosen(fn.Declaration, fn.Place) {
+			s.functions = append(s.functions, i)
 		}
 	}
 	return s
 }
 
-func linesOfFunctionsThatRun(t *testing.T, build *direct.Build, packages string) (places []place) {
-	target := build.Start(t)
-	p := target.Attach(probes.Spec{FunctionPattern: `^(` + packages + `)\.`, At: probes.AtEntry, Log: "ran"})
-	target.Run()
-	target.Detach()
-	ran, files := map[string]bool{}, map[string]bool{}
-	for _, s := range p.Snapshots {
-		ran[s.Function], files[s.File] = true, true
+func testPackages(t *testing.T, set string, packages []string, pattern string) {
+	if fixture.GoMinor() < 26 {
+		t.Skip("the packages need a newer Go")
 	}
-	for _, file := range slices.Sorted(maps.Keys(files)) {
-		lines, _ := build.Binary.Lines(file)
-		for _, line := range lines {
-			if sites, _ := build.Binary.LineSites(file, line); len(sites) == 1 && ran[sites[0].Function] {
-				places = append(places, place{file, line})
+	r := newReport(t, set)
+	r.measure(t, open(t, "testdata/"+set, packages, pattern))
+}
+
+func TestTunedPackages(t *testing.T) {
+	if *full || *only != "" {
+		testPackages(t, "tuned", tuned, *only)
+	} else {
+		testPackages(t, "tuned", tuned, inCI)
+	}
+}
+
+func TestUnseenPackages(t *testing.T) {
+	if !*full {
+		t.Skip("`make truth` runs it")
+	}
+	testPackages(t, "unseen", unseen, *only)
+}
+
+func TestTraps(t *testing.T) {
+	if *program == "" {
+		newReport(t, "traps").measure(t, open(t, "testdata/traps", nil, *only))
+		return
+	}
+	s := open(t, *program, nil, *only)
+	s.greets = false
+	newReport(t, filepath.Base(*program)).measure(t, s)
+}
+
+// The copy is the judge of everything else, so a few of its answers are worked out here.
+func TestTheCopySaysWhatTheSourceDoes(t *testing.T) {
+	s := open(t, "testdata/traps", nil, "")
+	for marker, want := range map[string]string{
+		"a new maximum": "2: [most=0 n=3] [most=3(0) n=7]",
+		"copying":       "4: [from=2 i=2 to=6] [from=2 i=3(2) to=6] [from=2 i=4(2) to=6] [from=2 i=5(2) to=6]",
+		"entered again": "3: [attempts=4] [attempts=3(4)] [attempts=1(4)]",
+		"shadowed":      "1: [v=1]",
+	} {
+		number := fixture.Line(t, "testdata/traps/traps.go", marker)
+		i := slices.IndexFunc(s.Lines, func(l oracle.Line) bool { return l.Line == number })
+		got := fmt.Sprint(s.truth.Runs[i], ":")
+		for _, run := range s.truth.Seen[i] {
+			var numbers []string
+			for n, v := range run {
+				now, initial := s.truth.Nodes[v.Now], s.truth.Nodes[v.Initial]
+				if now.Kind != reflect.Int {
+					continue
+				}
+				text := s.Lines[i].Variables[n].Name + "=" + now.Text
+				if v.Initial != v.Now {
+					text += "(" + initial.Text + ")"
+				}
+				numbers = append(numbers, text)
 			}
+			slices.Sort(numbers)
+			got += fmt.Sprint(" ", numbers)
 		}
-	}
-	return places
-}
-
-// keepSteady drops what differs between two runs of one build, as what follows a map's order does.
-func keepSteady(r, again run) {
-	for p, hits := range r.values {
-		for i, values := range hits {
-			if r.hits[p] != again.hits[p] || !maps.Equal(values, again.values[p][i]) {
-				delete(r.values, p)
-				break
-			}
+		if got != want {
+			t.Errorf("%s: got %s, want %s", marker, got, want)
 		}
-	}
-}
-
-// measure scores the variables of some packages, as borescope shows them and as the location lists alone do.
-func measure(t *testing.T, packages string) (ours, listed score) {
-	plain := direct.Open(t, fixture.Build(t, "testdata/steady", fixture.Flags("-gcflags=all=-N -l")))
-	optimised := direct.Open(t, fixture.Build(t, "testdata/steady"))
-	options := plan.Options{Redact: new(redact.Rules), Memo: new(plan.Memo)}
-	plain.Options, optimised.Options = options, options
-
-	places := linesOfFunctionsThatRun(t, plain, packages)
-	truth := observe(t, plain, places)
-	places = slices.DeleteFunc(places, func(p place) bool { return truth.hits[p] == 0 })
-	keepSteady(truth, observe(t, plain, places))
-	ours = compare(t, truth, observe(t, optimised, places), places)
-	optimised.Options.PlainSites = true
-	listed = compare(t, truth, observe(t, optimised, places), places)
-	t.Logf("variables at %d lines\nby location lists alone: %v\nby the flow of values:   %v", len(places), listed, ours)
-	return ours, listed
-}
-
-func TestOptimisedValuesAgreeWithUnoptimised(t *testing.T) {
-	// Some assignments leave no trace in the code, so none wrong is out of reach.
-	if ours, listed := measure(t, *packages); ours.right < 1000 || 5*ours.wrong > listed.wrong || 10*ours.right < 9*listed.right {
-		t.Error("want under a fifth as many wrong, and nine tenths as many right")
-	}
-}
-
-func TestKnownTrapsOfLocationListsShowNoWrongValue(t *testing.T) {
-	if ours, listed := measure(t, "main"); ours.wrong > 0 || listed.wrong < 6 {
-		t.Error("want none wrong, where the lists have several")
 	}
 }

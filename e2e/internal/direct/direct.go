@@ -82,6 +82,8 @@ type Target struct {
 	*Build
 	Runtime *bpf.Runtime
 	Cmd     *exec.Cmd
+	// Charge is what the probes that are installed from now on pay for a trap.
+	Charge plan.Traps
 
 	t      testing.TB
 	in     io.Writer
@@ -89,15 +91,28 @@ type Target struct {
 	probes map[uint32]*Probe
 }
 
-// Start runs a build, which must read commands from its standard input, a line
-// each, and print a line "done" after each.
-func (b *Build) Start(t testing.TB, args ...string) *Target {
+// Load loads an interpreter until the test ends.
+func Load(t testing.TB) *bpf.Runtime {
 	t.Helper()
 	if os.Geteuid() != 0 && os.Getenv("CI") == "" {
 		t.Skip("loading BPF needs root")
 	}
 	r, err := bpf.Load(bpf.Options{RingBytes: 64 << 20})
 	must(t, err)
+	t.Cleanup(func() { _ = r.Close() })
+	return r
+}
+
+// Start runs a build, which must read commands from its standard input, a line
+// each, and print a line "done" after each.
+func (b *Build) Start(t testing.TB, args ...string) *Target {
+	t.Helper()
+	return b.StartOn(t, Load(t), args...)
+}
+
+// StartOn is Start with an interpreter that no other target is using.
+func (b *Build) StartOn(t testing.TB, r *bpf.Runtime, args ...string) *Target {
+	t.Helper()
 	cmd := exec.Command(b.Path, args...)
 	cmd.Stderr = t.Output()
 	in, err := cmd.StdinPipe()
@@ -105,10 +120,7 @@ func (b *Build) Start(t testing.TB, args ...string) *Target {
 	out, err := cmd.StdoutPipe()
 	must(t, err)
 	must(t, cmd.Start())
-	t.Cleanup(func() {
-		_, _ = cmd.Process.Kill(), cmd.Wait()
-		_ = r.Close()
-	})
+	t.Cleanup(func() { _, _ = cmd.Process.Kill(), cmd.Wait() })
 	lines := bufio.NewScanner(out)
 	lines.Buffer(nil, 64<<20)
 	return &Target{Build: b, Runtime: r, Cmd: cmd, t: t, in: in, out: lines, probes: map[uint32]*Probe{}}
@@ -153,7 +165,9 @@ func (tg *Target) Arm() {
 // Install adds a probe that has been planned, and leaves it to Arm.
 func (tg *Target) Install(planned *plan.Plan) *Probe {
 	tg.t.Helper()
-	instance, err := tg.Runtime.Install(tg.Cmd.Process.Pid, tg.File, &planned.Program, bpf.InstallOptions{Rate: planned.Limits.Rate, Burst: planned.Limits.Burst})
+	instance, err := tg.Runtime.Install(tg.Cmd.Process.Pid, tg.File, &planned.Program, bpf.InstallOptions{
+		Rate: planned.Limits.Rate, Burst: planned.Limits.Burst, EmulatedCost: tg.Charge.Emulated, SteppedCost: tg.Charge.Stepped,
+	})
 	must(tg.t, err)
 	p := &Probe{Instance: instance, Plan: planned, decoder: record.NewDecoder(&planned.Schema)}
 	tg.probes[instance.ID()] = p
@@ -175,6 +189,12 @@ func (tg *Target) Run(command ...any) (printed []string) {
 	tg.t.Helper()
 	_, err := fmt.Fprintln(tg.in, command...)
 	must(tg.t, err)
+	return tg.Wait()
+}
+
+// Wait is Run without a command.
+func (tg *Target) Wait() (printed []string) {
+	tg.t.Helper()
 	for tg.out.Scan() && strings.TrimSpace(tg.out.Text()) != "done" {
 		printed = append(printed, tg.out.Text())
 	}

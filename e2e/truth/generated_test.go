@@ -1,0 +1,45 @@
+package truth
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"hash/crc32"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/borescope/borescope/e2e/internal/oracle/random"
+	"github.com/borescope/borescope/internal/testutil/fixture"
+)
+
+var (
+	functions = flag.Int("functions", 200, "how many functions to generate")
+	firstSeed = flag.Uint64("seed", 1, "the seed of the first program; the next has the next")
+)
+
+const functionsInAProgram = 200
+
+func TestGeneratedFunctions(t *testing.T) {
+	r := newReport(t, "generated")
+	for seed, left := *firstSeed, *functions; left > 0; seed, left = seed+1, left-functionsInAProgram {
+		t.Run(fmt.Sprint("seed", seed), func(t *testing.T) {
+			r.measure(t, open(t, generate(t, seed, min(left, functionsInAProgram)), nil, *only))
+		})
+	}
+}
+
+// generate writes a program, whose source stays in the cache to be read after a failure.
+func generate(t *testing.T, seed uint64, functions int) string {
+	minor := fixture.GoMinor()
+	text := random.Program(seed, functions, minor)
+	dir := filepath.Join(fixture.CacheDir(), "random", fmt.Sprintf("seed%d-%08x", seed, crc32.ChecksumIEEE([]byte(fmt.Sprint(minor, text)))))
+	fixture.Must(t, fixture.Once(dir, func(tmp string) error {
+		return errors.Join(
+			os.MkdirAll(tmp, 0o755),
+			os.WriteFile(filepath.Join(tmp, "go.mod"), fmt.Appendf(nil, "module random\n\ngo 1.%d\n", minor), 0o644),
+			os.WriteFile(filepath.Join(tmp, "main.go"), []byte(text), 0o644),
+		)
+	}))
+	return dir
+}

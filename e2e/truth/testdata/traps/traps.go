@@ -1,0 +1,199 @@
+// Command traps has functions that tempt the optimiser: in each, the debug info
+// names a value that a variable does not have, or a line that does not run.
+package main
+
+import (
+	"errors"
+	"os"
+	"runtime"
+)
+
+var sink [64]int
+
+//go:noinline
+func use(n int) { sink[n&63]++ }
+
+//go:noinline
+func foldedSteps(s string) {
+	for i := 0; i < len(s); {
+		if s[i] != '\\' {
+			i++
+			continue
+		}
+		i++
+		if i >= len(s) {
+			return
+		}
+		sink[0] = int(s[i])
+		i++
+	}
+}
+
+//go:noinline
+func sharedSum(b []byte) int {
+	at := 0
+	for len(b)-at >= 4 {
+		if b[at : at+4][3] == ' ' {
+			return at
+		}
+		sink[1]++
+		at += 4
+	}
+	return -at
+}
+
+//go:noinline
+func onlyAJump(c byte, op int) {
+	switch c {
+	case '*':
+		op = 14
+	case '+':
+		op = 15
+	case '?':
+		op = 16
+	}
+	use(op)
+}
+
+//go:noinline
+func conditionalMove(list []int) int {
+	most := 0
+	for _, n := range list {
+		if n > most {
+			most = n // a new maximum
+		}
+		sink[n]++
+	}
+	return most
+}
+
+//go:noinline
+func startsAsACopy(b []byte, from, to int) {
+	for i := from; i < to; i++ {
+		b[i] = b[i-from] + 1 // copying
+	}
+}
+
+//go:noinline
+func assignedLater(given *int, kind int) *int {
+	var kept *int
+	use(kind)
+	if kind == 2 {
+		kept = given
+	}
+	use(kind)
+	return kept
+}
+
+//go:noinline
+func retried(attempts int) (err error) {
+again:
+	for ; attempts > 0; attempts-- { // entered again
+		if err = check(attempts); err != nil {
+			continue again
+		}
+		attempts--
+		goto again
+	}
+	return err
+}
+
+//go:noinline
+func check(n int) error {
+	if n%2 == 1 {
+		return errors.New("odd")
+	}
+	return nil
+}
+
+//go:noinline
+func guarded(list []int, i int) (n int) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			n = -1
+		}
+	}()
+	return list[i]
+}
+
+//go:noinline
+func priced(cents int, rate float64) float64 {
+	net := float64(cents) / 100
+	tax := net * rate
+	use(cents)
+	net += tax
+	use(cents)
+	return net
+}
+
+func larger[T int | string](a, b T) T {
+	if a < b {
+		a, b = b, a
+	}
+	return a
+}
+
+//go:noinline
+func byType(v any) int {
+	switch v := v.(type) {
+	case int:
+		return larger(v, 3) // shadowed
+	case string:
+		return len(larger(v, "m"))
+	}
+	return 0
+}
+
+var kept *[4]int
+
+//go:noinline
+func newCell(n int) *[4]int {
+	kept = &[4]int{n}
+	return kept
+}
+
+//go:noinline
+func collected(n int) int {
+	cell := newCell(n)
+	first := cell[0]
+	kept = nil
+	runtime.GC()
+	refill()
+	use(first)
+	return first
+}
+
+//go:noinline
+func refill() {
+	for i := 0; i < 600; i++ {
+		kept = &[4]int{-1, -1, -1, -1}
+	}
+}
+
+func work() {
+	foldedSteps(`a\nb\tc`)
+	sharedSum([]byte("abcdefghijk "))
+	onlyAJump('*', 1)
+	onlyAJump('+', 2)
+	conditionalMove([]int{3, 1, 7})
+	startsAsACopy(make([]byte, 8), 2, 6)
+	assignedLater(&sink[0], 1)
+	_ = retried(4)
+	guarded([]int{5}, 0)
+	guarded(nil, 1)
+	priced(1999, 0.25)
+	byType(1)
+	byType("z")
+	collected(7)
+}
+
+func main() {
+	os.Stdout.WriteString("done\n")
+	for {
+		if n, _ := os.Stdin.Read(make([]byte, 1)); n == 0 {
+			return
+		}
+		work()
+		os.Stdout.WriteString("done\n")
+	}
+}
