@@ -166,6 +166,12 @@ func newPair(t *testing.T, r *Runtime, code []vm.Insn) *pair {
 // run returns the first difference, and how long the kernel took over the hit that showed it.
 func (p *pair) run(calls []targetCall) (time.Duration, error) {
 	for n, c := range calls {
+		if n == len(calls)/2 { // which makes both forget
+			p.kernel.DisarmKeepers()
+			p.twin.DisarmKeepers()
+			must(p, p.kernel.ArmKeepers())(p.t)
+			p.twin.ArmKeepers()
+		}
 		call, role := target, vm.Entry
 		if c.keeper {
 			call, role = keeperTarget, vm.Keeper
