@@ -30,12 +30,7 @@ func (c *Client) Probe(ctx context.Context, id string) (p probes.Probe, err erro
 	return p, err
 }
 
-// PatchProbe applies a JSON Merge Patch.
-func (c *Client) PatchProbe(ctx context.Context, id string, patch any) (probes.Probe, error) {
-	return c.PatchRevision(ctx, id, 0, patch)
-}
-
-// PatchRevision is PatchProbe, provided that the probe is still at a revision. With 0, any will do.
+// PatchRevision applies a JSON Merge Patch, provided that the probe is still at a revision. With 0, any will do.
 func (c *Client) PatchRevision(ctx context.Context, id string, revision int, patch any) (p probes.Probe, err error) {
 	path := probePath(id)
 	if revision != 0 {
