@@ -135,9 +135,9 @@ func TestWhatAProbeMayMissIsWarnedOf(t *testing.T) {
 		{probes.Spec{Function: "Total"}, 1, 0, probes.PartlyInlined},
 		{probes.Spec{Function: "Total", Allow: allow}, 1, 0, ""},
 		{probes.Spec{Function: "clamp", Allow: allow}, 1, 0, ""},
-		{probes.Spec{File: "basket/cart.go", Line: 41}, 0, 0, OtherFolder},
+		{probes.Spec{File: "basket/cart.go", Line: 41}, 0, 0, probes.OtherFolder},
 		{probes.Spec{File: "/home/me/shop/cart.go", Line: 41}, 0, 0, ""},
-		{probes.Spec{Function: "main.(*Item).Price"}, 1, 0, WrapperOnly},
+		{probes.Spec{Function: "main.(*Item).Price"}, 1, 0, probes.WrapperOnly},
 		{probes.Spec{FunctionPattern: `^main\.|bytealg`}, 6, 2, probes.PartlyInlined},
 		{probes.Spec{FunctionPattern: `^main\.|bytealg`, Allow: allow}, 7, 1, ""},
 	} {

@@ -17,12 +17,6 @@ const (
 	maxSuggestions = 10
 )
 
-// Warnings that a place may not be the one meant.
-const (
-	WrapperOnly probes.Code = "wrapper"      // a generated wrapper, which direct calls do not pass
-	OtherFolder probes.Code = "other_folder" // only the file's base name fits the path given
-)
-
 // Resolved is a place in full.
 type Resolved struct {
 	Function string // a method probe's full name; empty for a pattern or a line
@@ -68,7 +62,7 @@ func (c *Catalog) Resolve(spec probes.Spec) (*Resolved, *probes.Refusal) {
 			f.Name, count(f.InlinedCalls, "call site"))
 	}
 	if method := strings.NewReplacer("(*", "", ")", "").Replace(f.Name); f.Wrapper && method != f.Name && c.find(method) != nil {
-		resolved.warn(WrapperOnly, "%s is a wrapper that only calls through an interface or a func value pass; the method itself is %s", f.Name, method)
+		resolved.warn(probes.WrapperOnly, "%s is a wrapper that only calls through an interface or a func value pass; the method itself is %s", f.Name, method)
 	}
 	return resolved, nil
 }
@@ -103,7 +97,7 @@ func (c *Catalog) resolveLine(typed string, line int) (*Resolved, *probes.Refusa
 	}
 	resolved := &Resolved{File: file, Line: line}
 	if parts := elements(trim(typed)); len(parts) > 1 && likeness(parts, elements(file))/2 == 1 {
-		resolved.warn(OtherFolder, "the build has no %s in that folder; the probe is on its only file of that name, %s", parts[0], file)
+		resolved.warn(probes.OtherFolder, "the build has no %s in that folder; the probe is on its only file of that name, %s", parts[0], file)
 	}
 	var around *row // of the unsafe functions, the last that starts by this line
 	for i := range c.rows {

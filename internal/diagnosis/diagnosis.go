@@ -67,18 +67,18 @@ func (f Finding) so(advice string) Finding {
 // Of finds the first thing in the way, from the top of the funnel.
 func Of(f Facts) Finding {
 	if f.DryRun {
-		return fine("dry_run", "It was only checked, and is not placed.")
+		return fine(probes.DiagnosisDryRun, "It was only checked, and is not placed.")
 	}
 	switch f.Status.State {
 	case probes.Paused:
-		return fine("paused", "It is paused.").so("resume it to capture again")
+		return fine(probes.DiagnosisPaused, "It is paused.").so("resume it to capture again")
 	case probes.Expired:
-		return fine("expired", "It has expired.").so("restart it to capture again")
+		return fine(probes.DiagnosisExpired, "It has expired.").so("restart it to capture again")
 	case probes.Done:
 		limit := count(uint64(f.Spec.Limits.Snapshots), "snapshot")
-		return fine("done", "It has reached its limit of %s.", limit).so("raise the snapshots limit to capture more")
+		return fine(probes.DiagnosisDone, "It has reached its limit of %s.", limit).so("raise the snapshots limit to capture more")
 	case probes.Failed:
-		return trouble("failed", "It could not be attached%s.", f.where())
+		return trouble(probes.DiagnosisFailed, "It could not be attached%s.", f.where())
 	case probes.Pending:
 		return f.pending()
 	default:
@@ -89,13 +89,13 @@ func Of(f Facts) Finding {
 func (f *Facts) pending() Finding {
 	switch {
 	case !f.NoProcess && f.Failure != nil:
-		return trouble("failed", "It could not be attached%s.", f.where())
+		return trouble(probes.DiagnosisFailed, "It could not be attached%s.", f.where())
 	case !f.NoProcess:
-		return fine("attaching", "It is being attached.")
+		return fine(probes.DiagnosisAttaching, "It is being attached.")
 	case len(f.Gone) > 0:
 		return f.gone()
 	}
-	return trouble("no_process", "No process matches its target. It attaches when an agent reports one.")
+	return trouble(probes.DiagnosisNoProcess, "No process matches its target. It attaches when an agent reports one.")
 }
 
 // A loss that is less than one part in so many is not the first thing to mend.
@@ -116,14 +116,14 @@ func (f *Facts) active() Finding {
 	met := c.Stored + c.RateLimited + c.Dropped // the hits that are known to have met the condition
 	switch {
 	case f.Failure != nil:
-		return trouble("partly_failed", "Some processes are not probed. It could not be attached%s.", f.where())
+		return trouble(probes.DiagnosisPartlyFailed, "Some processes are not probed. It could not be attached%s.", f.where())
 	case c.Unevaluated > 0 && (met == 0 || c.Unevaluated > c.Hits/fewUnevaluated):
 		return f.unevaluated()
 	case c.Dropped > 0 && f.Spec.Metric != nil:
-		return trouble("dropped", "%s could not be counted.", count(c.Dropped, "hit")).
+		return trouble(probes.DiagnosisDropped, "%s could not be counted.", count(c.Dropped, "hit")).
 			so("place it again, split by an expression with fewer values")
 	case c.Dropped > c.Stored/fewDropped:
-		return trouble("dropped", "It has lost %s on the way.", count(c.Dropped, "snapshot")).so("lower the rate or the depth")
+		return trouble(probes.DiagnosisDropped, "It has lost %s on the way.", count(c.Dropped, "snapshot")).so("lower the rate or the depth")
 	case len(f.Gone) > 0:
 		return f.gone()
 	case f.Coverage < lowCoverage:
@@ -131,13 +131,13 @@ func (f *Facts) active() Finding {
 	case c.Hits == 0:
 		return f.waiting()
 	case c.Filtered == c.Hits:
-		return trouble("never_true", "The condition has been false on %s.", all(c.Hits, "hit")).
+		return trouble(probes.DiagnosisNeverTrue, "The condition has been false on %s.", all(c.Hits, "hit")).
 			so("loosen it, or wait for the case to happen")
 	case met == 0 && c.Filtered > 0:
-		return fine("undecided", "The condition was false on %s. Still in a call, or on the way here: %s.",
+		return fine(probes.DiagnosisUndecided, "The condition was false on %s. Still in a call, or on the way here: %s.",
 			count(c.Filtered, "hit"), count(c.Hits-c.Filtered, "hit"))
 	case met == 0:
-		return fine("undecided", "Still in a call, or on the way here: %s.", count(c.Hits, "hit"))
+		return fine(probes.DiagnosisUndecided, "Still in a call, or on the way here: %s.", count(c.Hits, "hit"))
 	case c.RateLimited > c.Stored/fewRateLimited:
 		return f.rateLimited()
 	case f.Coverage < fullCoverage:
@@ -157,9 +157,9 @@ func (f *Facts) where() string {
 
 func (f *Facts) gone() Finding {
 	if len(f.Gone) == 1 {
-		return trouble("agent_gone", "The agent on %s is not connected, so nothing is heard from its processes.", f.Gone[0])
+		return trouble(probes.DiagnosisAgentGone, "The agent on %s is not connected, so nothing is heard from its processes.", f.Gone[0])
 	}
-	return trouble("agent_gone", "The agents on %s and %s are not connected, so nothing is heard from their processes.",
+	return trouble(probes.DiagnosisAgentGone, "The agents on %s and %s are not connected, so nothing is heard from their processes.",
 		f.Gone[0], count(uint64(len(f.Gone)-1), "other host"))
 }
 
@@ -168,7 +168,7 @@ func (f *Facts) waiting() Finding {
 	if f.Edited {
 		since = "since the probe was last edited"
 	}
-	return fine("waiting", "This code has not run %s. Send a request that reaches it.", since)
+	return fine(probes.DiagnosisWaiting, "This code has not run %s. Send a request that reaches it.", since)
 }
 
 // unevaluated never calls the condition false on the hits for which it is unknown.
@@ -179,7 +179,7 @@ func (f *Facts) unevaluated() Finding {
 		what = "An expression"
 	}
 	why := cmp.Or(clause(f.Status.LastUnevaluated), "a value was out of reach")
-	return trouble("unevaluated", "%s could not be read on %s: %s.", what, count(c.Unevaluated, "hit"), why).
+	return trouble(probes.DiagnosisUnevaluated, "%s could not be read on %s: %s.", what, count(c.Unevaluated, "hit"), why).
 		so("guard it in the condition, as with a nil check")
 }
 
@@ -188,7 +188,7 @@ func (f *Facts) sampled() Finding {
 	if f.Coverage < 0.001 {
 		share = "under 0.1%"
 	}
-	return trouble("sampled", "It was armed %s of the time, to bound its cost, so a rare case can be missed.", share).
+	return trouble(probes.DiagnosisSampled, "It was armed %s of the time, to bound its cost, so a rare case can be missed.", share).
 		so("raise its CPU budget, or probe a quieter place")
 }
 
@@ -198,7 +198,7 @@ func (f *Facts) rateLimited() Finding {
 		advice = "narrow the condition, or raise the rate"
 	}
 	over := count(f.Status.RevisionCounts.RateLimited, "hit")
-	return fine("rate_limited", "This is a sample: %s came faster than its rate allows.", over).so(advice)
+	return fine(probes.DiagnosisRateLimited, "This is a sample: %s came faster than its rate allows.", over).so(advice)
 }
 
 func (f *Facts) whole() Finding {

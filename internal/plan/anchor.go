@@ -14,9 +14,6 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-// Changed refuses a line probe on a build in which its line may be other code.
-const Changed probes.Code = "changed"
-
 // An anchor stands in for the source around a line, which a binary does not
 // have. It errs towards seeing a change. Stores keep it, so its fields stay.
 type anchor struct {
@@ -94,5 +91,5 @@ func changed(accepted, current, file string, line int) error {
 	default:
 		return nil
 	}
-	return refuse(Changed, "in this build %s; put a new probe on the line that you mean", what)
+	return refuse(probes.Changed, "in this build %s; put a new probe on the line that you mean", what)
 }

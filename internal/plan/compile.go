@@ -130,7 +130,7 @@ func newCompiler(bin *gobin.Binary, spec probes.Spec, o Options) (*compiler, err
 		c.Template = exprs.Log.Text
 	}
 	if bin.Untested {
-		c.warn("untested", "this build is from %s, which is newer than any Go that this agent was tested with", bin.GoVersion)
+		c.warn(probes.Untested, "this build is from %s, which is newer than any Go that this agent was tested with", bin.GoVersion)
 	}
 	if !bin.HasDWARF() {
 		c.warn(probes.NoDebugInfo, "%s", noDebugInfo.Reason)

@@ -6,6 +6,7 @@ import (
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
+	"github.com/borescope/borescope/probes"
 )
 
 // unwinding writes the hooks that close the calls which run no RET. They are
@@ -15,7 +16,7 @@ func (c *compiler) unwinding() {
 	g, _ := c.Binary.LookupType("runtime.g") // nil with an error
 	_, pointer := goruntime.Member(g, "_panic")
 	if pointer == nil {
-		c.warn("unknown_runtime", "this build does not describe its panics, so a call that panics is reported late, as unfinished")
+		c.warn(probes.UnknownRuntime, "this build does not describe its panics, so a call that panics is reported late, as unfinished")
 		return
 	}
 	arg, _ := goruntime.Member(pointer.Elem(), "arg")
@@ -92,7 +93,7 @@ func (c *compiler) hook(name string, write func()) {
 	for _, fn := range c.Binary.FuncsNamed(name) {
 		pc, err := c.Binary.EntrySite(fn)
 		if err != nil {
-			c.warn("unknown_runtime", "calls that %s ends are reported late, as unfinished: %v", name, err)
+			c.warn(probes.UnknownRuntime, "calls that %s ends are reported late, as unfinished: %v", name, err)
 			continue
 		}
 		c.hookAt(fn, pc, write)
@@ -101,7 +102,7 @@ func (c *compiler) hook(name string, write func()) {
 
 func (c *compiler) hookAt(fn *gobin.Func, pc uint64, write func()) {
 	if err := c.trap(fn, pc, vm.Return, true); err != nil {
-		c.warn("unknown_runtime", "calls that %s ends are reported late, as unfinished: %v", fn.Name, err)
+		c.warn(probes.UnknownRuntime, "calls that %s ends are reported late, as unfinished: %v", fn.Name, err)
 		return
 	}
 	c.a.Idle(c.exit.done)

@@ -78,10 +78,10 @@ func sampled(s *probes.Status) bool { return s.Counts.Hits > 0 && s.Coverage < 0
 // Why is a probe's diagnosis, with the command that carries out its advice, where one does.
 func Why(p *probes.Probe) string {
 	command := map[probes.Code]string{
-		"paused":     "borescope probe resume " + p.ID,
-		"expired":    "borescope probe edit " + p.ID + " --ttl 1h",
-		"done":       "borescope probe edit " + p.ID + " --snapshots N",
-		"no_process": "borescope ps lists those that agents see",
+		probes.DiagnosisPaused:    "borescope probe resume " + p.ID,
+		probes.DiagnosisExpired:   "borescope probe edit " + p.ID + " --ttl 1h",
+		probes.DiagnosisDone:      "borescope probe edit " + p.ID + " --snapshots N",
+		probes.DiagnosisNoProcess: "borescope ps lists those that agents see",
 	}[p.Diagnosis.Code]
 	if command == "" {
 		return p.Diagnosis.Text

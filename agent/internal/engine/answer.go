@@ -104,7 +104,7 @@ func (e *Engine) dryRun(b *builds.Build, bin *gobin.Binary, cat *catalog.Catalog
 
 func budgetCapped(asked, most float64) probes.Note {
 	return probes.Note{
-		Code:   "budget_capped",
+		Code:   probes.BudgetCapped,
 		Reason: fmt.Sprintf("the probe asks for %v%% of a core, and gets the agent's --max-cpu-budget of %v%%", asked, most),
 	}
 }

@@ -12,9 +12,6 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-// unsupported is the code of a process whose build cannot be probed at all.
-const unsupported probes.Code = "unsupported"
-
 type process struct {
 	*discover.Process
 	text  *traced.Text
@@ -177,7 +174,7 @@ func (p *process) describe() probes.Process {
 	if b := p.file.Build; b != nil {
 		d.Build, d.GoVersion, d.DebugInfo = b.Hash, b.GoVersion, b.DebugInfo()
 	} else {
-		d.Unavailable = &probes.Note{Code: unsupported, Reason: p.file.Err.Error()}
+		d.Unavailable = &probes.Note{Code: probes.Unsupported, Reason: p.file.Err.Error()}
 	}
 	return d
 }

@@ -13,9 +13,6 @@ import (
 // be one for each probe in each process. So probes share a bounded number.
 const maxInstances = 20_000
 
-// hostFull is the code for the processes in which a probe was given no instance.
-const hostFull probes.Code = "host_full"
-
 // room is guarded by the engine.
 type room struct {
 	instances *fair.Pool
@@ -59,7 +56,7 @@ func (e *Engine) crowdedOut() (list []wire.Instance) {
 		if p := e.probes[id]; p != nil {
 			list = append(list, wire.Instance{
 				InstanceKey: wire.InstanceKey{Probe: id, PID: wire.OtherProcesses},
-				Revision:    p.Revision, State: probes.Failed, Code: hostFull,
+				Revision:    p.Revision, State: probes.Failed, Code: probes.HostFull,
 				Reason: fmt.Sprintf(
 					"the probe has its share of the host's %d instances; remove other probes, or set limits.instances", maxInstances),
 			})

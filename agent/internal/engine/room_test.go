@@ -41,7 +41,7 @@ func TestInstancesAreBoundedSharedAndGivenBack(t *testing.T) {
 		}
 		for _, in := range all {
 			if in.Probe == last.ID && in.PID == wire.OtherProcesses {
-				told = in.Code == hostFull
+				told = in.Code == probes.HostFull
 			} else if in.Probe == last.ID {
 				own++
 			}

@@ -7,6 +7,7 @@ import (
 	"github.com/gorilla/websocket"
 
 	"github.com/borescope/borescope/internal/wire"
+	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/problem"
 )
 
@@ -19,7 +20,7 @@ func (a *API) upgrade(c *call, fn func(*websocket.Conn)) error {
 	upgrader := websocket.Upgrader{
 		ReadBufferSize: 1 << 10, WriteBufferSize: 32 << 10, WriteBufferPool: &writeBuffers, // a large read bypasses its buffer
 		Error: func(_ http.ResponseWriter, _ *http.Request, status int, reason error) {
-			refusal = problem.New(status, "not_websocket", "this route is a WebSocket: %v", reason)
+			refusal = problem.New(status, probes.NotWebSocket, "this route is a WebSocket: %v", reason)
 		},
 	}
 	a.sockets.Add(1) // while the HTTP server still waits for this request

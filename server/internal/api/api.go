@@ -70,7 +70,7 @@ func (a *API) Handler() http.Handler {
 			return problem.NotFound("there is no route %.200s; /api/v1/openapi.json lists them", c.r.URL.Path)
 		}))
 		r.MethodNotAllowed(a.handle(probes.RoleViewer, func(c *call) error {
-			return problem.New(http.StatusMethodNotAllowed, "method_not_allowed", "%.200s does not take %.20s", c.r.URL.Path, c.r.Method)
+			return problem.New(http.StatusMethodNotAllowed, probes.MethodNotAllowed, "%.200s does not take %.20s", c.r.URL.Path, c.r.Method)
 		}))
 		for _, route := range a.routes() {
 			r.Method(route.method, "/v1"+route.path, a.handle(route.role, route.fn))

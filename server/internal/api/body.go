@@ -13,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
+	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/problem"
 )
 
@@ -55,7 +56,7 @@ var decoding = json.JoinOptions(
 func decode(text []byte, into any) error {
 	var whole jsontext.Value
 	if err := json.Unmarshal(text, &whole, jsonv1.DefaultOptionsV1()); err != nil {
-		return problem.New(http.StatusBadRequest, "malformed", "the body is not JSON: %.300v", err)
+		return problem.New(http.StatusBadRequest, probes.Malformed, "the body is not JSON: %.300v", err)
 	}
 	if whole.Kind() != '{' {
 		return problem.Invalid("", "the body must be a JSON object")

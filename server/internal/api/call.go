@@ -138,18 +138,18 @@ func (a *API) explain(c *call, err error) *problem.Error {
 		return &problem.Error{Status: http.StatusUnprocessableEntity, Refusal: *refusal}
 	}
 	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return problem.New(http.StatusRequestEntityTooLarge, "too_large", "the request is over the limit of %d bytes", tooLarge.Limit)
+		return problem.New(http.StatusRequestEntityTooLarge, probes.TooLarge, "the request is over the limit of %d bytes", tooLarge.Limit)
 	}
 	switch {
 	case errors.Is(err, store.ErrCursor):
 		return problem.New(http.StatusUnprocessableEntity, probes.Invalid, "%v", err)
 	case errors.Is(err, store.ErrFull):
-		return problem.New(http.StatusInsufficientStorage, "store_full", "%v; free some, or lower --retain-bytes", store.ErrFull)
+		return problem.New(http.StatusInsufficientStorage, probes.StoreFull, "%v; free some, or lower --retain-bytes", store.ErrFull)
 	case errors.Is(err, store.ErrUnavailable), errors.Is(err, store.ErrConflict):
-		return problem.New(http.StatusServiceUnavailable, "store_unavailable", "%v", err)
+		return problem.New(http.StatusServiceUnavailable, probes.StoreUnavailable, "%v", err)
 	case errors.Is(err, os.ErrDeadlineExceeded), c.ctx.Err() != nil:
-		return problem.New(http.StatusRequestTimeout, "timeout", "the request did not arrive whole in time")
+		return problem.New(http.StatusRequestTimeout, probes.Timeout, "the request did not arrive whole in time")
 	}
 	a.Log.Error("a request failed", "method", c.r.Method, "path", c.r.URL.Path, "error", err)
-	return problem.New(http.StatusInternalServerError, "internal", "the server failed; its log says why")
+	return problem.New(http.StatusInternalServerError, probes.Internal, "the server failed; its log says why")
 }

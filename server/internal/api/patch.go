@@ -35,7 +35,7 @@ func (a *API) patchProbe(c *call) error {
 	}
 	edit := func(rec *registry.Record) error {
 		if expected != 0 && expected != rec.Revision {
-			return problem.New(http.StatusConflict, "conflict",
+			return problem.New(http.StatusConflict, probes.Conflict,
 				"the probe is at revision %d, not %d, so it was not changed; read it again", rec.Revision, expected)
 		}
 		return a.applyPatch(c, rec, patch)

@@ -34,20 +34,20 @@ func NotFound(format string, args ...any) error {
 
 // Unauthorized is a 401.
 func Unauthorized(format string, args ...any) error {
-	return New(http.StatusUnauthorized, "unauthorized", format, args...)
+	return New(http.StatusUnauthorized, probes.Unauthorized, format, args...)
 }
 
 // Forbidden is a 403.
 func Forbidden(format string, args ...any) error {
-	return New(http.StatusForbidden, "forbidden", format, args...)
+	return New(http.StatusForbidden, probes.Forbidden, format, args...)
 }
 
 // TooMany is a 429.
 func TooMany(format string, args ...any) error {
-	return New(http.StatusTooManyRequests, "too_many", format, args...)
+	return New(http.StatusTooManyRequests, probes.TooMany, format, args...)
 }
 
 // NoAgent is a 503 for a question that no agent answered.
 func NoAgent(format string, args ...any) error {
-	return New(http.StatusServiceUnavailable, "agent_unavailable", format, args...)
+	return New(http.StatusServiceUnavailable, probes.AgentUnavailable, format, args...)
 }

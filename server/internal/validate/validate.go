@@ -151,7 +151,7 @@ func conclude(rec *registry.Record, trials []*trial) error {
 	skipped := map[string]bool{}
 	for _, t := range trials {
 		if t.err != nil {
-			code := probes.Code("unchecked")
+			code := probes.Unchecked
 			if refusal, ok := errors.AsType[*probes.Refusal](t.err); ok {
 				code = refusal.Code
 			}
