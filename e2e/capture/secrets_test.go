@@ -99,6 +99,16 @@ func TestWhatIsHiddenInTheWholeIsHiddenInThePart(t *testing.T) {
 	}
 }
 
+func TestValueInAMapIsHiddenByTheNameBesideIt(t *testing.T) {
+	target := zoo(t)
+	p := target.Attach(probes.Spec{Function: "main.decoded", Watch: []string{`pair["value"]`, "pair[k]"}})
+	target.Run("decoded")
+	same(t, shown(t, p, argsOf), []string{
+		`pair=map["name":(string)"DB_PASSWORD" "value":<redacted>] k="value"`, `pair=map["name":(string)"CITY" "value":(string)"Oslo"] k="value"`,
+	})
+	same(t, shown(t, p, watchesOf), []string{`pair["value"]=<redacted> pair[k]=<redacted>`, `pair["value"]=(string)"Oslo" pair[k]=(string)"Oslo"`})
+}
+
 func labelsOf(p *direct.Probe) (labels []string) {
 	for _, s := range p.Aggregated() {
 		labels = append(labels, strings.TrimSpace(s.By))

@@ -40,13 +40,20 @@ func (t *tree) entries(v *probes.Value, m object, depth int) *probes.Note {
 	defer func() { t.above = t.above[:len(t.above)-1] }()
 
 	layout, room := m.t.Map(), roomFor(m.t.Key())+roomFor(m.t.Elem())
-	for group, i := range slots {
+	pairs := func(yield func(key, elem object) bool) {
+		for group, i := range slots {
+			key := t.slot(m.t.Key(), layout.IndirectKey, group+uint64(layout.KeysOffset+i*layout.KeyStride))
+			elem := t.slot(m.t.Elem(), layout.IndirectElem, group+uint64(layout.ElemsOffset+i*layout.ElemStride))
+			if !yield(key, elem) {
+				return
+			}
+		}
+	}
+	for key, elem := range pairs {
 		if uint64(len(v.Children)) >= min(length, uint64(t.schema.Limits.Items)) || !t.affords(room) {
 			break
 		}
-		key := t.slot(m.t.Key(), layout.IndirectKey, group+uint64(layout.KeysOffset+i*layout.KeyStride))
-		elem := t.slot(m.t.Elem(), layout.IndirectElem, group+uint64(layout.ElemsOffset+i*layout.ElemStride))
-		t.adopt(v, t.entry(m.t, key, elem, depth-1))
+		t.adopt(v, t.entry(key, elem, t.entryLabel(m.t, key, pairs), depth-1))
 	}
 	slices.SortStableFunc(v.Children, byKey)
 	if v.Truncated = uint64(len(v.Children)) < length; len(v.Children) == 0 && t.schema.Limits.Items > 0 {
@@ -67,9 +74,8 @@ func (t *tree) slot(typ *gobin.Type, indirect bool, addr uint64) object {
 }
 
 // entry decodes a map's entry, unless its key names a secret or cannot be checked.
-func (t *tree) entry(m *gobin.Type, key, elem object, depth int) probes.Value {
+func (t *tree) entry(key, elem object, l label, depth int) probes.Value {
 	k := t.value(key, depth)
-	l := t.keyLabel(m, key)
 	v := missing(elem.t, k.Unavailable)
 	if !l.unread || k.Unavailable == nil {
 		v = labelled(l, elem.t, func() probes.Value { return t.value(elem, depth) })

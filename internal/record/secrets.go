@@ -1,6 +1,7 @@
 package record
 
 import (
+	"iter"
 	"reflect"
 	"slices"
 
@@ -122,13 +123,22 @@ func (t *tree) element(o object, index int64, depth int) probes.Value {
 	return labelled(l, o.t, func() probes.Value { return t.value(o, depth) })
 }
 
-// keyLabel judges a key of a map of type m.
-func (t *tree) keyLabel(m *gobin.Type, key object) label {
-	if k := key.t.Kind; !t.schema.Redact.On() || k != reflect.String && k != reflect.Interface {
+// entryLabel judges a key of a map of type m and, if the map is a pair and this is its value, its name.
+func (t *tree) entryLabel(m *gobin.Type, key object, entries iter.Seq2[object, object]) label {
+	rules := t.schema.Redact
+	if k := key.t.Kind; !rules.On() || k != reflect.String && k != reflect.Interface {
 		return label{}
 	}
 	text, _, other, why := t.labelText(key, max(t.schema.Limits.String, redact.LabelBytes))
-	return label{t.schema.Redact.MapKey(m, text), why != nil && other.t == nil}
+	l := label{rules.MapKey(m, text), why != nil && other.t == nil}
+	if rules.CanPair(m) && slices.Contains(redact.PairValues, text) {
+		for key, elem := range entries {
+			if name, _, _, _ := t.labelText(key, redact.LabelBytes); slices.Contains(redact.PairNames, name) {
+				l = l.or(t.pairLabel(elem, true))
+			}
+		}
+	}
+	return l
 }
 
 // rootLabel judges the variables that label a root. Those of a result may be in the record of the call's entry.

@@ -101,7 +101,8 @@ func (f *search) assigned(m mention, i int) (start, end int) {
 	inURL = inURL && separators == "&"
 	for end = i; end < len(f.s) && inLine(f.s[end]) && f.s[end] != 0; end++ {
 		c := f.s[end]
-		if among(c, separators) && f.startsPair(f.skip(end+1, isBlank), '=') || inURL && !inRun(c) || f.closes(end, enclosing) {
+		endsURL := inURL && !inRun(c) && (!isBlank(c) || !isPassword(m.text))
+		if among(c, separators) && f.startsPair(f.skip(end+1, isBlank), '=') || endsURL || f.closes(end, enclosing) {
 			break
 		}
 		if isBlank(c) && m.text[0] == '-' && f.at(end+1) == '-' { // the next flag

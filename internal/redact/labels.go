@@ -41,6 +41,17 @@ const QueryType = "net/url.Values"
 // QueryNames are secret only in a query: an API's key, and OAuth's code.
 var QueryNames = []string{"key", "code"}
 
+// A pair may be a map too, as {"name": …, "value": …} is once it is decoded. These are its keys.
+var (
+	PairNames  = []string{"name", "Name", "key", "Key"}
+	PairValues = []string{"value", "Value"}
+)
+
+// CanPair reports whether a map of type m can be such a pair.
+func (r *Rules) CanPair(m *gobin.Type) bool {
+	return r.on && m.Key().Kind == reflect.String && CanLabel(m.Elem())
+}
+
 // Needed returns the least level of a label that hides a value of type t.
 func Needed(t *gobin.Type) Level {
 	if t.Kind >= reflect.Bool && t.Kind <= reflect.Complex128 {

@@ -49,7 +49,7 @@ func (f *search) named() {
 			}
 			pair = pairing{named: true, level: m.level}
 			i = max(i, f.formPart(m))
-		case namesValue(m.text) && pair.named:
+		case pair.named && (namesValue(m.text) || m.text == "String"): // as of a log's field
 			m.level = max(m.level, pair.level)
 		case namesValue(m.text):
 			pair.value = m

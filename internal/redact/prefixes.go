@@ -52,7 +52,7 @@ var prefixes = func() (index [256][]prefix) {
 		add(least, strings.Fields(list)...)
 	}
 	add(0, webhooks...)
-	add(0, pemStart, jwtStart, basicAuth, "-p", "-u ", "--user ", "IDENTIFIED BY ", "identified by ")
+	add(0, pemStart, jwtStart, basicAuth, "-p", "-a ", "-u ", "--user ", "IDENTIFIED BY ", "identified by ")
 	return index
 }()
 
@@ -117,7 +117,14 @@ func (f *search) afterPrefix(i int, p prefix) (start, end int) {
 		if len(word) >= 8 && !all(word[1:], isLower) && !strings.Contains(word, "-") || cut {
 			return body, f.skip(body, inToken)
 		}
+	case "-a ":
+		if f.follows(i, "redis-cli") {
+			return body, f.skip(body, inRun)
+		}
 	case "-p":
+		if isBlank(f.at(body)) && f.follows(i, "sshpass", " login") {
+			return body + 1, f.skip(body+1, inRun)
+		}
 		if f.isPasswordOption(i, ahead[:leading(ahead, inRun)]) {
 			return body, f.skip(body, inRun)
 		}
@@ -156,6 +163,12 @@ func (f *search) pemEnd(body int) int {
 	return len(f.s) - len(rest)
 }
 
+// follows reports whether the option at i comes after one of some commands.
+func (f *search) follows(i int, commands ...string) bool {
+	before := f.s[max(i-256, 0):i]
+	return isBlank(f.at(i-1)) && slices.ContainsFunc(commands, func(c string) bool { return strings.Contains(before, c) })
+}
+
 // longOptions start with p and are written with one dash.
 var longOptions = strings.Fields(`ort ath arallel rint rofile refix rune erm kg ackage id roto roxy roject lugin latform
 	retty rogress rivate ublic ool eer lain ipe thread edantic prof go assword ass`)
@@ -164,7 +177,7 @@ var longOptions = strings.Fields(`ort ath arallel rint rofile refix rune erm kg 
 // as MySQL's tools take one: in their command line, or as an argument by itself.
 func (f *search) isPasswordOption(i int, rest string) bool {
 	if i > 0 {
-		return isBlank(f.s[i-1]) && strings.Contains(f.s[max(i-256, 0):i], "mysql")
+		return f.follows(i, "mysql")
 	}
 	name, _, _ := strings.Cut(rest, "=")
 	isOption := slices.ContainsFunc(longOptions, func(o string) bool { return strings.HasPrefix(name, o) }) && !random(name)

@@ -68,6 +68,26 @@ func (c *Compiler) guardKey(n ast.Node, m *gobin.Type, key Value) {
 	}
 }
 
+// guardEntry fails if a map is a pair, the key is that of its value, and its name is a secret's.
+func (c *Compiler) guardEntry(n ast.Node, m, key Value) {
+	if !c.guarded() || !c.Redact.CanPair(m.Type) || key.constant != nil && !slices.Contains(redact.PairValues, constant.StringVal(key.constant)) {
+		return
+	}
+	a, isValue, done := c.A, c.A.Label(), c.A.Label()
+	literal := func(s string) Value { return Value{Type: m.Type.Key(), constant: constant.MakeString(s)} }
+	for _, value := range redact.PairValues {
+		c.not(isValue, func(no vm.Label) { c.equal(n, key, literal(value), no) })
+	}
+	a.Jump(done)
+	a.Bind(isValue)
+	for _, name := range redact.PairNames {
+		free := a.Scope()
+		c.guardPair(c.search(n, m, literal(name)), true, m.Type.Elem())
+		free()
+	}
+	a.Bind(done)
+}
+
 // withText writes use for the text that a label is, points to or holds, and
 // other, if set, for the descriptor of anything else in an interface.
 func (c *Compiler) withText(label Value, use func(text), other func(descriptor vm.Reg)) {

@@ -27,12 +27,18 @@ func (c *Compiler) mapLength(n ast.Node) int64 {
 	panic(c.mistake(n, "this build does not describe its maps"))
 }
 
-// lookupKey writes m[key] as a search. The key is absent only if the search
-// saw as many entries as the map says it has, both before and after.
+// lookupKey writes m[key].
 func (c *Compiler) lookupKey(n *ast.IndexExpr, m Value) Value {
+	key := c.key(n, m)
+	c.guardEntry(n, m, key)
+	return c.search(n, m, key)
+}
+
+// search writes the search for a key. It is absent only if the search saw as
+// many entries as the map says it has, both before and after.
+func (c *Compiler) search(n ast.Node, m, key Value) Value {
 	a, layout, elem := c.A, m.Type.Map(), m.Type.Elem()
 	lengthAt := c.mapLength(n)
-	key := c.key(n, m)
 	if layout.GroupSize <= 0 || layout.GroupSize > walk.MaxGroupBytes {
 		panic(c.mistake(n, "this build does not describe %s", m.Type.Name))
 	}

@@ -34,6 +34,7 @@ var notations = []string{
 	`<add key="ApiKey" value="§"/>`, "POST / HTTP/1.1\r\nX-Api-Key: §\r\nAccept: harmless\r\n", "curl -H 'X-Auth-Token: §' harmless",
 	"ALTER USER ann WITH PASSWORD '§'", "CREATE USER ann IDENTIFIED BY '§'", "*2\r\n$4\r\nAUTH\r\n$9\r\n§\r\n",
 	"--b\r\nContent-Disposition: form-data; name=\"password\"\r\n\r\n§\r\n--b--", "tool --password=§ --verbose",
+	"https://example.com/login?password=§&next=harmless", `{"Key":"token","Type":15,"String":"§"}`,
 }
 
 // tokenNotations hold a token, which has no punctuation.
@@ -42,6 +43,7 @@ var tokenNotations = []string{
 	"/maps?key=§&z=harmless", "/callback?code=§", "next=%2Fcb%3Faccess_token%3D§", "app:§@db.internal:3306/shop", "STRIPE_KEY=§",
 	"AccountName=a;AccountKey=§==", "Authorization: Token §", "sent Bearer § harmless", "Basic §", "bad password § for harmless",
 	"mysql -uroot -p§ harmless", "tool --token § harmless", "curl -u ann:§ harmless", "https://hooks.slack.com/services/T0/B0/§",
+	"redis-cli -h cache -a § harmless", "docker login -u ann -p § harmless",
 	"sk_test_§", "SG.§.§", "ghp_§", "xoxb-1-§", "glpat-§", "AIza§", "sk-§", "hvs.§", "npm_§", "eyJ§.§.§", "$2a$10$§",
 	"-----BEGIN PRIVATE KEY-----\n§\n§\n-----END PRIVATE KEY-----\nharmless",
 }

@@ -69,6 +69,9 @@ func authenticate(h textproto.MIMEHeader) {
 func parted(h header, args []string, m map[string]string, k, dsn string) { use(h, args, m, k, dsn) }
 
 //go:noinline
+func decoded(pair map[string]any, k string) { use(pair, k) }
+
+//go:noinline
 func buffered(r *bufio.Reader, b *bytes.Buffer) { use(r, b) }
 
 //go:noinline
@@ -104,6 +107,10 @@ func init() {
 		m := map[string]string{"Authorization": "Q1", "Accept": "json"}
 		parted(header{"Cookie", "Q2"}, []string{"--password", "Q3"}, m, "Authorization", "postgres://app:QQQQ@db/shop")
 		parted(header{"Accept", "json"}, []string{"--user", "ann"}, m, "Accept", "postgres://db.internal/shop")
+	}
+	scenes["decoded"] = func() {
+		decoded(map[string]any{"value": "Q1", "name": "DB_PASSWORD"}, "value")
+		decoded(map[string]any{"value": "Oslo", "name": "CITY"}, "value")
 	}
 	scenes["buffered"] = func() {
 		// The second read overwrites the header's name, and leaves its value.
