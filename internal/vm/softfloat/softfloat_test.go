@@ -170,11 +170,12 @@ func (f format) edges() (all []uint64) {
 // pattern favours few bits and long runs of them, which is where ties and carries are.
 func pattern(r *rand.Rand) uint64 {
 	bit := func() uint64 { return 1 << r.IntN(64) }
+	first, second, third := bit(), bit(), bit()
 	switch r.IntN(5) {
 	case 0:
-		return bit() | bit() | bit()
+		return first | second | third
 	case 1:
-		return bit() - bit() + r.Uint64N(2)
+		return first - second + r.Uint64N(2)
 	case 2:
 		return r.Uint64() << r.IntN(64) >> r.IntN(64)
 	}
