@@ -155,7 +155,7 @@ func (r *recordWriter) root(root capture.Root, evaluate func(failed vm.Label, us
 			r.eval.Store(v, at)
 			for _, p := range v.Pieces {
 				if p.Where == eval.Nowhere {
-					root.Holes = append(root.Holes, capture.Hole{p.Offset, p.Size, p.Missing})
+					root.Holes = append(root.Holes, capture.Hole{Offset: p.Offset, Size: p.Size, Why: p.Missing})
 				}
 			}
 		}

@@ -120,7 +120,8 @@ func (f *search) startsPair(i int, sign byte) bool {
 	name := f.ahead(i, LabelBytes)
 	n := leading(name, func(c byte) bool { return inName(c) || sign == '=' && among(c, "[]%") })
 	padding := sign == '=' && (f.at(i+n+1) == '=' || i+n+1 == len(f.s) && n > 12) // of base64
-	return n > 0 && isLetter(name[0]) && f.at(i+n) == sign && !padding && !(random(name[:n]) && !all(name[:n-1], isLetter))
+	madeUp := random(name[:n]) && !all(name[:n-1], isLetter)
+	return n > 0 && isLetter(name[0]) && f.at(i+n) == sign && !padding && !madeUp
 }
 
 // before looks back along a line. It reports whether i is in a URL's query, and the quote that is open there, if any.
