@@ -36,6 +36,9 @@ type Agent struct {
 	Processes   int               `json:"processes"`
 	Instances   int               `json:"instances"`
 	Unprobeable []Process         `json:"unprobeable,omitempty"`
+
+	// NeedsUpgrade marks an agent that is too old for its server. It gets no probes.
+	NeedsUpgrade bool `json:"needs_upgrade,omitempty"`
 	Health
 }
 

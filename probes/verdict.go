@@ -15,6 +15,7 @@ const (
 	BadExpression Code = "bad_expression"
 	Redacted      Code = "redacted"
 	NoDebugInfo   Code = "no_debug_info"
+	NeedsUpgrade  Code = "needs_upgrade"
 	Invalid       Code = "invalid"
 )
 

@@ -2,6 +2,7 @@ package server_test
 
 import (
 	"bufio"
+	"context"
 	"fmt"
 	"io"
 	"net"
@@ -9,8 +10,11 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/store"
 )
 
 func liveMiB() int {
@@ -52,7 +56,7 @@ func TestSlowReadersOfAPageHoldLittleAndAreAllServed(t *testing.T) {
 		if i < 8 {
 			path = "/snapshots?trace_id=" + strings.Repeat("a", 32)
 		}
-		if last, _ = r.stall(adminToken, path); last.StatusCode != 200 { //nolint:bodyclose // its connection is closed
+		if last, _ = r.stall(adminToken, path); last.StatusCode != http.StatusOK { //nolint:bodyclose // its connection is closed
 			t.Fatalf("reader %d got %s", i, last.Status)
 		}
 	}
@@ -108,4 +112,47 @@ func TestStalledStreamsShareOneBudget(t *testing.T) {
 	frames := r.stream(adminToken, p.ID)
 	a.large(p.ID, 1, 7_000_000)
 	next(t, frames, isSnapshot)
+}
+
+// stuckStore takes no snapshot until it is opened.
+type stuckStore struct {
+	store.Store
+	open chan struct{}
+}
+
+func (s stuckStore) Append(ctx context.Context, batches []store.Batch) error {
+	select {
+	case <-s.open:
+		return s.Store.Append(ctx, batches)
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+func TestWhileTheStoreIsStuckBatchesStayWithTheirAgents(t *testing.T) {
+	open := make(chan struct{})
+	r := newRig(t, func(r *rig) { r.wrap = func(s store.Store) store.Store { return stuckStore{s, open} } })
+	p := r.create(obj{"allow": []string{"no_target"}, "limits": obj{"snapshots": 1}})
+	batch := item(p.ID, `{"message":"`+strings.Repeat("x", 1<<20-100)+`"}`)
+	var agents []*agent
+	for i := range 10 {
+		agents = append(agents, r.agent(fmt.Sprint("a", i)))
+	}
+	for _, a := range agents {
+		for range wire.Window {
+			a.Spool(batch)
+		}
+	}
+	received := func() (n int) {
+		_, rest, _ := strings.Cut(string(r.as(adminToken, "GET /metrics", nil).body), "\nborescope_server_snapshots_received_total ")
+		_, _ = fmt.Sscan(rest, &n)
+		return n
+	}
+	eventually(t, "the server has read what fits", func() bool { return received() >= 64 })
+	time.Sleep(300 * time.Millisecond) // for it to read more, were it to
+	if n := received(); n != 64 {
+		t.Errorf("the server holds %d batches of 1 MiB", n)
+	}
+	close(open)
+	r.await(p.ID, "all have come", func(p probes.Probe) bool { return p.Counts.Stored+p.Counts.Dropped == 10*wire.Window })
 }

@@ -51,6 +51,7 @@ type rig struct {
 	server *server.Server
 	url    string
 	nats   string
+	wrap   func(store.Store) store.Store
 	stop   func()
 }
 
@@ -76,6 +77,9 @@ func (r *rig) start() {
 		r.config.Store, err = store.Open(filepath.Join(r.config.Data, "db"))
 	}
 	must(r.t, err)
+	if r.wrap != nil {
+		r.config.Store = r.wrap(r.config.Store)
+	}
 	srv, err := server.New(r.t.Context(), r.config)
 	must(r.t, err)
 	l, err := new(net.ListenConfig).Listen(r.t.Context(), "tcp", strings.TrimPrefix(r.url, "http://"))

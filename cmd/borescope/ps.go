@@ -71,7 +71,7 @@ func agentTroubles(agents []probes.Agent) (troubles []string) {
 			troubles = append(troubles, a.Name+" is still reading "+render.Count(a.Indexing, "executable"))
 		}
 		for _, p := range a.Unprobeable {
-			if p.Unavailable != nil {
+			if p.Unavailable != nil && !a.NeedsUpgrade { // its problem says so once
 				troubles = append(troubles, a.Name+": process "+strconv.Itoa(p.PID)+" cannot be probed: "+p.Unavailable.Reason)
 			}
 		}

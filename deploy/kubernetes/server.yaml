@@ -38,6 +38,8 @@ spec:
             - --tls-key=/tls/tls.key
             - --retain-bytes=4GiB
           env:
+            # Go does not see the container's limit. Raise the two together.
+            - {name: GOMEMLIMIT, value: 1536MiB}
             - name: BORESCOPE_TOKEN
               valueFrom:
                 secretKeyRef: {name: borescope-tokens, key: admin}

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 	"time"
 
@@ -30,6 +31,10 @@ func (e *ByeError) Error() string { return e.Reason }
 // Conn is either end of a connection. One goroutine must keep calling Receive;
 // any may call the other methods.
 type Conn struct {
+	// BeforeBatch, if set, may make Receive wait before it reads a batch's data. It is told the size, or 0 by an
+	// agent of protocol 1. Only the goroutine that receives may set it.
+	BeforeBatch func(size int) error
+
 	ws      *websocket.Conn
 	writing sync.Mutex
 
@@ -79,11 +84,12 @@ var ErrTooLarge = fmt.Errorf("a message is over the limit of %d bytes", MaxFrame
 
 // Send writes a message.
 func (c *Conn) Send(m Message) error {
+	blob := *m.blob()
+	m.BlobSize = len(blob)
 	text, err := json.Marshal(m)
 	if err != nil {
 		return err
 	}
-	blob := *m.blob()
 	if frameHeader+len(text)+len(blob) > MaxFrame {
 		return ErrTooLarge
 	}
@@ -113,13 +119,15 @@ func (c *Conn) Receive() (Message, error) {
 	if err != nil {
 		return Message{}, err
 	}
-	buf := buffers.Get().(*bytes.Buffer)
-	defer buffers.Put(buf)
-	buf.Reset()
-	if _, err := buf.ReadFrom(r); err != nil {
-		return Message{}, err
+	m, err := decodeHead(r)
+	if err == nil && m.Batch != nil && c.BeforeBatch != nil {
+		if err = c.BeforeBatch(m.BlobSize); err == nil {
+			err = c.ws.SetReadDeadline(time.Now().Add(Silence))
+		}
 	}
-	m, err := decode(buf.Bytes())
+	if err == nil {
+		err = m.readBlob(r)
+	}
 	if err == nil && m.Bye != "" {
 		err = &ByeError{m.Bye}
 	}
@@ -128,19 +136,42 @@ func (c *Conn) Receive() (Message, error) {
 
 var buffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-func decode(frame []byte) (Message, error) {
-	var m Message
-	if len(frame) < frameHeader || int(binary.BigEndian.Uint32(frame)) > len(frame)-frameHeader {
-		return m, errors.New("a frame is shorter than its header says")
+// decodeHead reads a frame up to its blob.
+func decodeHead(frame io.Reader) (m Message, err error) {
+	buf := buffers.Get().(*bytes.Buffer)
+	defer buffers.Put(buf)
+	buf.Reset()
+	if _, err = io.CopyN(buf, frame, frameHeader); err == nil {
+		_, err = io.CopyN(buf, frame, int64(binary.BigEndian.Uint32(buf.Next(frameHeader))))
 	}
-	end := frameHeader + int(binary.BigEndian.Uint32(frame))
-	if err := json.Unmarshal(frame[frameHeader:end], &m); err != nil {
+	if errors.Is(err, io.EOF) {
+		return m, errors.New("a frame is shorter than its header says")
+	} else if err != nil {
+		return m, err
+	}
+	if err := json.Unmarshal(buf.Bytes(), &m); err != nil {
 		return Message{}, fmt.Errorf("a frame is malformed: %w", err)
 	}
-	if end < len(frame) {
-		*m.blob() = bytes.Clone(frame[end:])
+	if m.BlobSize < 0 || m.BlobSize > MaxFrame {
+		return Message{}, ErrTooLarge
 	}
 	return m, nil
+}
+
+func (m *Message) readBlob(frame io.Reader) (err error) {
+	var blob []byte
+	if m.BlobSize > 0 {
+		blob = make([]byte, m.BlobSize)
+		_, err = io.ReadFull(frame, blob)
+	} else if m.Batch != nil || m.Reply != nil { // protocol 1 gives no size
+		blob, err = io.ReadAll(frame)
+	} else {
+		_, err = io.Copy(io.Discard, frame)
+	}
+	if len(blob) > 0 {
+		*m.blob() = blob
+	}
+	return err
 }
 
 // Bye tells the peer why, if it will listen within a second, and hangs up.

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"crypto/tls"
@@ -54,7 +55,7 @@ func (e Endpoint) Dial(ctx context.Context, hello Hello) (*Conn, error) {
 	}
 	c := NewConn(ws)
 	defer context.AfterFunc(ctx, c.Close)()
-	hello.Protocol = Protocol
+	hello.Protocol = cmp.Or(hello.Protocol, Protocol)
 	if err := c.greet(&hello); err != nil {
 		c.Close()
 		return nil, err

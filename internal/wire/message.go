@@ -3,18 +3,24 @@
 // An agent dials one WebSocket and says Hello; the server answers Welcome or
 // Bye. From then on the agent sends Status, Batch and Reply, and the server
 // sends Desired, Ack and Request. Both ends ignore fields and messages that
-// they do not know, so additions need no new protocol number.
+// they do not know, except in a Probe: a field there may narrow what is
+// captured, so an agent refuses a probe that has one that it does not know.
 package wire
 
 import (
+	"bytes"
+	"encoding/json"
+	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/borescope/borescope/probes"
 )
 
-// Protocol rises when one end must know that the other can do something new.
-const Protocol = 1
+// Protocol rises when an agent could not run probes safely without knowing of a change. An agent whose
+// number is lower than its server's may still deliver its spool, and gets no probes and no requests.
+const Protocol = 2
 
 // Message is one frame. Exactly one field is set.
 type Message struct {
@@ -30,11 +36,13 @@ type Message struct {
 
 	// Bye says why the sender is about to hang up. Receive returns it as a *ByeError.
 	Bye string `json:"bye,omitempty"`
+
+	BlobSize int `json:"blob_size,omitempty"` // set by Send
 }
 
 // Hello introduces an agent.
 type Hello struct {
-	Protocol int    `json:"protocol"` // set by Dial
+	Protocol int    `json:"protocol"` // if 0, Dial sets it
 	Name     string `json:"name"`     // its host's, and unique in the fleet
 
 	// Key is a random secret that the agent keeps in its data folder. It tells
@@ -74,6 +82,32 @@ type Probe struct {
 	Anchor    string    `json:"anchor,omitempty"` // from the dry compile that accepted it
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	Only      []int     `json:"only,omitempty"` // if any, the only pids to attach to
+
+	// Unknown says what the receiver could not understand. Such a probe must not run.
+	Unknown string `json:"unknown,omitempty"`
+}
+
+// UnmarshalJSON notes what it does not understand, so that one such probe does not fail a whole message.
+func (p *Probe) UnmarshalJSON(text []byte) error {
+	type plain Probe
+	d := json.NewDecoder(bytes.NewReader(text))
+	d.DisallowUnknownFields() // it still decodes the fields that it knows
+	if err := d.Decode((*plain)(p)); err != nil {
+		p.Unknown = strings.TrimPrefix(err.Error(), "json: ")
+	} else if !slices.Contains([]probes.At{"", probes.AtCall, probes.AtEntry}, p.At) {
+		p.Unknown = fmt.Sprintf("unknown value %q of at", p.At)
+	}
+	return nil
+}
+
+// Understood returns a *probes.Refusal for a probe from a newer server that this agent cannot obey in full.
+func (p *Probe) Understood() error {
+	if p.Unknown == "" {
+		return nil
+	}
+	return &probes.Refusal{
+		Code: probes.NeedsUpgrade, Detail: "the agent is too old for this probe (" + p.Unknown + "); upgrade it to the server's version",
+	}
 }
 
 // Wants reports whether the probe belongs in a process of this agent.

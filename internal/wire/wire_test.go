@@ -138,8 +138,9 @@ func FuzzFrame(f *testing.F) {
 	f.Add(append([]byte("\x00\x00\x00\x0c{\"batch\":{}}"), data...))
 	f.Add([]byte("\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, frame []byte) {
-		m, err := decode(frame)
-		if err != nil {
+		r := bytes.NewReader(frame)
+		m, err := decodeHead(r)
+		if err != nil || m.readBlob(r) != nil {
 			return
 		}
 		size := 0
@@ -189,7 +190,7 @@ func TestFramesAreBoundedAtBothEnds(t *testing.T) {
 	if err := errors.Join(c.Send(Message{Batch: &Batch{Data: []byte("raw")}}), <-received); err != nil {
 		t.Fatal(err)
 	}
-	_ = c.ws.WriteMessage(websocket.BinaryMessage, make([]byte, MaxFrame+1))
+	_ = c.ws.WriteMessage(websocket.BinaryMessage, append([]byte("\x00\x00\x00\x02{}"), make([]byte, MaxFrame-5)...))
 	if err := <-received; err == nil || !strings.Contains(err.Error(), "limit") {
 		t.Errorf("receiving too much gave %v", err)
 	}

@@ -290,6 +290,7 @@ components:
         unprobeable: {type: array, items: {$ref: "#/components/schemas/Process"}}
         indexing: {type: integer, description: "Builds that it is still reading"}
         spool_bytes: {type: integer}
+        needs_upgrade: {type: boolean, description: "It is too old for this server, and gets no probes"}
         problem: {type: string}
     Build:
       type: object

@@ -28,6 +28,9 @@ type Plan struct {
 
 // Plan compiles a probe, unless it is compiled already. Release the result.
 func (b *Build) Plan(probe *wire.Probe) (*Plan, error) {
+	if err := probe.Understood(); err != nil { // a plan of the same revision may be at hand
+		return nil, err
+	}
 	r, err := b.open()
 	if err != nil {
 		return nil, err
@@ -59,6 +62,9 @@ func (b *Build) Plan(probe *wire.Probe) (*Plan, error) {
 
 // Compile is the one way that a probe is compiled, dry or not.
 func (c *Cache) Compile(bin *gobin.Binary, cat *catalog.Catalog, probe *wire.Probe) (*plan.Plan, error) {
+	if err := probe.Understood(); err != nil {
+		return nil, err
+	}
 	return plan.Compile(bin, cat, probe.Spec, plan.Options{Anchor: probe.Anchor, Redact: c.options.Redact})
 }
 

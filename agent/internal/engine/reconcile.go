@@ -109,7 +109,7 @@ func (e *Engine) reconcile(p *probe, process *process) {
 	wanted := p.Wants(process.PID, process.Service)
 	old := process.instances[p.ID]
 	if old != nil {
-		if wanted && old.probe.Revision == p.Revision && old.probe.Limits == p.Limits {
+		if wanted && old.probe.Revision == p.Revision && old.probe.Limits == p.Limits && old.probe.Unknown == p.Unknown {
 			return
 		}
 		e.removeInstance(old)

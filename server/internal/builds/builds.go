@@ -50,11 +50,12 @@ type Builds struct {
 	files    *mirror.Table[file] // debug files, by SHA-256
 	untended *mirror.Dirty
 
-	loading singleflight.Group
-	mu      sync.Mutex
-	cache   []cached // the most recently used first
-	busy    map[chore]bool
-	offered map[chore]bool
+	loading   singleflight.Group
+	unpacking sync.Mutex // one catalog at a time, since its text may take wire.MaxCatalog
+	mu        sync.Mutex
+	cache     []cached // the most recently used first
+	busy      map[chore]bool
+	offered   map[chore]bool
 }
 
 // New adds its tables to m.

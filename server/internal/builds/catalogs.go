@@ -45,6 +45,8 @@ func (b *Builds) fetchCatalog(ctx context.Context, build string) (blob string, e
 }
 
 func (b *Builds) unpack(build string, packed []byte) (*catalog.Catalog, error) {
+	b.unpacking.Lock()
+	defer b.unpacking.Unlock()
 	c := &catalog.Catalog{}
 	if err := wire.Unpack(packed, c); err != nil {
 		return nil, fmt.Errorf("read the catalog of %s: %w", build, err)

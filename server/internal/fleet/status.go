@@ -18,6 +18,10 @@ const (
 	maxWord      = 256
 )
 
+var outdated = probes.Note{
+	Code: probes.NeedsUpgrade, Reason: "the agent needs an upgrade to the server's version, and gets no probes until then",
+}
+
 // IsBuild reports whether text has the form of a build's hash.
 var IsBuild = regexp.MustCompile(`^[0-9a-f]{64}$`).MatchString
 
@@ -47,6 +51,9 @@ func (f *Fleet) apply(h *Host, s *wire.Status) error {
 		h.agent.Health = *s.Health
 		Clip(&h.agent.Problem)
 	}
+	if h.agent.NeedsUpgrade {
+		h.agent.Problem = outdated.Reason
+	}
 	for _, pid := range s.Exited {
 		delete(h.processes, pid)
 	}
@@ -68,6 +75,9 @@ func (f *Fleet) apply(h *Host, s *wire.Status) error {
 			clipWords((*string)(&note.Code))
 			Clip(&note.Reason)
 			p.Unavailable = &note
+		}
+		if h.agent.NeedsUpgrade {
+			p.Unavailable = &outdated // so that nothing is placed in it, or asked of it
 		}
 		if h.processes[p.PID] = p; len(h.processes) > MaxProcesses {
 			return fmt.Errorf("an agent may report up to %d processes; select fewer", MaxProcesses)

@@ -37,6 +37,7 @@ type Hub struct {
 	Statuses atomic.Uint64 // messages received
 	Failures atomic.Uint64 // to store batches
 
+	room    room
 	open    atomic.Int64
 	mu      sync.RWMutex
 	links   map[string]*link // by session
@@ -77,6 +78,9 @@ func (h *Hub) Serve(ctx context.Context, conn *wire.Conn, caller *access.Caller)
 		return
 	}
 	h.Log.Debug("an agent connected", "agent", l.agent.Name, "address", caller.Address)
+	if l.agent.NeedsUpgrade {
+		h.Log.Warn("an agent needs an upgrade, and gets no probes", "agent", l.agent.Name, "version", l.agent.Version)
+	}
 	l.resend("")
 	l.end(l.read())
 	h.mu.Lock()
@@ -140,7 +144,7 @@ func introduce(hello *wire.Hello) (a probes.Agent, err error) {
 	case hello == nil:
 		return a, errors.New("an agent must start with hello")
 	case hello.Protocol < 1:
-		return a, fmt.Errorf("the agent speaks protocol %d, and this server 1 to %d", hello.Protocol, wire.Protocol)
+		return a, fmt.Errorf("the agent speaks protocol %d, and this server %d", hello.Protocol, wire.Protocol)
 	case !access.GoodName(hello.Name):
 		return a, errors.New("an agent's name must be 1 to 253 printable characters")
 	case hello.Key == "":
@@ -150,7 +154,7 @@ func introduce(hello *wire.Hello) (a probes.Agent, err error) {
 	}
 	a = probes.Agent{
 		Name: hello.Name, Labels: map[string]string{}, Version: hello.Version, Kernel: hello.Kernel, Arch: hello.Arch,
-		CPUBudget: hello.CPUBudget, ConnectedAt: time.Now().UTC(),
+		CPUBudget: hello.CPUBudget, ConnectedAt: time.Now().UTC(), NeedsUpgrade: hello.Protocol < wire.Protocol,
 	}
 	for key, value := range hello.Labels {
 		if !access.GoodName(key) || value != "" && !access.GoodName(value) {

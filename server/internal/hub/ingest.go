@@ -15,10 +15,11 @@ const (
 )
 
 // receive checks a batch while those before it are being committed.
-func (l *link) receive(b *wire.Batch) error {
+func (l *link) receive(b *wire.Batch, reserved int) error {
 	if len(b.Data) > maxBatch {
 		return fmt.Errorf("a batch of %d bytes is over the limit of %d", len(b.Data), maxBatch)
 	}
+	l.free(reserved - len(b.Data))
 	items, err := wire.Items(b.Data)
 	if err != nil {
 		return err
@@ -33,7 +34,7 @@ func (l *link) receive(b *wire.Batch) error {
 	if l.unacked++; l.unacked > wire.Window {
 		return fmt.Errorf("more than %d batches are unacknowledged", wire.Window)
 	}
-	l.batches = append(l.batches, batch)
+	l.batches, l.waiting = append(l.batches, batch), l.waiting+len(b.Data)
 	if !l.storing {
 		l.storing = true
 		l.workers.Go(l.storeBatches)
@@ -44,16 +45,17 @@ func (l *link) receive(b *wire.Batch) error {
 func (l *link) storeBatches() {
 	for {
 		l.mu.Lock()
-		batches := l.batches
+		batches, size := l.batches, l.waiting
 		if l.storing = len(batches) > 0; !l.storing {
 			l.mu.Unlock()
 			return
 		}
-		l.batches = nil
+		l.batches, l.waiting = nil, 0
 		l.mu.Unlock()
 		if !l.commit(batches) {
 			return
 		}
+		l.free(size)
 		l.mu.Lock()
 		l.unacked -= len(batches)
 		l.mu.Unlock()

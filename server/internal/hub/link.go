@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"sync"
@@ -29,15 +30,17 @@ type link struct {
 	end     context.CancelCauseFunc
 	workers sync.WaitGroup
 
-	mu      sync.Mutex
-	unsent  map[string]struct{} // probes
-	sending bool
-	held    map[string]struct{} // the probes that the agent has; the sender's alone
-	batches []store.Batch
-	unacked int
-	storing bool
-	asked   map[uint64]chan *wire.Reply
-	lastID  uint64
+	mu       sync.Mutex
+	unsent   map[string]struct{} // probes
+	sending  bool
+	held     map[string]struct{} // the probes that the agent has; the sender's alone
+	batches  []store.Batch
+	waiting  int // the bytes of those
+	reserved int // of the hub's room, for those and for the batches being read or stored
+	unacked  int
+	storing  bool
+	asked    map[uint64]chan *wire.Reply
+	lastID   uint64
 }
 
 func newLink(ctx context.Context, h *Hub, conn *wire.Conn) *link {
@@ -51,11 +54,19 @@ func newLink(ctx context.Context, h *Hub, conn *wire.Conn) *link {
 	return l
 }
 
-func (l *link) wait() { l.workers.Wait() }
+func (l *link) wait() {
+	l.workers.Wait()
+	l.free(l.reserved) // for batches that were not stored
+}
 
 // read returns why the connection is over.
 func (l *link) read() error {
 	pace := rate.NewLimiter(rate.Every(wire.StatusSpacing), statusBurst)
+	var reserved int // for the batch that is being read
+	l.conn.BeforeBatch = func(size int) error {
+		reserved = min(cmp.Or(size, maxBatch), maxBatch)
+		return l.reserve(reserved)
+	}
 	for {
 		m, err := l.conn.Receive()
 		if err != nil {
@@ -63,7 +74,7 @@ func (l *link) read() error {
 		}
 		switch {
 		case m.Batch != nil:
-			err = l.receive(m.Batch)
+			err = l.receive(m.Batch, reserved)
 		case m.Reply != nil && l.answer(m.Reply):
 		case m.Status != nil:
 			l.hub.Statuses.Add(1)

@@ -12,7 +12,7 @@ import (
 // Desired returns a probe as an agent should run it, or false if it should not.
 func (r *Registry) Desired(id string, agent *probes.Agent) (wire.Probe, bool) {
 	rec := r.Get(id)
-	if rec == nil || r.stopped(rec) != "" || !fleet.Concerns(&rec.Target, agent) {
+	if rec == nil || agent.NeedsUpgrade || r.stopped(rec) != "" || !fleet.Concerns(&rec.Target, agent) {
 		return wire.Probe{}, false
 	}
 	p := wire.Probe{ID: rec.ID, Revision: rec.Revision, Spec: rec.Spec, Anchor: rec.Anchor, ExpiresAt: rec.ExpiresAt}
