@@ -17,11 +17,8 @@ export function copyActions(spec: Spec) {
 }
 
 async function remove(probe: Probe) {
-  if (
-    probe.counts.stored > 0 &&
-    !confirm(`Remove the probe on ${placeName(probe)} and its ${plural(probe.counts.stored, "snapshot")}?`)
-  )
-    return;
+  const held = probe.counts.stored - probe.removed;
+  if (held > 0 && !confirm(`Remove the probe on ${placeName(probe)} and its ${plural(held, "snapshot")}?`)) return;
   await removeProbe(probe.id);
   const { service } = probe.target;
   if (route.value.page !== "workspace") return;

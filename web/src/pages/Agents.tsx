@@ -10,6 +10,7 @@ import { StartAgent } from "./StartAgent";
 const backlog = 4e6;
 
 function troubles(agent: Agent): string[] {
+  if (agent.needs_upgrade) return [agent.problem ?? ""]; // the rest follows from that
   return [
     agent.problem ?? "",
     agent.spool_bytes > backlog

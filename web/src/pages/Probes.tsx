@@ -71,7 +71,10 @@ export function Probes() {
                   <State state={probe.state} />
                 </td>
                 <td class="number">{count(probe.counts.hits)}</td>
-                <td class="number">{count(probe.counts.stored)}</td>
+                <td class="number">
+                  {count(probe.counts.stored)}
+                  {probe.removed > 0 && <div class="muted">{count(probe.removed)} removed</div>}
+                </td>
                 <td>{probe.owner}</td>
                 <td>
                   <Expiry probe={probe} bare />

@@ -132,7 +132,7 @@ export function Snapshots({ probe, feed, selected }: { probe: Probe; feed: Feed;
         onAim={(aims) => (aimedAt.current = aims ? Date.now() : 0)}
         onGap={() => feed.reload().then(resume)}
       >
-        {feed.loaded.value && loaded === 0 && (
+        {feed.loaded.value && loaded === 0 && probe.removed === 0 && (
           <Empty title="No snapshots yet">
             They appear here as they are captured. The counts above say where hits go.
           </Empty>
@@ -147,8 +147,13 @@ export function Snapshots({ probe, feed, selected }: { probe: Probe; feed: Feed;
             Load older snapshots
           </button>
         )}
-        {!feed.older.value && loaded >= 1000 && probe.counts.stored > loaded + behind && (
+        {!feed.older.value && loaded >= 1000 && probe.counts.stored - probe.removed > loaded + behind && (
           <p class="muted list-end">Export to get the older ones too.</p>
+        )}
+        {feed.loaded.value && !feed.older.value && probe.removed > 0 && (
+          <p class="muted list-end">
+            The server's retention has removed the oldest {count(probe.removed)} of {count(probe.counts.stored)}.
+          </p>
         )}
       </Rows>
     </section>

@@ -35,13 +35,18 @@ export class Feed {
   private room = mostRows;
   private syncs = 0;
   private gaps = 0;
+  private live = false;
   private timer: number | undefined;
 
   constructor(private readonly probe: string) {}
 
   /** Follows the probe until the returned function is called. */
   start() {
-    return follow({ probe: this.probe }, (frame) => this.receive(frame));
+    return follow(
+      { probe: this.probe },
+      (frame) => this.receive(frame),
+      () => this.explainLoss(),
+    );
   }
 
   /** Starts again from what is stored, which closes every gap. */
@@ -57,7 +62,18 @@ export class Feed {
     this.show([...this.rows.value, ...this.unseen(page.items)]);
   }
 
+  /** A browser hides why a WebSocket was refused. The same request without the upgrade is told. */
+  private async explainLoss() {
+    this.live = false;
+    const asked = api.GET("/stream", { params: { query: { probe: this.probe } } });
+    const refusal = await answer(asked).then(() => undefined, asProblem);
+    if (this.live || !(refusal?.code === "too_many" || refusal?.code === "store_unavailable")) return;
+    if (!this.loaded.value) await this.sync(true);
+    if (!this.live) this.problem.value = `New snapshots are not shown as they arrive: ${refusal.message}`;
+  }
+
   private receive(frame: StreamFrame) {
+    this.live = true;
     if (frame.type === "ready") this.sync(!this.loaded.value);
     if (frame.type === "gap" && !this.waiting.some((row) => !isSnapshot(row))) {
       this.waiting.push(this.gap("Snapshots came faster than this page could take them"));
