@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"hash/crc32"
 	"os"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -19,17 +18,20 @@ type InstallOptions struct {
 	Probe string
 	Rate  float64 // tokens a second
 	Burst int
+	// Beside, if set, has other sites of the same program. The two share one token bucket.
+	Beside *Instance
 	// Skip, if set, names sites to leave out in this process.
 	Skip func(vm.Site) bool
 	// EmulatedCost and SteppedCost are charged for each trap on such a site.
 	EmulatedCost, SteppedCost time.Duration
 }
 
-// Instance is a program installed for one process, with its own links, token
-// bucket and counters. Its methods are safe for concurrent use.
+// Instance is a program installed for one process, with its own links and
+// counters. Its methods are safe for concurrent use.
 type Instance struct {
 	runtime *Runtime
 	id      uint32
+	family  *family
 	pid     int
 	exe     *executable
 	program *vm.Program
@@ -72,11 +74,17 @@ func (r *Runtime) Install(pid int, exe *os.File, code *vm.Program, o InstallOpti
 		r.releaseFile(i.exe)
 		return nil, err
 	}
+	if i.family, err = r.joinFamily(o.Beside); err != nil {
+		r.release(code)
+		r.releaseFile(i.exe)
+		return nil, err
+	}
 	i.id = r.newID()
 	// Capped, so that a tiny rate times the burst cannot overflow.
 	interval := uint64(min(1e9/o.Rate, float64(1<<62/uint64(o.Burst))))
 	err = insert(r.objects.Instances, i.id, interpreterInstance{
 		Id:           i.id,
+		Family:       i.family.id,
 		Probe:        crc32.ChecksumIEEE([]byte(o.Probe)),
 		Program:      p.id,
 		Interval:     interval,
@@ -85,6 +93,7 @@ func (r *Runtime) Install(pid int, exe *os.File, code *vm.Program, o InstallOpti
 		SteppedCost:  uint32(o.SteppedCost),
 	})
 	if err != nil {
+		r.leaveFamily(i.family)
 		r.release(code)
 		r.releaseFile(i.exe)
 		return nil, fmt.Errorf("create the probe's counters: %w", err)
@@ -95,72 +104,6 @@ func (r *Runtime) Install(pid int, exe *os.File, code *vm.Program, o InstallOpti
 
 // ID is what Record.Instance holds for this instance's records.
 func (i *Instance) ID() uint32 { return i.id }
-
-// Arm attaches the entries and returns that are not attached, after checking
-// that the file still holds the instructions that were planned on. Keepers are
-// armed apart: see ArmKeepers.
-func (i *Instance) Arm() error {
-	err := i.arm()
-	if err != nil {
-		i.Disarm()
-	}
-	return err
-}
-
-func (i *Instance) arm() error {
-	for _, role := range []vm.Role{vm.Entry, vm.Return} {
-		i.sites[role].Lock()
-		defer i.sites[role].Unlock()
-	}
-	if i.closed.Load() {
-		return os.ErrClosed
-	}
-	for _, role := range []vm.Role{vm.Return, vm.Entry} {
-		if i.sites[role].links != nil {
-			continue
-		}
-		var err error
-		if i.sites[role].links, err = i.attach(i.sitesOf(role)); err != nil {
-			return err
-		}
-	}
-	return i.runtime.control(interpreterVerbVERB_ARM, i.id, 1)
-}
-
-func (i *Instance) skipped(s vm.Site) bool { return i.skip != nil && i.skip(s) }
-
-// sitesOf returns the sites of a role that are not left out.
-func (i *Instance) sitesOf(role vm.Role) []vm.Site {
-	return slices.DeleteFunc(slices.Clone(i.program.Sites), func(s vm.Site) bool { return s.Role != role || i.skipped(s) })
-}
-
-// DisarmEntries stops new hits at once, and lets open calls reach their
-// returns. It blocks until the kernel has let go of the links.
-func (i *Instance) DisarmEntries() { i.detach(vm.Entry) }
-
-// Disarm removes every trap at once, even while a DisarmEntries is blocked,
-// and abandons the open calls. It blocks as DisarmEntries does.
-func (i *Instance) Disarm() {
-	var all sync.WaitGroup
-	all.Go(i.DisarmEntries)
-	all.Go(i.DisarmKeepers)
-	i.detach(vm.Return)
-	all.Wait()
-	i.lease.Store(nil)
-	if i.Counters().Open != 0 {
-		_ = i.runtime.control(interpreterVerbVERB_SWEEP, i.id, 0)
-	}
-}
-
-func (i *Instance) detach(role vm.Role) {
-	s := &i.sites[role]
-	s.Lock()
-	defer s.Unlock()
-	// The control program fails only once the runtime is closed.
-	_ = i.runtime.control(interpreterVerbVERB_ARM, i.id, 0)
-	closeLinks(s.links)
-	s.links = nil
-}
 
 // Close disarms the instance and frees all that it holds. Counters goes on
 // returning the final counts.
@@ -180,14 +123,26 @@ func (i *Instance) close() {
 	defer r.mu.Unlock()
 	delete(r.instances, i.id)
 	_ = r.objects.Instances.Delete(i.id) // it is there
+	r.leaveFamily(i.family)
 	r.release(i.program)
 	r.releaseFile(i.exe)
 }
 
-// WakeAt asks for one Spent record when Counters.Spent reaches spent, in place
-// of any earlier request. Zero asks for none.
-func (i *Instance) WakeAt(spent time.Duration) {
-	_ = i.runtime.control(interpreterVerbVERB_WAKE_AT, i.id, uint64(spent))
+// WakeAt asks for one Spent record when Counters.CallsSpent reaches spent, in
+// place of any earlier request. Zero asks for none.
+func (i *Instance) WakeAt(spent time.Duration) { i.wakeAt(callsAccount, spent) }
+
+// WakeKeepersAt is WakeAt for Counters.KeeperSpent.
+func (i *Instance) WakeKeepersAt(spent time.Duration) { i.wakeAt(keepersAccount, spent) }
+
+const (
+	callsAccount   = interpreterAccountKindACCOUNT_CALLS
+	keepersAccount = interpreterAccountKindACCOUNT_KEEPERS
+)
+
+func (i *Instance) wakeAt(account interpreterAccountKind, spent time.Duration) {
+	request := interpreterRequest{Verb: interpreterVerbVERB_WAKE_AT, Instance: i.id, Subject: uint64(account), Value: uint64(spent)}
+	_ = i.runtime.request(request) // it fails only once the runtime is closed
 }
 
 // Counters say what became of an instance's hits. Only Open ever decreases.
@@ -205,6 +160,9 @@ type Counters struct {
 	Forgotten   uint64        // how often a keeper failed, which makes all that was kept missing
 }
 
+// CallsSpent is the part of Spent that was on entry and return sites.
+func (c Counters) CallsSpent() time.Duration { return c.Spent - c.KeeperSpent }
+
 // Counters reads the counters from the kernel.
 func (i *Instance) Counters() Counters {
 	i.finalMu.Lock()
@@ -214,6 +172,7 @@ func (i *Instance) Counters() Counters {
 	}
 	var k interpreterInstance
 	_ = i.runtime.objects.Instances.Lookup(i.id, &k) // it is there until final is set
+	calls, keepers := k.Accounts[callsAccount], k.Accounts[keepersAccount]
 	return Counters{
 		Hits:        k.Counts[vm.CountHits],
 		Filtered:    k.Counts[vm.CountFiltered],
@@ -222,11 +181,11 @@ func (i *Instance) Counters() Counters {
 		Dropped:     k.Counts[vm.CountDropped],
 		Captured:    k.Counts[vm.CountCaptured],
 		Open:        k.Open,
-		Traps:       k.Traps,
-		Spent:       time.Duration(k.Spent),
+		Traps:       calls.Traps + keepers.Traps,
+		Spent:       time.Duration(calls.Spent + keepers.Spent),
 		LastReason:  k.LastReason,
-		KeeperTraps: k.KeeperTraps,
-		KeeperSpent: time.Duration(k.KeeperSpent),
+		KeeperTraps: keepers.Traps,
+		KeeperSpent: time.Duration(keepers.Spent),
 		Forgotten:   k.Forgotten,
 	}
 }

@@ -13,11 +13,20 @@ import (
 	"github.com/cilium/ebpf"
 )
 
+type interpreterAccountKind uint32
+
+const (
+	interpreterAccountKindACCOUNT_CALLS   interpreterAccountKind = 0
+	interpreterAccountKindACCOUNT_KEEPERS interpreterAccountKind = 1
+	interpreterAccountKindACCOUNTS        interpreterAccountKind = 2
+)
+
 type interpreterCall struct {
 	_       structs.HostLayout
 	Id      uint64
 	Start   uint64
 	Note    uint64
+	Witness uint64
 	Depth   uint32
 	Outer   uint32
 	Unwound uint32
@@ -54,6 +63,25 @@ const (
 	interpreterCookieCOOKIE_ENTRY    interpreterCookie = 1073741824
 )
 
+type interpreterDeferral struct {
+	_        structs.HostLayout
+	Pc       uint64
+	Handover uint64
+}
+
+type interpreterDeferralKey struct {
+	_      structs.HostLayout
+	Family uint32
+	Thread uint32
+}
+
+type interpreterFamily struct {
+	_        structs.HostLayout
+	Bucket   uint64
+	HandedAt uint64
+	Handover uint64
+}
+
 type interpreterHolding struct {
 	_         structs.HostLayout
 	Of        [4]int64
@@ -62,12 +90,23 @@ type interpreterHolding struct {
 }
 
 type interpreterInstance struct {
-	_            structs.HostLayout
-	Counts       [6]uint64
-	Traps        uint64
-	Spent        uint64
-	WakeAt       uint64
-	Bucket       uint64
+	_        structs.HostLayout
+	Counts   [6]uint64
+	Accounts [2]struct {
+		_      structs.HostLayout
+		Traps  uint64
+		Spent  uint64
+		WakeAt uint64
+	}
+	Survey struct {
+		_       structs.HostLayout
+		Began   uint64
+		Ended   uint64
+		Last    uint64
+		Silence int64
+		Calls   uint64
+		Spent   uint64
+	}
 	Interval     uint64
 	Window       uint64
 	Open         int64
@@ -75,8 +114,6 @@ type interpreterInstance struct {
 	LastCall     uint64
 	Generation   uint64
 	Forgotten    uint64
-	KeeperTraps  uint64
-	KeeperSpent  uint64
 	Program      uint32
 	Armed        uint32
 	EmulatedCost uint32
@@ -86,6 +123,10 @@ type interpreterInstance struct {
 	Series       uint64
 	Id           uint32
 	Probe        uint32
+	Family       uint32
+	From         uint32
+	Until        uint32
+	Heir         uint32
 }
 
 type interpreterKeep struct {
@@ -113,6 +154,13 @@ type interpreterLabelKey struct {
 	Instance uint64
 }
 
+type interpreterOverdue struct {
+	_        structs.HostLayout
+	Key      interpreterCallKey
+	Call     interpreterCall
+	Duration uint64
+}
+
 type interpreterPage struct {
 	_     structs.HostLayout
 	Insns [256]struct {
@@ -137,6 +185,7 @@ type interpreterRequest struct {
 	Value    uint64
 	Instance uint32
 	Verb     interpreterVerb
+	Subject  uint64
 }
 
 type interpreterSeries struct {
@@ -161,37 +210,47 @@ type interpreterVerb uint32
 const (
 	interpreterVerbVERB_ARM         interpreterVerb = 0
 	interpreterVerbVERB_WAKE_AT     interpreterVerb = 1
-	interpreterVerbVERB_LEAVE       interpreterVerb = 2
-	interpreterVerbVERB_SWEEP       interpreterVerb = 3
-	interpreterVerbVERB_ARM_KEEPERS interpreterVerb = 4
-	interpreterVerbVERB_FREE_KEEPS  interpreterVerb = 5
+	interpreterVerbVERB_SURVEY      interpreterVerb = 2
+	interpreterVerbVERB_LEAVE       interpreterVerb = 3
+	interpreterVerbVERB_SWEEP       interpreterVerb = 4
+	interpreterVerbVERB_ARM_KEEPERS interpreterVerb = 5
+	interpreterVerbVERB_FREE_KEEPS  interpreterVerb = 6
+	interpreterVerbVERB_AWAIT       interpreterVerb = 7
+	interpreterVerbVERB_YIELD       interpreterVerb = 8
+	interpreterVerbVERB_HAND_OVER   interpreterVerb = 9
 )
 
 // Names of all BPF objects in the ELF.
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
-	interpreterMapCalls         = "calls"
-	interpreterMapChunks        = "chunks"
-	interpreterMapCode          = "code"
-	interpreterMapHolder        = "holder"
-	interpreterMapInstances     = "instances"
-	interpreterMapKeeps         = "keeps"
-	interpreterMapLabels        = "labels"
-	interpreterMapMachines      = "machines"
-	interpreterMapRing          = "ring"
-	interpreterMapSeries        = "series"
-	interpreterProgControl      = "control"
-	interpreterProgInterpret    = "interpret"
-	interpreterVarEmptySeries   = "empty_series"
-	interpreterVarHoldings      = "holdings"
-	interpreterVarIsArm64       = "is_arm64"
-	interpreterVarLastWake      = "last_wake"
-	interpreterVarMachineCount  = "machine_count"
-	interpreterVarUnusedCookie  = "unused_cookie"
-	interpreterVarUnusedRequest = "unused_request"
-	interpreterVarUsed          = "used"
-	interpreterVarWakeInterval  = "wake_interval"
+	interpreterMapCalls             = "calls"
+	interpreterMapChunks            = "chunks"
+	interpreterMapCode              = "code"
+	interpreterMapDeferrals         = "deferrals"
+	interpreterMapFamilies          = "families"
+	interpreterMapHolder            = "holder"
+	interpreterMapInstances         = "instances"
+	interpreterMapKeeps             = "keeps"
+	interpreterMapLabels            = "labels"
+	interpreterMapMachines          = "machines"
+	interpreterMapRing              = "ring"
+	interpreterMapSeries            = "series"
+	interpreterProgControl          = "control"
+	interpreterProgEndOverdue       = "end_overdue"
+	interpreterProgInterpret        = "interpret"
+	interpreterProgTakeOverdue      = "take_overdue"
+	interpreterVarEmptySeries       = "empty_series"
+	interpreterVarHoldings          = "holdings"
+	interpreterVarIsArm64           = "is_arm64"
+	interpreterVarLastWake          = "last_wake"
+	interpreterVarMachineCount      = "machine_count"
+	interpreterVarUnusedAccountKind = "unused_account_kind"
+	interpreterVarUnusedCookie      = "unused_cookie"
+	interpreterVarUnusedOverdue     = "unused_overdue"
+	interpreterVarUnusedRequest     = "unused_request"
+	interpreterVarUsed              = "used"
+	interpreterVarWakeInterval      = "wake_interval"
 )
 
 // loadInterpreter returns the embedded CollectionSpec for interpreter.
@@ -236,8 +295,10 @@ type interpreterSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type interpreterProgramSpecs struct {
-	Control   *ebpf.ProgramSpec `ebpf:"control"`
-	Interpret *ebpf.ProgramSpec `ebpf:"interpret"`
+	Control     *ebpf.ProgramSpec `ebpf:"control"`
+	EndOverdue  *ebpf.ProgramSpec `ebpf:"end_overdue"`
+	Interpret   *ebpf.ProgramSpec `ebpf:"interpret"`
+	TakeOverdue *ebpf.ProgramSpec `ebpf:"take_overdue"`
 }
 
 // interpreterMapSpecs contains maps before they are loaded into the kernel.
@@ -247,6 +308,8 @@ type interpreterMapSpecs struct {
 	Calls     *ebpf.MapSpec `ebpf:"calls"`
 	Chunks    *ebpf.MapSpec `ebpf:"chunks"`
 	Code      *ebpf.MapSpec `ebpf:"code"`
+	Deferrals *ebpf.MapSpec `ebpf:"deferrals"`
+	Families  *ebpf.MapSpec `ebpf:"families"`
 	Holder    *ebpf.MapSpec `ebpf:"holder"`
 	Instances *ebpf.MapSpec `ebpf:"instances"`
 	Keeps     *ebpf.MapSpec `ebpf:"keeps"`
@@ -260,15 +323,17 @@ type interpreterMapSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type interpreterVariableSpecs struct {
-	EmptySeries   *ebpf.VariableSpec `ebpf:"empty_series"`
-	Holdings      *ebpf.VariableSpec `ebpf:"holdings"`
-	IsArm64       *ebpf.VariableSpec `ebpf:"is_arm64"`
-	LastWake      *ebpf.VariableSpec `ebpf:"last_wake"`
-	MachineCount  *ebpf.VariableSpec `ebpf:"machine_count"`
-	UnusedCookie  *ebpf.VariableSpec `ebpf:"unused_cookie"`
-	UnusedRequest *ebpf.VariableSpec `ebpf:"unused_request"`
-	Used          *ebpf.VariableSpec `ebpf:"used"`
-	WakeInterval  *ebpf.VariableSpec `ebpf:"wake_interval"`
+	EmptySeries       *ebpf.VariableSpec `ebpf:"empty_series"`
+	Holdings          *ebpf.VariableSpec `ebpf:"holdings"`
+	IsArm64           *ebpf.VariableSpec `ebpf:"is_arm64"`
+	LastWake          *ebpf.VariableSpec `ebpf:"last_wake"`
+	MachineCount      *ebpf.VariableSpec `ebpf:"machine_count"`
+	UnusedAccountKind *ebpf.VariableSpec `ebpf:"unused_account_kind"`
+	UnusedCookie      *ebpf.VariableSpec `ebpf:"unused_cookie"`
+	UnusedOverdue     *ebpf.VariableSpec `ebpf:"unused_overdue"`
+	UnusedRequest     *ebpf.VariableSpec `ebpf:"unused_request"`
+	Used              *ebpf.VariableSpec `ebpf:"used"`
+	WakeInterval      *ebpf.VariableSpec `ebpf:"wake_interval"`
 }
 
 // interpreterObjects contains all objects after they have been loaded into the kernel.
@@ -294,6 +359,8 @@ type interpreterMaps struct {
 	Calls     *ebpf.Map `ebpf:"calls"`
 	Chunks    *ebpf.Map `ebpf:"chunks"`
 	Code      *ebpf.Map `ebpf:"code"`
+	Deferrals *ebpf.Map `ebpf:"deferrals"`
+	Families  *ebpf.Map `ebpf:"families"`
 	Holder    *ebpf.Map `ebpf:"holder"`
 	Instances *ebpf.Map `ebpf:"instances"`
 	Keeps     *ebpf.Map `ebpf:"keeps"`
@@ -308,6 +375,8 @@ func (m *interpreterMaps) Close() error {
 		m.Calls,
 		m.Chunks,
 		m.Code,
+		m.Deferrals,
+		m.Families,
 		m.Holder,
 		m.Instances,
 		m.Keeps,
@@ -322,29 +391,35 @@ func (m *interpreterMaps) Close() error {
 //
 // It can be passed to loadInterpreterObjects or ebpf.CollectionSpec.LoadAndAssign.
 type interpreterVariables struct {
-	EmptySeries   *ebpf.Variable `ebpf:"empty_series"`
-	Holdings      *ebpf.Variable `ebpf:"holdings"`
-	IsArm64       *ebpf.Variable `ebpf:"is_arm64"`
-	LastWake      *ebpf.Variable `ebpf:"last_wake"`
-	MachineCount  *ebpf.Variable `ebpf:"machine_count"`
-	UnusedCookie  *ebpf.Variable `ebpf:"unused_cookie"`
-	UnusedRequest *ebpf.Variable `ebpf:"unused_request"`
-	Used          *ebpf.Variable `ebpf:"used"`
-	WakeInterval  *ebpf.Variable `ebpf:"wake_interval"`
+	EmptySeries       *ebpf.Variable `ebpf:"empty_series"`
+	Holdings          *ebpf.Variable `ebpf:"holdings"`
+	IsArm64           *ebpf.Variable `ebpf:"is_arm64"`
+	LastWake          *ebpf.Variable `ebpf:"last_wake"`
+	MachineCount      *ebpf.Variable `ebpf:"machine_count"`
+	UnusedAccountKind *ebpf.Variable `ebpf:"unused_account_kind"`
+	UnusedCookie      *ebpf.Variable `ebpf:"unused_cookie"`
+	UnusedOverdue     *ebpf.Variable `ebpf:"unused_overdue"`
+	UnusedRequest     *ebpf.Variable `ebpf:"unused_request"`
+	Used              *ebpf.Variable `ebpf:"used"`
+	WakeInterval      *ebpf.Variable `ebpf:"wake_interval"`
 }
 
 // interpreterPrograms contains all programs after they have been loaded into the kernel.
 //
 // It can be passed to loadInterpreterObjects or ebpf.CollectionSpec.LoadAndAssign.
 type interpreterPrograms struct {
-	Control   *ebpf.Program `ebpf:"control"`
-	Interpret *ebpf.Program `ebpf:"interpret"`
+	Control     *ebpf.Program `ebpf:"control"`
+	EndOverdue  *ebpf.Program `ebpf:"end_overdue"`
+	Interpret   *ebpf.Program `ebpf:"interpret"`
+	TakeOverdue *ebpf.Program `ebpf:"take_overdue"`
 }
 
 func (p *interpreterPrograms) Close() error {
 	return _InterpreterClose(
 		p.Control,
+		p.EndOverdue,
 		p.Interpret,
+		p.TakeOverdue,
 	)
 }
 

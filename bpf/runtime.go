@@ -6,7 +6,7 @@
 package bpf
 
 //go:generate go run ../internal/vm/cheader ../internal/vm c/vm.gen.h
-//go:generate go tool bpf2go -cc clang-19 -strip llvm-strip-19 -target bpfel -tags linux -type cookie -type request -type verb interpreter c/interpreter.c -- -mcpu=v3 -Wall -Werror
+//go:generate go tool bpf2go -cc clang-19 -strip llvm-strip-19 -target bpfel -tags linux -type account_kind -type cookie -type overdue -type request -type verb interpreter c/interpreter.c -- -mcpu=v3 -Wall -Werror
 
 import (
 	"cmp"
@@ -87,6 +87,7 @@ func (r *Runtime) spec(o Options) (*ebpf.CollectionSpec, error) {
 	}
 	spec.Maps["machines"].MaxEntries = machines
 	spec.Maps["keeps"].MaxEntries = keepEntries()
+	spec.Maps["deferrals"].MaxEntries = uint32(max(4096, 256*runtime.NumCPU())) // each CPU takes 128 at a time
 	spec.Maps["ring"].MaxEntries = uint32(cmp.Or(o.RingBytes, 16<<20))
 	if r.multi {
 		spec.Programs["interpret"].AttachType = ebpf.AttachTraceUprobeMulti
@@ -118,9 +119,11 @@ func (r *Runtime) Expire(age time.Duration) error {
 }
 
 func (r *Runtime) control(verb interpreterVerb, instance uint32, value uint64) error {
-	_, err := r.objects.Control.Run(&ebpf.RunOptions{
-		Context: interpreterRequest{Verb: verb, Instance: instance, Value: value},
-	})
+	return r.request(interpreterRequest{Verb: verb, Instance: instance, Value: value})
+}
+
+func (r *Runtime) request(request interpreterRequest) error {
+	_, err := r.objects.Control.Run(&ebpf.RunOptions{Context: request})
 	return err
 }
 
@@ -133,7 +136,7 @@ type Usage struct {
 func (r *Runtime) Usage() Usage {
 	o := &r.objects
 	return Usage{
-		Instances: entries(o.Instances), CodePages: entries(o.Code), Calls: entries(o.Calls), Chunks: entries(o.Chunks),
+		Instances: max(entries(o.Instances), entries(o.Families)), CodePages: entries(o.Code), Calls: entries(o.Calls), Chunks: entries(o.Chunks),
 		Series: entries(o.Series) + entries(o.Labels), Keeps: entries(o.Keeps),
 	}
 }

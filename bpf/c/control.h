@@ -4,18 +4,25 @@
 
 enum verb {
 	VERB_ARM,     // value says whether entry sites start hits
-	VERB_WAKE_AT, // value is the new wake_at
+	VERB_WAKE_AT, // value is the new wake_at of the account that subject names
+	VERB_SURVEY,  // value says whether one begins or ends
 	VERB_LEAVE,   // the instance's series have been freed
 	VERB_SWEEP,   // abandon the calls older than value: of the instance, or of all if it is 0
 
 	VERB_ARM_KEEPERS, // value says whether every keeper is attached
 	VERB_FREE_KEEPS,  // remove what the instance has kept
+
+	// In these, value is the number of a handover.
+	VERB_AWAIT,     // the instance has no hits until then
+	VERB_YIELD,     // the instance has none from then on; subject is the heir
+	VERB_HAND_OVER, // it happens now, to the instance's family
 };
 
 struct request {
 	u64 value;
 	u32 instance;
 	enum verb verb;
+	u64 subject;
 };
 
 static long sweep(void *map, struct call_key *key, struct call *found, struct request *r) {
@@ -47,6 +54,15 @@ GLOBAL int free_keeps(u32 instance) {
 	return 0;
 }
 
+INLINE void hand_over(struct instance *in, u64 handover) {
+	u32 id = in->family;
+	struct family *f = map_lookup(&families, &id);
+	if (f) {
+		f->handed_at = now();
+		__sync_lock_test_and_set(&f->handover, handover); // a barrier, so that the time is seen first
+	}
+}
+
 SEC("syscall")
 int control(struct request *asked) {
 	struct request r = *asked;
@@ -67,11 +83,34 @@ int control(struct request *asked) {
 			add(in->generation, 1);
 		return 0;
 	}
-	if (r.verb == VERB_ARM)
+	u64 subject = r.subject;
+	opaque(subject);
+	switch (r.verb) {
+	case VERB_ARM:
 		in->armed = r.value;
-	else if (r.verb == VERB_LEAVE)
+		break;
+	case VERB_WAKE_AT:
+		if (subject < ACCOUNTS)
+			in->accounts[subject].wake_at = r.value;
+		break;
+	case VERB_SURVEY:
+		r.value ? begin_survey(in) : end_survey(in);
+		break;
+	case VERB_LEAVE:
 		account(in, POOL_SERIES, -in->series);
-	else
-		in->wake_at = r.value;
+		break;
+	case VERB_AWAIT:
+		in->from = r.value;
+		break;
+	case VERB_YIELD:
+		in->heir = subject;
+		__sync_lock_test_and_set(&in->until, r.value); // a barrier, so that the heir is seen first
+		break;
+	case VERB_HAND_OVER:
+		hand_over(in, r.value);
+		break;
+	default:
+		break;
+	}
 	return 0;
 }

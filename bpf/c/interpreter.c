@@ -18,6 +18,9 @@
 
 #include "series.h"
 
+#include "handover.h"
+#include "survey.h"
+
 #include "control.h"
 
 char license_name[] SEC("license") = "Dual MIT/GPL";
@@ -26,11 +29,23 @@ char license_name[] SEC("license") = "Dual MIT/GPL";
 // taken, so one object serves both architectures.
 #define AMD64_WORDS 21
 #define ARM64_WORDS 34
+#define AMD64_PC 16
+#define ARM64_PC 32
 const volatile u32 is_arm64 = 0;
+
+INLINE u64 pc_of(volatile u64 *regs) {
+	u64 pc = regs[AMD64_PC];
+	opaque(pc); // or clang picks between two pointers, which the verifier refuses for a context
+	if (is_arm64)
+		pc = regs[ARM64_PC];
+	return pc;
+}
 
 // These make bpf2go write the Go side of what no map mentions.
 const enum cookie *unused_cookie;
 const struct request *unused_request;
+const struct overdue *unused_overdue;
+const enum account_kind *unused_account_kind;
 
 INLINE u64 narrow(u64 word, u32 size) { return size < 8 ? word & ((1ULL << 8 * size) - 1) : word; }
 
@@ -237,6 +252,8 @@ INLINE u64 run(struct machine *m, struct instance *in) {
 	return first + (took < most ? took : most);
 }
 
+#include "overdue.h"
+
 SEC("uprobe.s")
 int interpret(volatile u64 *regs) {
 	u64 cookie = attach_cookie((void *)regs);
@@ -245,9 +262,14 @@ int interpret(volatile u64 *regs) {
 	if (!in)
 		return 0;
 	u64 cost = cookie & COOKIE_EMULATED ? in->emulated_cost : in->stepped_cost;
-	if (cookie & COOKIE_ENTRY && !in->armed) {
-		charge(in, cost);
-		return 0;
+	struct account *payer = &in->accounts[ACCOUNT_CALLS];
+	if (cookie & COOKIE_ENTRY) {
+		if (surveying(in))
+			survey_call(in);
+		if (!has_hit(in, pc_of(regs), fresh(in->armed))) {
+			charge(in, payer, cost);
+			return 0;
+		}
 	}
 	int kept = 0;
 	struct machine *m = claim(in);
@@ -271,9 +293,8 @@ int interpret(volatile u64 *regs) {
 	if (cookie & COOKIE_KEEPER) {
 		if (!kept)
 			forget(in);
-		add(in->keeper_traps, 1);
-		add(in->keeper_spent, cost);
+		payer = &in->accounts[ACCOUNT_KEEPERS];
 	}
-	charge(in, cost);
+	charge(in, payer, cost);
 	return 0;
 }

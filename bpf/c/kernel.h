@@ -35,6 +35,7 @@ static long (*const map_update)(void *map, const void *key, const void *value, u
 static long (*const map_delete)(void *map, const void *key) = (void *)3;
 static u64 (*const now)(void) = (void *)5;
 static u32 (*const this_cpu)(void) = (void *)8;
+static u64 (*const this_task)(void) = (void *)14;
 static long (*const ring_output)(void *ring, void *data, u64 size, u64 flags) = (void *)130;
 static u64 (*const ring_query)(void *ring, u64 what) = (void *)134;
 static long (*const copy_from_user)(void *to, u32 size, u64 from) = (void *)148;
@@ -42,6 +43,7 @@ static long (*const map_for_each)(void *map, void *callback, void *context, u64 
 static u64 (*const attach_cookie)(void *regs) = (void *)174;
 static long (*const loop)(u32 times, void *callback, void *context, u64 flags) = (void *)181;
 
+#define this_thread() ((u32)this_task())
 #define add(place, n) __sync_fetch_and_add(&(place), (n))
 #define swap_if(place, old, new) __sync_bool_compare_and_swap(&(place), (old), (new))
 #define fresh(place) (*(volatile typeof(place) *)&(place))

@@ -85,6 +85,7 @@ INLINE int open_call(struct machine *m, struct instance *in, struct insn *op) {
 	m->call = (struct call){
 		.id = add(in->last_call, 1) + 1,
 		.note = m->r[REG_CALL_NOTE],
+		.witness = m->r[op->c],
 		.depth = m->r[op->b],
 		.unwound = op->target,
 		.mode = op->a,

@@ -75,13 +75,15 @@ GLOBAL int send(struct machine *m, struct instance *in, u32 kind) {
 // may take no spin lock. A thread that loses every swap has seen others take
 // tokens, and is limited.
 INLINE int take_token(struct instance *in) {
+	u32 id = in->family;
+	struct family *f = map_lookup(&families, &id);
 	u64 t = now();
-	for (int i = 0; i < TOKEN_TRIES; i++) {
-		u64 full = fresh(in->bucket);
+	for (int i = 0; f && i < TOKEN_TRIES; i++) {
+		u64 full = fresh(f->bucket);
 		u64 next = (full > t ? full : t) + in->interval;
 		if (next - t > in->window)
 			break;
-		if (swap_if(in->bucket, full, next))
+		if (swap_if(f->bucket, full, next))
 			return 1;
 	}
 	add(in->counts[COUNT_RATE_LIMITED], 1);
@@ -89,10 +91,10 @@ INLINE int take_token(struct instance *in) {
 }
 
 // charge adds a hit's cost, and wakes the agent once when the budget is spent.
-INLINE void charge(struct instance *in, u64 cost) {
-	add(in->traps, 1);
-	u64 spent = add(in->spent, cost) + cost;
-	u64 limit = fresh(in->wake_at);
-	if (limit && spent >= limit && swap_if(in->wake_at, limit, 0))
+INLINE void charge(struct instance *in, struct account *a, u64 cost) {
+	add(a->traps, 1);
+	u64 spent = add(a->spent, cost) + cost;
+	u64 limit = fresh(a->wake_at);
+	if (limit && spent >= limit && swap_if(a->wake_at, limit, 0))
 		send_bare(in->id, KIND_SPENT, 0);
 }

@@ -1,14 +1,28 @@
 // The state of an instance, which lasts, and of a machine, which runs one hit.
 #pragma once
 
+// Sites that are armed and disarmed together pay from one account.
+enum account_kind { ACCOUNT_CALLS, ACCOUNT_KEEPERS, ACCOUNTS };
+
+struct account {
+	u64 traps;
+	u64 spent;   // nanoseconds of the target's time
+	u64 wake_at; // tell the agent when spent passes this; 0 for never
+};
+
+struct survey {
+	u64 began, ended; // 0 until then
+	u64 last;         // when the last call came
+	s64 silence;      // the longest time without one
+	u64 calls, spent;
+};
+
 // An instance is a probe in one process. The loader creates it and after that
 // changes it only through the control program, so no count is lost.
 struct instance {
 	u64 counts[COUNTERS];
-	u64 traps;
-	u64 spent;    // nanoseconds of the target's time
-	u64 wake_at;  // tell the agent when spent passes this; 0 for never
-	u64 bucket;   // when the token bucket will be full again
+	struct account accounts[ACCOUNTS];
+	struct survey survey;
 	u64 interval; // between two tokens
 	u64 window;   // burst times interval
 	s64 open;     // calls that await their end
@@ -16,7 +30,6 @@ struct instance {
 	u64 last_call;
 	u64 generation; // of kept values
 	u64 forgotten;  // generations that a failure started
-	u64 keeper_traps, keeper_spent;
 	u32 program;
 	u32 armed; // whether entry sites start hits
 	u32 emulated_cost, stepped_cost;
@@ -24,6 +37,9 @@ struct instance {
 	u64 series; // how many labels a metric has
 	u32 id;
 	u32 probe; // a hash of its name
+	u32 family;
+	// It has hits from one handover of its family until one of its heir's. Each is 0 for none.
+	u32 from, until, heir;
 };
 
 struct {
@@ -33,6 +49,21 @@ struct {
 	typed(key, u32);
 	typed(value, struct instance);
 } instances SEC(".maps");
+
+// A family is the instances that share out the sites of one program.
+struct family {
+	u64 bucket;    // when their token bucket will be full again
+	u64 handed_at; // the time of the last handover to any of them,
+	u64 handover;  // and its number
+};
+
+struct {
+	number(type, MAP_HASH);
+	number(map_flags, NO_PREALLOC);
+	number(max_entries, 1 << 18);
+	typed(key, u32);
+	typed(value, struct family);
+} families SEC(".maps");
 
 // A site's attach cookie is its instance above these bits.
 enum cookie {
@@ -62,6 +93,7 @@ struct call {
 	u64 id;
 	u64 start;
 	u64 note;
+	u64 witness; // for the agent: see overdue.h
 	u32 depth;   // from the top of the goroutine's stack, so it survives a move
 	u32 outer;   // the depth of the next open call out, or 0
 	u32 unwound; // where the program goes when a panic ends the call

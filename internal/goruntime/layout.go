@@ -14,9 +14,10 @@ type Layout struct {
 	gobin.RuntimeLayout
 
 	// Each is nil if the build does not describe it.
-	Swiss *SwissMap
-	Old   *OldMap
-	Chan  *Chan
+	Swiss   *SwissMap
+	Old     *OldMap
+	Chan    *Chan
+	Parking *Parking
 }
 
 // The words of a string, a slice and an interface, which together are its header.
@@ -38,7 +39,7 @@ type Chan struct {
 
 // ReadLayout finds the offsets in a build.
 func ReadLayout(bin *gobin.Binary) *Layout {
-	l := &Layout{RuntimeLayout: bin.RuntimeLayout(), Chan: readChan(bin)}
+	l := &Layout{RuntimeLayout: bin.RuntimeLayout(), Chan: readChan(bin), Parking: readParking(bin)}
 	if l.SwissMaps {
 		l.Swiss = readSwissMap(bin)
 	} else {

@@ -55,7 +55,15 @@ func (c *compiler) writeCall(p point) error {
 	}
 	c.a.Bind(unwound)
 	c.calls = true
-	return w.writeEnd(w.panicView(), vm.KindPanicked, c.unwind)
+	overdue := c.a.Label()
+	if w.timed() {
+		c.a.JumpIf(vm.OpEq, vm.RegCallDepth, vm.RegZero, overdue)
+	}
+	if err := w.writeEnd(w.panicView(), vm.KindPanicked, c.unwind); err != nil || !w.timed() {
+		return err
+	}
+	c.a.Bind(overdue)
+	return w.writeOverdue()
 }
 
 func (c *compiler) exits(fn *gobin.Func, jumps int) ([]exit, error) {
@@ -147,7 +155,7 @@ func (w *callWriter) writeEntry(unwound vm.Label) error {
 	if w.held = w.late || scope.Kept.Any() || w.spec.Metric != nil; w.held {
 		mode = vm.ModeHeld
 	}
-	a.Open(mode, regDepth, unwound)
+	a.OpenWatched(mode, regDepth, w.arch.G, unwound)
 	return nil
 }
 

@@ -41,8 +41,13 @@ func (c *compiler) observe(s *eval.Scope, o outcomes) error {
 		a.Store(vm.Imm(labelAt+at), vm.RegZero)
 	}
 	c.eval.Blind = nil
+	// A call that is overdue may have no label yet. It is still counted, among the others.
+	unlabelled, labelled := o.unevaluated, a.Label()
+	if s.Ending == eval.Overdue {
+		unlabelled = a.Label()
+	}
 	if c.exprs.By != nil {
-		err := c.eval.Evaluate(s, c.exprs.By, o.unevaluated, func(v eval.Value) {
+		err := c.eval.Evaluate(s, c.exprs.By, unlabelled, func(v eval.Value) {
 			label.Type = v.Type
 			label.Clipped = c.eval.Label(v, labelAt+8, vm.LabelTextBytes)
 		})
@@ -58,6 +63,12 @@ func (c *compiler) observe(s *eval.Scope, o outcomes) error {
 		c.labels[label.Type] = number
 	}
 	a.Store(vm.Imm(labelAt), a.New(vm.Imm(number)))
+	if unlabelled != o.unevaluated {
+		a.Jump(labelled)
+		a.Bind(unlabelled)
+		a.Store(vm.Imm(labelAt), vm.RegZero)
+	}
+	a.Bind(labelled)
 	at := a.New(vm.Imm(labelAt))
 	if c.exprs.Value == nil {
 		a.Observe(at, nil)
@@ -67,7 +78,7 @@ func (c *compiler) observe(s *eval.Scope, o outcomes) error {
 	}); err != nil {
 		return err
 	}
-	if c.eval.Blind != nil && s.Ending != eval.Panicked {
+	if c.eval.Blind != nil && s.Ending < eval.Panicked {
 		return c.eval.Blind
 	}
 	a.Jump(o.done)

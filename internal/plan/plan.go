@@ -23,6 +23,8 @@ type Plan struct {
 	Anchor string
 	// Duration says that a metric's value is a time.Duration.
 	Duration bool
+	// Timed says that a call's duration matters, so one that outlasts its return sites is worth waiting for.
+	Timed bool
 }
 
 // Function is code that a plan has sites in.

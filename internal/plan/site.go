@@ -62,7 +62,7 @@ func (c *compiler) condition(s *eval.Scope, o outcomes) error {
 	if err := c.eval.Condition(s, c.exprs.When, o.filtered, o.unevaluated); err != nil {
 		return err
 	}
-	if c.eval.Blind != nil && s.Ending != eval.Panicked {
+	if c.eval.Blind != nil && s.Ending < eval.Panicked {
 		return c.eval.Blind
 	}
 	return nil

@@ -88,8 +88,12 @@ func (a *Asm) Token(limited Label) { a.emitTo(Insn{Op: OpToken}, limited) }
 func (a *Asm) Idle(l Label) { a.emitTo(Insn{Op: OpIdle}, l) }
 
 // Open opens a call on the current goroutine.
-func (a *Asm) Open(m Mode, depth Reg, unwound Label) {
-	a.emitTo(Insn{Op: OpOpen, A: Reg(m), B: depth}, unwound)
+func (a *Asm) Open(m Mode, depth Reg, unwound Label) { a.OpenWatched(m, depth, RegZero, unwound) }
+
+// OpenWatched is Open with a witness: a word by which the agent can tell, from
+// outside, whether the call goes on.
+func (a *Asm) OpenWatched(m Mode, depth, witness Reg, unwound Label) {
+	a.emitTo(Insn{Op: OpOpen, A: Reg(m), B: depth, C: witness}, unwound)
 }
 
 // Pop closes the goroutine's innermost call, if it is at depth or deeper.

@@ -59,7 +59,7 @@ const (
 
 	// Pairing. The open calls of a goroutine form a stack, ordered by depth.
 	OpIdle    // jump to Target if the instance has no open call
-	OpOpen    // open a call at depth x, in Mode A; Target is where to go if it is unwound
+	OpOpen    // open a call at depth x, in Mode A; Target is where to go if it is unwound; register C is for the agent
 	OpPop     // close the innermost call if its depth is at least y and load the RegCall registers, or jump to Target
 	OpAbandon // report the call just popped as unfinished
 	OpRelease // send the entry record of the held call just popped, or count it as dropped and jump to Target

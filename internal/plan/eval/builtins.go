@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -31,6 +32,16 @@ func calleeName(n *ast.CallExpr) string {
 		}
 	}
 	return ""
+}
+
+// Calls reports whether an expression uses a built-in.
+func Calls(e *expr.Expr, builtin string) bool {
+	for n := range ast.Preorder(e.Root) {
+		if call, ok := n.(*ast.CallExpr); ok && calleeName(call) == builtin {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Compiler) call(n *ast.CallExpr) Value {
@@ -116,6 +127,9 @@ func (c *Compiler) ofEnd(name string, n *ast.CallExpr) Value {
 		r := c.mistake(n, "the results are not known: %s", s.Stripped)
 		r.Code = probes.NoDebugInfo
 		panic(r)
+	}
+	if s.Ending == Overdue && name == "panicked" {
+		c.A.Jump(c.fail(probes.Unreadable, EndUnseen))
 	}
 	switch name {
 	case "duration":

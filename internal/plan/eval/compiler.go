@@ -27,7 +27,11 @@ const (
 	Pending
 	Returned
 	Panicked
+	Overdue // it has outlasted the return sites, so only a least duration is known
 )
+
+// EndUnseen says why nothing is known of how an Overdue call ends.
+const EndUnseen = "the call outlasted the probe's traps, so its end was not seen"
 
 // Scope is what an expression can name at one site.
 type Scope struct {
