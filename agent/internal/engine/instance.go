@@ -3,7 +3,9 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/borescope/borescope/agent/internal/builds"
@@ -18,31 +20,53 @@ const attachFailed probes.Code = "attach_failed"
 // tried again this often.
 const retryEvery = 3 * time.Second
 
-// An instance is a probe in one process. It has a goroutine, since compiling,
-// attaching and detaching are all slow.
+// An instance is one revision of a probe in one process. It has a goroutine,
+// since compiling, attaching and detaching are all slow.
 type instance struct {
 	engine  *Engine
 	probe   *probe
 	process *process
 	build   *builds.Build
 	tally   *tally
-	cancel  context.CancelFunc
+	lineage *lineage
 	recheck signal // the build has changed
+	// replaced is closed once there is a newer instance. This one then starts
+	// nothing, and its runs go on until the newer one takes over.
+	replaced chan struct{}
 
 	// Guarded by the engine.
 	status wire.Instance
-	run    *run
+	runs   []*run
 }
 
-func newInstance(e *Engine, p *probe, process *process, cancel context.CancelFunc) *instance {
-	in := &instance{engine: e, probe: p, process: process, build: process.file.Build, cancel: cancel, recheck: newSignal()}
-	in.status = wire.Instance{InstanceKey: wire.InstanceKey{Probe: p.ID, PID: process.PID}, Revision: p.Revision, State: probes.Pending}
-	in.tally = e.tallyOf(p.ID)
+// startInstance replaces the process's instance of a probe, or gives it its first. The engine is locked.
+func (e *Engine) startInstance(p *probe, process *process) {
+	in := &instance{
+		engine: e, probe: p, process: process, build: process.file.Build, tally: e.tallyOf(p.ID),
+		recheck: newSignal(), replaced: make(chan struct{}),
+		status: wire.Instance{InstanceKey: wire.InstanceKey{Probe: p.ID, PID: process.PID}, Revision: p.Revision, State: probes.Pending},
+	}
+	if old := process.instances[p.ID]; old != nil {
+		in.lineage = old.lineage
+		close(old.replaced)
+	} else {
+		in.lineage = newLineage()
+	}
 	in.tally.instances[in] = struct{}{}
-	return in
+	process.instances[p.ID] = in
+	process.users.Go(func() { in.live(in.lineage.ctx) })
 }
 
-// live keeps the instance attached, or says why it is not, until it is removed.
+func isClosed(c <-chan struct{}) bool {
+	select {
+	case <-c:
+		return true
+	default:
+		return false
+	}
+}
+
+// live keeps the instance attached, or says why it is not, until it is removed or replaced.
 func (in *instance) live(ctx context.Context) {
 	defer func() {
 		in.engine.mu.Lock()
@@ -50,11 +74,12 @@ func (in *instance) live(ctx context.Context) {
 		delete(in.tally.instances, in)
 		in.engine.changed.raise()
 	}()
-	for wait := retryEvery; ctx.Err() == nil; {
-		err := in.attempt(ctx)
+	for wait := retryEvery; ctx.Err() == nil && !isClosed(in.replaced); {
+		err := in.try(ctx)
 		if err == nil {
 			continue
 		}
+		in.retireEarlier()
 		var retry <-chan time.Time
 		if refusal, ok := errors.AsType[*probes.Refusal](err); !ok {
 			retry, wait = time.After(wait), min(2*wait, time.Minute)
@@ -67,28 +92,53 @@ func (in *instance) live(ctx context.Context) {
 		select {
 		case <-ctx.Done():
 		case <-retry:
+		case <-in.replaced:
 		case <-in.recheck:
 		}
 	}
 }
 
-// attempt runs one plan until the instance is removed or the plan goes stale.
-func (in *instance) attempt(ctx context.Context) error {
+// An attempt is an instance while it has a plan. An error in one of its runs ends them all.
+type attempt struct {
+	*instance
+	plan    *builds.Plan
+	skipped map[int]bool // of the plan's functions
+
+	ctx     context.Context
+	abort   context.CancelCauseFunc
+	running sync.WaitGroup
+}
+
+// try runs one plan until the instance is removed or replaced, or fails.
+func (in *instance) try(ctx context.Context) error {
 	plan, err := in.build.Plan(&in.probe.Probe)
 	if err != nil {
 		return err
 	}
 	defer plan.Release()
 	skipped, err := checkTraced(in.process, &in.probe.Spec, plan.Plan)
-	if err != nil || ctx.Err() != nil {
-		return err
-	}
-	r, err := in.install(plan, skipped)
 	if err != nil {
 		return err
 	}
-	defer r.close()
-	return r.follow(ctx)
+	a := &attempt{instance: in, plan: plan, skipped: skipped}
+	a.ctx, a.abort = context.WithCancelCause(ctx)
+	defer a.abort(nil)
+	a.takeOver(nil, a.whole())
+	a.running.Wait()
+	if ctx.Err() != nil {
+		return nil
+	}
+	return context.Cause(a.ctx)
+}
+
+// setActive says that the attempt is attached.
+func (a *attempt) setActive() {
+	if len(a.skipped) == 0 {
+		a.setStatus(probes.Active, "", "")
+		return
+	}
+	reason := fmt.Sprintf("another tool's uprobes are in %d of the functions, which are left out", len(a.skipped))
+	a.setStatus(probes.Active, probes.AlreadyTraced, reason)
 }
 
 func (in *instance) fail(err error) {

@@ -4,6 +4,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/borescope/borescope/agent/internal/governor"
 	"github.com/borescope/borescope/bpf"
 	"github.com/borescope/borescope/internal/series"
 	"github.com/borescope/borescope/probes"
@@ -13,20 +14,35 @@ import (
 type meter struct {
 	counters        bpf.Counters
 	delivered, lost uint64 // of the hits that the kernel captured
+	cutShort        uint64 // calls that outlasted the return sites
 
 	armed               bool
 	at                  time.Time // up to which the times below are counted; zero until first armed
 	activeFor, armedFor time.Duration
+	stopped             bool // no more time is counted
+
+	gaps governor.Gaps
+	// Two readings of this window, tailHits or more apart, from which to tell whether it ended in a burst.
+	older, newer reading
+	tail         reading // from older to the end of the window that has just ended
 
 	// Hits and armed seconds, both decayed, so that their ratio is recent.
 	recentHits, recentArmed float64
 	readAt                  time.Time
 }
 
-const rateMemory = 3 * time.Second
+type reading struct {
+	hits     uint64
+	armedFor time.Duration
+}
+
+const (
+	rateMemory = 3 * time.Second
+	tailHits   = 100
+)
 
 func (m *meter) advance(now time.Time) {
-	if m.at.IsZero() {
+	if m.at.IsZero() || m.stopped {
 		return
 	}
 	d := now.Sub(m.at)
@@ -35,12 +51,32 @@ func (m *meter) advance(now time.Time) {
 	if m.armed {
 		m.armedFor += d
 		m.recentArmed += d.Seconds()
+	} else {
+		m.gaps.Pass(d)
 	}
 }
 
 func (m *meter) setArmed(armed bool, now time.Time) {
 	m.advance(now)
+	if armed == m.armed || m.stopped {
+		return
+	}
 	m.armed, m.at = armed, now
+	m.tail = reading{}
+	if !armed {
+		m.tail = reading{m.counters.Hits - m.older.hits, m.armedFor - m.older.armedFor}
+	}
+	m.older = reading{m.counters.Hits, m.armedFor}
+	m.newer = m.older
+}
+
+// closeWindow tells the gap that has begun how the window before it ended.
+func (m *meter) closeWindow() { m.gaps.Close(m.tail.hits, m.tail.armedFor) }
+
+// stop ends the run's active time.
+func (m *meter) stop(now time.Time) {
+	m.advance(now)
+	m.armed, m.stopped, m.recentHits, m.recentArmed = false, true, 0, 0
 }
 
 func (m *meter) read(c bpf.Counters, now time.Time) {
@@ -51,6 +87,10 @@ func (m *meter) read(c bpf.Counters, now time.Time) {
 	}
 	m.recentHits = (m.recentHits + float64(c.Hits-m.counters.Hits)) * decay
 	m.recentArmed *= decay
+	m.gaps.Spend(c.Spent - m.counters.Spent)
+	if c.Hits-m.newer.hits >= tailHits {
+		m.older, m.newer = m.newer, reading{c.Hits, m.armedFor}
+	}
 	m.counters, m.readAt = c, now
 }
 
@@ -82,6 +122,9 @@ func (r *run) addTo(t *probes.Tally) {
 	t.Active += m.activeFor
 	t.Armed += m.armedFor
 	t.CPU += c.Spent
+	t.CutShort += m.cutShort
+	unseen := m.gaps.Bounds()
+	t.Unseen.Add(probes.Unseen{AtLeast: uint64(unseen.AtLeast), AtMost: uint64(math.Ceil(unseen.AtMost)), Unbounded: unseen.Unbounded})
 	if m.recentArmed > 0 {
 		t.HitRate += math.Round(100*m.recentHits/m.recentArmed) / 100
 	}

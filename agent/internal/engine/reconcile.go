@@ -1,7 +1,6 @@
 package engine
 
 import (
-	"context"
 	"time"
 
 	"github.com/borescope/borescope/internal/wire"
@@ -106,26 +105,34 @@ func (e *Engine) removeProbe(id string) {
 
 // reconcile gives a process the instance that it should have of a probe, if any.
 func (e *Engine) reconcile(p *probe, process *process) {
-	wanted := p.Wants(process.PID, process.Service)
 	old := process.instances[p.ID]
-	if old != nil {
-		if wanted && old.probe.Revision == p.Revision && old.probe.Limits == p.Limits && old.probe.Unknown == p.Unknown {
-			return
+	switch {
+	case !p.Wants(process.PID, process.Service):
+		if old != nil {
+			e.removeInstance(old)
 		}
-		e.removeInstance(old)
+	case old == nil:
+		if e.room.admit(p.ID) {
+			e.room.instances.Add(p.ID, 1)
+			e.startInstance(p, process)
+		}
+	case old.probe.Revision != p.Revision || old.probe.Limits != p.Limits || old.probe.Unknown != p.Unknown:
+		e.startInstance(p, process)
 	}
-	if !wanted || old == nil && !e.room.admit(p.ID) {
-		return
-	}
-	e.room.instances.Add(p.ID, 1)
-	ctx, cancel := context.WithCancel(context.Background())
-	in := newInstance(e, p, process, cancel)
-	process.instances[p.ID] = in
-	process.users.Go(func() { in.live(ctx) })
 }
 
+// renewInstance replaces an instance whose plan is stale, unless it has been replaced or removed.
+func (e *Engine) renewInstance(in *instance) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if in.process.instances[in.probe.ID] == in {
+		e.startInstance(in.probe, in.process)
+	}
+}
+
+// removeInstance also ends those that it replaced, which may be waiting for calls to return.
 func (e *Engine) removeInstance(in *instance) {
 	delete(in.process.instances, in.probe.ID)
 	e.room.instances.Add(in.probe.ID, -1)
-	in.cancel()
+	in.lineage.cancel()
 }

@@ -71,10 +71,11 @@ func (e *Engine) Report(newListener bool) wire.Report {
 func (t *tally) addInstances(total *probes.Tally, report *wire.Report) {
 	for in := range t.instances {
 		status := in.status
-		if r := in.run; r != nil {
+		status.Armed = status.State == probes.Active && len(in.runs) > 0
+		for _, r := range in.runs {
 			r.mu.Lock()
 			r.addTo(total)
-			status.Armed = r.meter.armed && status.State == probes.Active
+			status.Armed = status.Armed && (r.meter.armed || r.meter.stopped)
 			r.mu.Unlock()
 		}
 		// One that is closing still counts, but is no longer listed.

@@ -47,7 +47,10 @@ func (r *run) settleSeries() {
 // addSeries adds those of the runs that are open. The engine is locked.
 func (t *tally) addSeries(total *probes.Tally) {
 	for in := range t.instances {
-		if r := in.run; r != nil && r.probe.Metric != nil {
+		if in.probe.Metric == nil {
+			continue
+		}
+		for _, r := range in.runs {
 			r.mu.Lock()
 			r.addSeries(total)
 			r.mu.Unlock()

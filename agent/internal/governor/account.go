@@ -13,12 +13,25 @@ type account struct {
 	nextArm time.Time
 	members map[*Member]struct{}
 	resting int // members that are not armed
+
+	// Auxiliary members have an account of their own, with the same income, that
+	// also pays for all that this one does. Its first points back here.
+	leftover, first *account
 }
 
 func newAccount(rate float64, now time.Time) *account {
 	a := &account{rate: rate, at: now, members: map[*Member]struct{}{}}
 	a.balance = a.income(savings)
+	a.leftover = &account{rate: rate, at: now, members: map[*Member]struct{}{}, balance: a.balance, first: a}
 	return a
+}
+
+func (a *account) charge(cost time.Duration, now time.Time) {
+	a.refill(now)
+	a.balance -= cost
+	if a.leftover != nil {
+		a.leftover.charge(cost, now)
+	}
 }
 
 func (a *account) income(d time.Duration) time.Duration { return time.Duration(a.rate * float64(d)) }
@@ -50,10 +63,15 @@ func (a *account) allowance(m *Member, now time.Time) time.Duration {
 	// as m uses to every member that wants it. One at rest wants all it can get.
 	var demand time.Duration
 	for other := range a.members {
-		if other.mode == Armed {
+		if !other.mode.resting() || other.retired {
 			demand += min(other.usage(now), used)
 		} else {
 			demand += used
+		}
+	}
+	if a.first != nil {
+		for other := range a.first.members {
+			demand += other.usage(now)
 		}
 	}
 	if demand > a.income(memory)*9/10 {

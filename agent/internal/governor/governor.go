@@ -28,6 +28,9 @@ const (
 	// A window is up to this many times its mean, or as much less.
 	maxJitter = 1.5
 
+	// A turn begins with a survey, which may spend one part in so many of its window.
+	surveyShare = 3
+
 	// Less than these is not worth a wake-up, or an attach.
 	minGrant  = 100 * time.Microsecond
 	minWindow = 500 * time.Microsecond
@@ -49,12 +52,17 @@ type Budgets struct {
 // Mode is which of an instance's sites are attached.
 type Mode int
 
-// A draining instance keeps its return sites, for the calls that are open.
+// A turn goes through these in order. A surveying instance counts its calls as
+// cheaply as it can, for Gaps. A draining one keeps only its return sites, for
+// the calls that are open.
 const (
-	Armed Mode = iota
+	Surveying Mode = iota
+	Armed
 	Draining
 	Disarmed
 )
+
+func (m Mode) resting() bool { return m >= Draining }
 
 // Governor is safe for concurrent use.
 type Governor struct {
@@ -69,12 +77,13 @@ type Governor struct {
 
 type process struct{ ordinary, all *account }
 
-// Member is one instance of a probe.
+// Member is one instance of a probe, or the auxiliary sites of one.
 type Member struct {
-	pid      int
-	accounts []*account
-	armCost  time.Duration
-	resume   func()
+	auxiliary bool
+	retired   bool
+	accounts  []*account
+	armCost   time.Duration
+	resume    func()
 
 	mode   Mode
 	spent  time.Duration
@@ -83,6 +92,11 @@ type Member struct {
 	usedAt time.Time
 	owed   time.Duration // spent while draining
 	jitter float64
+
+	surveyAt    time.Time     // no sooner, while it is in debt
+	surveyOnly  bool          // no window follows this survey
+	surveyFrom  time.Duration // what it had spent before it
+	afterSurvey time.Duration // the rest of the window
 }
 
 func (m *Member) usage(now time.Time) time.Duration {
@@ -102,7 +116,7 @@ func New(b Budgets, random *rand.Rand, now time.Time) *Governor {
 func (g *Governor) Join(pid int, ask float64, armCost time.Duration, resume func(), now time.Time) *Member {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	m := &Member{pid: pid, armCost: armCost, resume: resume, usedAt: now}
+	m := &Member{mode: Armed, armCost: armCost, resume: resume, usedAt: now}
 	if g.budgets.Process == 0 {
 		m.wakeAt = Never
 		return m
@@ -122,11 +136,38 @@ func (g *Governor) Join(pid int, ask float64, armCost time.Duration, resume func
 	return m
 }
 
+// JoinAuxiliary adds the sites of an instance that improve its hits and are not
+// needed for them, armed. They live on what the ordinary members of its budgets
+// leave over, so those are governed exactly as they would be without them.
+func (g *Governor) JoinAuxiliary(of *Member, armCost time.Duration, resume func(), now time.Time) *Member {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	m := &Member{auxiliary: true, mode: Armed, armCost: armCost, resume: resume, usedAt: now}
+	if len(of.accounts) == 0 {
+		m.wakeAt = Never
+	}
+	for _, a := range of.accounts {
+		m.accounts = append(m.accounts, a.leftover)
+		a.leftover.members[m] = struct{}{}
+	}
+	return m
+}
+
+// Retire lets a member's open calls drain, and gives it no more turns.
+func (g *Governor) Retire(m *Member) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	mode := max(m.mode, Draining)
+	g.dequeue(m)
+	m.retired, m.mode = true, mode
+}
+
 // Leave removes an instance. Its debts stay with its process.
 func (g *Governor) Leave(m *Member) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	g.setMode(m, Armed)
+	g.dequeue(m)
+	m.retired = true
 	for _, a := range m.accounts {
 		delete(a.members, m)
 	}
@@ -149,13 +190,16 @@ func (g *Governor) Observe(m *Member, spent time.Duration, open bool, now time.T
 	cost := max(spent-m.spent, 0)
 	m.spent += cost
 	g.charge(m, cost, now)
+	if m.mode == Surveying && m.spent >= m.wakeAt {
+		g.endSurvey(m, now)
+	}
 	if m.mode == Armed && m.spent >= m.wakeAt {
 		grant := Never
 		for _, a := range m.accounts {
 			grant = min(grant, a.allowance(m, now))
 		}
 		if m.wakeAt = m.spent + grant; grant == 0 {
-			g.setMode(m, Draining)
+			g.setMode(m, Draining, now)
 			m.owed, cost = 0, 0
 		}
 	}
@@ -163,7 +207,7 @@ func (g *Governor) Observe(m *Member, spent time.Duration, open bool, now time.T
 		m.owed += cost
 		m.wakeAt = m.spent + max(minGrant, m.owed/4)
 		if !open || slices.ContainsFunc(m.accounts, func(a *account) bool { return a.balance < -a.income(overdraft) }) {
-			g.setMode(m, Disarmed)
+			g.setMode(m, Disarmed, now)
 			m.wakeAt = Never
 		}
 	}
@@ -173,86 +217,32 @@ func (g *Governor) Observe(m *Member, spent time.Duration, open bool, now time.T
 func (g *Governor) charge(m *Member, cost time.Duration, now time.Time) {
 	m.used, m.usedAt = m.usage(now)+cost, now
 	for _, a := range m.accounts {
-		a.refill(now)
-		a.balance -= cost
+		a.charge(cost, now)
 	}
 }
 
-func (g *Governor) setMode(m *Member, mode Mode) {
-	change := 0
+func (g *Governor) setMode(m *Member, mode Mode, now time.Time) {
 	switch {
-	case m.mode == Armed && mode != Armed:
-		change = 1
+	case m.retired:
+	case !mode.resting():
+		g.dequeue(m)
+	case !m.mode.resting():
 		// Rests of random length cannot fall into step with periodic work.
 		m.jitter = maxJitter - g.random.Float64()
+		m.surveyAt = now.Add(time.Duration(m.jitter * float64(turn)))
 		g.queue = append(g.queue, m)
-	case m.mode != Armed && mode == Armed:
-		change = -1
-		g.queue = slices.DeleteFunc(g.queue, func(other *Member) bool { return other == m })
-	}
-	for _, a := range m.accounts {
-		a.resting += change
+		for _, a := range m.accounts {
+			a.resting++
+		}
 	}
 	m.mode = mode
 }
 
-// Resume arms the instance whose turn has come, if any. It returns when to
-// call again, which is the zero time if nothing is at rest.
-func (g *Governor) Resume(now time.Time) time.Time {
-	m, next := g.next(now)
-	if m != nil {
-		m.resume()
-	}
-	return next
-}
-
-func (g *Governor) next(now time.Time) (*Member, time.Time) {
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	var soonest time.Time
-	claimed := map[*account]bool{} // by a member that is further up the queue
-	for _, m := range g.queue {
-		if slices.ContainsFunc(m.accounts, func(a *account) bool { return claimed[a] }) {
-			continue
-		}
-		ready, window := g.nextArm, Never
+func (g *Governor) dequeue(m *Member) {
+	if i := slices.Index(g.queue, m); i >= 0 {
+		g.queue = slices.Delete(g.queue, i, i+1)
 		for _, a := range m.accounts {
-			window = min(window, a.window(m.jitter))
-		}
-		for _, a := range m.accounts {
-			a.refill(now)
-			at := latest(a.nextArm, now.Add(a.timeToEarn(window-a.balance)))
-			claimed[a] = at.After(now)
-			ready = latest(ready, at)
-		}
-		if !ready.After(now) {
-			g.arm(m, window, now)
-			return m, g.nextArm
-		}
-		if soonest.IsZero() || ready.Before(soonest) {
-			soonest = ready
+			a.resting--
 		}
 	}
-	return nil, soonest
-}
-
-func (g *Governor) arm(m *Member, window time.Duration, now time.Time) {
-	g.setMode(m, Armed)
-	g.charge(m, m.armCost, now)
-	m.wakeAt = m.spent + window
-	g.nextArm = now.Add(armSpacing)
-	for _, a := range m.accounts {
-		// The window is charged only once it is spent; until then it is not lent twice.
-		// Savings that pile up show that windows go unspent, as when a load has passed.
-		if a.balance < a.income(savings)/2 {
-			a.nextArm = now.Add(a.timeToEarn(window))
-		}
-	}
-}
-
-func latest(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }

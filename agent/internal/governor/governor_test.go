@@ -48,8 +48,16 @@ func steady(load float64) func(time.Duration) float64 {
 func (h *host) now() time.Time { return h.start.Add(h.elapsed) }
 
 func (h *host) add(pid int, ask float64, load func(time.Duration) float64) *probe {
-	p := &probe{load: load}
+	p := &probe{load: load, mode: Armed}
 	p.member = h.g.Join(pid, ask, 50*time.Microsecond, func() { h.observe(p) }, h.now())
+	h.probes = append(h.probes, p)
+	h.observe(p)
+	return p
+}
+
+func (h *host) addAuxiliary(of *probe, load func(time.Duration) float64) *probe {
+	p := &probe{load: load, mode: Armed}
+	p.member = h.g.JoinAuxiliary(of.member, 50*time.Microsecond, func() { h.observe(p) }, h.now())
 	h.probes = append(h.probes, p)
 	h.observe(p)
 	return p
@@ -57,20 +65,20 @@ func (h *host) add(pid int, ask float64, load func(time.Duration) float64) *prob
 
 func (h *host) observe(p *probe) {
 	was := p.mode
-	if was == Armed {
+	if !was.resting() {
 		p.drainedFrom = h.elapsed
 	}
 	open := h.elapsed-p.drainedFrom < p.slowCall
 	p.mode, p.wakeAt = h.g.Observe(p.member, p.spent, open, h.now())
 	switch {
-	case was != Armed && p.mode == Armed:
+	case was.resting() && !p.mode.resting():
 		p.arms = append(p.arms, h.elapsed)
 	case was == Draining && p.mode == Disarmed && open:
 		p.abandoned++
 	case was == Draining && p.mode == Disarmed:
 		p.returned++
 	}
-	if p.mode != Armed && p.mode != was {
+	if p.mode.resting() && p.mode != was {
 		h.resume = h.now()
 	}
 }
@@ -80,6 +88,10 @@ func (h *host) run(d time.Duration) {
 		for _, p := range h.probes {
 			if p.mode == Armed {
 				p.armed += step
+			}
+			if p.mode == Surveying && h.elapsed-p.arms[len(p.arms)-1] > 100*ms {
+				h.g.EndSurvey(p.member, h.now())
+				h.observe(p)
 			}
 			if p.mode != Disarmed {
 				p.spent += time.Duration(p.load(h.elapsed) * float64(step))
@@ -216,6 +228,46 @@ func TestSlowCallOnABusyFunctionGetsItsReturn(t *testing.T) {
 	}
 	within(t, "the cost of slow calls", h.percent(slow), 0.9, 1.1)
 	within(t, "the cost of stuck calls", h.percent(stuck), 0.9, 1.1)
+}
+
+func TestSurveysGoOnWhileADebtIsPaid(t *testing.T) {
+	h := newHost(defaults)
+	p := h.add(1, 0, steady(0.1))
+	p.slowCall = time.Hour
+	h.run(120 * time.Second)
+	for i := 1; i < len(p.arms); i++ {
+		within(t, "the seconds between two surveys", (p.arms[i] - p.arms[i-1]).Seconds(), 0, 2.5)
+	}
+	within(t, "the cost", h.percent(p), 0.9, 1.1)
+}
+
+func TestAuxiliarySitesGetWhatIsLeftAndNeverCostAHit(t *testing.T) {
+	bursts := func(at time.Duration) float64 { // which need nearly all the savings
+		if at%(4*time.Second) > 3*time.Second && at%time.Second < 18*ms {
+			return 1
+		}
+		return 0
+	}
+	for name, load := range map[string]func(time.Duration) float64{"rare": steady(0.00001), "busy": steady(0.008), "bursts": bursts} {
+		h := newHost(defaults)
+		hits := h.add(1, 0, load)
+		auxiliary := h.addAuxiliary(hits, steady(1))
+		h.run(60 * time.Second)
+		if hits.armed != h.elapsed || len(auxiliary.arms) < 10 {
+			t.Errorf("%s: armed for %v of %v, and the auxiliary sites %d times", name, hits.armed, h.elapsed, len(auxiliary.arms))
+		}
+		within(t, name+": the cost of both", h.percent(hits, auxiliary), 0.9, 1.06)
+	}
+}
+
+func TestAuxiliarySitesKeepToTheBudgetOfAProbeThatIsSampled(t *testing.T) {
+	for _, load := range []float64{0.003, 1} {
+		h := newHost(defaults)
+		hits := h.add(1, 0, steady(1))
+		auxiliary := h.addAuxiliary(hits, steady(load))
+		h.run(60 * time.Second)
+		within(t, "the cost of both", h.percent(hits, auxiliary), 0.9, 1.1)
+	}
 }
 
 func TestProbeMayAskForMoreUpToTheCap(t *testing.T) {
