@@ -53,8 +53,9 @@ const (
 )
 
 // Cost estimates one hit: the mean over its entry sites, and over its returns.
+// Each copy of a line has keepers of its own, which are taken to run once for a hit.
 func (p *Plan) Cost(t Traps) probes.Cost {
-	var sum, count [2]time.Duration
+	var sum, count [vm.Roles]time.Duration
 	for _, s := range p.Program.Sites {
 		if s.Function < 0 {
 			continue
@@ -66,7 +67,7 @@ func (p *Plan) Cost(t Traps) probes.Cost {
 			sum[s.Role] += t.Stepped
 		}
 	}
-	miss := sum[vm.Entry]/max(count[vm.Entry], 1) + sum[vm.Return]/max(count[vm.Return], 1)
+	miss := (sum[vm.Entry]+sum[vm.Keeper])/max(count[vm.Entry], 1) + sum[vm.Return]/max(count[vm.Return], 1)
 	roots := 0
 	for _, c := range p.Captures {
 		roots = max(roots, len(c.Roots))

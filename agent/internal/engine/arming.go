@@ -28,7 +28,8 @@ func (r *run) observe() {
 	if r.resting() {
 		r.restedAt = now
 	}
-	if mode != r.mode {
+	changed := r.keepers.observe(r.engine.governor, r.meter.counters.KeeperSpent, r.kernel.WakeKeepersAt, now)
+	if changed || mode != r.mode {
 		r.mode = mode
 		r.switched.raise()
 		r.engine.rested.raise()
@@ -47,7 +48,7 @@ func (r *run) follow(attached governor.Mode) error {
 			r.endSurvey()
 			r.disarm(r.kernel.Disarm) // which abandons the calls whose ends may have been missed
 			r.detaching.Wait()
-			attached = governor.Disarmed
+			attached, r.keeping = governor.Disarmed, false
 		}
 		if isClosed(retired) {
 			retired = nil
@@ -58,7 +59,7 @@ func (r *run) follow(attached governor.Mode) error {
 		r.mu.Unlock()
 		if mode != attached {
 			if err := r.enter(mode); errors.Is(err, bpf.ErrLapsed) {
-				mode = governor.Disarmed
+				mode, r.keeping = governor.Disarmed, false // a failed attach leaves no trap
 			} else if err != nil {
 				return err
 			}
@@ -67,6 +68,9 @@ func (r *run) follow(attached governor.Mode) error {
 		}
 		if retired == nil && mode == governor.Disarmed {
 			break
+		}
+		if r.followKeepers() {
+			continue
 		}
 		select {
 		case <-r.ctx.Done():
@@ -129,7 +133,7 @@ func (r *run) enter(mode governor.Mode) error {
 	} else {
 		r.stopHits()
 		r.watchOverdue()
-		r.disarm(r.kernel.Disarm)
+		r.disarm(r.kernel.DisarmCalls)
 	}
 	recordSurvey()
 	r.mu.Lock()
@@ -182,6 +186,10 @@ func (r *run) stopHits() {
 
 func (r *run) disarm(remove func()) {
 	r.stopHits()
+	r.takeSlotAndDetach(remove)
+}
+
+func (r *run) takeSlotAndDetach(remove func()) {
 	r.engine.disarming <- struct{}{}
 	r.detach(remove, r.engine.disarming)
 }

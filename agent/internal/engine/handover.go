@@ -77,7 +77,9 @@ func (a *attempt) takeOver(old *run, parts ...part) {
 	armed := map[*run]bool{}
 	a.handOver(from, to, func() {
 		for _, r := range to {
+			r.followKeepers() // first, so that the first hits have their values
 			err := r.attach(r.kernel.Arm)
+			r.keeping = r.keeping && err == nil
 			if err != nil && !errors.Is(err, bpf.ErrLapsed) { // after a lapse, the run tries again by itself
 				a.abort(err)
 			}

@@ -40,7 +40,9 @@ func must(t *testing.T, err error) {
 	}
 }
 
-func newLeakRig(t *testing.T) *leakRig {
+func newLeakRig(t *testing.T) *leakRig { return newRig(t, governor.Budgets{Process: 100, Host: 200}) }
+
+func newRig(t *testing.T, budgets governor.Budgets) *leakRig {
 	if os.Geteuid() != 0 && os.Getenv("CI") == "" {
 		t.Skip("attaching uprobes needs root")
 	}
@@ -49,7 +51,7 @@ func newLeakRig(t *testing.T) *leakRig {
 	must(t, exec.Command("cp", fixture.Build(t, "../../../e2e/testdata/lab"), r.exe).Run())
 	var err error
 	r.e, err = New(Options{
-		Budgets: governor.Budgets{Process: 100, Host: 200}, Builds: builds.Options{Dir: dir},
+		Budgets: budgets, Builds: builds.Options{Dir: dir},
 		Deliver: func(*probes.Snapshot) bool { return true },
 	})
 	must(t, err)

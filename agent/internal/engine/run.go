@@ -34,7 +34,10 @@ type run struct {
 	switched  signal        // the governor wants another mode
 	retired   chan struct{} // closed once other runs have its hits
 	detaching sync.WaitGroup
-	survey    survey // for its goroutine
+
+	// For its goroutine.
+	survey  survey
+	keeping bool // the keepers are attached
 
 	watching sync.WaitGroup // for overdue calls
 	watched  atomic.Int64
@@ -43,6 +46,7 @@ type run struct {
 	member   *governor.Member
 	mode     governor.Mode // that the governor wants
 	wakeAt   time.Duration
+	keepers  side
 	restedAt time.Time // when it was last seen at rest
 	opening  bool      // a hit that is under way may yet open a call
 	meter    meter
@@ -77,9 +81,7 @@ func (a *attempt) install(p part, beside *run) (*run, error) {
 	}
 	r.unclaim, r.pairs = a.process.text.Claim(spans), sites[vm.Return] > 0
 
-	r.mu.Lock()
-	r.member = e.governor.Join(a.process.PID, limits.CPUBudget, costToArm(sites[vm.Entry]+sites[vm.Return]), r.observe, time.Now())
-	r.mu.Unlock()
+	r.join(sites)
 	r.observe()
 	e.records.add(r)
 	e.mu.Lock()
@@ -87,6 +89,17 @@ func (a *attempt) install(p part, beside *run) (*run, error) {
 	a.runs = append(a.runs, r)
 	a.lineage.runs = append(a.lineage.runs, r)
 	return r, nil
+}
+
+// join puts a run with so many sites of each role under the governor.
+func (r *run) join(sites [vm.Roles]int) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	g, now := r.engine.governor, time.Now()
+	r.member = g.Join(r.process.PID, r.probe.Limits.CPUBudget, costToArm(sites[vm.Entry]+sites[vm.Return]), r.observe, now)
+	if sites[vm.Keeper] > 0 {
+		r.keepers.member = g.JoinAuxiliary(r.member, costToArm(sites[vm.Keeper]), r.observe, now)
+	}
 }
 
 func costToArm(sites int) time.Duration { return armCost + time.Duration(sites)*armSiteCost }
@@ -114,6 +127,7 @@ func (r *run) close() {
 	r.mu.Lock()
 	e.governor.Leave(r.member)
 	r.member = nil
+	r.keepers.leave(e.governor)
 	r.mu.Unlock()
 	e.rested.raise()
 
