@@ -13,9 +13,6 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-// attachFailed is the code of an instance that failed through no fault of its probe.
-const attachFailed probes.Code = "attach_failed"
-
 // An instance that failed for a reason that may pass, such as a debugger, is
 // tried again this often.
 const retryEvery = 3 * time.Second
@@ -142,7 +139,7 @@ func (a *attempt) setActive() {
 }
 
 func (in *instance) fail(err error) {
-	code := attachFailed
+	code := probes.AttachFailed
 	if refusal, ok := errors.AsType[*probes.Refusal](err); ok {
 		code = refusal.Code
 	}
