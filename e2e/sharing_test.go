@@ -130,3 +130,16 @@ func TestSampledProbesAreReportedTogether(t *testing.T) {
 		t.Errorf("%v statuses in %v", sent, time.Since(began))
 	}
 }
+
+func TestProbeThatIsNotHitSendsNoStatuses(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	r.Start("lab").Probe(rig.JSON{"function": "main.step"})
+	since, last := time.Now(), 0.0
+	rig.Until(t, "two seconds without a status", func() bool {
+		if now := r.ServerMetrics()["borescope_server_agent_statuses_total"]; now != last {
+			since, last = time.Now(), now
+		}
+		return last > 0 && time.Since(since) > 2*time.Second
+	})
+}

@@ -139,6 +139,7 @@ func onlyAged(last *probes.Tally, now probes.Tally) bool {
 		now.Unseen.AtMost = last.Unseen.AtMost // it grows with the rest
 	}
 	now.Active, now.Armed = last.Active, last.Armed
+	now.RevisionActive, now.RevisionArmed = last.RevisionActive, last.RevisionArmed
 	return reflect.DeepEqual(last, &now)
 }
 

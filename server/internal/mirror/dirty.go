@@ -38,14 +38,14 @@ func (d *Dirty) Take() map[string]struct{} {
 }
 
 // Run calls fn with the marked keys until ctx ends: at once, but with at least
-// gap between calls, and with none after idle has passed.
+// gap between calls, and with none once in each idle.
 func (d *Dirty) Run(ctx context.Context, gap, idle time.Duration, fn func(keys map[string]struct{})) {
 	for ended := (time.Time{}); ; ended = time.Now() {
 		select {
 		case <-ctx.Done():
 			return
 		case <-d.wake:
-		case <-time.After(idle):
+		case <-time.After(untilNext(idle)):
 		}
 		// Sleeping after each call would wake an idle server twice as often.
 		if wait := gap - time.Since(ended); wait > 0 && !Sleep(ctx, wait) {
@@ -53,6 +53,12 @@ func (d *Dirty) Run(ctx context.Context, gap, idle time.Duration, fn func(keys m
 		}
 		fn(d.Take())
 	}
+}
+
+// untilNext is the time to the next multiple of a period. Loops that wait for
+// it wake together, and waking is most of what they cost.
+func untilNext(period time.Duration) time.Duration {
+	return period - time.Duration(time.Now().UnixNano())%period
 }
 
 // Sleep waits, and reports false if ctx ended first.

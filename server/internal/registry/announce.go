@@ -66,14 +66,14 @@ type announced struct {
 
 const (
 	statusEvery = time.Second
-	expiryEvery = 250 * time.Millisecond
+	expiryEvery = 500 * time.Millisecond
 )
 
 func (r *Registry) announce(ctx context.Context) {
 	all := map[string]*announced{}
 	var scanned time.Time
 	r.changed.Run(ctx, 5*time.Millisecond, expiryEvery, func(ids map[string]struct{}) {
-		if now := time.Now(); now.Sub(scanned) >= expiryEvery {
+		if now := time.Now(); now.Sub(scanned) >= expiryEvery/2 {
 			scanned = now
 			for id, a := range all {
 				if a.owed || a.state != probes.Done && a.state != probes.Expired && !now.Before(a.record.ExpiresAt) {
