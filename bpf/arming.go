@@ -61,14 +61,18 @@ func (i *Instance) StopHits() {
 func (i *Instance) DisarmEntries() { i.detach(vm.Entry) }
 
 // DisarmCalls removes the entry and return sites at once, even while a
-// DisarmEntries is blocked, and abandons the open calls. It blocks as DisarmEntries does.
+// DisarmEntries is blocked, abandons the open calls and frees the marks. It blocks as DisarmEntries does.
 func (i *Instance) DisarmCalls() {
 	var entries sync.WaitGroup
 	entries.Go(i.DisarmEntries)
 	i.detach(vm.Return)
 	entries.Wait()
-	if i.Counters().Open != 0 {
+	left := i.Counters()
+	if left.Open != 0 {
 		_ = i.runtime.control(interpreterVerbVERB_SWEEP, i.id, 0)
+	}
+	if left.Marks != 0 {
+		_ = i.runtime.control(interpreterVerbVERB_FREE_MARKS, i.id, 0)
 	}
 }
 
@@ -86,6 +90,9 @@ func (i *Instance) detach(role vm.Role) {
 	s.Lock()
 	defer s.Unlock()
 	i.StopHits()
+	if role == vm.Return {
+		_ = i.runtime.control(interpreterVerbVERB_DISARM_MARKS, i.id, 0) // it fails only once the runtime is closed
+	}
 	closeLinks(s.links)
 	s.links = nil
 }

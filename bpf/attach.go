@@ -50,6 +50,9 @@ func (i *Instance) cookie(s vm.Site) uint64 {
 	if s.Emulated {
 		c |= interpreterCookieCOOKIE_EMULATED
 	}
+	if s.Marked {
+		c |= interpreterCookieCOOKIE_MARKED
+	}
 	switch s.Role {
 	case vm.Entry:
 		c |= interpreterCookieCOOKIE_ENTRY

@@ -33,7 +33,7 @@ func (g *generator) work() { g.some(16) }
 
 func (g *generator) whole() {
 	g.record(g.work)
-	g.Emit(vm.KindWhole)
+	g.Emit(pick(g, vm.KindWhole, vm.KindWhole, vm.KindStep))
 }
 
 // depth is small, so that calls meet at equal depths and at 0.

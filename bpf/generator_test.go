@@ -41,7 +41,7 @@ func init() {
 		(*generator).load, (*generator).store, (*generator).peek, (*generator).read,
 		(*generator).copy, (*generator).follow, (*generator).follow, (*generator).stack,
 		(*generator).count, (*generator).token, (*generator).observe, (*generator).idle,
-		(*generator).keep, (*generator).recall,
+		(*generator).keep, (*generator).recall, (*generator).mark, (*generator).findMark, (*generator).clock,
 	}
 }
 
@@ -270,6 +270,26 @@ func (g *generator) keep() {
 func (g *generator) recall() {
 	depth := g.Calc(vm.OpAnd, args[1], vm.Imm(1))
 	g.fallible(func(missing vm.Label) { g.Recall(g.IntN(2), depth, vm.Imm(g.temp(vm.KeepBytes)), missing) })
+}
+
+func (g *generator) mark() {
+	if g.IntN(4) == 0 {
+		g.Unmark(vm.RegGoroutine)
+		return
+	}
+	g.fallible(func(full vm.Label) { g.Mark(vm.RegGoroutine, vm.Imm(g.temp(vm.MarkBytes)), full) })
+}
+
+func (g *generator) findMark() {
+	g.fallible(func(none vm.Label) { g.FindMark(vm.RegGoroutine, vm.Imm(g.temp(vm.MarkBytes)), none) })
+}
+
+// clock lets into a record only that time does not run backwards.
+func (g *generator) clock() {
+	earlier, later := g.Temp(), g.Temp()
+	g.Clock(earlier)
+	g.ClockAfterTrap(later)
+	g.If(vm.OpNotBelow, later, earlier, func() { g.note(vm.Imm(3)) })
 }
 
 func (g *generator) observe() {

@@ -145,12 +145,13 @@ func (i *Instance) wakeAt(account interpreterAccountKind, spent time.Duration) {
 	_ = i.runtime.request(request) // it fails only once the runtime is closed
 }
 
-// Counters say what became of an instance's hits. Only Open ever decreases.
+// Counters say what became of an instance's hits. Only Open and Marks ever decrease.
 type Counters struct {
 	Hits, Filtered, Unevaluated, RateLimited, Dropped uint64
 
 	Captured   uint64        // hits whose records were sent
 	Open       int64         // calls that await their end
+	Marks      int64         // goroutines that the program follows
 	Traps      uint64        // on all sites
 	Spent      time.Duration // traps at their cost, and captures as measured
 	LastReason uint32        // the program's number for why a hit was last unevaluated
@@ -181,6 +182,7 @@ func (i *Instance) Counters() Counters {
 		Dropped:     k.Counts[vm.CountDropped],
 		Captured:    k.Counts[vm.CountCaptured],
 		Open:        k.Open,
+		Marks:       k.Marks,
 		Traps:       calls.Traps + keepers.Traps,
 		Spent:       time.Duration(calls.Spent + keepers.Spent),
 		LastReason:  k.LastReason,

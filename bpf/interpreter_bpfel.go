@@ -57,7 +57,8 @@ type interpreterChunkKey struct {
 type interpreterCookie uint32
 
 const (
-	interpreterCookieCOOKIE_START    interpreterCookie = 268435455
+	interpreterCookieCOOKIE_START    interpreterCookie = 16777215
+	interpreterCookieCOOKIE_MARKED   interpreterCookie = 134217728
 	interpreterCookieCOOKIE_KEEPER   interpreterCookie = 268435456
 	interpreterCookieCOOKIE_EMULATED interpreterCookie = 536870912
 	interpreterCookieCOOKIE_ENTRY    interpreterCookie = 1073741824
@@ -84,7 +85,7 @@ type interpreterFamily struct {
 
 type interpreterHolding struct {
 	_         structs.HostLayout
-	Of        [4]int64
+	Of        [5]int64
 	Unread    uint64
 	UnreadEnd uint64
 }
@@ -107,26 +108,28 @@ type interpreterInstance struct {
 		Calls   uint64
 		Spent   uint64
 	}
-	Interval     uint64
-	Window       uint64
-	Open         int64
-	Chunks       int64
-	LastCall     uint64
-	Generation   uint64
-	Forgotten    uint64
-	Program      uint32
-	Armed        uint32
-	EmulatedCost uint32
-	SteppedCost  uint32
-	LastReason   uint32
-	_            [4]byte
-	Series       uint64
-	Id           uint32
-	Probe        uint32
-	Family       uint32
-	From         uint32
-	Until        uint32
-	Heir         uint32
+	Interval       uint64
+	Window         uint64
+	Open           int64
+	Chunks         int64
+	LastCall       uint64
+	Generation     uint64
+	Forgotten      uint64
+	Marks          int64
+	MarkGeneration uint64
+	Program        uint32
+	Armed          uint32
+	EmulatedCost   uint32
+	SteppedCost    uint32
+	LastReason     uint32
+	_              [4]byte
+	Series         uint64
+	Id             uint32
+	Probe          uint32
+	Family         uint32
+	From           uint32
+	Until          uint32
+	Heir           uint32
 }
 
 type interpreterKeep struct {
@@ -151,6 +154,18 @@ type interpreterLabelKey struct {
 		Number  uint64
 		Text    [64]uint8
 	}
+	Instance uint64
+}
+
+type interpreterMark struct {
+	_          structs.HostLayout
+	Generation uint64
+	Words      [31]uint64
+}
+
+type interpreterMarkKey struct {
+	_        structs.HostLayout
+	Owner    uint64
 	Instance uint64
 }
 
@@ -208,16 +223,18 @@ type interpreterSeriesKey struct {
 type interpreterVerb uint32
 
 const (
-	interpreterVerbVERB_ARM         interpreterVerb = 0
-	interpreterVerbVERB_WAKE_AT     interpreterVerb = 1
-	interpreterVerbVERB_SURVEY      interpreterVerb = 2
-	interpreterVerbVERB_LEAVE       interpreterVerb = 3
-	interpreterVerbVERB_SWEEP       interpreterVerb = 4
-	interpreterVerbVERB_ARM_KEEPERS interpreterVerb = 5
-	interpreterVerbVERB_FREE_KEEPS  interpreterVerb = 6
-	interpreterVerbVERB_AWAIT       interpreterVerb = 7
-	interpreterVerbVERB_YIELD       interpreterVerb = 8
-	interpreterVerbVERB_HAND_OVER   interpreterVerb = 9
+	interpreterVerbVERB_ARM          interpreterVerb = 0
+	interpreterVerbVERB_WAKE_AT      interpreterVerb = 1
+	interpreterVerbVERB_SURVEY       interpreterVerb = 2
+	interpreterVerbVERB_LEAVE        interpreterVerb = 3
+	interpreterVerbVERB_SWEEP        interpreterVerb = 4
+	interpreterVerbVERB_ARM_KEEPERS  interpreterVerb = 5
+	interpreterVerbVERB_FREE_KEEPS   interpreterVerb = 6
+	interpreterVerbVERB_DISARM_MARKS interpreterVerb = 7
+	interpreterVerbVERB_FREE_MARKS   interpreterVerb = 8
+	interpreterVerbVERB_AWAIT        interpreterVerb = 9
+	interpreterVerbVERB_YIELD        interpreterVerb = 10
+	interpreterVerbVERB_HAND_OVER    interpreterVerb = 11
 )
 
 // Names of all BPF objects in the ELF.
@@ -234,6 +251,7 @@ const (
 	interpreterMapKeeps             = "keeps"
 	interpreterMapLabels            = "labels"
 	interpreterMapMachines          = "machines"
+	interpreterMapMarks             = "marks"
 	interpreterMapRing              = "ring"
 	interpreterMapSeries            = "series"
 	interpreterProgControl          = "control"
@@ -315,6 +333,7 @@ type interpreterMapSpecs struct {
 	Keeps     *ebpf.MapSpec `ebpf:"keeps"`
 	Labels    *ebpf.MapSpec `ebpf:"labels"`
 	Machines  *ebpf.MapSpec `ebpf:"machines"`
+	Marks     *ebpf.MapSpec `ebpf:"marks"`
 	Ring      *ebpf.MapSpec `ebpf:"ring"`
 	Series    *ebpf.MapSpec `ebpf:"series"`
 }
@@ -366,6 +385,7 @@ type interpreterMaps struct {
 	Keeps     *ebpf.Map `ebpf:"keeps"`
 	Labels    *ebpf.Map `ebpf:"labels"`
 	Machines  *ebpf.Map `ebpf:"machines"`
+	Marks     *ebpf.Map `ebpf:"marks"`
 	Ring      *ebpf.Map `ebpf:"ring"`
 	Series    *ebpf.Map `ebpf:"series"`
 }
@@ -382,6 +402,7 @@ func (m *interpreterMaps) Close() error {
 		m.Keeps,
 		m.Labels,
 		m.Machines,
+		m.Marks,
 		m.Ring,
 		m.Series,
 	)

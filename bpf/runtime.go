@@ -129,7 +129,7 @@ func (r *Runtime) request(request interpreterRequest) error {
 
 // Usage counts the entries of the kernel's maps. All are 0 with no instance.
 type Usage struct {
-	Instances, CodePages, Calls, Chunks, Series, Keeps int
+	Instances, CodePages, Calls, Chunks, Series, Keeps, Marks int
 }
 
 // Usage walks the maps, so it is not for a hot path.
@@ -137,7 +137,7 @@ func (r *Runtime) Usage() Usage {
 	o := &r.objects
 	return Usage{
 		Instances: max(entries(o.Instances), entries(o.Families)), CodePages: entries(o.Code), Calls: entries(o.Calls), Chunks: entries(o.Chunks),
-		Series: entries(o.Series) + entries(o.Labels), Keeps: entries(o.Keeps),
+		Series: entries(o.Series) + entries(o.Labels), Keeps: entries(o.Keeps), Marks: entries(o.Marks),
 	}
 }
 

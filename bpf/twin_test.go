@@ -210,7 +210,7 @@ func (p *pair) counts() Counters {
 	return Counters{
 		Hits: c[vm.CountHits], Filtered: c[vm.CountFiltered], Unevaluated: c[vm.CountUnevaluated],
 		RateLimited: c[vm.CountRateLimited], Dropped: c[vm.CountDropped], Captured: c[vm.CountCaptured],
-		Open: int64(p.twin.Open()), LastReason: p.twin.LastReason, Forgotten: p.twin.Forgotten,
+		Open: int64(p.twin.Open()), Marks: int64(p.twin.Marks()), LastReason: p.twin.LastReason, Forgotten: p.twin.Forgotten,
 	}
 }
 
@@ -236,7 +236,7 @@ func (p *pair) difference(kernel []received) error {
 	k := p.kernel.Counters()
 	shared := Counters{
 		Hits: k.Hits, Filtered: k.Filtered, Unevaluated: k.Unevaluated, RateLimited: k.RateLimited,
-		Dropped: k.Dropped, Captured: k.Captured, Open: k.Open, LastReason: k.LastReason, Forgotten: k.Forgotten,
+		Dropped: k.Dropped, Captured: k.Captured, Open: k.Open, Marks: k.Marks, LastReason: k.LastReason, Forgotten: k.Forgotten,
 	}
 	if shared != p.counts() {
 		return fmt.Errorf("the counters differ:\nC:  %+v\nGo: %+v", shared, p.counts())

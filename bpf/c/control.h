@@ -3,7 +3,7 @@
 #pragma once
 
 enum verb {
-	VERB_ARM,     // value says whether entry sites start hits
+	VERB_ARM,     // value says whether entry sites start hits; marks are made from the first time that they do
 	VERB_WAKE_AT, // value is the new wake_at of the account that subject names
 	VERB_SURVEY,  // value says whether one begins or ends
 	VERB_LEAVE,   // the instance's series have been freed
@@ -11,6 +11,9 @@ enum verb {
 
 	VERB_ARM_KEEPERS, // value says whether every keeper is attached
 	VERB_FREE_KEEPS,  // remove what the instance has kept
+
+	VERB_DISARM_MARKS, // all are missing, and no more are made
+	VERB_FREE_MARKS,
 
 	// In these, value is the number of a handover.
 	VERB_AWAIT,     // the instance has no hits until then
@@ -74,6 +77,8 @@ int control(struct request *asked) {
 	}
 	if (r.verb == VERB_FREE_KEEPS)
 		return free_keeps(r.instance);
+	if (r.verb == VERB_FREE_MARKS)
+		return free_marks(r.instance);
 	struct instance *in = map_lookup(&instances, &r.instance);
 	if (!in)
 		return 1;
@@ -87,7 +92,13 @@ int control(struct request *asked) {
 	opaque(subject);
 	switch (r.verb) {
 	case VERB_ARM:
+		if (r.value && !marks_armed(fresh(in->mark_generation)))
+			add(in->mark_generation, 1);
 		in->armed = r.value;
+		break;
+	case VERB_DISARM_MARKS:
+		if (marks_armed(fresh(in->mark_generation)))
+			add(in->mark_generation, 1);
 		break;
 	case VERB_WAKE_AT:
 		if (subject < ACCOUNTS)

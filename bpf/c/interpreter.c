@@ -14,6 +14,7 @@
 
 #include "holding.h"
 #include "keeping.h"
+#include "marking.h"
 #include "pairing.h"
 
 #include "series.h"
@@ -39,6 +40,18 @@ INLINE u64 pc_of(volatile u64 *regs) {
 	if (is_arm64)
 		pc = regs[ARM64_PC];
 	return pc;
+}
+
+// The register whose value owns the mark that a marked site needs: R14 and R28.
+#define AMD64_OWNER 1
+#define ARM64_OWNER 28
+
+INLINE u64 owner_of(volatile u64 *regs) {
+	u64 owner = regs[AMD64_OWNER];
+	opaque(owner);
+	if (is_arm64)
+		owner = regs[ARM64_OWNER];
+	return owner;
 }
 
 // These make bpf2go write the Go side of what no map mentions.
@@ -129,6 +142,15 @@ GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u
 		return !recall(m, in, *a, x, y);
 	case OP_FORGET:
 		forget(in);
+		return 0;
+	case OP_MARK:
+		return !set_mark(m, in, x, y);
+	case OP_FIND_MARK:
+		return !find_mark(m, in, x, y);
+	case OP_UNMARK:
+		return unmark(in, x);
+	case OP_CLOCK:
+		*a = now() + (y ? m->trap_cost : 0);
 		return 0;
 	}
 	return 0;
@@ -271,6 +293,10 @@ int interpret(volatile u64 *regs) {
 			return 0;
 		}
 	}
+	if (cookie & COOKIE_MARKED && !mark_of(in, owner_of(regs))) {
+		charge(in, payer, cost);
+		return 0;
+	}
 	int kept = 0;
 	struct machine *m = claim(in);
 	if (m) {
@@ -282,6 +308,7 @@ int interpret(volatile u64 *regs) {
 			for (int i = AMD64_WORDS; i < ARM64_WORDS; i++)
 				m->r[REG_CPU + i] = regs[i];
 		m->pc = cookie & COOKIE_START;
+		m->trap_cost = cost;
 		m->rounds = m->reads = m->stopped = m->slow_rounds = m->kept = 0;
 		cost += run(m, in);
 		kept = m->kept && !m->stopped;
@@ -289,6 +316,8 @@ int interpret(volatile u64 *regs) {
 	} else if (cookie & COOKIE_ENTRY) {
 		add(in->counts[COUNT_HITS], 1);
 		add(in->counts[COUNT_DROPPED], 1);
+	} else {
+		add(in->mark_generation, 2);
 	}
 	if (cookie & COOKIE_KEEPER) {
 		if (!kept)

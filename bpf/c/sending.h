@@ -57,7 +57,7 @@ GLOBAL int send(struct machine *m, struct instance *in, u32 kind) {
 		return 0;
 	u64 size = ring_query(&ring, RING_SIZE);
 	h->kind = kind;
-	if (kind == KIND_WHOLE || kind == KIND_ENTRY)
+	if (kind == KIND_WHOLE || kind == KIND_ENTRY || kind == KIND_STEP)
 		return output(in, h, bytes, size - size / 4);
 
 	h->call = m->call.id;

@@ -6,7 +6,7 @@
 // Racing hits may each take a little more than the share.
 #pragma once
 
-enum pool { POOL_CALLS, POOL_CHUNKS, POOL_SERIES, POOL_MACHINES, POOLS };
+enum pool { POOL_CALLS, POOL_CHUNKS, POOL_SERIES, POOL_MACHINES, POOL_MARKS, POOLS };
 
 // A holding is what one probe has of the pools, in all its processes.
 struct holding {

@@ -30,6 +30,8 @@ struct instance {
 	u64 last_call;
 	u64 generation; // of kept values
 	u64 forgotten;  // generations that a failure started
+	s64 marks;
+	u64 mark_generation;
 	u32 program;
 	u32 armed; // whether entry sites start hits
 	u32 emulated_cost, stepped_cost;
@@ -67,7 +69,8 @@ struct {
 
 // A site's attach cookie is its instance above these bits.
 enum cookie {
-	COOKIE_START = (1 << 28) - 1,
+	COOKIE_START = (1 << 24) - 1,
+	COOKIE_MARKED = 1 << 27,
 	COOKIE_KEEPER = 1 << 28,
 	COOKIE_EMULATED = 1 << 29,
 	COOKIE_ENTRY = 1 << 30,
@@ -120,6 +123,7 @@ struct machine {
 	u32 slow_rounds; // that probably waited for a page
 	u32 kept;        // the hit has run an OP_KEEP
 	u64 began, last_round;
+	u64 trap_cost;
 	u64 r[256];
 
 	struct call call; // the one last opened or popped

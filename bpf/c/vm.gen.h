@@ -42,6 +42,7 @@ struct insn {
 #define INSTANCE_CALLS 16384
 #define INSTANCE_CHUNKS 8192
 #define INSTANCE_CHUNKS_FOR_VALUES 4096
+#define INSTANCE_MARKS 16384
 struct item {
 	u64 addr;
 	u32 len;
@@ -53,14 +54,16 @@ struct item {
 #define KEPT_AT 24576
 #define KEPT_BYTES 512
 #define KIND_ENTRY 1
-#define KIND_LOST 5
+#define KIND_LOST 6
 #define KIND_PANICKED 3
 #define KIND_RETURNED 2
-#define KIND_SPENT 6
-#define KIND_UNFINISHED 4
+#define KIND_SPENT 7
+#define KIND_STEP 4
+#define KIND_UNFINISHED 5
 #define KIND_WHOLE 0
 #define LABEL_TEXT_BYTES 64
 #define LAST_ROUND 16384
+#define MARK_BYTES 256
 #define MAX_FRAMES 64
 #define MAX_ROUNDS 4096
 #define MAX_SERIES 100
@@ -74,6 +77,7 @@ struct item {
 #define OP_BEGIN 25
 #define OP_BELOW 15
 #define OP_CALL 19
+#define OP_CLOCK 45
 #define OP_CONST 12
 #define OP_COPY 26
 #define OP_COUNT 31
@@ -81,6 +85,7 @@ struct item {
 #define OP_EMIT 30
 #define OP_EQ 13
 #define OP_EXIT 0
+#define OP_FIND_MARK 43
 #define OP_FOLLOW 27
 #define OP_FORGET 41
 #define OP_GOTO 20
@@ -88,6 +93,7 @@ struct item {
 #define OP_KEEP 39
 #define OP_LESS 17
 #define OP_LOAD 21
+#define OP_MARK 42
 #define OP_MIN 11
 #define OP_MUL 3
 #define OP_NE 14
@@ -109,6 +115,7 @@ struct item {
 #define OP_STORE 22
 #define OP_SUB 2
 #define OP_TOKEN 32
+#define OP_UNMARK 44
 #define OP_XOR 7
 #define PAGE_INSNS 256
 #define QUEUE_TASKS 2048

@@ -34,6 +34,8 @@ type Instance struct {
 	keeps      keepTable
 	generation uint64
 
+	marks map[uint64]*[MarkBytes]byte // by owner
+
 	series  []Series // series[0] is for the labels past MaxSeries
 	byLabel map[SeriesLabel]int
 }
@@ -45,6 +47,7 @@ func NewInstance(code []Insn, o Options) *Instance {
 		options: o,
 		bucket:  newBucket(o.Rate, o.Burst),
 		calls:   map[callKey]call{},
+		marks:   map[uint64]*[MarkBytes]byte{},
 		byLabel: map[SeriesLabel]int{},
 	}
 }

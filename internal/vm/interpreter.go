@@ -176,6 +176,15 @@ func (m *Machine) round(code []Insn, pc uint32) (uint32, error) {
 		case OpForget:
 			m.instance.forget()
 
+		case OpMark:
+			jump = !m.setMark(x, y)
+		case OpFindMark:
+			jump = !m.findMark(x, y)
+		case OpUnmark:
+			delete(m.instance.marks, x)
+		case OpClock:
+			*a = m.instance.options.Now()
+
 		default:
 			return exited, fmt.Errorf("vm: instruction %d has the unknown opcode %d", pc-1, insn.Op)
 		}

@@ -51,6 +51,12 @@ const (
 // KeepBytes is how much scratch memory OpKeep saves under one key.
 const KeepBytes = 256
 
+// MarkBytes is the size of a mark, and InstanceMarks how many one instance may have.
+const (
+	MarkBytes     = 256
+	InstanceMarks = 1 << 14
+)
+
 // Bounds on one hit.
 const (
 	ItemBytes = 32 << 10 // the most that one instruction reads

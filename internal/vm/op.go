@@ -68,6 +68,12 @@ const (
 	OpKeep   // save the KeepBytes of scratch memory at y
 	OpRecall // bring them back to scratch memory at y, or jump to Target
 	OpForget // make all that the instance has kept missing
+
+	// Marking. The owner is x.
+	OpMark     // save the MarkBytes of scratch memory at y, or jump to Target
+	OpFindMark // bring them back to scratch memory at y, or jump to Target
+	OpUnmark   // remove them
+	OpClock    // a = the time, as in a Header; if y is not 0, plus the cost of this hit's trap
 )
 
 // Follow says how OpFollow reads a reference. It is the instruction's A. The

@@ -37,14 +37,15 @@ type call struct {
 // Open returns how many calls await their end.
 func (in *Instance) Open() int { return len(in.calls) }
 
-// AbandonAll ends every open call as unfinished, oldest first. It is for when
-// the process or the probe has ended.
+// AbandonAll ends every open call as unfinished, oldest first, and frees the marks.
+// It is for when the process or the probe has ended.
 func (in *Instance) AbandonAll() {
 	byAge := func(a, b call) int { return cmp.Compare(a.id, b.id) }
 	for _, c := range slices.SortedFunc(maps.Values(in.calls), byAge) {
 		in.abandon(&c)
 	}
 	clear(in.calls)
+	clear(in.marks)
 }
 
 // abandon accounts for a call whose end will not be seen.

@@ -13,6 +13,7 @@ type Site struct {
 	Start    uint32 // in Code
 	Role     Role
 	Emulated bool // the kernel need not single-step it
+	Marked   bool // its code does nothing unless the goroutine's address owns a mark, so it need not be run
 	Function int  // in the plan's functions, or -1 for a hook in the runtime
 }
 

@@ -31,6 +31,7 @@ const (
 	KindEntry             // the start of a call
 	KindReturned
 	KindPanicked
+	KindStep // of a recorded call, which the program names in Header.Call
 	KindUnfinished
 	KindLost  // the call could not be opened after its entry was sent
 	KindSpent // the instance has cost what the agent asked to be woken at

@@ -65,7 +65,7 @@ func (m *Machine) send(kind Kind) bool {
 	}
 	send, h, record := m.instance.options.Send, m.header(), m.scratch[RecordAt:m.used]
 	le.PutUint32(h[kindAt:], uint32(kind))
-	if kind == KindWhole || kind == KindEntry {
+	if kind == KindWhole || kind == KindEntry || kind == KindStep {
 		return send(record)
 	}
 
