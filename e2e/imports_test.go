@@ -23,6 +23,7 @@ var mayImport = map[string][]string{
 	"internal/index":             {"probes", "internal/gobin", "internal/catalog"},
 	"internal/near":              {},
 	"internal/testutil/natstest": {},
+	"internal/testutil/oidctest": {},
 	"internal/testutil/planted":  {},
 	"internal/testutil/simagent": {"probes", "internal/catalog", "internal/wire"},
 	"internal/expr":              {"probes", "internal/duration"},

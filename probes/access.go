@@ -23,7 +23,7 @@ type NewToken struct {
 	Host     string   `json:"host,omitempty"`     // the only name that an agent may take
 }
 
-// Token is a credential.
+// Token is a credential, or a person who has signed in through the provider.
 type Token struct {
 	ID        string    `json:"id"`
 	Name      string    `json:"name"`
@@ -32,14 +32,25 @@ type Token struct {
 	ExpiresAt time.Time `json:"expires_at,omitzero"`
 	Services  []string  `json:"services,omitempty"`
 	Host      string    `json:"host,omitempty"`
+	Subject   string    `json:"subject,omitempty"` // only of a person: the provider's ID for them
 
 	Secret string `json:"token,omitempty"` // only when it has just been made
+}
+
+// Caller is who is calling.
+type Caller struct {
+	Name      string    `json:"name"`
+	Role      Role      `json:"role"`
+	Services  []string  `json:"services,omitempty"`
+	ExpiresAt time.Time `json:"expires_at,omitzero"` // of the session or the token
+
+	Secret string `json:"token,omitempty"` // only when a command line has just signed in
 }
 
 // Event is an entry of the audit log.
 type Event struct {
 	Time    time.Time `json:"time"`
-	Actor   string    `json:"actor"` // the name of the token
+	Actor   string    `json:"actor"` // the name of the token or the person
 	Token   string    `json:"token"` // its ID
 	Address string    `json:"address,omitempty"`
 	Action  string    `json:"action"`

@@ -23,19 +23,20 @@ const (
 
 // Why the API does not serve a request.
 const (
-	AgentUnavailable Code = "agent_unavailable"
-	Conflict         Code = "conflict"
-	Forbidden        Code = "forbidden"
-	Internal         Code = "internal"
-	Malformed        Code = "malformed"
-	MethodNotAllowed Code = "method_not_allowed"
-	NotWebSocket     Code = "not_websocket"
-	StoreFull        Code = "store_full"
-	StoreUnavailable Code = "store_unavailable"
-	Timeout          Code = "timeout"
-	TooLarge         Code = "too_large"
-	TooMany          Code = "too_many"
-	Unauthorized     Code = "unauthorized"
+	AgentUnavailable    Code = "agent_unavailable"
+	Conflict            Code = "conflict"
+	Forbidden           Code = "forbidden"
+	Internal            Code = "internal"
+	Malformed           Code = "malformed"
+	MethodNotAllowed    Code = "method_not_allowed"
+	NotWebSocket        Code = "not_websocket"
+	ProviderUnavailable Code = "provider_unavailable" // of sign-in
+	StoreFull           Code = "store_full"
+	StoreUnavailable    Code = "store_unavailable"
+	Timeout             Code = "timeout"
+	TooLarge            Code = "too_large"
+	TooMany             Code = "too_many"
+	Unauthorized        Code = "unauthorized"
 )
 
 // What a Diagnosis says of a probe.

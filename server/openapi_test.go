@@ -16,6 +16,7 @@ import (
 	"github.com/getkin/kin-openapi/openapi3"
 	"github.com/go-chi/chi/v5"
 
+	"github.com/borescope/borescope/internal/testutil/oidctest"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server"
 )
@@ -161,7 +162,7 @@ func TestEveryFieldOfTheVocabularyIsInTheDocument(t *testing.T) {
 		reflect.TypeFor[probes.Probe](), reflect.TypeFor[probes.Instance](), reflect.TypeFor[probes.Snapshot](),
 		reflect.TypeFor[probes.Agent](), reflect.TypeFor[probes.Service](), reflect.TypeFor[probes.Process](),
 		reflect.TypeFor[probes.Line](), reflect.TypeFor[probes.Variable](), reflect.TypeFor[probes.Token](),
-		reflect.TypeFor[probes.Event](), reflect.TypeFor[probes.Series](),
+		reflect.TypeFor[probes.Event](), reflect.TypeFor[probes.Series](), reflect.TypeFor[probes.Caller](),
 	} {
 		text, err := json.Marshal(filled(kind).Interface())
 		must(t, err)
@@ -221,26 +222,45 @@ func TestAnyFieldOfAPatchMayBeNull(t *testing.T) {
 }
 
 func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
-	r := newRig(t)
+	provider := oidctest.Start(t)
+	r := newRig(t, withProvider(provider))
 	admitted := map[string]string{"viewer": "viewer prober admin", "prober": "prober admin", "admin": "admin", "agent": "agent"}
 	tokens := map[string]string{"none": "", "wrong": "not-a-token"}
 	for role := range admitted {
 		tokens[role] = r.token(probes.NewToken{Role: probes.Role(role)}).Secret
 	}
+	// A person calls from a browser, or from a command line. Signing out ends either, so each is made afresh for that.
+	callers := func() map[string][]string {
+		all := map[string][]string{}
+		for role, token := range tokens {
+			all[role+" token"] = bearer(token)
+		}
+		for _, role := range []string{"viewer", "prober", "admin"} {
+			browser := r.signIn(provider, role+"@example.com", role+"s")
+			all[role+" browser"], all[role+" command"] = browser, bearer(r.logIn(browser).Secret)
+		}
+		return all
+	}
+	signedIn := callers()
 	for path, item := range document().Paths.Map() {
 		for method, op := range item.Operations() {
 			request, need := method+" "+parameter.ReplaceAllString(path, "x"), fmt.Sprint(op.Extensions["x-role"])
-			if need == "anyone" && request == "POST /session" {
-				continue // it takes its token in the body
+			if need == "anyone" && (request == "POST /session" || strings.HasSuffix(request, " /session/provider")) {
+				continue // these are how one signs in
 			}
-			for role, token := range tokens {
-				status := r.as(token, request, "{}").status
+			these := signedIn
+			if request == "DELETE /session" {
+				these = callers()
+			}
+			for caller, headers := range these {
+				role, _, _ := strings.Cut(caller, " ")
+				status := r.as("", request, "{}", headers...).status
 				switch {
 				case admitted[role] == "" && status == 401:
 				case slices.Contains(strings.Fields(admitted[need]), role) && status != 401 && status != 403 && status < 500:
 				case admitted[role] != "" && !strings.Contains(admitted[need], role) && status == 403:
 				default:
-					t.Errorf("%s needs %s, and answered %s with %d", request, need, role, status)
+					t.Errorf("%s needs %s, and answered %s with %d", request, need, caller, status)
 				}
 			}
 		}

@@ -45,6 +45,8 @@ type Config struct {
 	AdminToken, AgentToken string
 	Data                   string
 
+	OIDC OIDC
+
 	Source         []string         // folders to look for source in
 	EmbeddedSource map[string]fs.FS // source by import path
 
@@ -72,6 +74,9 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	config.Log = cmp.Or(config.Log, slog.Default())
 	config.RetainFor = cmp.Or(config.RetainFor, DefaultRetainFor)
 	config.RetainBytes = cmp.Or(config.RetainBytes, DefaultRetainBytes)
+	if err := config.OIDC.Check(); err != nil {
+		return nil, err
+	}
 	finder, err := source.New(config.Source, config.EmbeddedSource)
 	if err != nil {
 		return nil, err
@@ -83,7 +88,8 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	m := mirror.New(config.Store, config.Log)
 	a := &api.API{
-		Store: config.Store, Log: config.Log, Access: access.New(m), Fleet: fleet.New(m), Source: finder,
+		Store: config.Store, Log: config.Log, Fleet: fleet.New(m), Source: finder,
+		Access: access.New(m, config.OIDC.people()), Provider: config.OIDC.provider(),
 		Dashboard: web.Handler(), OpenAPI: sync.OnceValues(openAPI), Rate: cmp.Or(config.RequestRate, DefaultRequestRate),
 	}
 	a.Registry = registry.New(m, a.Fleet)
@@ -131,7 +137,7 @@ func (s *Server) Serve(ctx context.Context, l net.Listener) error {
 	a.Sockets = sockets
 	var workers sync.WaitGroup
 	for _, run := range []func(context.Context){
-		a.Fleet.Run, a.Fleet.Remember, a.Registry.Run, a.Builds.Run, s.trim, s.sweep, s.export.Run,
+		a.Fleet.Run, a.Fleet.Remember, a.Registry.Run, a.Builds.Run, s.trim, s.sweep, s.export.Run, s.checkProvider,
 		func(ctx context.Context) { a.Validator.Resolve(ctx, a.Registry) },
 	} {
 		workers.Go(func() { run(work) })

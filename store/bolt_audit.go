@@ -25,7 +25,7 @@ func (s *boltStore) Log(ctx context.Context, event []byte) error {
 	})
 }
 
-func (s *boltStore) Events(_ context.Context, cursor string, limit int) (page Page, err error) {
+func (s *boltStore) Events(_ context.Context, cursor string, limit int, pick Pick) (page Page, err error) {
 	var before []byte
 	if cursor != "" {
 		n, err := strconv.ParseUint(cursor, 10, 64)
@@ -35,7 +35,7 @@ func (s *boltStore) Events(_ context.Context, cursor string, limit int) (page Pa
 		before = sequenceKey(n)
 	}
 	audit := func(tx *bbolt.Tx) *bbolt.Bucket { return tx.Bucket(auditBucket) }
-	return s.pageBack(audit, before, limit, func(key []byte) string {
+	return s.pageBack(audit, before, limit, pick, func(key []byte) string {
 		return strconv.FormatUint(binary.BigEndian.Uint64(key), 10)
 	})
 }

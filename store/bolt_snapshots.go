@@ -150,7 +150,7 @@ func (s *boltStore) Snapshots(_ context.Context, probe, cursor string, limit int
 		before = p.appendKey(nil)
 	}
 	shelf := func(tx *bbolt.Tx) *bbolt.Bucket { return shelfOf(tx, probe) }
-	return s.pageBack(shelf, before, limit, func(key []byte) string { return positionOfKey(key).String() })
+	return s.pageBack(shelf, before, limit, nil, func(key []byte) string { return positionOfKey(key).String() })
 }
 
 // shelfOf is nil for a probe that has stored nothing.
@@ -160,7 +160,7 @@ func shelfOf(tx *bbolt.Tx, probe string) *bbolt.Bucket {
 
 // pageBack lists a bucket backwards from the key before the given one, or from the end.
 func (s *boltStore) pageBack(
-	find func(*bbolt.Tx) *bbolt.Bucket, before []byte, limit int, cursor func(key []byte) string,
+	find func(*bbolt.Tx) *bbolt.Bucket, before []byte, limit int, pick Pick, cursor func(key []byte) string,
 ) (page Page, err error) {
 	err = s.db.View(func(tx *bbolt.Tx) error {
 		bucket := find(tx)
@@ -179,7 +179,9 @@ func (s *boltStore) pageBack(
 				break
 			}
 			key := bytes.Clone(k)
-			page.add(v, item{read: func(context.Context) ([]byte, error) { return s.get(find, key) }})
+			if !page.offer(v, item{read: func(context.Context) ([]byte, error) { return s.get(find, key) }}, pick) {
+				break
+			}
 			last = key
 		}
 		return nil

@@ -49,20 +49,24 @@ const maxStride = 64
 
 // pageBack lists the messages numbered from high down to low.
 func (s *natsStore) pageBack(
-	ctx context.Context, stream string, high, low uint64, limit int, pick func(n uint64) query,
+	ctx context.Context, stream string, high, low uint64, limit int, pick Pick, find func(n uint64) query,
 ) (page Page, err error) {
-	next, err := s.walkBack(ctx, stream, high, low, min(limit, maxStride), pick, func(m *message) bool {
+	stride, goesOn := maxStride, true
+	if pick == nil {
+		stride = min(limit, maxStride)
+	}
+	next, err := s.walkBack(ctx, stream, high, low, stride, find, func(m *message) bool {
 		seq := m.Seq
-		page.add(m.Data, item{time: m.hitTime(), read: func(ctx context.Context) ([]byte, error) {
+		goesOn = page.offer(m.Data, item{time: m.hitTime(), read: func(ctx context.Context) ([]byte, error) {
 			again, err := s.get(ctx, stream, query{Seq: seq})
 			if err != nil {
 				return nil, err
 			}
 			return unpack(again.Data)
-		}})
-		return !page.full(limit)
+		}}, pick)
+		return goesOn && !page.full(limit)
 	})
-	if next >= low {
+	if goesOn && next >= low {
 		page.Next = strconv.FormatUint(next, 10)
 	}
 	return page, err
@@ -111,7 +115,7 @@ func (s *natsStore) Snapshots(ctx context.Context, probe, cursor string, limit i
 	if err != nil {
 		return Page{}, err
 	}
-	page, err := s.pageBack(ctx, dataStream, high, max(1, first.number()), limit, func(n uint64) query {
+	page, err := s.pageBack(ctx, dataStream, high, max(1, first.number()), limit, nil, func(n uint64) query {
 		return query{Last: snapshotSubject(probe, n)}
 	})
 	slices.SortStableFunc(page.items, func(a, b item) int { return cmp.Compare(b.time, a.time) })
@@ -197,7 +201,7 @@ func (s *natsStore) Log(ctx context.Context, event []byte) error {
 	return err
 }
 
-func (s *natsStore) Events(ctx context.Context, cursor string, limit int) (Page, error) {
+func (s *natsStore) Events(ctx context.Context, cursor string, limit int, pick Pick) (Page, error) {
 	state, err := s.streamState(ctx, auditStream)
 	if err != nil {
 		return Page{}, err
@@ -206,5 +210,5 @@ func (s *natsStore) Events(ctx context.Context, cursor string, limit int) (Page,
 	if err != nil {
 		return Page{}, err
 	}
-	return s.pageBack(ctx, auditStream, high, max(1, state.FirstSeq), limit, func(n uint64) query { return query{Seq: n} })
+	return s.pageBack(ctx, auditStream, high, max(1, state.FirstSeq), limit, pick, func(n uint64) query { return query{Seq: n} })
 }

@@ -7,6 +7,7 @@ import (
 
 const (
 	maxPageBytes = 32 << 20  // a page ends early once it lists this much
+	maxPageSkips = 10_000    // or has passed over this many documents
 	maxPageHeld  = 256 << 10 // of its documents, in memory
 )
 
@@ -18,6 +19,41 @@ type Page struct {
 	items         []item
 	size          int
 	held, largest int
+	skipped       int
+	edit          func([]byte) ([]byte, error)
+}
+
+// Pick says what to do with a document of a list. It must not keep the bytes. nil takes them all.
+type Pick func(document []byte) Choice
+
+// Choice is a Pick's answer.
+type Choice int
+
+// Stop also skips all the documents that follow.
+const (
+	Take Choice = iota
+	Skip
+	Stop
+)
+
+// offer adds a document if pick takes it, and reports whether the list goes on.
+func (p *Page) offer(document []byte, it item, pick Pick) bool {
+	choice := Take
+	if pick != nil {
+		choice = pick(document)
+	}
+	if choice == Take {
+		p.add(document, it)
+	} else {
+		p.skipped++
+	}
+	return choice != Stop
+}
+
+// Edited makes Each hand out what edit makes of each document, and returns p.
+func (p *Page) Edited(edit func(document []byte) ([]byte, error)) *Page {
+	p.edit = edit
+	return p
 }
 
 // An item is a document, or else the way to read it.
@@ -44,7 +80,9 @@ func (p *Page) AddSnapshot(s Store, id string, size int) {
 	p.items = append(p.items, item{read: func(ctx context.Context) ([]byte, error) { return s.Snapshot(ctx, id) }})
 }
 
-func (p *Page) full(limit int) bool { return len(p.items) >= limit || p.size >= maxPageBytes }
+func (p *Page) full(limit int) bool {
+	return len(p.items) >= limit || p.size >= maxPageBytes || p.skipped >= maxPageSkips
+}
 
 // Memory is the most bytes of documents that the page holds at once, during Each.
 func (p *Page) Memory() int { return p.held + p.largest }
@@ -58,6 +96,9 @@ func (p *Page) Each(ctx context.Context, fn func(document []byte) error) error {
 		}
 		if errors.Is(err, ErrNotFound) {
 			continue
+		}
+		if err == nil && p.edit != nil {
+			it.document, err = p.edit(it.document)
 		}
 		if err == nil {
 			err = fn(it.document)

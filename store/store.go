@@ -61,8 +61,9 @@ type Store interface {
 	Blobs(ctx context.Context) ([]string, error)
 
 	// Log adds to the audit log, and Events returns a page of it, newest first.
+	// With pick, a page may be short or empty and still have a next.
 	Log(ctx context.Context, event []byte) error
-	Events(ctx context.Context, cursor string, limit int) (Page, error)
+	Events(ctx context.Context, cursor string, limit int, pick Pick) (Page, error)
 
 	// Backup writes a file that Open can open, or returns errors.ErrUnsupported.
 	Backup(ctx context.Context, to io.Writer) error

@@ -81,7 +81,7 @@ func TestBlobsOfAnySizeComeBackWhole(t *testing.T) {
 func events(t *testing.T, s Store) (all []string) {
 	t.Helper()
 	for cursor := ""; ; {
-		page, err := s.Events(t.Context(), cursor, 2)
+		page, err := s.Events(t.Context(), cursor, 2, nil)
 		must(t, err)
 		for _, item := range documents(t, page) {
 			all = append(all, string(item))
@@ -103,6 +103,23 @@ func TestEventsArePagedNewestFirst(t *testing.T) {
 		}
 		if got := fmt.Sprint(events(t, s)); got != "[4 3 2 1 0]" {
 			t.Errorf("the log is %s", got)
+		}
+	})
+}
+
+func TestAPickSkipsEventsAndEndsTheList(t *testing.T) {
+	onBoth(t, func(t *testing.T, open func() *opened) {
+		s := open()
+		for _, event := range []string{"take", "stop", "take", "skip", "take", "skip"} {
+			must(t, s.Log(t.Context(), []byte(event)))
+		}
+		pick := func(event []byte) Choice {
+			return map[string]Choice{"take": Take, "skip": Skip, "stop": Stop}[string(event)]
+		}
+		page, err := s.Events(t.Context(), "", 10, pick)
+		must(t, err)
+		if got := documents(t, page); len(got) != 2 || page.Next != "" {
+			t.Errorf("got %q, and the next %q", got, page.Next)
 		}
 	})
 }

@@ -64,7 +64,7 @@ func tokenListCommand(f *clientFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:     "list",
 		Aliases: []string{"ls"},
-		Short:   "List tokens",
+		Short:   "List tokens, and the people who are signed in",
 		Example: "  borescope token list --json",
 		Args:    noArgs,
 		RunE: f.calling(func(cmd *cobra.Command, c *client.Client, _ []string) error {
@@ -88,6 +88,9 @@ func printTokens(out io.Writer, tokens []probes.Token) error {
 		if !t.ExpiresAt.IsZero() {
 			expires = t.ExpiresAt.Local().Format(time.DateTime)
 		}
+		if t.Subject != "" {
+			t.Name += " (signed in)"
+		}
 		limit := cmp.Or(t.Host, strings.Join(t.Services, ", "), "-")
 		_, _ = fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", printable(t.ID), printable(t.Name), printable(string(t.Role)), printable(limit), expires)
 	}
@@ -98,7 +101,7 @@ func tokenRemoveCommand(f *clientFlags) *cobra.Command {
 	return &cobra.Command{
 		Use:     "rm ID|NAME...",
 		Aliases: []string{"revoke"},
-		Short:   "Revoke tokens, and end their sessions and connections",
+		Short:   "Revoke tokens or sign people out, and end their sessions and connections",
 		Example: "  borescope token rm on-call",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: f.calling(func(cmd *cobra.Command, c *client.Client, args []string) error {

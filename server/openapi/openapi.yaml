@@ -15,7 +15,7 @@ paths:
     post:
       operationId: signIn
       x-role: anyone
-      summary: Trade a token or a one-time code for a cookie
+      summary: Trade a token or a one-time code for a cookie, or a command line's code for its token
       security: []
       requestBody:
         required: true
@@ -37,6 +37,36 @@ paths:
       summary: End the session and its streams
       responses:
         "204": {description: Signed out}
+        default: {$ref: "#/components/responses/Problem"}
+  /session/provider:
+    get:
+      operationId: getProvider
+      x-role: anyone
+      summary: Say whether people sign in through OpenID Connect
+      security: []
+      responses:
+        "200": {description: "The provider, if any", content: {application/json: {schema: {type: object, properties: {issuer: {type: string}}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+    post:
+      operationId: startAtProvider
+      x-role: anyone
+      summary: Start a browser's sign-in. The provider sends it back to /login, with the code and the state for POST /session
+      security: []
+      responses:
+        "200": {description: Where to go, content: {application/json: {schema: {type: object, required: [url], properties: {url: {type: string}}}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /session/codes:
+    post:
+      operationId: handOver
+      x-role: viewer
+      summary: Make a code that gives a command line the caller's identity. It works once, within five minutes
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: {type: object, required: [challenge], properties: {challenge: {type: string, description: "The SHA-256 of a verifier, in base64url"}}}
+      responses:
+        "201": {description: The code, content: {application/json: {schema: {type: object, required: [code], properties: {code: {type: string}}}}}}
         default: {$ref: "#/components/responses/Problem"}
   /agents:
     get:
@@ -229,6 +259,18 @@ paths:
       responses:
         "204": {description: Removed}
         default: {$ref: "#/components/responses/Problem"}
+  /probes/{id}/history:
+    get:
+      operationId: listHistory
+      x-role: viewer
+      summary: List who placed, changed and read a probe, newest first. A page may be short or empty and still have a next
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+        - {$ref: "#/components/parameters/limit"}
+        - {$ref: "#/components/parameters/cursor"}
+      responses:
+        "200": {description: "A page, with addresses only for an admin", content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/EventList"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /probes/{id}/instances:
     get:
       operationId: listInstances
@@ -341,8 +383,12 @@ paths:
     get:
       operationId: listAudit
       x-role: admin
-      summary: Read the audit log, newest first
+      summary: Read the audit log, newest first. A page may be short or empty and still have a next
       parameters:
+        - {name: probe, in: query, schema: {type: string}, description: "A probe's id"}
+        - {name: actor, in: query, schema: {type: string}, description: "The name or the id of a person or a token"}
+        - {name: action, in: query, schema: {type: string}, description: "An action, such as probe.create, or its kind, such as probe"}
+        - {name: since, in: query, schema: {type: string}, description: "A duration such as 2h, a date in UTC, or an RFC 3339 time"}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursor"}
       responses:

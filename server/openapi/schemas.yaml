@@ -339,13 +339,22 @@ components:
       required: [build, sha256, size, verified]
       properties: {build: {type: string}, sha256: {type: string}, size: {type: integer}, verified: {type: boolean}, refused: {type: string}}
     SignIn:
-      description: "One of the two"
+      description: "A token, or a code"
       type: object
-      properties: {token: {type: string}, code: {type: string}}
+      properties:
+        token: {type: string}
+        code: {type: string}
+        state: {type: string, description: "With a code from the provider"}
+        verifier: {type: string, description: "With a code from /session/codes"}
     Caller:
       type: object
       required: [name, role]
-      properties: {name: {type: string}, role: {$ref: "#/components/schemas/Role"}, services: {type: array, items: {type: string}}}
+      properties:
+        name: {type: string}
+        role: {$ref: "#/components/schemas/Role"}
+        services: {type: array, items: {type: string}}
+        expires_at: {type: string, format: date-time}
+        token: {type: string, description: "The secret of a command line's session, shown once"}
     NewToken:
       type: object
       required: [name, role]
@@ -366,6 +375,7 @@ components:
         expires_at: {type: string, format: date-time}
         services: {type: array, items: {type: string}}
         host: {type: string}
+        subject: {type: string, description: "Only of a person who is signed in: the provider's id for them"}
         token: {type: string, description: "The secret, shown once"}
     Event:
       type: object

@@ -1,4 +1,4 @@
-// Package access decides who is calling and what they may do: tokens, browser
+// Package access decides who is calling and what they may do: tokens, people,
 // sessions, agents' names, and the audit log.
 package access
 
@@ -22,6 +22,7 @@ import (
 type Access struct {
 	store    store.Store
 	log      *slog.Logger
+	people   People
 	tokens   *mirror.Table[token]   // by the hash of the secret
 	sessions *mirror.Table[session] // likewise
 	names    *mirror.Table[claim]
@@ -34,15 +35,15 @@ type Access struct {
 }
 
 // New adds its tables to m.
-func New(m *mirror.Mirror) *Access {
-	a := &Access{store: m.Store, log: m.Log, codes: map[string]code{}, sockets: map[*socket]struct{}{}}
+func New(m *mirror.Mirror, people People) *Access {
+	a := &Access{store: m.Store, log: m.Log, people: people, codes: map[string]code{}, sockets: map[*socket]struct{}{}}
 	a.tokens = mirror.NewTable(m, "tokens", func(key string, old, _ *token) { a.recheck(key, old != nil) })
 	a.sessions = mirror.NewTable(m, "sessions", func(key string, old, _ *session) { a.recheck(key, old != nil) })
 	a.names = mirror.NewTable[claim](m, "names", nil)
 	return a
 }
 
-// Caller is whoever presented a token, or a session made from one.
+// Caller is whoever presented a token, or a session of a token or a person.
 type Caller struct {
 	probes.Token
 	Address string
@@ -52,9 +53,15 @@ type Caller struct {
 	until   time.Time // zero for ever
 }
 
+// Describe says who the caller is, and until when.
+func (c *Caller) Describe() probes.Caller {
+	return probes.Caller{Name: c.Name, Role: c.Role, Services: c.Services, ExpiresAt: c.until}
+}
+
+var ranks = []probes.Role{probes.RoleViewer, probes.RoleProber, probes.RoleAdmin}
+
 // May reports whether the caller has a role, or one above it.
 func (c *Caller) May(role probes.Role) bool {
-	ranks := []probes.Role{probes.RoleViewer, probes.RoleProber, probes.RoleAdmin}
 	need := slices.Index(ranks, role)
 	return c.Role == role || need >= 0 && slices.Index(ranks, c.Role) > need
 }
@@ -71,18 +78,28 @@ func hash(secret string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// ByToken finds the caller with this secret.
-func (a *Access) ByToken(secret string) (*Caller, error) { return a.byKey(hash(secret)) }
+// ByToken finds the caller with this secret, which is a token's or a command line's.
+func (a *Access) ByToken(secret string) (*Caller, error) {
+	key := hash(secret)
+	if s := a.sessions.Get(key); s != nil && s.Bearer {
+		return a.bySession(key, s)
+	}
+	return a.byKey(key)
+}
 
 func (a *Access) byKey(key string) (*Caller, error) {
 	t := a.tokens.Get(key)
 	switch {
 	case t == nil || t.Revoked:
 		return nil, problem.Unauthorized("the token is not known, or was revoked")
+	case t.isPerson() && t.expired():
+		return nil, errSessionEnded
+	case t.isPerson() && a.shown(t).Role == "":
+		return nil, problem.Unauthorized("%s is no longer in a group that has a role here", t.Name)
 	case t.expired():
 		return nil, problem.Unauthorized("the token expired at %s", t.ExpiresAt.Format(time.RFC3339))
 	}
-	return &Caller{Token: t.Token, key: key, until: t.ExpiresAt}, nil
+	return &Caller{Token: a.shown(t), key: key, until: t.ExpiresAt}, nil
 }
 
 // ErrEnded is the cause of a bound context whose token or session has ended.
@@ -139,7 +156,7 @@ const forgetAfter = 30 * 24 * time.Hour
 // Sweep removes what has long been of no use.
 func (a *Access) Sweep(ctx context.Context) error {
 	return errors.Join(
-		a.sessions.Sweep(ctx, func(_ string, s *session) bool { return time.Now().After(s.ExpiresAt) }),
+		a.sessions.Sweep(ctx, func(_ string, s *session) bool { return s.ended() }),
 		a.tokens.Sweep(ctx, func(_ string, t *token) bool { return t.expired() && time.Since(t.ExpiresAt) > forgetAfter }),
 		a.names.Sweep(ctx, func(_ string, c *claim) bool { return time.Since(c.Seen) > forgetAfter }),
 	)

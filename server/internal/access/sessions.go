@@ -12,8 +12,7 @@ import (
 )
 
 const (
-	// SessionLife is how long a browser stays signed in.
-	SessionLife = 24 * time.Hour
+	sessionLife = 24 * time.Hour // of one that is made from a token
 	codeLife    = 24 * time.Hour
 	maxSessions = 100 // for each token; the oldest gives way
 )
@@ -25,7 +24,12 @@ type session struct {
 	// no good under another, which is what DNS rebinding would present.
 	Host      string    `json:"host"`
 	ExpiresAt time.Time `json:"expires_at"`
+
+	Bearer   bool      `json:"bearer,omitempty"` // a command line's, which is sent as a token and has no Host
+	Handover *handover `json:"handover,omitempty"`
 }
+
+func (s *session) ended() bool { return s == nil || time.Now().After(s.ExpiresAt) }
 
 // code is a sign-in link's secret. It lives in the server that printed it.
 type code struct {
@@ -54,41 +58,65 @@ func (a *Access) ByCode(text string) (*Caller, error) {
 	return a.byKey(c.token)
 }
 
-// SignIn starts a session, and returns the value for its cookie.
+// SignIn starts a session, which becomes the caller's, and returns the value for its cookie.
 func (a *Access) SignIn(ctx context.Context, c *Caller, host string) (string, error) {
 	if !c.May(probes.RoleViewer) {
 		return "", problem.Forbidden("an agent's token cannot sign in")
 	}
+	cookie := rand.Text()
+	c.session, c.until = hash(cookie), c.sessionEnd()
+	return cookie, a.addSession(ctx, cookie, &session{Token: c.key, Host: host, ExpiresAt: c.until})
+}
+
+// sessionEnd is when a session that the caller starts now will end.
+func (c *Caller) sessionEnd() time.Time {
+	end := time.Now().Add(sessionLife).UTC()
+	if c.Subject != "" || !c.until.IsZero() && c.until.Before(end) {
+		return c.until
+	}
+	return end
+}
+
+func (a *Access) addSession(ctx context.Context, secret string, added *session) error {
 	var ends []time.Time
 	for _, s := range a.sessions.All() {
-		if s.Token == c.key {
+		if s.Token == added.Token {
 			ends = append(ends, s.ExpiresAt)
 		}
 	}
 	if len(ends) >= maxSessions {
 		oldest := slices.MinFunc(ends, time.Time.Compare)
-		if err := a.sessions.Sweep(ctx, func(_ string, s *session) bool { return s.Token == c.key && !s.ExpiresAt.After(oldest) }); err != nil {
-			return "", err
+		err := a.sessions.Sweep(ctx, func(_ string, s *session) bool { return s.Token == added.Token && !s.ExpiresAt.After(oldest) })
+		if err != nil {
+			return err
 		}
 	}
-	cookie := rand.Text()
-	return cookie, a.sessions.Set(ctx, hash(cookie), &session{c.key, host, time.Now().Add(SessionLife).UTC()})
+	return a.sessions.Set(ctx, hash(secret), added)
 }
+
+var errSessionEnded = problem.Unauthorized("the session has ended; sign in again")
 
 // ByCookie finds the caller with this session.
 func (a *Access) ByCookie(cookie, host string) (*Caller, error) {
 	s := a.sessions.Get(hash(cookie))
-	if s == nil || time.Now().After(s.ExpiresAt) {
-		return nil, problem.Unauthorized("the session has ended; sign in again")
+	if s.ended() || s.Bearer || s.Handover != nil {
+		return nil, errSessionEnded
 	}
 	if !strings.EqualFold(s.Host, host) {
 		return nil, problem.Unauthorized("the session was made at another address than %.100q; sign in again", host)
+	}
+	return a.bySession(hash(cookie), s)
+}
+
+func (a *Access) bySession(key string, s *session) (*Caller, error) {
+	if s.ended() {
+		return nil, errSessionEnded
 	}
 	c, err := a.byKey(s.Token)
 	if err != nil {
 		return nil, err
 	}
-	c.session = hash(cookie)
+	c.session = key
 	if c.until.IsZero() || s.ExpiresAt.Before(c.until) {
 		c.until = s.ExpiresAt
 	}

@@ -27,7 +27,13 @@ type token struct {
 	// its record, or the next start would bring it back.
 	First   bool `json:"first,omitempty"`
 	Revoked bool `json:"revoked,omitempty"`
+
+	// A person's role comes from these.
+	Issuer string   `json:"issuer,omitempty"`
+	Groups []string `json:"groups,omitempty"`
 }
+
+func (t *token) isPerson() bool { return t.Subject != "" }
 
 func (t *token) expired() bool { return !t.ExpiresAt.IsZero() && time.Now().After(t.ExpiresAt) }
 
@@ -126,18 +132,20 @@ func GoodName(text string) bool {
 	return text != "" && len(text) <= maxName && !strings.ContainsFunc(text, unicode.IsControl)
 }
 
-// Tokens lists the tokens that were not revoked.
+// Tokens lists the tokens that were not revoked, and the people who are signed in.
 func (a *Access) Tokens() []probes.Token {
 	var list []probes.Token
 	for _, t := range a.tokens.All() {
-		if !t.Revoked {
-			list = append(list, t.Token)
+		shown := a.shown(t)
+		signedOut := t.isPerson() && (t.expired() || shown.Role == "")
+		if !t.Revoked && !signedOut {
+			list = append(list, shown)
 		}
 	}
 	return list
 }
 
-// Revoke ends a token, with its sessions and sockets.
+// Revoke ends a token or a person's sign-in, with its sessions and sockets.
 func (a *Access) Revoke(ctx context.Context, id string) (probes.Token, error) {
 	var key string
 	var found *token
@@ -147,12 +155,15 @@ func (a *Access) Revoke(ctx context.Context, id string) (probes.Token, error) {
 		case t.Revoked:
 		case t.ID == id:
 			key, found = k, t
-		case t.Role == probes.RoleAdmin && !t.expired():
+		case t.Role == probes.RoleAdmin && !t.expired() && !t.isPerson():
 			admins++
 		}
 	}
 	if found == nil {
 		return probes.Token{}, problem.NotFound("there is no token %q", id)
+	}
+	if found.isPerson() {
+		return found.Token, a.endPerson(ctx, key)
 	}
 	if found.Role == probes.RoleAdmin && admins == 0 {
 		return probes.Token{}, problem.Invalid("", "this is the last admin token; make another before revoking it")

@@ -7,7 +7,6 @@ import (
 
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/problem"
-	"github.com/borescope/borescope/store"
 )
 
 func (a *API) createToken(c *call) error {
@@ -38,10 +37,6 @@ func (a *API) deleteToken(c *call) error {
 
 func (a *API) auditToken(c *call, action string, t probes.Token) {
 	a.Access.Audit(c.ctx, c.caller, action, t.ID, fmt.Sprintf("%s, with the role %s", t.Name, t.Role))
-}
-
-func (a *API) listAudit(c *call) error {
-	return replyStored(c, func(cursor string, limit int) (store.Page, error) { return a.Store.Events(c.ctx, cursor, limit) })
 }
 
 func (a *API) backup(c *call) error {

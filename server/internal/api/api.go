@@ -19,15 +19,17 @@ import (
 	"github.com/borescope/borescope/server/internal/problem"
 	"github.com/borescope/borescope/server/internal/registry"
 	"github.com/borescope/borescope/server/internal/source"
+	"github.com/borescope/borescope/server/internal/sso"
 	"github.com/borescope/borescope/server/internal/validate"
 	"github.com/borescope/borescope/store"
 )
 
-// API needs all its exported fields set.
+// API needs all its exported fields set, but for Provider.
 type API struct {
 	Store     store.Store
 	Log       *slog.Logger
 	Access    *access.Access
+	Provider  *sso.Provider
 	Fleet     *fleet.Fleet
 	Registry  *registry.Registry
 	Hub       *hub.Hub
@@ -91,6 +93,9 @@ func (a *API) routes() []route {
 		{"POST", "/session", anyone, a.signIn},
 		{"GET", "/session", viewer, whoAmI},
 		{"DELETE", "/session", viewer, a.signOut},
+		{"GET", "/session/provider", anyone, a.getProvider},
+		{"POST", "/session/provider", anyone, a.startAtProvider},
+		{"POST", "/session/codes", viewer, a.handOver},
 		{"GET", "/agents", viewer, a.listAgents},
 		{"GET", "/services", viewer, a.listServices},
 		{"GET", "/processes", viewer, a.listProcesses},
@@ -107,6 +112,7 @@ func (a *API) routes() []route {
 		{"PATCH", "/probes/{id}", prober, a.patchProbe},
 		{"DELETE", "/probes/{id}", prober, a.deleteProbe},
 		{"GET", "/probes/{id}/instances", viewer, a.listInstances},
+		{"GET", "/probes/{id}/history", viewer, a.listHistory},
 		{"GET", "/probes/{id}/snapshots", viewer, a.listSnapshots},
 		{"GET", "/probes/{id}/series", viewer, a.getSeries},
 		{"GET", "/snapshots", viewer, a.listRelated},

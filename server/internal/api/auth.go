@@ -18,7 +18,7 @@ func (a *API) authorize(c *call, role probes.Role) (err error) {
 	}
 	c.caller.Address = c.address()
 	if !c.caller.May(role) {
-		return problem.Forbidden("this needs the role %s, and the token %q has the role %s", role, c.caller.Name, c.caller.Role)
+		return problem.Forbidden("this needs the role %s, and %q has the role %s", role, c.caller.Name, c.caller.Role)
 	}
 	if role == probes.RoleAgent {
 		return nil // a fleet shares its token, and the hub paces each agent by itself
@@ -73,60 +73,4 @@ func checkOrigin(r *http.Request, required bool) error {
 		return problem.Forbidden("the request comes from another origin than %.100q; a proxy must pass on the Host header", r.Host)
 	}
 	return nil
-}
-
-func (a *API) signIn(c *call) error {
-	if err := checkOrigin(c.r, false); err != nil {
-		return err
-	}
-	var ask struct {
-		Token string `json:"token"`
-		Code  string `json:"code"`
-	}
-	_, err := c.body(&ask)
-	if err != nil {
-		return err
-	}
-	if ask.Code != "" {
-		c.caller, err = a.Access.ByCode(strings.TrimSpace(ask.Code))
-	} else {
-		c.caller, err = a.Access.ByToken(strings.TrimSpace(ask.Token))
-	}
-	if err != nil {
-		return a.turnAway(c, err)
-	}
-	c.caller.Address = c.address()
-	if err := a.pace(c); err != nil {
-		return err
-	}
-	cookie, err := a.Access.SignIn(c.ctx, c.caller, c.r.Host)
-	if err != nil {
-		return err
-	}
-	a.Access.Audit(c.ctx, c.caller, "session.create", "", "")
-	c.setCookie(cookie, int(access.SessionLife.Seconds()))
-	return whoAmI(c)
-}
-
-func (c *call) setCookie(value string, seconds int) {
-	http.SetCookie(c.w, &http.Cookie{
-		Name: cookieName, Value: value, Path: "/", MaxAge: seconds, HttpOnly: true, SameSite: http.SameSiteStrictMode,
-		Secure: c.r.TLS != nil || strings.HasPrefix(c.r.Header.Get("Origin"), "https:"),
-	})
-}
-
-func whoAmI(c *call) error {
-	return c.reply(http.StatusOK, struct {
-		Name     string      `json:"name"`
-		Role     probes.Role `json:"role"`
-		Services []string    `json:"services,omitempty"`
-	}{c.caller.Name, c.caller.Role, c.caller.Services})
-}
-
-func (a *API) signOut(c *call) error {
-	if err := a.Access.SignOut(c.ctx, c.caller); err != nil {
-		return err
-	}
-	c.setCookie("", -1)
-	return c.done()
 }

@@ -22,6 +22,8 @@ const (
 // outbox is the frames that wait for one reader. A reader that falls behind
 // loses frames and is told so; whoever pushes never waits.
 type outbox struct {
+	sending func(probe string) // if set, is told of each snapshot before it is written
+
 	shared *budget
 	payer  string
 	wake   chan struct{}
@@ -135,6 +137,9 @@ func (o *outbox) serve(ctx context.Context, ws *websocket.Conn) {
 
 func (o *outbox) flush(ws *websocket.Conn) error {
 	for f, ok := o.next(frame{}); ok; f, ok = o.next(f) {
+		if f.snapshot != nil && o.sending != nil {
+			o.sending(f.Probe)
+		}
 		if err := ws.SetWriteDeadline(time.Now().Add(streamWait)); err != nil {
 			return err
 		}

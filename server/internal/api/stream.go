@@ -78,6 +78,9 @@ func (a *API) stream(c *call) error {
 		out.close()
 		a.streams.release(caller.ID)
 	}
+	if id == "" { // the history of each probe shows who read it
+		out.sending = func(probe string) { a.Access.AuditRead(ctx, caller, probe) }
+	}
 	out.push(frame{Type: "ready", Probe: id})
 	a.watchStatus(ctx, caller, id, out)
 	if snapshots {

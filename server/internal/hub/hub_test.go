@@ -25,7 +25,7 @@ func TestOneAgentTooManyIsToldSo(t *testing.T) {
 	}
 	defer db.Close()
 	m := mirror.New(db, slog.New(slog.DiscardHandler))
-	h := &Hub{Log: m.Log, Access: access.New(m)}
+	h := &Hub{Log: m.Log, Access: access.New(m, access.People{})}
 	if err := errors.Join(m.Load(t.Context()), h.Access.SetFirst(t.Context(), probes.RoleAgent, "secret", true)); err != nil {
 		t.Fatal(err)
 	}
