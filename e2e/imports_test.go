@@ -13,7 +13,7 @@ import (
 // A part includes its subfolders. Tests are free.
 var mayImport = map[string][]string{
 	"probes":                     {},
-	"server":                     {"probes", "store", "web", "internal/catalog", "internal/series", "internal/diagnosis", "internal/duration", "internal/expr", "internal/near", "internal/wire"},
+	"server":                     {"probes", "store", "web", "internal/catalog", "internal/series", "internal/diagnosis", "internal/search", "internal/duration", "internal/expr", "internal/near", "internal/wire"},
 	"agent":                      {"probes", "bpf", "internal"},
 	"bpf":                        {"internal/vm"},
 	"store":                      {"probes"},
@@ -45,6 +45,7 @@ var mayImport = map[string][]string{
 	"internal/probefile":         {"probes", "internal/near"},
 	"internal/render":            {"probes"},
 	"internal/diagnosis":         {"probes"},
+	"internal/search":            {"probes"},
 	"internal/series":            {"probes"},
 	"cmd":                        {"probes", "server", "agent", "bpf", "store", "internal"},
 }

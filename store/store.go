@@ -39,6 +39,8 @@ type Store interface {
 	Append(ctx context.Context, batches []Batch) error
 	// Snapshots returns a page of a probe's snapshots, newest first.
 	Snapshots(ctx context.Context, probe, cursor string, limit int) (Page, error)
+	// CursorAt returns the cursor of a page that starts with this snapshot, or false if that is no ID.
+	CursorAt(id string) (string, bool)
 	// Snapshot returns the snapshot with this ID, which starts with its probe's and a hyphen.
 	Snapshot(ctx context.Context, id string) ([]byte, error)
 	// Scan hands fn a probe's snapshots whose hits were from one time to

@@ -13,6 +13,7 @@ import (
 
 	"github.com/borescope/borescope/internal/client"
 	"github.com/borescope/borescope/internal/render"
+	"github.com/borescope/borescope/internal/search"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/store"
@@ -22,6 +23,8 @@ import (
 type tail struct {
 	last, count int
 	stored      bool
+	search      string
+	query       *search.Query
 
 	client  *client.Client
 	screen  *console
@@ -49,6 +52,9 @@ Ctrl-C or the probe ends. With no ID it follows every probe.`,
 		Args:              cobra.MaximumNArgs(1),
 		ValidArgsFunction: server.completing(probeIDs),
 		RunE: server.calling(func(cmd *cobra.Command, c *client.Client, args []string) (err error) {
+			if t.query, err = search.Parse(t.search, nil); err != nil {
+				return usagef("--search: %v", err)
+			}
 			switch {
 			case t.last < 0 || t.count < 0:
 				return usagef("--last and --count are numbers from 0")
@@ -71,6 +77,7 @@ Ctrl-C or the probe ends. With no ID it follows every probe.`,
 	flags.IntVarP(&t.last, "last", "n", 10, "first print the newest `N` that are stored")
 	flags.BoolVar(&t.stored, "no-follow", false, "print only those, and stop")
 	flags.IntVar(&t.count, "count", 0, "stop after `N` snapshots")
+	flags.StringVar(&t.search, "search", "", "print only those with this `text`, or with values such as 'Country=UK qty>3'")
 	view.register(cmd)
 	server.register(flags)
 	return cmd
@@ -138,7 +145,7 @@ func (t *tail) printStored(ctx context.Context) error {
 	if t.probe.ID == "" || t.last == 0 {
 		return nil
 	}
-	newest, err := t.client.Snapshots(ctx, t.probe.ID, min(t.last, cmp.Or(t.count, t.last)))
+	newest, err := t.client.Search(ctx, t.probe.ID, t.search, min(t.last, cmp.Or(t.count, t.last)))
 	if err != nil {
 		return err
 	}
@@ -153,6 +160,9 @@ func (t *tail) printStored(ctx context.Context) error {
 }
 
 func (t *tail) print(s *probes.Snapshot) error {
+	if t.query.Match(s) != search.Yes {
+		return nil
+	}
 	from := fmt.Sprintf("%s/%d", s.Host, s.PID)
 	if t.probe.ID == "" {
 		from = s.Probe + " " + s.Service + " " + from
@@ -195,6 +205,9 @@ func (t *tail) sumUp(ctx context.Context) {
 	}
 	if err != nil {
 		return
+	}
+	if t.query != nil && t.shown == 0 {
+		t.screen.note("No snapshot that was read matches --search.")
 	}
 	t.screen.note(render.Counts(&p.Status, "stored"))
 	t.screen.note(render.Why(&p))

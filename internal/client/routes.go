@@ -55,6 +55,11 @@ func (c *Client) Snapshots(ctx context.Context, id string, most int) ([]probes.S
 	return List[probes.Snapshot](ctx, c, probePath(id)+"/snapshots", nil, most)
 }
 
+// Search is Snapshots, of those that match a search.
+func (c *Client) Search(ctx context.Context, id, search string, most int) ([]probes.Snapshot, error) {
+	return List[probes.Snapshot](ctx, c, probePath(id)+"/snapshots", url.Values{"q": {search}}, most)
+}
+
 // CreateToken makes a token.
 func (c *Client) CreateToken(ctx context.Context, ask probes.NewToken) (t probes.Token, err error) {
 	err = c.Do(ctx, http.MethodPost, "/tokens", ask, &t)

@@ -289,13 +289,16 @@ paths:
       x-role: viewer
       summary: List a probe's snapshots, newest first
       description: >-
-        A page of large snapshots may hold fewer than limit; follow next.
+        A page of large snapshots may hold fewer than limit, and a page of a search none at all; follow next.
       parameters:
         - {$ref: "#/components/parameters/id"}
+        - {$ref: "#/components/parameters/search"}
+        - {$ref: "#/components/parameters/filter"}
+        - {name: from, in: query, schema: {type: string}, description: "Start at the snapshot with this ID, unless there is a cursor"}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursor"}
       responses:
-        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/SnapshotList"}}}}
+        "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/FoundList"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /probes/{id}/series:
     get:
@@ -344,6 +347,8 @@ paths:
       parameters:
         - {name: probe, in: query, schema: {type: string}, description: "Follow this probe; without it all of them"}
         - {name: snapshots, in: query, schema: {type: boolean}, description: "Whether to send snapshots; true by default"}
+        - {$ref: "#/components/parameters/search"}
+        - {$ref: "#/components/parameters/filter"}
       responses:
         "101": {description: Each text message is one frame, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/StreamFrame"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -441,6 +446,8 @@ components:
     token: {type: http, scheme: bearer}
     cookie: {type: apiKey, in: cookie, name: borescope_session}
   parameters:
+    search: {name: q, in: query, schema: {type: string}, description: "Only snapshots with all these words and comparisons, in any letter case, as in: timeout Country=UK qty>3"}
+    filter: {name: filter, in: query, schema: {type: array, items: {type: string}}, description: 'Only snapshots with this whole value at this whole path, or with != another, as in: to.Address.Country == "UK"'}
     id: {name: id, in: path, required: true, schema: {type: string}}
     build: {name: build, in: path, required: true, schema: {type: string}, description: "The executable's SHA-256, in hex"}
     file: {name: file, in: query, required: true, schema: {type: string}, description: A path that ends like one file of the build}

@@ -399,6 +399,13 @@ components:
     ProbeList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Probe"}}}}]}
     InstanceList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Instance"}}}}]}
     SnapshotList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Snapshot"}}}}]}
+    FoundList:
+      allOf:
+        - {$ref: "#/components/schemas/SnapshotList"}
+        - type: object
+          properties:
+            searched: {type: integer, description: "With q or filter: how many snapshots were read for this page"}
+            undecided: {type: integer, description: "Of those, how many lacked a value that is compared, or had it cut"}
     RelatedList: {allOf: [{$ref: "#/components/schemas/SnapshotList"}, {type: object, properties: {partial: {type: boolean, description: "The search was cut short, so there may be more"}}}]}
     TokenList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Token"}}}}]}
     EventList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Event"}}}}]}

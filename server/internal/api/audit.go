@@ -99,5 +99,5 @@ func (a *API) listHistory(c *call) error {
 			e.Address = ""
 		}
 		return json.Marshal(e)
-	}), false)
+	}), "")
 }

@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/gorilla/websocket"
+
+	"github.com/borescope/borescope/internal/search"
 )
 
 // Bytes of frames that wait, or are being written. Past ownQueued a reader draws on what all share.
@@ -27,6 +29,7 @@ type outbox struct {
 	shared *budget
 	payer  string
 	wake   chan struct{}
+	search *search.Query // applied as frames are written, since whoever pushes must not pay for it
 
 	mu     sync.Mutex
 	frames []frame
@@ -137,6 +140,11 @@ func (o *outbox) serve(ctx context.Context, ws *websocket.Conn) {
 
 func (o *outbox) flush(ws *websocket.Conn) error {
 	for f, ok := o.next(frame{}); ok; f, ok = o.next(f) {
+		if o.search != nil && f.snapshot != nil {
+			if _, verdict := match(o.search, f.snapshot); verdict != search.Yes {
+				continue
+			}
+		}
 		if f.snapshot != nil && o.sending != nil {
 			o.sending(f.Probe)
 		}

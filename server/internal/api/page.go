@@ -124,11 +124,11 @@ func replyStored(c *call, get func(cursor string, limit int) (store.Page, error)
 	if err != nil {
 		return err
 	}
-	return replyDocuments(c, &page, false)
+	return replyDocuments(c, &page, "")
 }
 
-// replyDocuments sends a page as it is read from the store. partial marks a search that was cut short.
-func replyDocuments(c *call, page *store.Page, partial bool) error {
+// replyDocuments sends a page as it is read from the store. more is further members of the answer, each after a comma.
+func replyDocuments(c *call, page *store.Page, more string) error {
 	if err := c.hold(page.Memory()); err != nil {
 		return err
 	}
@@ -150,9 +150,6 @@ func replyDocuments(c *call, page *store.Page, partial bool) error {
 	if page.Next != "" {
 		end += `,"next":"` + page.Next + `"`
 	}
-	if partial {
-		end += `,"partial":true`
-	}
-	_, _ = out.WriteString(end + "}\n")
+	_, _ = out.WriteString(end + more + "}\n")
 	return out.Flush()
 }

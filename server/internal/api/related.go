@@ -47,7 +47,10 @@ func (a *API) listRelated(c *call) error {
 		documents.AddSnapshot(a.Store, f.ID, f.Size)
 		a.Access.AuditRead(c.ctx, c.caller, f.Probe)
 	}
-	return replyDocuments(c, &documents, partial)
+	if partial {
+		return replyDocuments(c, &documents, `,"partial":true`)
+	}
+	return replyDocuments(c, &documents, "")
 }
 
 // candidates lists the probes that may hold what is sought, newest first.

@@ -14,10 +14,34 @@ func (a *API) listSnapshots(c *call) error {
 	if err != nil {
 		return err
 	}
+	q, err := c.search()
+	if err != nil {
+		return err
+	}
+	cursor, err := a.firstCursor(c, rec.ID)
+	if err != nil {
+		return err
+	}
 	a.Access.AuditRead(c.ctx, c.caller, rec.ID)
-	return replyStored(c, func(cursor string, limit int) (store.Page, error) {
+	if q != nil {
+		return a.searchSnapshots(c, q, rec.ID, cursor)
+	}
+	return replyStored(c, func(_ string, limit int) (store.Page, error) {
 		return a.Store.Snapshots(c.ctx, rec.ID, cursor, limit)
 	})
+}
+
+// firstCursor is where a page of snapshots starts: after the page before, or else at the snapshot that from names.
+func (a *API) firstCursor(c *call, probe string) (string, error) {
+	cursor, from := c.query("cursor"), strings.ToLower(c.query("from"))
+	if cursor != "" || from == "" {
+		return cursor, nil
+	}
+	cursor, ok := a.Store.CursorAt(from)
+	if !ok || !strings.HasPrefix(from, probe+"-") {
+		return "", problem.Invalid("from", "%.80q is not the ID of one of this probe's snapshots", from)
+	}
+	return cursor, nil
 }
 
 func (a *API) getSnapshot(c *call) error {

@@ -58,6 +58,10 @@ func (a *API) stream(c *call) error {
 	if err != nil {
 		return err
 	}
+	q, err := c.search()
+	if err != nil {
+		return err
+	}
 	caller, id := c.caller, c.query("probe")
 	if id != "" {
 		rec, err := a.probe(c, id)
@@ -72,6 +76,7 @@ func (a *API) stream(c *call) error {
 	ctx, unbind := a.Access.Bind(a.Sockets, caller)
 	ctx, fail := context.WithCancelCause(ctx)
 	out := newOutbox(&a.queued, caller.ID)
+	out.search = q
 	end := func() {
 		fail(nil)
 		unbind()
