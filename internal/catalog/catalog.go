@@ -29,6 +29,9 @@ type Catalog struct {
 	searchOnce, filesOnce sync.Once
 	keys                  *searchKeys
 	byBase                map[string][]string
+
+	ownOnce  sync.Once
+	ownFiles map[string]int
 }
 
 // row is a function. Its pkg, file and reason are in texts.
@@ -143,9 +146,21 @@ func (c *Catalog) rest(r *row) string { return c.names[r.nameStart:r.nameEnd] }
 func (c *Catalog) name(r *row) string { return c.texts[r.pkg] + c.rest(r) }
 
 // own reports whether a package, with its dot, is in the main module.
-func (c *Catalog) own(pkg string) bool {
+func (c *Info) own(pkg string) bool {
 	rest, ok := strings.CutPrefix(unescape(pkg), c.Module.Path)
 	return pkg == "main." || ok && c.Module.Path != "" && (rest == "." || strings.HasPrefix(rest, "/"))
+}
+
+// Owns reports whether a function is in the main module.
+func (c *Info) Owns(function string) bool {
+	pkg, _ := splitPackage(function)
+	return c.own(pkg)
+}
+
+func (c *Catalog) ownFile(file string) bool {
+	c.ownOnce.Do(func() { c.ownFiles = c.fileRanks(nil) })
+	file, _ = c.ResolveFile(file) // it may be only the end of a path
+	return c.ownFiles[file] > 0
 }
 
 func unescape(name string) string { return strings.ReplaceAll(name, "%2e", ".") }
@@ -156,11 +171,13 @@ func (c *Catalog) function(r *row) Function {
 		InlinedCalls: int(r.calls), Wrapper: r.flags&wrapper != 0, Own: c.own(c.texts[r.pkg]),
 	}
 	for _, h := range c.hints[r.hintStart:][:r.hints] {
-		place := c.texts[h.text]
-		if h.line != 0 {
-			place = c.ShortFile(place) + ":" + strconv.Itoa(int(h.line))
+		// A caller in a library is most often code that the program never runs.
+		switch place := c.texts[h.text]; {
+		case h.line == 0 && c.Owns(place):
+			f.Suggestions = append(f.Suggestions, place)
+		case h.line != 0 && c.ownFile(place):
+			f.Suggestions = append(f.Suggestions, c.ShortFile(place)+":"+strconv.Itoa(int(h.line)))
 		}
-		f.Suggestions = append(f.Suggestions, place)
 	}
 	switch {
 	case r.reason != 0:

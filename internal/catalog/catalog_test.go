@@ -33,7 +33,7 @@ func shop() *Catalog {
 		{Name: "gopkg.in/yaml%2ev3.Marshal", File: "gopkg.in/yaml.v3@v3.0.1/yaml.go", Line: 1},
 		{Name: "github.com/go-chi/chi/v5.NewRouter", File: "github.com/go-chi/chi/v5@v5.1.0/chi.go", Line: 1},
 		{Name: "runtime.First", File: "/go/src/runtime/proc.go", Line: 8, Code: probes.UnsafeABI, Reason: "is part of the Go runtime"},
-		{Name: "internal/bytealg.Index", File: asmFile, Line: 8, Code: probes.UnsafeABI, Reason: "is written in assembly", Suggestions: []string{"strings.Index"}},
+		{Name: "internal/bytealg.Index", File: asmFile, Line: 8, Code: probes.UnsafeABI, Reason: "is written in assembly", Suggestions: []string{"strings.Index", "/go/src/net/http/header.go:31", "main.First"}},
 	}
 	var files []string
 	for _, f := range functions {
@@ -102,7 +102,7 @@ func TestRefusalsSuggestWhatWouldWork(t *testing.T) {
 		suggest string
 	}{
 		{probes.Spec{Function: "clamp"}, probes.Inlined, "cart.go:41"},
-		{probes.Spec{Function: "bytealg.Index", Allow: []probes.Code{probes.Inlined, probes.UnsafeABI}}, probes.UnsafeABI, "strings.Index"},
+		{probes.Spec{Function: "bytealg.Index", Allow: []probes.Code{probes.Inlined, probes.UnsafeABI}}, probes.UnsafeABI, "main.First"},
 		{probes.Spec{Function: "Add"}, probes.Ambiguous, "main.(*Cart).Add"},
 		{probes.Spec{Function: "db.GET"}, probes.Ambiguous, "example.com/shop/store.(*DB).Get"},
 		{probes.Spec{Function: "Cart.Ad"}, probes.NotFound, "main.(*Cart).Add"},
@@ -111,7 +111,7 @@ func TestRefusalsSuggestWhatWouldWork(t *testing.T) {
 		{probes.Spec{Function: "zzzzzz"}, probes.NotFound, ""},
 		{probes.Spec{File: "server.go", Line: 3}, probes.Ambiguous, "store/server.go:3"},
 		{probes.Spec{File: "crat.go", Line: 3}, probes.NotFound, "cart.go:3"},
-		{probes.Spec{File: "index_amd64.s", Line: 9}, probes.UnsafeABI, "strings.Index"},
+		{probes.Spec{File: "index_amd64.s", Line: 9}, probes.UnsafeABI, "main.First"},
 		{probes.Spec{File: "cart.go"}, probes.Invalid, ""},
 		{probes.Spec{FunctionPattern: "("}, probes.Invalid, ""},
 		{probes.Spec{FunctionPattern: "clamp$"}, probes.Inlined, "cart.go:41"},
