@@ -57,6 +57,8 @@ func TestAnAgentThatHasGoneIsListedAndMissedEvenAfterARestart(t *testing.T) {
 	b.Count(p.ID, func(t *probes.Tally) { t.CPU = 2 * time.Second })
 	r.await(p.ID, "its cost is known", func(p probes.Probe) bool { return p.CPUSeconds == 2 })
 	before := time.Now()
+	b.SetProcesses() // as an agent does that is stopped
+	eventually(t, "b has no process", func() bool { return len(list[obj](r, "/processes?host=b")) == 0 })
 	b.stop()
 	bank.stop()
 	check := func() {
@@ -85,6 +87,7 @@ func TestAnAgentThatHasGoneIsListedAndMissedEvenAfterARestart(t *testing.T) {
 	if later := r.create(nil); later.HostsGone != 0 {
 		t.Errorf("a probe misses a host that went before it was placed: %+v", later.Status)
 	}
+	b.SetProcesses(shop(1))
 	b.connect()
 	r.awaitDiagnosis(p.ID, "waiting")
 }

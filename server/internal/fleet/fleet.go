@@ -46,6 +46,7 @@ type Host struct {
 	server    string              // that holds it, if another does
 	evict     func(reason string) // if this one does
 	processes map[int]probes.Process
+	ended     map[string]time.Time // when a process of each service last did
 	instances map[slot]unique.Handle[wire.Instance]
 }
 
@@ -107,7 +108,10 @@ func (f *Fleet) replace(name string, h *Host) {
 	if old := f.hosts[name]; old != nil {
 		if h == nil {
 			f.gone[name] = old.sighting()
-			f.unsighted.Mark(name)
+			// The server that held it saw its last processes, and this one may not have.
+			if old.server == "" || f.servers.Get(old.server) == nil {
+				f.unsighted.Mark(name)
+			}
 		}
 		f.clear(old)
 		delete(f.hosts, name)

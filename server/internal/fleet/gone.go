@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -16,7 +17,9 @@ const (
 	// goneFor is how long an agent that has gone is still listed.
 	goneFor = 24 * time.Hour
 	// A connected agent's sighting is renewed this often, for its server may die without a word.
-	sightEvery  = 5 * time.Minute
+	sightEvery = 5 * time.Minute
+	// An agent that stops lets go of its processes first, so those that ended this shortly before it still count.
+	farewell    = 30 * time.Second
 	maxServices = 256 // that a sighting names
 )
 
@@ -32,10 +35,30 @@ func (h *Host) sighting() *sighting {
 	for _, p := range h.processes {
 		s.Services = append(s.Services, p.Service)
 	}
+	for service, at := range h.ended {
+		if time.Since(at) < farewell {
+			s.Services = append(s.Services, service)
+		}
+	}
 	slices.Sort(s.Services)
 	s.Services = slices.Compact(s.Services)
 	s.Services = slices.Clone(s.Services[:min(len(s.Services), maxServices)])
 	return s
+}
+
+// exit removes a process that the agent no longer reports.
+func (h *Host) exit(pid int) {
+	p, known := h.processes[pid]
+	delete(h.processes, pid)
+	if h.ended == nil {
+		h.ended = map[string]time.Time{}
+	}
+	if len(h.ended) >= maxServices {
+		maps.DeleteFunc(h.ended, func(_ string, at time.Time) bool { return time.Since(at) > farewell })
+	}
+	if known && len(h.ended) < maxServices {
+		h.ended[p.Service] = time.Now()
+	}
 }
 
 func (s *sighting) forgotten() bool { return time.Since(s.Agent.LastSeen) > goneFor }
@@ -48,8 +71,16 @@ func (f *Fleet) sighted(_ string, _, now *sighting) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	name := now.Agent.Name
-	if known := f.gone[name]; f.hosts[name] == nil && (known == nil || now.Agent.LastSeen.After(known.Agent.LastSeen)) {
-		f.gone[name] = now
+	// The server that the agent left may know of services that this one, which noticed a moment later, does not.
+	known := cmp.Or(f.gone[name], now)
+	if f.hosts[name] == nil && known.Agent.LastSeen.Sub(now.Agent.LastSeen) < farewell {
+		merged := *now
+		if known.Agent.LastSeen.After(now.Agent.LastSeen) {
+			merged.Agent = known.Agent
+		}
+		merged.Services = slices.Compact(slices.Sorted(slices.Values(slices.Concat(known.Services, now.Services))))
+		merged.Services = merged.Services[:min(len(merged.Services), maxServices)]
+		f.gone[name] = &merged
 	}
 }
 

@@ -55,7 +55,7 @@ func (f *Fleet) apply(h *Host, s *wire.Status) error {
 		h.agent.Problem = outdated.Reason
 	}
 	for _, pid := range s.Exited {
-		delete(h.processes, pid)
+		h.exit(pid)
 	}
 	for _, key := range s.Detached {
 		f.detach(h, slotOf(key))
