@@ -96,6 +96,7 @@ test("slow calls all ask the same depot first, found by keyboard alone", async (
     .toBeGreaterThan(0.5);
   await tabTo(page.getByRole("searchbox"));
   await page.keyboard.type("lamp");
+  await expect(rows(page).first()).toContainText("Lamp", { ignoreCase: true });
   await tabTo(page.getByRole("grid"));
   await page.keyboard.press("Home");
   await expect(page).toHaveURL(/\/snapshots\//);

@@ -1,67 +1,11 @@
-// A server with no source, an agent and a target that prints its own values, each a process of its own.
 import { execFileSync } from "node:child_process";
-import { once } from "node:events";
-import { readFileSync } from "node:fs";
-import { dirname, join } from "node:path";
-import { createInterface } from "node:readline";
+import { dirname } from "node:path";
 import { expect } from "@playwright/test";
 import { addColumn, find, lineOf, rows, stage, variable } from "./demo";
-import { test as base, Rig, signIn } from "./rig";
-
-const test = base.extend({
-  fleet: [
-    // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
-    async ({}, use) => {
-      const rig = await Rig.create();
-      const { child } = rig.start(rig.build("./e2e/testdata/browser", "greeter"), []);
-      const answers = createInterface(child.stdout);
-      rig.ask = async (command) => {
-        child.stdin.write(`${command}\n`);
-        return JSON.parse((await once(answers, "line"))[0]);
-      };
-      rig.serve = () => {
-        rig.server = rig.start(rig.binary, ["server", "--listen", rig.address, "--data", join(rig.dir, "server")]);
-      };
-      rig.serve();
-      rig.start(rig.binary, [
-        "agent",
-        "--server",
-        rig.url,
-        "--data",
-        join(rig.dir, "agent"),
-        "--select",
-        `pid=${child.pid}`,
-        "--cpu-budget",
-        "0",
-      ]);
-      await expect(async () => expect((await rig.api("GET", "/processes")).items).toHaveLength(1)).toPass({
-        timeout: 90_000,
-      });
-      await use(rig);
-      await rig.close();
-    },
-    { scope: "worker", timeout: 600_000 },
-  ],
-});
+import { attached, exported, open, test } from "./fleet";
+import { signIn } from "./rig";
 
 test.afterEach(({ fleet }) => fleet.removeProbes());
-
-const attached = (page) => expect(page.locator(".probe-head .state")).toHaveText("active");
-
-async function open(page, fleet, spec) {
-  const { id } = await fleet.api("POST", "/probes", { target: { service: "greeter" }, ...spec });
-  await signIn(page, fleet, `/probes/${id}`);
-  await attached(page);
-}
-
-async function exported(page, format) {
-  await page.getByRole("button", { name: "Export" }).click();
-  const [download] = await Promise.all([
-    page.waitForEvent("download"),
-    page.getByRole("button", { name: format }).click(),
-  ]);
-  return readFileSync(await download.path(), "utf8");
-}
 
 test("with no source a line is probed, and values are the target's own and stay text", async ({ page, fleet }) => {
   await signIn(page, fleet);
@@ -194,6 +138,5 @@ test("snapshots that the page missed show as a gap until they are loaded", async
   await expect(page.getByTestId("listed")).toHaveText("201 listed");
   await page.getByRole("grid").press("End");
   await page.getByRole("button", { name: "Load them" }).click();
-  await page.getByRole("button", { name: "Load older snapshots" }).click();
   await expect(page.getByTestId("listed")).toHaveText("301 listed");
 });

@@ -6,6 +6,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:net";
 import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
+import { createInterface } from "node:readline";
 import { test as base, expect } from "@playwright/test";
 
 export const repository = resolve(import.meta.dirname, "../..");
@@ -29,10 +30,9 @@ export class Rig {
     return rig;
   }
 
-  build(target, name) {
-    execFileSync("go", ["build", "-o", join(this.dir, name), target], {
-      cwd: repository,
-      env: { ...process.env, CGO_ENABLED: "0" },
+  build(target, name, cwd = repository, flags = []) {
+    execFileSync("go", ["build", ...flags, "-o", join(this.dir, name), target], {
+      cwd,
     });
     return join(this.dir, name);
   }
@@ -50,8 +50,35 @@ export class Rig {
     return started;
   }
 
-  async api(method, path, body?) {
-    const headers = { authorization: `Bearer ${this.token}`, "content-type": "application/json" };
+  serve(...flags) {
+    const data = join(this.dir, "server");
+    this.server = this.start(this.binary, ["server", "--listen", this.address, "--data", data, ...flags]);
+  }
+
+  /** Starts a program that answers each line of its input with a line. */
+  target(program, service = "") {
+    const { child } = this.start(program, [], { ...process.env, BORESCOPE_SERVICE: service });
+    const answers = createInterface(child.stdout);
+    const ask = async (command) => {
+      child.stdin.write(`${command}\n`);
+      return (await once(answers, "line"))[0];
+    };
+    return { pid: child.pid, ask };
+  }
+
+  agent(name, targets) {
+    const selectors = targets.flatMap(({ pid }) => ["--select", `pid=${pid}`]);
+    const flags = ["--server", this.url, "--name", name, "--data", join(this.dir, name), "--cpu-budget", "0"];
+    return this.start(this.binary, ["agent", ...flags, ...selectors]);
+  }
+
+  awaitProcesses(n) {
+    const listed = async () => expect((await this.api("GET", "/processes")).items).toHaveLength(n);
+    return expect(listed).toPass({ timeout: 90_000 });
+  }
+
+  async api(method, path, body?, token = this.token) {
+    const headers = { authorization: `Bearer ${token}`, "content-type": "application/json" };
     const response = await fetch(`${this.url}/api/v1${path}`, { method, headers, body: body && JSON.stringify(body) });
     const text = await response.text();
     expect(response.ok, `${method} ${path}: ${text}`).toBe(true);
@@ -59,7 +86,10 @@ export class Rig {
   }
 
   async removeProbes() {
-    for (const { id } of (await this.api("GET", "/probes")).items) await this.api("DELETE", `/probes/${id}`);
+    // A page that closes removes some of its own.
+    const headers = { authorization: `Bearer ${this.token}` };
+    for (const { id } of (await this.api("GET", "/probes")).items)
+      await fetch(`${this.url}/api/v1/probes/${id}`, { method: "DELETE", headers });
   }
 
   async close() {

@@ -1,5 +1,7 @@
 import { useEffect } from "preact/hooks";
 import { caller } from "./api/client";
+import { finishRemoving, Removals } from "./edit/remove";
+import { forgetAllEdits } from "./edit/unsent";
 import { openPalette, Palette, shortcut } from "./find/Palette";
 import icon from "./icon.svg";
 import { Agents } from "./pages/Agents";
@@ -8,7 +10,8 @@ import { Services } from "./pages/Services";
 import { SignIn } from "./pages/SignIn";
 import { Workspace } from "./pages/Workspace";
 import { route } from "./routes";
-import { connected, isLive, probes, watchFleet } from "./state/fleet";
+import { connected, heardAt, watchConnection } from "./state/connection";
+import { isLive, probes, watchFleet } from "./state/fleet";
 import { mayProbe, signOut } from "./state/session";
 import { switchTheme, theme } from "./state/theme";
 import { Icon, IconButton } from "./ui/Icon";
@@ -25,15 +28,18 @@ export function App() {
 
 function SignedIn() {
   useEffect(watchFleet, []);
+  useEffect(watchConnection, []);
   const Page = pages[route.value.page];
   return (
     <>
       <TopBar />
-      <main>
+      <main class={connected.value ? "" : "stale"}>
         <Page />
       </main>
       <Palette />
-      <Toast />
+      <Toast>
+        <Removals />
+      </Toast>
     </>
   );
 }
@@ -65,7 +71,11 @@ function TopBar() {
         <span>Find a function or file</span>
         <kbd>{shortcut}</kbd>
       </button>
-      <span role="status">{!connected.value && <span class="state failed">Reconnecting…</span>}</span>
+      <span role="status">
+        {!connected.value && (
+          <span class="state failed">Reconnecting… as of {new Date(heardAt.value).toLocaleTimeString("en-GB")}</span>
+        )}
+      </span>
       {!mayProbe.value && <span class="tag">read-only</span>}
       <IconButton
         icon="theme"
@@ -76,11 +86,11 @@ function TopBar() {
         label={`Signed in as ${caller.value?.name}`}
         face={
           <>
-            {caller.value?.name}
+            <span class="clip who">{caller.value?.name}</span>
             <Icon name="down" />
           </>
         }
-        items={[{ label: "Sign out", run: () => signOut().catch(complain) }]}
+        items={[{ label: "Sign out", run: () => finishRemoving().then(signOut).then(forgetAllEdits, complain) }]}
       />
     </header>
   );

@@ -12,7 +12,8 @@ const clock = new Intl.DateTimeFormat("en-GB", {
 
 export const count = (n: number) => whole.format(n);
 export const brief = (n: number) => compact.format(n);
-export const percent = (share: number) => `${threeDigits.format(share * 100)}%`;
+/** What is short of the whole is never rounded up to it. */
+export const percent = (share: number) => `${threeDigits.format(100 * (share < 1 ? Math.min(share, 0.999) : share))}%`;
 export const timeOfDay = (time: string) => clock.format(new Date(time));
 /** A time's date, unless that is today. */
 export function dayOf(time: string): string {
@@ -45,6 +46,7 @@ export function shortName(symbol: string): string {
   return symbol.slice(head.lastIndexOf("/") + 1);
 }
 
+export const codeName = (code = "") => code.replaceAll("_", " ");
 export const baseName = (file: string) => file.slice(file.lastIndexOf("/") + 1);
 export const shortPath = (file: string) => file.split("/").slice(-2).join("/");
 export const shortBuild = (build: string) => build.slice(0, 10);

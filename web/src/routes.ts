@@ -40,13 +40,17 @@ function link(path: string, changes: Changes, base?: URLSearchParams): string {
 }
 
 export const serviceLink = (service: string, at: Changes = {}) => link(`/services/${encodeURIComponent(service)}`, at);
-export const probeLink = (id: string) => `/probes/${encodeURIComponent(id)}`;
+export const probeLink = (id: string, at: Changes = {}) => link(`/probes/${encodeURIComponent(id)}`, at);
 export const snapshotLink = (id: string) => `/snapshots/${encodeURIComponent(id)}`;
 
 /** The present address with some of its query changed, and perhaps another path. */
 export const amended = (changes: Changes, path = url.value.pathname) => link(path, changes, query.value);
 
-export function go(to: string, { replace = false } = {}) {
+/** Set when the last move was to read code, which then takes the focus in place of a form. Each move has its own. */
+export const toSource = signal<symbol | undefined>(undefined);
+
+export function go(to: string, { replace = false, source = false } = {}) {
+  toSource.value = source ? Symbol() : undefined;
   const same = new URL(to, location.href).href === location.href;
   history[replace || same ? "replaceState" : "pushState"](null, "", to);
   url.value = new URL(location.href);

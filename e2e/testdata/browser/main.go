@@ -1,10 +1,11 @@
-// Browser is the target of web/e2e/fleet.spec.ts. Each line of its input is
-// a command: "greet", "spin N" or "explode". It prints the values it passes.
+// Browser is the target of the tests in web/e2e. Each line of its input is
+// a command: "greet", "spin N", "ship N" or "explode". It prints the values it passes.
 package main
 
 import (
 	"bufio"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"strconv"
@@ -34,6 +35,24 @@ func explode(reason string) {
 	panic(reason)
 }
 
+type Customer struct {
+	Name, Password, Note string
+	Address              struct{ Country string }
+}
+
+// ship succeeds only for the first parcel, and is slow for the twentieth.
+//
+//go:noinline
+func ship(to *Customer, n int) error {
+	if n == 20 {
+		time.Sleep(300 * time.Millisecond)
+	}
+	if to.Address.Country != "UK" {
+		return errors.New("no carrier")
+	}
+	return nil
+}
+
 func main() {
 	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
 		switch command, argument, _ := strings.Cut(input.Text(), " "); command {
@@ -51,6 +70,16 @@ func main() {
 				tick(n, "call ")
 			}
 			fmt.Println(calls)
+		case "ship":
+			parcels, _ := strconv.Atoi(argument)
+			for n := 1; n <= parcels; n++ {
+				to := &Customer{Name: "Bob", Password: "hunter2", Note: fmt.Sprintf("leave it at door %03d", n)}
+				if to.Address.Country = "DE"; n == 1 {
+					to.Name, to.Address.Country = "Ada Byron", "UK"
+				}
+				_ = ship(to, n)
+			}
+			fmt.Println(parcels)
 		case "explode":
 			func() {
 				defer func() { fmt.Printf("%q\n", recover()) }()

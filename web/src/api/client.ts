@@ -21,7 +21,13 @@ export type StreamFrame = Schemas["StreamFrame"];
 export type Value = Schemas["Value"];
 export type Variable = Schemas["Variable"];
 
-export const api = createClient<paths>({ baseUrl: "/api/v1" });
+/** The server waits 25 s for an agent. One that takes much longer than that has hung. */
+const patience = 40_000;
+
+export const api = createClient<paths>({
+  baseUrl: "/api/v1",
+  fetch: (request) => fetch(request, { signal: AbortSignal.any([request.signal, AbortSignal.timeout(patience)]) }),
+});
 
 /** Who is signed in: null for no one, undefined until the server has said. */
 export const caller = signal<Caller | null | undefined>(undefined);
@@ -38,7 +44,7 @@ export class Problem extends Error {
   readonly column?: number;
 
   constructor(body: Partial<Schemas["Problem"]>) {
-    super(body.detail ?? "The server does not answer. Check that it is running.");
+    super(body.detail ?? "The server does not answer.");
     this.status = body.status ?? 0;
     this.code = body.code ?? "";
     this.suggestions = body.suggestions ?? [];

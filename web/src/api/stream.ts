@@ -2,8 +2,14 @@ import type { StreamFrame } from "./client";
 
 const longestWait = 5000;
 
+const reconnects = new Set<() => void>();
+
+export function reconnectStreams() {
+  for (const reconnect of reconnects) reconnect();
+}
+
 /** Follows /stream until the returned function is called. Each new connection starts with a ready frame. */
-export function follow(query: Record<string, string>, onFrame: (frame: StreamFrame) => void, onLost?: () => void) {
+export function follow(query: string[][], onFrame: (frame: StreamFrame) => void, onLost?: () => void) {
   let socket: WebSocket;
   let retry: number | undefined;
   let wait = 250;
@@ -15,16 +21,27 @@ export function follow(query: Record<string, string>, onFrame: (frame: StreamFra
       onFrame(JSON.parse(event.data));
     };
     socket.onclose = () => {
-      onLost?.();
       wait = Math.min(wait * 2, longestWait);
       retry = setTimeout(connect, wait * (0.5 + Math.random() / 2));
+      onLost?.();
     };
   }
 
-  connect();
-  return () => {
+  function close() {
     clearTimeout(retry);
     socket.onmessage = socket.onclose = null;
     socket.close();
+  }
+
+  function reconnect() {
+    close();
+    connect();
+  }
+
+  connect();
+  reconnects.add(reconnect);
+  return () => {
+    reconnects.delete(reconnect);
+    close();
   };
 }

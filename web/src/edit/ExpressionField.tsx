@@ -11,6 +11,7 @@ import { Decoration, EditorView, keymap, placeholder, tooltips } from "@codemirr
 import { useId, useLayoutEffect, useRef } from "preact/hooks";
 import type { Problem } from "../api/client";
 import { editorBasics, goSyntax } from "../source/editor";
+import { inFormWords } from "./words";
 
 /** What all the fields of one form have in common. */
 export interface Shared {
@@ -124,7 +125,7 @@ export function ExpressionField(props: Props) {
       <div class={problem ? "expression invalid" : "expression"} ref={host} />
       <p class="field-problem" id={messageId} aria-live="polite">
         {/* The label and the underline already say where. */}
-        {problem?.message.replace(/^\S+, column \d+: /, "")}
+        {problem && inFormWords(problem.message.replace(/^\S+, column \d+: /, ""))}
       </p>
     </div>
   );

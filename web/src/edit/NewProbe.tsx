@@ -23,7 +23,7 @@ export function NewProbe({ build, spec }: { build: string; spec: Spec }) {
             {!mayProbe.value
               ? "Your token only reads. Ask an admin for a prober token to place probes."
               : spec.function
-                ? "Capture each call's arguments, results and duration."
+                ? "Capture calls: their arguments, results and duration."
                 : "Capture the variables just before this line runs."}
           </p>
           {here.slice(0, 3).map((probe) => (

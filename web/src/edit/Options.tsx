@@ -1,21 +1,8 @@
-import type { Limits, Probe } from "../api/client";
+import type { Probe } from "../api/client";
 import { duration, placeName } from "../format";
-import { type Draft, watchField } from "./draft";
+import { type Draft, limitFields, limitNames, watchField } from "./draft";
 import { ExpressionField, type Shared } from "./ExpressionField";
 import { MetricFields } from "./MetricFields";
-
-/** Name, label, hint, and what an empty field means where the server has no figure for it. */
-const limits: [keyof Limits, string, string, string?][] = [
-  ["rate", "Rate", "Snapshots a second in each process"],
-  ["burst", "Burst", "Snapshots that may come at once"],
-  ["snapshots", "Snapshots", "In all, across the fleet"],
-  ["depth", "Depth", "Pointers followed"],
-  ["items", "Items", "Elements of a slice, array or map"],
-  ["string", "String bytes", "Bytes of a string"],
-  ["cpu_budget", "CPU %", "Percent of a core in each process, up to the agent's cap", "agent's"],
-  ["instances", "Processes", "The most processes to attach to", "all"],
-  ["fleet_rate", "Fleet rate", "Snapshots a second across the fleet", "any"],
-];
 
 interface Props {
   draft: Draft;
@@ -52,7 +39,7 @@ export function Options({ draft, checked, isMethod, isNew, field, edit }: Props)
               })
             }
           />
-          A metric: count or time every hit, and keep no snapshots
+          A metric: count or time the hits, and keep no snapshots
         </label>
       )}
       {draft.metric && isNew && <MetricFields metric={draft.metric} field={field} edit={edit} />}
@@ -80,27 +67,29 @@ export function Options({ draft, checked, isMethod, isNew, field, edit }: Props)
         </>
       )}
       <fieldset class="limits" aria-label="Limits" disabled={field.readOnly}>
-        {limits
-          .filter(([name]) => !draft.metric || name === "cpu_budget" || name === "instances")
-          .map(([name, label, hint, unset]) => (
-            <label key={name} class="stacked" title={hint}>
-              {label}
-              <input
-                type="number"
-                min="0"
-                step="any"
-                placeholder={String(checked?.limits?.[name] ?? unset ?? "")}
-                defaultValue={draft.limits[name]}
-                onInput={({ currentTarget: input }) =>
-                  edit({ limits: { ...draft.limits, [name]: input.value ? input.valueAsNumber : undefined } })
-                }
-              />
-            </label>
-          ))}
+        {limitNames
+          .filter((name) => !draft.metric || name === "cpu_budget" || name === "instances")
+          .map((name) => {
+            const [label, hint, unset] = limitFields[name];
+            return (
+              <label key={name} class="stacked" title={hint}>
+                {label}
+                <input
+                  type="number"
+                  step="any"
+                  aria-invalid={field.problem?.field === `limits.${name}`}
+                  placeholder={String(checked?.limits?.[name] ?? unset ?? "")}
+                  value={draft[name]}
+                  onInput={(event) => edit({ [name]: event.currentTarget.value })}
+                />
+              </label>
+            );
+          })}
         <label class="stacked" title="Counted from now, such as 30 min, 8h or 2 days">
           Expires in
           <input
             placeholder={isNew ? checked?.ttl : "as set"}
+            aria-invalid={field.problem?.field === "ttl"}
             value={draft.ttl}
             onInput={(event) => edit({ ttl: event.currentTarget.value })}
           />

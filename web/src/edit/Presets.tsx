@@ -1,3 +1,5 @@
+import { answer, api, type Spec } from "../api/client";
+import { useResource } from "../api/resource";
 import { presetOf, togglePreset } from "./draft";
 
 const thresholds = [
@@ -7,8 +9,19 @@ const thresholds = [
   ["1 s", "time.Second"],
 ] as const;
 
+/** Whether failed() means anything here, which the agent that would compile it knows best. Undefined until it has said. */
+function useCanFail({ target, function: name }: Spec): boolean | undefined {
+  const { loading, problem } = useResource(name && { target, function: name, when: "failed()" }, (body, signal) =>
+    answer(api.POST("/probes", { params: { query: { dry_run: true } }, body, signal })),
+  );
+  return loading ? undefined : problem?.status !== 422;
+}
+
 /** Conditions that take one click. A second click clears one. */
-export function Presets({ when, onPick }: { when: string; onPick: (when: string) => void }) {
+export function Presets({ spec, when, onPick }: { spec: Spec; when: string; onPick: (when: string) => void }) {
+  const canFail = useCanFail(spec);
+  // They come all at once, so that none moves under the pointer.
+  if (canFail === undefined) return <div class="presets" />;
   const preset = (label: string, condition: string, name = label) => (
     <button
       key={label}
@@ -23,7 +36,7 @@ export function Presets({ when, onPick }: { when: string; onPick: (when: string)
   );
   return (
     <div class="presets">
-      {preset("Only errors", "failed()")}
+      {(canFail || presetOf(when) === "failed()") && preset("Only errors", "failed()")}
       {preset("Only panics", "panicked()")}
       <span class="muted">Slower than</span>
       <span class="joined">

@@ -1,13 +1,15 @@
 import type { Patch, Probe, Spec } from "../api/client";
-import { placeName, plural, relative } from "../format";
+import { placeName, relative } from "../format";
 import { go, probeLink, route, serviceLink } from "../routes";
-import { isLive, now, patchProbe, removeProbe } from "../state/fleet";
+import { serverNow } from "../state/connection";
+import { isPausable, patchProbe } from "../state/fleet";
 import { mayProbe } from "../state/session";
 import { Icon } from "../ui/Icon";
 import { Menu } from "../ui/Menu";
 import { complain, copy } from "../ui/Toast";
 import { asCommand, asCurl } from "./commands";
 import { specOf } from "./draft";
+import { removeProbes } from "./remove";
 
 export function copyActions(spec: Spec) {
   return [
@@ -16,10 +18,8 @@ export function copyActions(spec: Spec) {
   ];
 }
 
-async function remove(probe: Probe) {
-  const held = probe.counts.stored - probe.removed;
-  if (held > 0 && !confirm(`Remove the probe on ${placeName(probe)} and its ${plural(held, "snapshot")}?`)) return;
-  await removeProbe(probe.id);
+function remove(probe: Probe) {
+  if (!removeProbes([probe])) return;
   const { service } = probe.target;
   if (route.value.page !== "workspace") return;
   go(service ? serviceLink(service, { function: probe.function, file: probe.file, line: probe.line }) : "/probes", {
@@ -32,7 +32,7 @@ export function ProbeActions({ probe }: { probe: Probe }) {
   const ttl = probe.ttl ?? "1h";
   const may = mayProbe.value;
   // One button for all three, so that it keeps the focus.
-  const step = isLive(probe)
+  const step = isPausable(probe)
     ? { label: "Pause", changes: { paused: true } }
     : probe.state === "paused"
       ? { label: "Resume", changes: { paused: false } }
@@ -40,9 +40,9 @@ export function ProbeActions({ probe }: { probe: Probe }) {
   return (
     <div class="actions">
       {may && step && (
-        <button type="button" onClick={patch(step.changes)}>
-          <Icon name={isLive(probe) ? "pause" : "play"} />
-          {step.label}
+        <button type="button" class="step" aria-label={step.label} onClick={patch(step.changes)}>
+          <Icon name={isPausable(probe) ? "pause" : "play"} />
+          <span class="wide">{step.label}</span>
         </button>
       )}
       <Menu
@@ -52,7 +52,7 @@ export function ProbeActions({ probe }: { probe: Probe }) {
           { label: "Copy link", run: () => copy("the link", location.origin + probeLink(probe.id)) },
           ...copyActions(specOf(probe)),
           may && { label: `Expire ${ttl} from now`, run: patch({ ttl }) },
-          may && { label: "Remove", danger: true, run: () => remove(probe).catch(complain) },
+          may && { label: "Remove", danger: true, run: () => remove(probe) },
         ]}
       />
     </div>
@@ -60,10 +60,10 @@ export function ProbeActions({ probe }: { probe: Probe }) {
 }
 
 export function Expiry({ probe, bare }: { probe: Probe; bare?: boolean }) {
-  const verb = Date.parse(probe.expires_at) <= now.value ? "expired" : "expires";
+  const verb = Date.parse(probe.expires_at) <= serverNow.value ? "expired" : "expires";
   return (
     <time dateTime={probe.expires_at} title={new Date(probe.expires_at).toLocaleString()}>
-      {!bare && verb} {relative(probe.expires_at, now.value)}
+      {!bare && verb} {relative(probe.expires_at, serverNow.value)}
     </time>
   );
 }

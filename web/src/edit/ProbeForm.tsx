@@ -1,20 +1,35 @@
 import { useState } from "preact/hooks";
-import { answer, api, asProblem, type Probe, type Problem, type Spec } from "../api/client";
+import { answer, api, asProblem, type Probe, Problem, type Spec } from "../api/client";
 import { useResource } from "../api/resource";
 import { count, duration } from "../format";
-import { amended, go, probeLink } from "../routes";
-import { patchProbe } from "../state/fleet";
+import { amended, go, probeLink, toSource } from "../routes";
+import { editProbe } from "../state/fleet";
 import { mayProbe } from "../state/session";
 import { Icon } from "../ui/Icon";
 import { Notice } from "../ui/Notice";
+import { Conflict } from "./Conflict";
 import { completer } from "./complete";
-import { type Draft, draftOf, patchOf, specOf } from "./draft";
+import {
+  changed,
+  conflicts,
+  type Draft,
+  draftOf,
+  type Field,
+  filled,
+  noEdits,
+  patchOf,
+  specOf,
+  withChanges,
+  without,
+} from "./draft";
 import { ExpressionField } from "./ExpressionField";
 import { Options } from "./Options";
 import { Presets } from "./Presets";
 import { copyActions } from "./ProbeActions";
 import { placeProbe } from "./place";
 import { Refusal } from "./Refusal";
+import { editsOf, keepEdits } from "./unsent";
+import { inFormWords } from "./words";
 
 interface Props {
   build?: string;
@@ -24,12 +39,14 @@ interface Props {
 }
 
 export function ProbeForm({ build, spec, probe }: Props) {
-  const [edits, setEdits] = useState<Partial<Draft>>({});
-  const [expanded, setExpanded] = useState(false);
+  const edits = editsOf(spec);
+  const current = draftOf(spec);
+  const draft = { ...current, ...edits.typed };
+  const [expanded, setExpanded] = useState(Object.keys(edits.typed).some((field) => field !== "when"));
   const [busy, setBusy] = useState(false);
   const [refused, setRefused] = useState<Problem>();
-  const draft = { ...draftOf(spec), ...edits };
-  const dirty = !probe || JSON.stringify(patchOf(draft)) !== JSON.stringify(patchOf(draftOf(spec)));
+  const dirty = !probe || changed(edits, current).length > 0;
+  const contested = probe ? conflicts(edits, current) : [];
 
   const check = useResource(
     dirty && draft,
@@ -38,7 +55,7 @@ export function ProbeForm({ build, spec, probe }: Props) {
         probe
           ? api.PATCH("/probes/{id}", {
               params: { path: { id: probe.id }, query: { dry_run: true } },
-              body: patchOf(draft),
+              body: patchOf(edits, current),
               signal,
             })
           : api.POST("/probes", { params: { query: { dry_run: true } }, body: specOf(spec, draft), signal }),
@@ -50,13 +67,28 @@ export function ProbeForm({ build, spec, probe }: Props) {
 
   function edit(changes: Partial<Draft>) {
     setRefused(undefined);
-    setEdits((old) => ({ ...old, ...changes }));
+    keepEdits(spec, withChanges(editsOf(spec), changes, current));
   }
 
   function reset() {
     setRefused(undefined);
-    setEdits({});
+    keepEdits(spec, noEdits);
     setExpanded(false);
+  }
+
+  async function apply(probe: Probe) {
+    const sent = editsOf(probe);
+    await editProbe(probe, (latest) => {
+      if (conflicts(sent, draftOf(latest)).length > 0) throw new Problem({ code: "contested" });
+      return patchOf(sent, draftOf(latest));
+    });
+    // What was typed while the answer was on its way is a further edit.
+    const fields = Object.keys(sent.typed) as Field[];
+    const { typed, base } = editsOf(probe);
+    const done = fields.filter((field) => typed[field] === sent.typed[field]);
+    keepEdits(probe, without({ typed, base: { ...base, ...sent.typed } }, done));
+    setExpanded(false);
+    go(amended({ vs: undefined, held: undefined }, probeLink(probe.id)), { replace: true });
   }
 
   async function submit(changes: Partial<Draft> = {}) {
@@ -64,12 +96,10 @@ export function ProbeForm({ build, spec, probe }: Props) {
     edit(changes);
     setBusy(true);
     try {
-      if (!probe) return await placeProbe(specOf(spec, { ...draft, ...changes }));
-      await patchProbe(probe.id, patchOf({ ...draft, ...changes }));
-      reset();
-      go(amended({ vs: undefined }, probeLink(probe.id)), { replace: true });
+      await (probe ? apply(probe) : placeProbe(spec));
     } catch (error) {
-      setRefused(asProblem(error));
+      // The form shows a contested field by itself.
+      if (asProblem(error).code !== "contested") setRefused(asProblem(error));
     } finally {
       setBusy(false);
     }
@@ -87,6 +117,7 @@ export function ProbeForm({ build, spec, probe }: Props) {
     <form
       class="probe-form"
       aria-label="Probe"
+      noValidate
       onSubmit={(event) => {
         event.preventDefault();
         submit();
@@ -95,14 +126,14 @@ export function ProbeForm({ build, spec, probe }: Props) {
       <ExpressionField
         {...field}
         name="when"
-        takesFocus={!probe}
+        takesFocus={!probe && !toSource.peek()}
         label="Condition"
-        placeholder="Every hit. Type a Go expression to keep fewer"
+        placeholder={mayProbe.value ? "None. Type a Go expression to keep fewer hits" : "None"}
         value={draft.when}
         onChange={(when) => edit({ when })}
       />
       {isCall && mayProbe.value && (
-        <Presets when={draft.when} onPick={(when) => (probe ? submit({ when }) : edit({ when }))} />
+        <Presets spec={spec} when={draft.when} onPick={(when) => (probe ? submit({ when }) : edit({ when }))} />
       )}
       <button type="button" class="quiet disclosure" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
         <Icon name={expanded ? "down" : "right"} />
@@ -112,13 +143,20 @@ export function ProbeForm({ build, spec, probe }: Props) {
       {expanded && (
         <Options draft={draft} checked={checked} isMethod={!spec.file} isNew={!probe} field={field} edit={edit} />
       )}
-      {problem && !underlined && <Refusal problem={problem} spec={probe ? undefined : specOf(spec, draft)} />}
+      {problem && !underlined && <Refusal problem={problem} spec={probe ? undefined : spec} />}
+      {contested.map((name) => (
+        <Conflict key={name} field={name} edits={edits} current={current} onSettle={(next) => keepEdits(spec, next)} />
+      ))}
       {checked?.warnings.map((warning) => (
-        <Notice key={warning.reason}>{warning.reason}</Notice>
+        <Notice key={warning.reason}>{inFormWords(warning.reason)}</Notice>
       ))}
       {dirty && (
         <div class="form-actions">
-          <button type="submit" class="primary" disabled={busy || (problem?.status === 422 && !check.loading)}>
+          <button
+            type="submit"
+            class="primary"
+            disabled={busy || contested.length > 0 || (problem?.status === 422 && !check.loading)}
+          >
             {probe ? "Apply" : "Place probe"}
           </button>
           {probe ? (
@@ -141,9 +179,9 @@ export function ProbeForm({ build, spec, probe }: Props) {
 function summary({ watch, log, metric }: Draft, checked: Probe | undefined): string {
   const { limits, cost } = checked ?? {};
   return [
-    watch.length > 0 && `${watch.length} watched`,
-    log && "logs",
-    !metric && limits?.rate && `${count(limits.rate)}/s, up to ${count(limits.snapshots ?? 0)}`,
+    !metric && filled(watch).length > 0 && `${filled(watch).length} watched`,
+    !metric && log && "logs",
+    !metric && limits?.rate && `${limits.rate}/s, up to ${count(limits.snapshots ?? 0)}`,
     checked && !checked.id && `for ${checked.ttl ?? "1h"}`,
     cost && `about ${duration(cost.miss_ns)} a hit`,
   ]

@@ -3,7 +3,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { shellWord } from "./commands";
 import { completing } from "./complete";
-import { togglePreset, watchField } from "./draft";
+import { conflicts, draftOf, noEdits, patchOf, togglePreset, watchField, withChanges } from "./draft";
+import { inFormWords } from "./words";
 
 test("a shell reads back exactly the words that were quoted", () => {
   const words = fc.sample(fc.string({ unit: fc.constantFrom(..."'\"\\$`!*~#;&|(){} \na=-é") }), {
@@ -42,3 +43,19 @@ test.each([
 ])("a preset keeps what was typed in %j", (when, expected) => {
   expect(togglePreset(when, "failed()")).toBe(expected);
 });
+
+test("a patch has only what was changed, and a conflict is a field that both changed differently", () => {
+  const before = draftOf({ when: "a", log: "x", limits: { rate: 1, fleet_rate: 2 } });
+  const edits = withChanges(noEdits, { rate: "5", fleet_rate: "", watch: [" "], log: "x", when: "b" }, before);
+  expect(patchOf(edits, before)).toEqual({ when: "b", limits: { rate: 5, fleet_rate: null } });
+  expect(conflicts(edits, { ...before, log: "y", watch: ["w"], rate: "5" })).toEqual([]);
+  expect(conflicts(edits, { ...before, when: "c" })).toEqual(["when"]);
+});
+
+test.each([
+  ["limits.string is 9; it must be", "“String bytes” is 9; it must be"],
+  ['ttl is "x"', '“Expires in” is "x"'],
+  ["watch[1], column 2: no", "Watch 2, column 2: no"],
+  ['stop that tool, or allow "already_traced" to share it', "stop that tool, or share it"],
+  ["metric.Count has no field x", "metric.Count has no field x"],
+])("%s, in the form's words", (sentence, words) => expect(inFormWords(sentence)).toBe(words));

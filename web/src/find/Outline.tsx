@@ -1,10 +1,11 @@
 import { answer, api, type Func } from "../api/client";
 import { useResource } from "../api/resource";
-import { shortName, shortPath } from "../format";
+import { codeName, shortName, shortPath } from "../format";
 import { query, serviceLink } from "../routes";
 import { probes } from "../state/fleet";
 import { Empty, Notice } from "../ui/Notice";
 import { shortcut } from "./Palette";
+import { reasonOf } from "./search";
 
 const mostFunctions = 60;
 
@@ -23,6 +24,16 @@ function byFile(functions: Func[], service: string): [string, Func[]][] {
   return [...files];
 }
 
+/** The outline is one stop for Tab, and the arrow keys move within it. */
+function moveFocus(event: KeyboardEvent) {
+  const links = [...(event.currentTarget as Element).querySelectorAll("a")];
+  const at = links.indexOf(event.target as HTMLAnchorElement);
+  const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: links.length - 1 }[event.key];
+  if (to === undefined || event.altKey) return;
+  event.preventDefault();
+  links[to]?.focus();
+}
+
 export function Outline({ service, build }: { service: string; build: string }) {
   const { data, problem } = useResource(build, (_, signal) =>
     answer(
@@ -32,25 +43,28 @@ export function Outline({ service, build }: { service: string; build: string }) 
   if (problem) return <Notice tone="bad">{problem.message}</Notice>;
   if (!data) return null;
   const files = byFile(data.items, service);
-  const probed = new Map(
+  const probed = new Set(
     [...(probes.value?.values() ?? [])]
-      .filter((probe) => probe.target.service === service)
-      .toReversed()
-      .map((probe) => [probe.function, probe.state]),
+      .filter((probe) => probe.target.service === service && probe.state === "active")
+      .map((probe) => probe.function),
   );
   const chosenBuild = query.value.get("build") ?? undefined;
   if (files.length === 0) {
     return (
-      <Empty title="This build does not say which code is its own">
+      <Empty title="No function here is known to be your own">
         Press <kbd>{shortcut}</kbd> to search all its functions.
       </Empty>
     );
   }
   return (
-    <nav class="outline" aria-label={`Functions of ${service}`}>
-      {files.map(([file, functions]) => (
+    <nav class="outline" aria-label={`Functions of ${service}`} onKeyDown={moveFocus}>
+      {files.map(([file, functions], index) => (
         <div key={file}>
-          <a class="outline-file" href={serviceLink(service, { build: chosenBuild, file })}>
+          <a
+            class="outline-file"
+            tabIndex={index === 0 ? 0 : -1}
+            href={serviceLink(service, { build: chosenBuild, file })}
+          >
             {shortPath(file)}
           </a>
           {functions.map((func) => (
@@ -58,21 +72,20 @@ export function Outline({ service, build }: { service: string; build: string }) 
               key={func.name}
               href={serviceLink(service, { build: chosenBuild, function: func.name })}
               class={func.probeable ? "" : "muted"}
-              title={func.reason}
+              title={reasonOf(func)}
+              tabIndex={-1}
               aria-current={query.value.get("function") === func.name}
             >
               <span class="mono clip">{shortName(func.name).replace(/^[^.]*\./, "")}</span>
-              {!func.probeable && <span class="tag">{func.code?.replace("_", " ")}</span>}
-              {probed.get(func.name) === "active" && <span class="state active">probed</span>}
+              {!func.probeable && <span class="tag">{codeName(func.code)}</span>}
+              {probed.has(func.name) && <span class="state active">probed</span>}
             </a>
           ))}
         </div>
       ))}
-      {data.next && (
-        <p class="muted">
-          Press <kbd>{shortcut}</kbd> to search the rest of the build.
-        </p>
-      )}
+      <p class="muted">
+        Press <kbd>{shortcut}</kbd> to search the whole build.
+      </p>
     </nav>
   );
 }

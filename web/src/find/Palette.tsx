@@ -1,6 +1,7 @@
 import { signal } from "@preact/signals";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
 import { useResource } from "../api/resource";
+import { codeName } from "../format";
 import { query, route } from "../routes";
 import { services } from "../state/fleet";
 import { Icon } from "../ui/Icon";
@@ -122,7 +123,7 @@ function Dialog({ id }: { id: symbol }) {
           >
             <Icon name={choice.icon} />
             <span class="choice-name clip">{choice.name}</span>
-            {choice.refusal && <span class="tag">{choice.refusal.code.replace("_", " ")}</span>}
+            {choice.refusal && <span class="tag">{codeName(choice.refusal.code)}</span>}
             <span class="choice-aside clip">{choice.aside}</span>
             {choice.refusal && <span class="choice-reason clip">{choice.refusal.reason}</span>}
           </div>
@@ -131,7 +132,7 @@ function Dialog({ id }: { id: symbol }) {
       {problem && <Notice tone="bad">{problem.message}</Notice>}
       {!problem && !loading && choices.length === 0 && (
         <Empty title="Nothing matches">
-          {service ? "Try fewer letters, or another service." : "No service is running. Start an agent beside one."}
+          {service ? "Try fewer letters, or another service." : "There is no service to search."}
         </Empty>
       )}
       <p class="palette-keys">

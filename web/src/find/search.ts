@@ -1,11 +1,12 @@
 import { answer, api, type Func, type SourceFile } from "../api/client";
-import { alternatives, placeProbe } from "../edit/place";
+import { alternatives, placeOrReview } from "../edit/place";
+import { inFormWords } from "../edit/words";
 import { baseName, shortName, shortPath } from "../format";
 import { go, serviceLink } from "../routes";
 import { services } from "../state/fleet";
 import { mayProbe } from "../state/session";
 import type { IconName } from "../ui/Icon";
-import { complain } from "../ui/Toast";
+import { framesOf } from "./frames";
 
 /** A row of the palette. */
 export interface Choice {
@@ -23,6 +24,12 @@ export interface Search {
   build?: string;
 }
 
+/** Why a function cannot be probed. What to do instead comes after a semicolon, and is not for a viewer. */
+export function reasonOf({ name, reason = "" }: Func): string {
+  const text = inFormWords(reason.replace(name, "It"));
+  return mayProbe.value ? text : text.replace(/; .*/, "");
+}
+
 function functionChoices(func: Func, service: string, build: string | undefined): Choice[] {
   const choice: Choice = {
     icon: "func",
@@ -31,7 +38,7 @@ function functionChoices(func: Func, service: string, build: string | undefined)
     run: () => go(serviceLink(service, { build, function: func.name })),
   };
   if (func.probeable) return [choice];
-  const refusal = { code: func.code ?? "", reason: func.reason?.replace(func.name, "It") ?? "" };
+  const refusal = { code: func.code ?? "", reason: reasonOf(func) };
   const instead = mayProbe.value
     ? alternatives({ target: { service }, function: func.name }, refusal.code, func.suggestions ?? [])
     : [];
@@ -39,16 +46,8 @@ function functionChoices(func: Func, service: string, build: string | undefined)
     { ...choice, refusal },
     ...instead
       .slice(0, 1)
-      .map(({ label, spec }): Choice => ({ icon: "turn", name: label, run: () => placeProbe(spec).catch(complain) })),
+      .map(({ label, spec }): Choice => ({ icon: "turn", name: label, run: () => placeOrReview(spec) })),
   ];
-}
-
-const mostFrames = 20;
-
-/** The first places in a stack trace, as Go prints it or as a JSON log escapes it. */
-function framesOf(text: string): string[] {
-  const frames = text.split(/\s|\\n\\t/).flatMap((word) => /^.+?\.go:\d+/.exec(word)?.[0] ?? []);
-  return [...new Set(frames)].slice(0, mostFrames);
 }
 
 function pageChoices(text: string): Choice[] {
@@ -77,7 +76,7 @@ export async function search({ text, service, build: chosen }: Search, signal: A
     icon: "file",
     name: baseName(file) + (line ? `:${line}` : ""),
     aside: file.split("/").slice(-4, -1).join("/"),
-    run: () => go(serviceLink(service, { build: chosen, file, line })),
+    run: () => go(serviceLink(service, { build: chosen, file, line }), { source: true }),
   });
 
   const frames = framesOf(text);
@@ -89,8 +88,8 @@ export async function search({ text, service, build: chosen }: Search, signal: A
       .map(asChoice);
   }
   const [functions, files] = await Promise.all([
-    answer(api.GET("/builds/{build}/functions", ask(text, 20))),
-    findFiles(text, 6),
+    answer(api.GET("/builds/{build}/functions", ask(frames[0] ?? text, 20))),
+    findFiles(frames[0] ?? text, 6),
   ]);
   const asFunctions = functions.items.flatMap((func) => functionChoices(func, service, chosen));
   const asFiles = files.map(asChoice);

@@ -1,8 +1,9 @@
-import { useMemo, useRef } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type uPlot from "uplot";
 import { type Aggregate, answer, api, type Probe, type Series } from "../api/client";
 import { useResource } from "../api/resource";
 import { brief, count, duration, percent, plural } from "../format";
+import { useHistory } from "../read/history";
 import { ratesOf } from "../read/rates";
 import { Chart } from "../ui/Chart";
 import { Empty, Notice } from "../ui/Notice";
@@ -11,9 +12,8 @@ import { Calls } from "./Calls";
 import { merged, nameOf, quantile } from "./series";
 
 const colours = ["--accent", "--keyword", "--warn", "--good", "--number"];
-const keptSamples = 600;
 
-/** A metric probe's totals. The server keeps no history of them, so the chart starts when the probe is opened. */
+/** A metric probe's totals. */
 export function Metric({ probe }: { probe: Probe }) {
   const { data, problem } = useResource(
     probe.id,
@@ -31,7 +31,9 @@ export function Metric({ probe }: { probe: Probe }) {
           {probe.metric?.value ?? "hits"}
           {probe.metric?.by && ` by ${probe.metric.by}`}
         </span>
-        {data && <span class="muted">{percent(data.coverage)} coverage</span>}
+        {data && data.active_seconds > 0 && !probe.hosts_gone && (
+          <span class="muted">{percent(data.coverage)} coverage</span>
+        )}
       </div>
       {problem && <Notice tone="bad">{problem.message}</Notice>}
       {data && isSampled(data.calls) && data.items.length > 0 && (
@@ -49,8 +51,8 @@ export function Metric({ probe }: { probe: Probe }) {
       {data && data.items.length > 0 && (
         <>
           <div class="charts">
-            {isSampled(data.calls) && <Calls calls={data.calls} />}
-            <Rates totals={data} names={charted} />
+            {isSampled(data.calls) && <Calls probe={probe} />}
+            <Rates probe={probe} totals={problem ? undefined : data} names={charted} />
             {data.kind === "histogram" && <Histogram items={data.items} format={format} />}
           </div>
           <Totals totals={data} by={probe.metric?.by} charted={charted} format={format} />
@@ -60,19 +62,21 @@ export function Metric({ probe }: { probe: Probe }) {
   );
 }
 
-function Rates({ totals, names }: { totals: Aggregate; names: string[] }) {
-  const samples = useRef<{ at: number; counts: Map<string, number> }[]>([]).current;
-  const data = useMemo((): uPlot.AlignedData => {
-    samples.push({ at: Date.now() / 1000, counts: new Map(totals.items.map((item) => [nameOf(item), item.count])) });
-    if (samples.length > keptSamples) samples.shift();
-    return [
+function Rates({ probe, totals, names }: { probe: Probe; totals?: Aggregate; names: string[] }) {
+  const samples = useHistory(probe, totals && new Map(totals.items.map((item) => [nameOf(item), item.count])));
+  const data = useMemo(
+    (): uPlot.AlignedData => [
       samples.map(({ at }) => at),
-      ...names.map((name) => ratesOf(samples, ({ counts }) => counts.get(name) ?? 0)),
-    ];
-  }, [totals]);
+      ...names.map((name) => ratesOf(samples, (counts) => counts.get(name) ?? 0)),
+    ],
+    [samples, names.length],
+  );
+  const sum = ratesOf(samples.slice(-10), (counts) => [...counts.values()].reduce((a, b) => a + b, 0)).at(-1);
   return (
     <figure>
-      <figcaption>Counted each second</figcaption>
+      <figcaption>
+        Counted each second <span class="key">{sum == null ? "–" : brief(sum)} in all</span>
+      </figcaption>
       <Chart
         label="Hits counted each second"
         data={data}

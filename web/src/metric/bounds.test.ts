@@ -12,7 +12,10 @@ test("a range says when it has no upper end", () => {
 });
 
 test("the upper line ends where the bound does", () => {
-  const samples = [0, 1, 2, 3].map((at) => ({ at, at_least: 10 * at, at_most: at < 3 ? 12 * at : undefined }));
+  const samples = [0, 1, 2, 3].map((at) => ({
+    at,
+    totals: { at_least: 10 * at, at_most: at < 3 ? 12 * at : undefined },
+  }));
   expect(callRates(samples)).toEqual([
     [null, null, 10, 10],
     [null, null, 12, null],

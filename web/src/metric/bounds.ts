@@ -1,7 +1,5 @@
 import type { Probe } from "../api/client";
-import { ratesOf } from "../read/rates";
-
-export type CallsAt = Probe["calls"] & { at: number };
+import { ratesOf, type Sample } from "../read/rates";
 
 /** Whether some of a probe's calls may have gone by unseen. */
 export const isSampled = ({ at_least, at_most }: Probe["calls"]) => at_most !== at_least;
@@ -15,8 +13,8 @@ export function range(least: number, most: number | null | undefined, format: (n
  * How fast each bound grew. The lower one moves only when a rest has ended, so over a
  * few seconds it can outrun the upper. Where there is no upper bound, its line has a gap.
  */
-export function callRates(samples: CallsAt[]): [(number | null)[], (number | null)[]] {
-  const least = ratesOf(samples, (sample) => sample.at_least);
-  const most = ratesOf(samples, (sample) => sample.at_most ?? Number.NaN);
+export function callRates(samples: Sample<Probe["calls"]>[]): [(number | null)[], (number | null)[]] {
+  const least = ratesOf(samples, (calls) => calls.at_least);
+  const most = ratesOf(samples, (calls) => calls.at_most);
   return [least.map((rate, i) => (rate === null ? null : Math.min(rate, most[i] ?? rate))), most];
 }

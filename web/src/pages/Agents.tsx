@@ -1,22 +1,24 @@
+import { useRef } from "preact/hooks";
 import { type Agent, api, everyPage } from "../api/client";
 import { useResource } from "../api/resource";
-import { bytes, count, plural, relative } from "../format";
-import { now } from "../state/fleet";
+import { bytes, count, duration, percent, plural, relative } from "../format";
+import { serverNow } from "../state/connection";
 import { Empty, Notice } from "../ui/Notice";
 import { useTitle } from "../ui/title";
-import { StartAgent } from "./StartAgent";
+import { StartAgent, tokenServices } from "./StartAgent";
 
 /** A spool past this size is a backlog, not a batch on its way. */
 const backlog = 4e6;
 
 function troubles(agent: Agent): string[] {
+  if (!agent.connected) return [`Last seen ${relative(agent.last_seen ?? agent.connected_at, serverNow.value)}.`];
   if (agent.needs_upgrade) return [agent.problem ?? ""]; // the rest follows from that
   return [
     agent.problem ?? "",
     agent.spool_bytes > backlog
-      ? "Snapshots are queueing on the host. Lower the probes' rates, or check the server's disk."
+      ? "Snapshots are queueing on the host: they come faster than the server stores them."
       : "",
-    agent.processes + agent.indexing === 0 ? "It has no Go process to probe. Check its --select." : "",
+    agent.processes + agent.indexing === 0 && !agent.unprobeable ? "Its --select matches no running Go process." : "",
     ...(agent.unprobeable ?? []).map(
       (process) => `${process.service} (pid ${process.pid}): ${process.unavailable?.reason}`,
     ),
@@ -28,11 +30,11 @@ export function Agents() {
   const { data, problem } = useResource(
     "agents",
     (_, signal) => everyPage((query) => api.GET("/agents", { params: { query }, signal })),
-    { every: 5000 },
+    { every: 3000 },
   );
   if (data?.length === 0) {
     return (
-      <Empty title="No agent is connected">
+      <Empty title={tokenServices() ? `No agent reports ${tokenServices()}` : "No agent is connected"}>
         <StartAgent />
       </Empty>
     );
@@ -42,7 +44,10 @@ export function Agents() {
       <div class="page-head">
         <div>
           <h1>Agents</h1>
-          <p class="muted">One on each host. Those in trouble come first.</p>
+          <p class="muted">
+            {tokenServices() ? `Those that report ${tokenServices()}` : "One on each host"}. Any in trouble come first,
+            and one that has gone is listed for a day.
+          </p>
         </div>
       </div>
       {problem && <Notice tone="bad">{problem.message}</Notice>}
@@ -53,9 +58,16 @@ export function Agents() {
               <th>Host</th>
               <th>Health</th>
               <th class="number">Processes</th>
-              <th class="number">Instances</th>
+              <th class="number" title="Probes, counted once in each process">
+                Probes
+              </th>
+              <th class="number" title="What the probes take of their targets' time">
+                Cost
+              </th>
               <th class="number">Spool</th>
-              <th class="number">CPU budget</th>
+              <th class="number" title="Percent of a core, in each process">
+                Budget
+              </th>
               <th>System</th>
               <th>Connected</th>
             </tr>
@@ -69,12 +81,41 @@ export function Agents() {
           </tbody>
         </table>
       </div>
+      <section class="add-host" aria-label="Add a host">
+        <h2>Add a host</h2>
+        <StartAgent />
+      </section>
     </div>
   );
 }
 
+const costSamples = 6;
+
+/** The share of a core that an agent's probes took over the last few readings. Removing a probe starts it afresh. */
+function useShare(agent: Agent): number | undefined {
+  const readings = useRef<{ at: number; agent: Agent }[]>([]);
+  const before = readings.current.at(-1)?.agent;
+  if (before !== agent) {
+    const kept =
+      before?.connected && before.cpu_seconds <= agent.cpu_seconds ? readings.current.slice(-costSamples) : [];
+    readings.current = [...kept, { at: Date.now() / 1000, agent }];
+  }
+  const [first, last] = [readings.current[0], readings.current.at(-1)];
+  return first && last && first !== last
+    ? (agent.cpu_seconds - first.agent.cpu_seconds) / (last.at - first.at)
+    : undefined;
+}
+
 function Row({ agent }: { agent: Agent }) {
   const wrong = troubles(agent);
+  const share = useShare(agent);
+  const [look, health] = !agent.connected
+    ? ["failed", "gone"]
+    : wrong.length
+      ? ["pending", "needs a look"]
+      : ["active", "healthy"];
+  // Of one that has gone, nothing is known.
+  const figure = (text: string) => <td class="number">{agent.connected ? text : "–"}</td>;
   return (
     <tr>
       <td class="wraps">
@@ -86,7 +127,7 @@ function Row({ agent }: { agent: Agent }) {
         </div>
       </td>
       <td class="wraps">
-        <span class={`state ${wrong.length ? "pending" : "active"}`}>{wrong.length ? "needs a look" : "healthy"}</span>
+        <span class={`state ${look}`}>{health}</span>
         {agent.indexing > 0 && <div class="muted">Reading {plural(agent.indexing, "build")}</div>}
         {wrong.map((trouble) => (
           <div key={trouble} class="muted">
@@ -94,15 +135,19 @@ function Row({ agent }: { agent: Agent }) {
           </div>
         ))}
       </td>
-      <td class="number">{count(agent.processes)}</td>
-      <td class="number">{count(agent.instances)}</td>
-      <td class="number">{bytes(agent.spool_bytes)}</td>
-      <td class="number">{agent.cpu_budget ? `${agent.cpu_budget}%` : "none"}</td>
+      {figure(count(agent.processes))}
+      {figure(count(agent.instances))}
+      <td class="number">
+        {agent.connected && share !== undefined ? `${percent(share)} of a core` : "–"}
+        <div class="muted">{duration(agent.cpu_seconds * 1e9)} so far</div>
+      </td>
+      {figure(bytes(agent.spool_bytes))}
+      <td class="number">{agent.cpu_budget ? `${agent.cpu_budget}%` : "no limit"}</td>
       <td class="wraps">
         Linux {agent.kernel} {agent.arch}
         <div class="muted">{agent.version}</div>
       </td>
-      <td>{relative(agent.connected_at, now.value)}</td>
+      <td>{agent.connected ? relative(agent.connected_at, serverNow.value) : "no"}</td>
     </tr>
   );
 }

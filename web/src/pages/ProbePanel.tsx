@@ -30,7 +30,10 @@ export function ProbePanel({ probe, build, instances, feed, selected }: Props) {
           <p class="muted">
             <State state={probe.state} /> in{" "}
             {service ? <a href={serviceLink(service)}>{targetName(probe.target)}</a> : targetName(probe.target)} · by{" "}
-            {probe.owner} · <Expiry probe={probe} />
+            <span class="clip who" title={probe.owner}>
+              {probe.owner}
+            </span>{" "}
+            · <Expiry probe={probe} />
           </p>
         </div>
         <ProbeActions probe={probe} />

@@ -3,7 +3,7 @@ import { useResource } from "../api/resource";
 import { shortcut } from "../find/Palette";
 import { relative, shortBuild } from "../format";
 import { serviceLink } from "../routes";
-import { now } from "../state/fleet";
+import { serverNow } from "../state/connection";
 import { Empty, Notice } from "../ui/Notice";
 
 /** A service's processes, shown until a file is opened. */
@@ -39,8 +39,8 @@ export function Processes({ service }: { service: string }) {
                 <a href={serviceLink(service, { build: process.build })}>{shortBuild(process.build)}</a>
               </td>
               <td>{process.go_version}</td>
-              <td>{process.debug_info ? "yes" : "stripped"}</td>
-              <td>{process.started_at && relative(process.started_at, now.value)}</td>
+              <td>{process.debug_info ? "yes" : "none"}</td>
+              <td>{process.started_at && relative(process.started_at, serverNow.value)}</td>
             </tr>
           ))}
         </tbody>

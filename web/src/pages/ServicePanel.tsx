@@ -1,12 +1,12 @@
 import type { Service } from "../api/client";
 import { NewProbe } from "../edit/NewProbe";
+import { placeInAddress } from "../edit/place";
 import { Outline } from "../find/Outline";
 import { plural, shortBuild } from "../format";
-import { amended, go, query, serviceLink } from "../routes";
+import { amended, go, serviceLink } from "../routes";
 
 export function ServicePanel({ service, build }: { service: Service; build: string }) {
-  const [symbol, file, line] = ["function", "file", "line"].map((name) => query.value.get(name));
-  const place = symbol ? { function: symbol } : file && Number(line) ? { file, line: Number(line) } : undefined;
+  const place = placeInAddress();
   return (
     <div class="pane scrolls">
       <div class="bar">

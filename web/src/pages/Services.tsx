@@ -5,9 +5,10 @@ import { shortcut } from "../find/Palette";
 import { plural, shortBuild } from "../format";
 import { serviceLink } from "../routes";
 import { services } from "../state/fleet";
+import { mayProbe } from "../state/session";
 import { Empty } from "../ui/Notice";
 import { useTitle } from "../ui/title";
-import { StartAgent } from "./StartAgent";
+import { StartAgent, tokenServices } from "./StartAgent";
 
 /** With no more services than this, each one's functions are listed at once. */
 const few = 2;
@@ -19,7 +20,7 @@ export function Services() {
   if (!all) return null;
   if (all.length === 0) {
     return (
-      <Empty title="No service is running yet">
+      <Empty title={`No agent reports ${tokenServices() ?? "a service"}`}>
         <StartAgent />
         <p>
           Already started? See <a href="/agents">what the agents report</a>.
@@ -34,7 +35,8 @@ export function Services() {
         <div>
           <h1>Services</h1>
           <p class="muted">
-            Pick a function to probe, or press <kbd>{shortcut}</kbd> and type a name or paste a stack frame.
+            Pick a function{mayProbe.value && " to probe"}, or press <kbd>{shortcut}</kbd> and type a name or paste a
+            stack frame.
           </p>
         </div>
         {all.length > few && (

@@ -1,11 +1,23 @@
+import { caller } from "../api/client";
+
+/** How to add a host. It takes a token that only an admin has. */
 export function StartAgent() {
+  const isAdmin = caller.value?.role === "admin";
   return (
     <>
       <p>
-        Start an agent on each host, with the agents' token in <code>BORESCOPE_AGENT_TOKEN</code>. The first one is{" "}
-        <code>agent.token</code>, in the server's data folder.
+        {isAdmin ? "Start" : "An admin can start"} an agent on each host, with an agent's token in{" "}
+        <code>BORESCOPE_AGENT_TOKEN</code>.{" "}
+        {isAdmin && (
+          <>
+            Unless the server was given one, it keeps the first in <code>agent.token</code>, in its data folder.
+          </>
+        )}
       </p>
       <pre>sudo -E borescope agent --server {location.origin} --select exe=/path/to/service</pre>
     </>
   );
 }
+
+/** The services that the token is limited to, in words, if it is limited. */
+export const tokenServices = () => caller.value?.services?.join(" or ");

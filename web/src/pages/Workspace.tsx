@@ -1,6 +1,6 @@
 // One page for a service, a probe and a snapshot, so that the code stays put while the panel beside it changes.
-import { useEffect, useMemo } from "preact/hooks";
-import { answer, api, everyPage } from "../api/client";
+import { useEffect, useMemo, useRef } from "preact/hooks";
+import { answer, api, caller, everyPage } from "../api/client";
 import { useResource } from "../api/resource";
 import { placeName } from "../format";
 import { Detail } from "../read/Detail";
@@ -8,7 +8,7 @@ import { Feed } from "../read/feed";
 import { useSnapshot } from "../read/selection";
 import { query, route } from "../routes";
 import { SourcePane } from "../source/SourcePane";
-import { fetchProbe, probes, services } from "../state/fleet";
+import { fetchProbe, leaving, probes, services } from "../state/fleet";
 import { Empty } from "../ui/Notice";
 import { useTitle } from "../ui/title";
 import { ProbePanel } from "./ProbePanel";
@@ -43,18 +43,22 @@ export function Workspace() {
   const snapshot = linked.data ?? feed?.sample.value;
   const name = route.value.service ?? probe?.target.service ?? snapshot?.service;
   const service = services.value?.find((candidate) => candidate.name === name);
-  const build = param("build") ?? snapshot?.build ?? service?.builds[0]?.build ?? instances.data?.[0]?.build;
+  const build = snapshot?.build ?? param("build") ?? service?.builds[0]?.build ?? instances.data?.[0]?.build;
   const symbol = param("function") ?? probe?.function;
   const func = useResource(build && symbol && !param("file") && !snapshot && { build, name: symbol }, findFunction);
-  const place = param("file")
+  const wanted = param("file")
     ? { file: param("file"), line: Number(param("line")) }
     : (snapshot ?? (probe?.file ? probe : func.data));
+  // While a function is looked up, the code that was there stays.
+  const last = useRef(wanted);
+  if (!func.loading) last.current = wanted;
+  const place = last.current;
   useTitle(probe ? placeName(probe) : name);
 
   const gone = [linked.problem, instances.problem].find(
     (problem) => problem?.status === 404 || problem?.status === 403,
   );
-  if (gone) {
+  if (gone || (id && leaving.value.has(id))) {
     return (
       <Empty title={linked.problem ? "This snapshot is not here" : "This probe is not here"}>
         It was removed, or is past the server's retention, or your token may not see it. See{" "}
@@ -63,9 +67,10 @@ export function Workspace() {
     );
   }
   if (route.value.service && services.value && !service) {
+    const hidden = caller.value?.services?.includes(route.value.service) === false;
     return (
-      <Empty title={`${name} is not running`}>
-        No agent reports a process of it now; this page opens when one does. See <a href="/">what runs</a>, or{" "}
+      <Empty title={hidden ? `Your token does not see ${name}` : `No agent reports ${name}`}>
+        {!hidden && "This page opens when one does."} See <a href="/">what runs</a>, or{" "}
         <a href="/agents">the agents' health</a>.
       </Empty>
     );

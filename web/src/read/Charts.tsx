@@ -1,30 +1,29 @@
-import { useMemo, useRef } from "preact/hooks";
+import { useMemo } from "preact/hooks";
 import type uPlot from "uplot";
 import type { Probe } from "../api/client";
 import { brief, duration } from "../format";
 import { isSampled } from "../metric/bounds";
 import { Calls } from "../metric/Calls";
-import { connected, now } from "../state/fleet";
+import { now } from "../state/connection";
 import { Chart } from "../ui/Chart";
 import { type Feed, isSnapshot } from "./feed";
+import { useHistory } from "./history";
 import { failed } from "./preview";
 import { ratesOf } from "./rates";
 import { select } from "./selection";
 
-const keptSeconds = 600;
 const mostDots = 1000;
 
-/** The server keeps no history of counts, so this one starts when the probe is opened. */
 function HitRate({ probe }: { probe: Probe }) {
-  const samples = useRef<{ at: number; hits: number; stored: number }[]>([]).current;
-  const at = now.value / 1000;
-  // One sample for each tick of the clock.
-  const data = useMemo((): uPlot.AlignedData => {
-    samples.push({ at, ...(connected.peek() ? probe.counts : { hits: Number.NaN, stored: Number.NaN }) });
-    if (samples.length > keptSeconds) samples.shift();
-    const rate = (name: "hits" | "stored") => ratesOf(samples, (sample) => sample[name]);
-    return [samples.map((sample) => sample.at), rate("hits"), rate("stored")];
-  }, [at]);
+  const samples = useHistory(probe, probe.counts);
+  const data = useMemo(
+    (): uPlot.AlignedData => [
+      samples.map(({ at }) => at),
+      ratesOf(samples, ({ hits }) => hits),
+      ratesOf(samples, ({ stored }) => stored),
+    ],
+    [samples],
+  );
   const latest = (series: number) => {
     const rate = data[series]?.at(-1);
     return rate == null ? "–" : brief(Math.round(rate * 10) / 10);
@@ -61,7 +60,7 @@ function Durations({ feed }: { feed: Feed }) {
   return (
     <figure>
       <figcaption>
-        Duration of stored calls <span class="key bad">failed</span>
+        Duration of recent stored calls <span class="key bad">failed</span>
       </figcaption>
       <Chart
         label="Durations of the stored calls"
@@ -80,7 +79,7 @@ function Durations({ feed }: { feed: Feed }) {
 export function Charts({ probe, feed }: { probe: Probe; feed: Feed }) {
   return (
     <div class="charts">
-      {isSampled(probe.calls) && <Calls calls={probe.calls} />}
+      {isSampled(probe.calls) && <Calls probe={probe} />}
       <HitRate probe={probe} />
       {!probe.file && probe.at !== "entry" && <Durations feed={feed} />}
     </div>

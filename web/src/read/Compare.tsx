@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import type { Snapshot } from "../api/client";
-import { duration, plural, timeOfDay } from "../format";
-import { leavesOf } from "./nodes";
+import { count, duration, plural, timeOfDay } from "../format";
+import { differences, type Pair } from "./differences";
 import { failed } from "./preview";
 
 const mostRows = 500;
@@ -18,28 +18,32 @@ function Heading({ snapshot }: { snapshot: Snapshot }) {
 
 export function Compare({ left, right }: { left: Snapshot; right: Snapshot }) {
   const [everything, setEverything] = useState(false);
-  const [a, b] = [leavesOf(left), leavesOf(right)];
-  const paths = [...new Set([...a.keys(), ...b.keys()])];
-  const differing = paths.filter((path) => a.get(path) !== b.get(path));
-  const shown = everything ? paths : differing;
+  const pairs = differences(left, right);
+  const [differing, unknown, same] = (["differs", "unknown", "same"] as const).map((verdict) =>
+    pairs.filter((pair) => pair.verdict === verdict),
+  ) as [Pair[], Pair[], Pair[]];
+  const shown = everything ? pairs : [...differing, ...unknown];
   return (
     <>
       <table class="table compare" aria-label="Comparison">
         <thead>
           <tr>
-            <th>{plural(differing.length, "difference")}</th>
+            <th>
+              {plural(differing.length, "difference")}
+              {unknown.length > 0 && `, and ${count(unknown.length)} not read whole`}
+            </th>
             <Heading snapshot={left} />
             <Heading snapshot={right} />
           </tr>
         </thead>
         <tbody>
-          {shown.slice(0, mostRows).map((path) => (
-            <tr key={path} class={a.get(path) === b.get(path) ? "muted" : "differs"}>
+          {shown.slice(0, mostRows).map(({ path, left, right, verdict }) => (
+            <tr key={path} class={verdict === "differs" ? "differs" : "muted"}>
               <th scope="row" class="mono wraps">
-                {path}
+                {path} {verdict === "unknown" && <span class="tag">not compared</span>}
               </th>
-              <td class="mono wraps">{a.get(path) ?? "–"}</td>
-              <td class="mono wraps">{b.get(path) ?? "–"}</td>
+              <td class="mono wraps">{left ?? "–"}</td>
+              <td class="mono wraps">{right ?? "–"}</td>
             </tr>
           ))}
         </tbody>
@@ -49,7 +53,7 @@ export function Compare({ left, right }: { left: Snapshot; right: Snapshot }) {
       )}
       <label class="check list-end">
         <input type="checkbox" checked={everything} onChange={() => setEverything(!everything)} />
-        Also show the {plural(paths.length - differing.length, "value")} that match
+        Also show the {plural(same.length, "value that matches", "values that match")}
       </label>
     </>
   );

@@ -1,28 +1,41 @@
 import { useEffect } from "preact/hooks";
-import type { Probe, Snapshot } from "../api/client";
+import { api, everyPage, type Probe, type Snapshot } from "../api/client";
 import { dayOf, duration, shortName, timeOfDay, visible } from "../format";
 import { amended, go, query, snapshotLink } from "../routes";
 import { Icon } from "../ui/Icon";
 import { Menu } from "../ui/Menu";
 import { Notice } from "../ui/Notice";
-import { copy, tell } from "../ui/Toast";
+import { complain, copy, tell } from "../ui/Toast";
 import { Compare } from "./Compare";
 import { type Feed, isSnapshot } from "./feed";
-import { failed } from "./preview";
+import { failed, succeeded } from "./preview";
 import { Request } from "./Request";
 import { Stack } from "./Stack";
 import { compare, keep, useSnapshot } from "./selection";
 import { Tree } from "./Tree";
 
-/** The nearest in time that ended the other way, or else just the nearest. */
-function counterpart(snapshot: Snapshot, feed: Feed): Snapshot | undefined {
+/** The nearest in time that ended the other way, be it only on the server; or else just the nearest. */
+async function counterpart(snapshot: Snapshot, feed: Feed): Promise<Snapshot | undefined> {
   const distance = (other: Snapshot) => Math.abs(Date.parse(other.time) - Date.parse(snapshot.time));
   const others = feed.rows
     .peek()
     .filter(isSnapshot)
     .filter(({ id }) => id !== snapshot.id)
     .sort((a, b) => distance(a) - distance(b));
-  return others.find((other) => failed(other) !== failed(snapshot)) ?? others[0];
+  if (!snapshot.outcome) return others[0];
+  const opposite = failed(snapshot) ? succeeded : failed;
+  const query = { q: `failed()=${!failed(snapshot)}` };
+  const search = () =>
+    everyPage(
+      ({ cursor }) =>
+        api.GET("/probes/{id}/snapshots", {
+          params: { path: { id: snapshot.probe }, query: { ...query, cursor, limit: 50 } },
+        }),
+      1,
+    );
+  const found = others.find(opposite) ?? (await search())[0];
+  if (!found && others[0]) tell(`No stored call ${failed(snapshot) ? "succeeded" : "failed"}, so this is the nearest.`);
+  return found ?? others[0];
 }
 
 function ending(snapshot: Snapshot): string {
@@ -39,10 +52,10 @@ export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; sn
   // Its own links must not have to fetch it, which would take the probe's panel away meanwhile.
   useEffect(() => keep(snapshot), [snapshot]);
 
-  function startComparing() {
-    const found = counterpart(snapshot, feed);
+  async function startComparing() {
+    const found = await counterpart(snapshot, feed);
     if (found) compare(snapshot, found);
-    else tell("There is no second snapshot yet.");
+    else tell("There is no second snapshot to compare it with.");
   }
 
   return (
@@ -72,7 +85,12 @@ export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; sn
             Stop comparing
           </button>
         ) : (
-          <button type="button" class="quiet" title="Or shift-click another row of the list" onClick={startComparing}>
+          <button
+            type="button"
+            class="quiet"
+            title="Or shift-click another row of the list"
+            onClick={() => startComparing().catch(complain)}
+          >
             Compare
           </button>
         )}

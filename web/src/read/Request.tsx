@@ -3,6 +3,7 @@ import { answer, api, type Snapshot } from "../api/client";
 import { useResource } from "../api/resource";
 import { baseName, duration, shortName } from "../format";
 import { snapshotLink } from "../routes";
+import { mayProbe } from "../state/session";
 import { Notice } from "../ui/Notice";
 import { failed, gist } from "./preview";
 
@@ -92,7 +93,8 @@ export function Request({ snapshot }: { snapshot: Snapshot }) {
           : items === inside
             ? `Goroutine ${goroutine}.`
             : `Goroutine ${goroutine}, ${seconds} s either side; it may have served other requests too.`}{" "}
-        Only hits that a probe stored are here, so give the probes one condition, or a higher rate.
+        Only hits that a probe stored are here.
+        {mayProbe.value && " For more, give the probes one condition, or a higher rate."}
       </p>
     </>
   );

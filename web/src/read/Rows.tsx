@@ -11,7 +11,7 @@ import { failed, gist, preview } from "./preview";
 import { compare, select, toggle } from "./selection";
 
 /** As --row in styles/tokens.css. */
-const rowHeight = 24;
+export const rowHeight = 24;
 const spareRows = 4;
 const characterWidth = 7;
 

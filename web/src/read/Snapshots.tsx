@@ -1,70 +1,54 @@
-import { useMemo, useRef, useState } from "preact/hooks";
-import { api, everyPage, type Probe, type Snapshot } from "../api/client";
+import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import type { Probe, Snapshot } from "../api/client";
 import { count, plural } from "../format";
-import { amended, go, query } from "../routes";
-import { now } from "../state/fleet";
+import { amended, go, query, route } from "../routes";
+import { now } from "../state/connection";
 import { Icon, IconButton } from "../ui/Icon";
-import { Menu } from "../ui/Menu";
 import { Empty, Notice } from "../ui/Notice";
-import { complain, tell } from "../ui/Toast";
-import { asCSV, download } from "./export";
+import { ExportMenu } from "./ExportMenu";
 import { type Feed, isSnapshot } from "./feed";
-import { inverted, matcher } from "./filter";
-import { Rows } from "./Rows";
+import { inverted } from "./filter";
+import { useListing } from "./listing";
+import { Rows, rowHeight } from "./Rows";
 import { toggle } from "./selection";
-
-const mostExported = 50_000;
 
 /** Rows hold still this long after the pointer moves over them, so that a click lands on what it aimed at. */
 const aimingMs = 1200;
 
-export function Snapshots({ probe, feed, selected }: { probe: Probe; feed: Feed; selected?: Snapshot }) {
-  const [paused, setPaused] = useState(false);
+export function Snapshots(props: { probe: Probe; feed: Feed; selected?: Snapshot }) {
+  const { probe, selected } = props;
+  const { feed, isSearch, isHeld, hold, release, turnTo } = useListing(probe, props.feed);
   const [scrolled, setScrolled] = useState(false);
   const aimedAt = useRef(0);
   const scroller = useRef<HTMLDivElement>(null);
 
-  const live = { rows: feed.rows.value, arrived: feed.arrived };
-  const frozen = useRef(live);
-  const aiming = Math.max(now.value, Date.now()) - aimedAt.current < aimingMs;
-  if (!(paused || scrolled || aiming) || frozen.current.rows.length === 0) frozen.current = live;
-  const behind = live.arrived - frozen.current.arrived;
+  const holdIfWanted = () =>
+    feed.hold(isHeld || scrolled || Math.max(now.peek(), Date.now()) - aimedAt.current < aimingMs);
+  useLayoutEffect(holdIfWanted, [feed, isHeld, scrolled, now.value]);
 
-  const search = query.value.get("q") ?? "";
-  const filters = query.value.getAll("filter");
-  const columns = query.value.getAll("column");
-  const matches = useMemo(() => matcher(search, filters), [search, filters.join("\n")]);
-  const all = frozen.current.rows;
-  const rows = useMemo(() => all.filter((row) => !isSnapshot(row) || matches(row)), [all, matches]);
-  const [listed, loaded] = [rows.filter(isSnapshot).length, all.filter(isSnapshot).length];
+  // A link's own row is brought into view, however many have come since.
+  const linked = useRef(route.value.snapshot ? selected : undefined);
+  useEffect(() => {
+    const wanted = linked.current;
+    if (!wanted || !feed.loaded.value) return;
+    const index = () => feed.rows.value.findIndex(({ id }) => id === wanted.id);
+    if (index() < 0 && !isHeld) return turnTo(wanted.id);
+    linked.current = undefined;
+    (index() < 0 ? feed.loadOlder(wanted.time) : Promise.resolve()).then(() =>
+      requestAnimationFrame(() => index() > 2 && scroller.current?.scrollTo(0, (index() - 2) * rowHeight)),
+    );
+  }, [feed, feed.loaded.value]);
 
   function resume() {
     aimedAt.current = 0;
     scroller.current?.scrollTo(0, 0);
     setScrolled(false);
-    setPaused(false);
+    release();
   }
 
-  async function loadOlder() {
-    await feed.loadOlder();
-    const from = all[0] ? feed.rows.value.indexOf(all[0]) : 0;
-    frozen.current = { ...frozen.current, rows: feed.rows.value.slice(Math.max(from, 0)) };
-    now.value = Date.now();
-  }
-
-  async function exportAs(format: "json" | "csv") {
-    const stored = await everyPage(
-      (page) => api.GET("/probes/{id}/snapshots", { params: { path: { id: probe.id }, query: page } }),
-      mostExported,
-    );
-    const chosen = stored.filter(matches);
-    if (format === "json") download(`probe-${probe.id}.json`, "application/json", JSON.stringify(chosen));
-    else download(`probe-${probe.id}.csv`, "text/csv", asCSV(chosen, columns));
-    tell(
-      `Exported ${plural(chosen.length, "snapshot")}${stored.length >= mostExported ? ` of the newest ${count(stored.length)}` : ""}.`,
-    );
-  }
-
+  const rows = feed.rows.value;
+  const listed = rows.filter(isSnapshot).length;
+  const columns = query.value.getAll("column");
   return (
     <section class="snapshots" aria-label="Snapshots">
       <div class="bar">
@@ -72,55 +56,27 @@ export function Snapshots({ probe, feed, selected }: { probe: Probe; feed: Feed;
           type="search"
           class="grow"
           aria-label="Search snapshots"
-          placeholder="Search values, or name=value"
-          value={search}
+          placeholder="Search: text, name=value, n>3"
+          value={query.value.get("q") ?? ""}
           onInput={(event) => go(amended({ q: event.currentTarget.value }), { replace: true })}
         />
         <span class="muted" data-testid="listed">
-          {listed < loaded ? `${count(listed)} of ${count(loaded)}` : count(listed)} listed
+          {feed.loaded.value || listed > 0 ? `${count(listed)} listed` : "Loading…"}
         </span>
-        {paused || scrolled ? (
+        {isHeld || scrolled ? (
           <button type="button" onClick={resume}>
             <Icon name="play" />
-            Go live{behind > 0 && <span class="tally">{count(behind)} new</span>}
+            Go live{feed.behind.value > 0 && <span class="tally">{count(feed.behind.value)} new</span>}
           </button>
         ) : (
-          <button type="button" class="quiet" onClick={() => setPaused(true)}>
+          <button type="button" class="quiet" disabled={listed === 0} onClick={hold}>
             <Icon name="pause" />
             Hold list
           </button>
         )}
-        <Menu
-          label="Export"
-          face={
-            <>
-              Export
-              <Icon name="down" />
-            </>
-          }
-          items={[
-            { label: "As JSON", run: () => exportAs("json").catch(complain) },
-            { label: "As CSV", run: () => exportAs("csv").catch(complain) },
-          ]}
-        />
+        <ExportMenu probe={probe} feed={feed} isSearch={isSearch} columns={columns} />
       </div>
-      {filters.length > 0 && (
-        <ul class="filters" aria-label="Filters">
-          {filters.map((filter) => (
-            <li key={filter}>
-              <button
-                type="button"
-                class="quiet mono"
-                title="Turn this filter around"
-                onClick={() => toggle("filter", filter, inverted(filter))}
-              >
-                <span class="clip">{filter}</span>
-              </button>
-              <IconButton icon="close" label={`Remove the filter ${filter}`} onClick={() => toggle("filter", filter)} />
-            </li>
-          ))}
-        </ul>
-      )}
+      <Filters />
       {feed.problem.value && <Notice tone="bad">{feed.problem.value}</Notice>}
       <Rows
         probe={probe}
@@ -129,33 +85,83 @@ export function Snapshots({ probe, feed, selected }: { probe: Probe; feed: Feed;
         selected={selected}
         scroller={scroller}
         onScrolled={setScrolled}
-        onAim={(aims) => (aimedAt.current = aims ? Date.now() : 0)}
-        onGap={() => feed.reload().then(resume)}
+        onAim={(aims) => {
+          aimedAt.current = aims ? Date.now() : 0;
+          holdIfWanted();
+        }}
+        onGap={() => feed.fillGaps()}
       >
-        {feed.loaded.value && loaded === 0 && probe.removed === 0 && (
-          <Empty title="No snapshots yet">
-            They appear here as they are captured. The counts above say where hits go.
-          </Empty>
-        )}
-        {loaded > 0 && listed === 0 && (
-          <Empty title="No snapshot matches">
-            Clear the search or a filter. To catch a rare case, make it the condition.
-          </Empty>
-        )}
-        {feed.older.value && (
-          <button type="button" class="quiet list-end" onClick={() => loadOlder().catch(complain)}>
-            Load older snapshots
-          </button>
-        )}
-        {!feed.older.value && loaded >= 1000 && probe.counts.stored - probe.removed > loaded + behind && (
-          <p class="muted list-end">Export to get the older ones too.</p>
-        )}
-        {feed.loaded.value && !feed.older.value && probe.removed > 0 && (
-          <p class="muted list-end">
-            The server's retention has removed the oldest {count(probe.removed)} of {count(probe.counts.stored)}.
-          </p>
-        )}
+        <ListEnd probe={probe} feed={feed} isSearch={isSearch} turnTo={turnTo} />
       </Rows>
     </section>
+  );
+}
+
+function Filters() {
+  const filters = query.value.getAll("filter");
+  if (filters.length === 0) return null;
+  return (
+    <ul class="filters" aria-label="Filters">
+      {filters.map((filter) => (
+        <li key={filter}>
+          <button
+            type="button"
+            class="quiet mono"
+            title="Turn this filter around"
+            onClick={() => toggle("filter", filter, inverted(filter))}
+          >
+            <span class="clip">{filter}</span>
+          </button>
+          <IconButton icon="close" label={`Remove the filter ${filter}`} onClick={() => toggle("filter", filter)} />
+        </li>
+      ))}
+    </ul>
+  );
+}
+
+interface EndProps {
+  probe: Probe;
+  feed: Feed;
+  isSearch: boolean;
+  turnTo: (id: string) => void;
+}
+
+/** Says why the list ends where it does. */
+function ListEnd({ probe, feed, isSearch, turnTo }: EndProps) {
+  const { searched, undecided } = feed.searched.value;
+  const last = feed.rows.value.findLast(isSnapshot);
+  if (feed.busy.value && isSearch) return <p class="muted list-end">Searching: {count(searched)} so far…</p>;
+  if (feed.older.value) {
+    return (
+      <button
+        type="button"
+        class="quiet list-end"
+        disabled={feed.busy.value}
+        onClick={() => (feed.isFull && last ? turnTo(last.id) : feed.loadOlder())}
+      >
+        {feed.isFull ? "The page holds no more. Go on from here" : "Load older snapshots"}
+      </button>
+    );
+  }
+  if (!feed.loaded.value || feed.problem.value) return null;
+  const notes = [
+    undecided > 0 && `${plural(undecided, "snapshot")} could not be compared: the value is missing or cut there.`,
+    probe.removed > 0 &&
+      `The server's retention has removed the oldest ${count(probe.removed)} of ${count(probe.counts.stored)}.`,
+  ]
+    .filter(Boolean)
+    .join(" ");
+  if (last) return notes ? <p class="muted list-end">{notes}</p> : null;
+  if (isSearch) {
+    return (
+      <Empty title="No snapshot matches">
+        {feed.from ? "All from where the list is held were" : "All that are stored were"} searched. {notes}
+      </Empty>
+    );
+  }
+  return (
+    <Empty title={probe.removed > 0 || feed.from ? "No snapshots are left here" : "No snapshots yet"}>
+      {notes || "The counts above say where hits go."}
+    </Empty>
   );
 }

@@ -1,5 +1,6 @@
 import { useRef, useState } from "preact/hooks";
 import type { Probe, Snapshot, Value } from "../api/client";
+import { inFormWords } from "../edit/words";
 import { count } from "../format";
 import { mayProbe } from "../state/session";
 import { Icon, IconButton } from "../ui/Icon";
@@ -72,9 +73,8 @@ export function Tree({ probe, snapshot }: { probe: Probe; snapshot: Snapshot }) 
   if (items.length === 0)
     return (
       <Empty title="No variables were captured">
-        {snapshot.message
-          ? "A probe with a log copies only what that needs. Add a watch, or clear the log."
-          : "Add a watch, or probe a line that can read some."}
+        {snapshot.message && "A probe with a log copies only what that needs. "}
+        {mayProbe.value && "Add a watch to capture a value."}
       </Empty>
     );
   return (
@@ -125,6 +125,7 @@ function Variable({ item: { node, open }, probe, tabIndex }: { item: Item; probe
     mayProbe.value && expression && (!probe.watch?.includes(expression) || !!roomFor(value, probe.limits));
   const dynamic = node.value.kind === "interface" ? node.value.children?.[0]?.type : undefined;
   const type = [node.value.type, dynamic && `(${dynamic})`].filter(Boolean).join(" ");
+  const filter = filterFor(path, node.value);
   const isLeaf = open === undefined;
   const isError = node.value.type === "error" && !node.value.nil;
   return (
@@ -132,7 +133,9 @@ function Variable({ item: { node, open }, probe, tabIndex }: { item: Item; probe
       <span class="name">{node.label}</span>
       <span class={`value ${isLeaf || node.value.display ? `leaf ${value.kind}` : "clip"} ${isError ? "error" : ""}`}>
         {missing && node.value.display === undefined && value.value === undefined ? (
-          <span class="missing">{missing.reason}</span>
+          <span class="missing">
+            {beyond && !mayProbe.value ? inFormWords(missing.reason).replace(/; .*/, "") : inFormWords(missing.reason)}
+          </span>
         ) : (
           (!open || node.value.display !== undefined) &&
           preview(node.value, isLeaf || node.value.display ? 40_000 : 160)
@@ -154,12 +157,14 @@ function Variable({ item: { node, open }, probe, tabIndex }: { item: Item; probe
           tabIndex={tabIndex}
           onClick={() => toggle("column", path)}
         />
-        <IconButton
-          icon="filter"
-          label={`Filter by this ${path}`}
-          tabIndex={tabIndex}
-          onClick={() => toggle("filter", filterFor(path, node.value))}
-        />
+        {filter && (
+          <IconButton
+            icon="filter"
+            label={`Filter by this ${path}`}
+            tabIndex={tabIndex}
+            onClick={() => toggle("filter", filter)}
+          />
+        )}
         {watchable && !cut && (
           <IconButton
             icon="eye"

@@ -79,15 +79,3 @@ export function valueAt(snapshot: Snapshot, path: string): Value | undefined {
   };
   return find(rootsOf(snapshot));
 }
-
-/** Every value with nothing below it, in full, by path. An error, a time and the like count as one. */
-export function leavesOf(snapshot: Snapshot): Map<string, string> {
-  const leaves = new Map<string, string>();
-  const visit = (node: Node) => {
-    const children = node.value.display === undefined ? childrenOf(node) : [];
-    if (children.length === 0) leaves.set(node.path, preview(node.value, Number.POSITIVE_INFINITY));
-    children.forEach(visit);
-  };
-  rootsOf(snapshot).forEach(visit);
-  return leaves;
-}

@@ -57,6 +57,12 @@ export function failure(snapshot: Snapshot): Value | undefined {
 
 export const failed = (snapshot: Snapshot) => snapshot.outcome === "panicked" || !!failure(snapshot);
 
+/** A call that has not ended, or whose error was not read, has neither failed nor succeeded. */
+export function succeeded({ outcome, results }: Snapshot): boolean {
+  const last = results?.at(-1);
+  return outcome === "returned" && (last?.type !== "error" || !!last.nil);
+}
+
 /** A method's receiver, when it has other arguments: it tends to be large, and the same in every call. */
 export function background({ function: name, args = [] }: Snapshot): Value | undefined {
   return args.length > 1 && /\.(\(\*.+\)|[A-Z]\w*)\.\w+$/.test(name) ? args[0] : undefined;

@@ -1,10 +1,11 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import { differences } from "./differences";
 import { asCSV, csvCell } from "./export";
-import { filterFor, inverted, matcher } from "./filter";
-import { childrenOf, leavesOf, rootsOf, valueAt } from "./nodes";
+import { filterFor, inverted } from "./filter";
+import { childrenOf, rootsOf, valueAt } from "./nodes";
 import { failed, preview } from "./preview";
-import { ratesOf } from "./rates";
+import { ratesOf, record } from "./rates";
 
 fc.configureGlobal({ seed: 1 });
 
@@ -39,7 +40,7 @@ test("each value has the Go expression that reaches it, or none", () => {
     ["c.mm[#0]", undefined],
     ["r0.Op", "result(0).(*fs.PathError).Op"],
   ]);
-  for (const [path, shown] of leavesOf(cart)) expect(preview(valueAt(cart, path))).toBe(shown);
+  for (const { path, value } of rootsOf(cart).flatMap(leaves)) expect(valueAt(cart, path)).toBe(value);
 });
 
 test("a missing or cut value never looks whole", () => {
@@ -56,7 +57,7 @@ test("a call has failed only when its error is known not to be nil", () => {
   expect(failed(call([], [{ ...error, unavailable: { code: "unreadable" } }]))).toBe(false);
 });
 
-test("a filter made from a value keeps its snapshot, and its inverse drops it", () => {
+test("a filter holds its whole value, and only its operator is turned around", () => {
   const tricky = fc
     .array(fc.constantFrom('"', "\\", " == ", " != ", "\n", "]", ".", "é", "a"))
     .map((parts) => parts.join(""));
@@ -65,30 +66,37 @@ test("a filter made from a value keeps its snapshot, and its inverse drops it", 
       const snapshot = call([holding("map", "map[string]string", [{ ...text(value), key: text(key) }], "m")]);
       const [node] = childrenOf(rootsOf(snapshot)[0]);
       const filter = filterFor(node.path, node.value);
-      expect(matcher("", [filter])(snapshot)).toBe(true);
-      expect(matcher("", [inverted(filter)])(snapshot)).toBe(false);
+      expect(filter).toBe(`m[${JSON.stringify(key)}] == ${JSON.stringify(value)}`);
+      expect(inverted(filter)).toBe(`m[${JSON.stringify(key)}] != ${JSON.stringify(value)}`);
+      expect(inverted(inverted(filter))).toBe(filter);
+      expect(filterFor(node.path, { ...node.value, truncated: true })).toBeUndefined();
     }),
   );
 });
 
-test("a search needs every word, in any letter case", () => {
-  expect(matcher(" OPEN  x ", [])(cart)).toBe(true);
-  expect(matcher("open close", [])(cart)).toBe(false);
-});
+const cut = (value, len) => ({ ...value, truncated: true, len });
+const unread = { kind: "string", unavailable: { code: "optimized_out" } };
+const list = (...items) =>
+  holding(
+    "slice",
+    "[]string",
+    items.map((item) => text(item)),
+  );
 
 test.each([
-  ['"uk"', true],
-  ['"u"', false],
-  ['Country="UK"', true],
-  ["country==uk", true],
-  ["name=uk", false],
-  ['name="Sam Okafor"', true],
-  ["a=b", true],
-  ["err=nil", true],
-  ["country", false],
-])("a search for %s, as the list shows it", (search, found) => {
-  const args = [text("UK", "Country"), text("Sam Okafor", "Name"), text("/?a=b", "url"), { name: "err", nil: true }];
-  expect(matcher(search, [])(call(args))).toBe(found);
+  [text("a"), text("a"), ["same"]],
+  [text("a"), text("b"), ["differs"]],
+  [unread, unread, ["unknown"]],
+  [unread, text("a"), ["unknown"]],
+  [unread, list("a"), ["unknown"]],
+  [cut(text("ab"), 9), cut(text("ab"), 9), ["unknown"]],
+  [cut(text("ab"), 9), cut(text("ab"), 8), ["differs"]],
+  [cut(text("ab"), 9), cut(text("ac"), 9), ["differs"]],
+  [list("a"), list("a", "b"), ["same", "differs"]],
+  [cut(list("a"), 2), { ...list("a", "b"), len: 2 }, ["same", "unknown", "unknown"]],
+])("comparing %j with %j", (left, right, verdicts) => {
+  const pairs = differences(call([{ ...left, name: "v" }]), call([{ ...right, name: "v" }]));
+  expect(pairs.map(({ verdict }) => verdict)).toEqual(verdicts);
 });
 
 test("CSV keeps captured text as text", () => {
@@ -102,7 +110,15 @@ test("CSV keeps captured text as text", () => {
   expect(asCSV([call([text("=x", "s")])], [])).toMatch(/,message,s\r\n1,.*,'=x\r\n$/);
 });
 
-test("a lost connection is a gap in a rate, not a dip and a spike", () => {
-  const samples = Array.from({ length: 11 }, (_, at) => ({ at, hits: at === 3 ? Number.NaN : 10 * at }));
-  expect(ratesOf(samples, ({ hits }) => hits)).toEqual([null, null, 10, ...Array(6).fill(null), 10, 10]);
+// The truth is 10 a second throughout. The totals stand still from second 10, and leap at 22.
+test.each([
+  ["a hung server, noticed late", (at) => (at >= 16 && at < 20 ? { totals: undefined, silentSince: 9 } : {})],
+  ["an agent that reconnects", (at) => ({ hostsGone: at >= 10 && at < 21 ? 1 : 0 })],
+])("%s is a gap in a rate, not a slump and a spike", (_, outage) => {
+  const history = { samples: [], trustedFrom: 0 };
+  for (let at = 0; at < 40; at++)
+    record(history, { at, totals: 10 * (at >= 10 && at < 22 ? 9 : at), hostsGone: 0, ...outage(at) });
+  const rates = ratesOf(history.samples, (total) => total);
+  expect(new Set(rates)).toEqual(new Set([null, 10]));
+  expect([rates[9], rates[15], rates[39]]).toEqual([10, null, 10]);
 });

@@ -1,7 +1,7 @@
 import type { Limits, Probe, Value } from "../api/client";
 import { count } from "../format";
 import { amended, go, probeLink } from "../routes";
-import { patchProbe } from "../state/fleet";
+import { editProbe } from "../state/fleet";
 import { complain, tell } from "../ui/Toast";
 
 /** The highest that the server takes. */
@@ -18,12 +18,12 @@ export function roomFor(value: Value, limits: Limits = {}) {
 /** Has the next snapshots capture a value, and shows the first that does. */
 export function watch(probe: Probe, expression: string, value: Value) {
   const room = roomFor(value, probe.limits);
-  patchProbe(probe.id, {
-    watch: [...new Set(probe.watch).add(expression)],
-    limits: room && { [room.name]: room.size },
+  editProbe(probe, (current) => {
+    const raise = roomFor(value, current.limits);
+    return { watch: [...new Set(current.watch).add(expression)], limits: raise && { [raise.name]: raise.size } };
   }).then(() => {
-    go(amended({}, probeLink(probe.id)));
+    go(amended({ held: undefined }, probeLink(probe.id)));
     const raised = room ? ` The ${room.name} limit is now ${count(room.size)}.` : "";
-    tell(`The next snapshots will have ${expression}.${raised}`);
+    tell(`The probe now watches ${expression}.${raised}`);
   }, complain);
 }

@@ -1,18 +1,28 @@
 import { standardKeymap } from "@codemirror/commands";
 import { search, searchKeymap } from "@codemirror/search";
 import { Compartment, EditorState } from "@codemirror/state";
-import { EditorView, highlightSpecialChars, keymap, lineNumbers } from "@codemirror/view";
+import { EditorView, highlightSpecialChars, keymap, lineNumbers, scrollPastEnd } from "@codemirror/view";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { toSource } from "../routes";
 import { editorBasics, goSyntax } from "./editor";
 import { drawn, type Marks, probeGutter } from "./marks";
-import type { Spot } from "./places";
+import type { Gesture, Spot } from "./places";
+import { holdingStill, reveal } from "./reveal";
 import { SpotCard, SpotLine } from "./SpotCard";
 
 interface Props extends Marks {
   file: string;
   text: string;
-  /** `review` asks to see the probe's form first. */
-  onSpot: (spot: Spot, review: boolean) => void;
+  crowded: boolean;
+  onSpot: (spot: Spot, gesture: Gesture) => void;
+}
+
+const keys: Record<string, Gesture> = { F9: "toggle", Enter: "open" };
+
+/** A dot toggles, as a breakpoint's does. The count and the line's number beside it open the probe. */
+function gestureOf({ shiftKey, target }: MouseEvent): Gesture {
+  if (shiftKey) return "review";
+  return (target as Element).closest(".hits, .cm-lineNumbers") ? "open" : "toggle";
 }
 
 const marks = new Compartment();
@@ -30,12 +40,22 @@ export function CodeView(props: Props) {
   const latest = useRef(props);
   latest.current = props;
   const [cursor, setCursor] = useState(1);
-  const [pointed, setPointed] = useState<{ line: number; x: number; y: number }>();
+  const [pointed, setPointed] = useState<{ line: number; x: number; y: number; gesture: Gesture }>();
+  const pointedLine = useRef<number | undefined>(undefined);
+
+  /** The line that was last clicked or keyed in this editor. */
+  const picked = useRef<number | undefined>(undefined);
+  function revealLine() {
+    const { line } = latest.current;
+    if (view.current && line) reveal(view.current, line, line === picked.current);
+  }
 
   useLayoutEffect(() => {
-    const act = (n: number, review: boolean) => {
+    picked.current = undefined;
+    const act = (n: number, gesture: Gesture) => {
       const spot = latest.current.spots.get(n);
-      if (spot) latest.current.onSpot(spot, review);
+      picked.current = n;
+      if (spot) latest.current.onSpot(spot, gesture);
       return true;
     };
     const cursorLine = ({ state }: { state: EditorState }) => state.doc.lineAt(state.selection.main.head).number;
@@ -49,14 +69,15 @@ export function CodeView(props: Props) {
         EditorView.contentAttributes.of({ "aria-label": "Source code", tabindex: "0" }),
         highlightSpecialChars(),
         scrollAlone,
+        scrollPastEnd(), // or the code would slide when a pane below it closes
         probeGutter,
         lineNumbers(),
         search({ top: true }),
         keymap.of([
-          ...["Enter", "F9"].map((key) => ({
+          ...Object.entries(keys).map(([key, gesture]) => ({
             key,
-            run: (v: EditorView) => act(cursorLine(v), false),
-            shift: (v: EditorView) => act(cursorLine(v), true),
+            run: (v: EditorView) => act(cursorLine(v), gesture),
+            shift: (v: EditorView) => act(cursorLine(v), "review"),
           })),
           ...standardKeymap,
           ...searchKeymap,
@@ -71,12 +92,17 @@ export function CodeView(props: Props) {
       editor.state.doc.lineAt(editor.lineBlockAtHeight(event.clientY - editor.documentTop).from).number;
     gutters?.addEventListener("click", (event) => {
       setPointed(undefined);
-      act(lineAt(event), event.shiftKey);
+      act(lineAt(event), gestureOf(event));
     });
-    gutters?.addEventListener("mousemove", (event) =>
-      setPointed({ line: lineAt(event), x: gutters.getBoundingClientRect().right, y: event.clientY }),
-    );
-    gutters?.addEventListener("mouseleave", () => setPointed(undefined));
+    gutters?.addEventListener("mousemove", (event) => {
+      pointedLine.current = lineAt(event);
+      const x = gutters.getBoundingClientRect().right;
+      setPointed({ line: pointedLine.current, x, y: event.clientY, gesture: gestureOf(event) });
+    });
+    gutters?.addEventListener("mouseleave", () => {
+      pointedLine.current = undefined;
+      setPointed(undefined);
+    });
     view.current = editor;
     return () => editor.destroy();
   }, [file, text]);
@@ -84,24 +110,30 @@ export function CodeView(props: Props) {
   // Another file or text is another editor.
   useLayoutEffect(() => {
     const editor = view.current;
-    editor?.dispatch({ effects: marks.reconfigure(drawn(editor.state.doc, { spots, labels, line })) });
+    if (!editor) return;
+    holdingStill(editor, pointedLine.current ?? line, () =>
+      editor.dispatch({ effects: marks.reconfigure(drawn(editor.state.doc, { spots, labels, line })) }),
+    );
   }, [file, text, spots, labels, line]);
 
-  // Values come with a pane below, which leaves the code less room.
-  const hasValues = labels.size > 0;
   useLayoutEffect(() => {
     const editor = view.current;
-    if (!editor || !line || line > editor.state.doc.lines) return;
-    const start = (n: number) => editor.state.doc.line(Math.max(n, 1)).from;
-    const top = start(line - (editor.state.doc.line(line).text.startsWith("func") ? 2 : 9));
-    editor.dispatch({ selection: { anchor: start(line) }, effects: EditorView.scrollIntoView(top, { y: "start" }) });
-  }, [file, text, line, hasValues]);
+    if (editor && line && line <= editor.state.doc.lines)
+      editor.dispatch({ selection: { anchor: editor.state.doc.line(line).from } });
+  }, [file, text, line]);
+
+  // A snapshot comes with a pane below, which leaves the code less room.
+  useLayoutEffect(revealLine, [file, text, line, props.crowded]);
+
+  useLayoutEffect(() => {
+    if (toSource.value) view.current?.focus();
+  }, [file, text, toSource.value]);
 
   const hovered = pointed && spots.get(pointed.line);
   return (
     <>
       <div class="code" ref={host} />
-      {hovered && <SpotCard spot={hovered} x={pointed.x} y={pointed.y} />}
+      {hovered && <SpotCard spot={hovered} gesture={pointed.gesture} x={pointed.x} y={pointed.y} />}
       <SpotLine line={cursor} spots={spots} />
     </>
   );

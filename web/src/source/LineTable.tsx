@@ -3,13 +3,13 @@ import { plural, shortName } from "../format";
 import { probeLink } from "../routes";
 import { mayProbe } from "../state/session";
 import { State } from "../ui/Notice";
-import type { Spot } from "./places";
+import type { Gesture, Spot } from "./places";
 import { readable } from "./SpotCard";
 
 interface Props {
   spots: Map<number, Spot>;
   line?: number;
-  onSpot: (spot: Spot, review: boolean) => void;
+  onSpot: (spot: Spot, gesture: Gesture) => void;
 }
 
 /** Stands in for a file whose source the server cannot find. */
@@ -17,7 +17,7 @@ export function LineTable({ spots, line, onSpot }: Props) {
   const here = useRef<HTMLTableRowElement>(null);
   const nearest = [...spots.keys()].find((n) => n >= (line ?? Number.POSITIVE_INFINITY));
   useEffect(() => {
-    if (nearest) here.current?.scrollIntoView({ block: "center" });
+    if (nearest) here.current?.scrollIntoView({ block: "nearest" });
   }, [nearest]);
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls
@@ -38,20 +38,21 @@ export function LineTable({ spots, line, onSpot }: Props) {
               <td class="mono wraps">{shortName(spot.function)}</td>
               <td class="mono wraps">{readable(spot.variables)}</td>
               <td>
-                {spot.probe ? (
-                  <a href={probeLink(spot.probe.id)}>
-                    <State state={spot.probe.state} /> {plural(spot.probe.counts.hits, "hit")}
-                  </a>
-                ) : (
-                  mayProbe.value && (
-                    <button
-                      type="button"
-                      aria-label={`Probe line ${spot.line}`}
-                      onClick={(event) => onSpot(spot, event.shiftKey)}
-                    >
-                      Probe
-                    </button>
-                  )
+                {spot.probes.map((probe) => (
+                  <div key={probe.id}>
+                    <a href={probeLink(probe.id)}>
+                      <State state={probe.state} /> {plural(probe.counts.hits, "hit")}
+                    </a>
+                  </div>
+                ))}
+                {mayProbe.value && (
+                  <button
+                    type="button"
+                    aria-label={`${spot.probes.length ? "Remove a probe from" : "Probe"} line ${spot.line}`}
+                    onClick={(event) => onSpot(spot, event.shiftKey ? "review" : "toggle")}
+                  >
+                    {spot.probes.length ? "Remove" : "Probe"}
+                  </button>
                 )}
               </td>
             </tr>

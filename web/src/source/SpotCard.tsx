@@ -1,7 +1,8 @@
 import type { Variable } from "../api/client";
 import { plural, shortName } from "../format";
 import { mayProbe } from "../state/session";
-import type { Spot } from "./places";
+import { State } from "../ui/Notice";
+import type { Gesture, Spot } from "./places";
 
 const mostVariables = 14;
 
@@ -9,19 +10,28 @@ export function readable(variables: Variable[]): string {
   return variables.flatMap(({ name, unavailable }) => (unavailable ? [] : name)).join(", ") || "no variables";
 }
 
-function offer(spot: Spot): string {
-  if (spot.probe) return `open the probe: ${spot.probe.state}, ${plural(spot.probe.counts.hits, "hit")}`;
+function offer(spot: Spot, gesture: Gesture): string {
+  const [first, second] = spot.probes;
+  if (first && gesture === "toggle" && mayProbe.value)
+    return second ? "remove the first of these" : "remove this probe";
+  if (first && gesture !== "review") return second ? "open these probes in turn" : "open this probe";
   if (!mayProbe.value) return "";
   return spot.place.function ? `probe calls of ${shortName(spot.function)}` : `probe line ${spot.line}`;
 }
 
 /** What pointing at the gutter shows. */
-export function SpotCard({ spot, x, y }: { spot: Spot; x: number; y: number }) {
+export function SpotCard({ spot, gesture, x, y }: { spot: Spot; gesture: Gesture; x: number; y: number }) {
   const { variables } = spot;
   const vertical = y > innerHeight / 2 ? { bottom: `${innerHeight - y + 12}px` } : { top: `${y + 12}px` };
   return (
     <div class="spot-card" role="tooltip" style={{ left: `${x}px`, ...vertical }}>
-      <p>{offer(spot) ? `Click to ${offer(spot)}` : `Line ${spot.line}`}</p>
+      <p>{offer(spot, gesture) ? `Click to ${offer(spot, gesture)}` : `Line ${spot.line}`}</p>
+      {spot.probes.slice(0, mostVariables).map(({ id, state, owner, when, counts }) => (
+        <p key={id} class="clip">
+          <State state={state} /> by {owner}, {plural(counts.hits, "hit")}
+          {when && `, when ${when}`}
+        </p>
+      ))}
       <dl>
         {variables.slice(0, mostVariables).map(({ name, type, unavailable }) => (
           <div key={name} class={unavailable ? "muted" : ""}>
@@ -31,7 +41,7 @@ export function SpotCard({ spot, x, y }: { spot: Spot; x: number; y: number }) {
         ))}
       </dl>
       {variables.length > mostVariables && <p class="muted">and {variables.length - mostVariables} more</p>}
-      {variables.length === 0 && <p class="muted">No variables here; hits and stacks are still captured.</p>}
+      {variables.length === 0 && <p class="muted">No variables are known here. A probe still counts hits.</p>}
     </div>
   );
 }
@@ -49,12 +59,17 @@ export function SpotLine({ line, spots }: { line: number; spots: Map<number, Spo
           </>
         ) : (
           // There are none until the build has been read.
-          spots.size > 0 && "has no code to probe. Lines that do have a dot beside them."
+          spots.size > 0 && "cannot be probed. Lines that can have a dot beside them."
         )}
       </span>
-      {spot && offer(spot) && (
+      {!!spot?.probes.length && (
         <span>
-          <kbd>Enter</kbd> {spot.probe ? "open probe" : "probe"}
+          <kbd>Enter</kbd> open
+        </span>
+      )}
+      {spot && mayProbe.value && (
+        <span>
+          <kbd>F9</kbd> {spot.probes.length ? "remove" : "probe"}
         </span>
       )}
     </p>

@@ -15,8 +15,11 @@ class Dot extends GutterMarker {
 
   constructor(private readonly spot: Spot) {
     super();
-    this.look = `spot ${spot.place.function ? "call" : ""} ${spot.probe ? `probed ${spot.probe.state}` : ""}`;
-    this.hits = spot.probe ? brief(spot.probe.counts.hits) : "";
+    const [first, second] = spot.probes;
+    this.look = ["spot", spot.place.function && "call", first && `probed ${first.state}`, second && "several"]
+      .filter(Boolean)
+      .join(" ");
+    this.hits = second ? `×${spot.probes.length}` : first ? brief(first.counts.hits) : "";
   }
 
   override eq(other: Dot) {
@@ -24,7 +27,8 @@ class Dot extends GutterMarker {
   }
 
   override toDOM() {
-    const dot = span(this.look, this.hits);
+    const dot = span(this.look);
+    if (this.hits) dot.append(span("hits", this.hits));
     dot.dataset.line = String(this.spot.line);
     return dot;
   }

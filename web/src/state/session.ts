@@ -22,7 +22,10 @@ export async function signOut() {
 
 /** Asks who is signed in. A 401 signs the page out; no answer changes nothing. */
 export async function checkSession() {
-  const who = await answer(api.GET("/session")).catch(() => undefined);
+  const who = await answer(api.GET("/session")).catch((error) => {
+    const { status, message } = asProblem(error);
+    if (status !== 401 && !caller.value) signInProblem.value = message;
+  });
   if (who && !caller.value) caller.value = who;
 }
 

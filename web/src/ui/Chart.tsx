@@ -19,6 +19,23 @@ interface Props {
 
 const clock = (seconds: number) => new Date(seconds * 1000).toLocaleTimeString("en-GB");
 
+/** How many pixels from a dot the pointer may be. */
+const reach = 10;
+
+/** uPlot picks by time alone, and a slow call has fast ones just before and after it. */
+function nearestDot(chart: uPlot, x: number, y: number): number | null {
+  const [times = [], ...series] = chart.data;
+  let [nearest, least] = [null as number | null, reach];
+  for (const values of series) {
+    for (const [index, value] of Array.from(values).entries()) {
+      if (value == null) continue;
+      const distance = Math.hypot(chart.valToPos(times[index] ?? 0, "x") - x, chart.valToPos(value, "y") - y);
+      if (distance < least) [nearest, least] = [index, distance];
+    }
+  }
+  return nearest;
+}
+
 export function Chart(props: Props) {
   const host = useRef<HTMLDivElement>(null);
   const plot = useRef<uPlot | null>(null);
@@ -37,7 +54,13 @@ export function Chart(props: Props) {
         ...size(),
         padding: [6, 22, 0, 0],
         legend: { show: false },
-        cursor: { show: !!props.onPick, x: false, y: false, drag: { x: false } },
+        cursor: {
+          show: !!props.onPick,
+          x: false,
+          y: false,
+          drag: { x: false },
+          dataIdx: (self) => nearestDot(self, self.cursor.left ?? -reach, self.cursor.top ?? -reach),
+        },
         scales: {
           x: { range: (_, min, max) => [Math.min(min, max - 30), max] },
           y: { range: (_, __, max) => [0, max > 0 ? max * 1.1 : 1] },
@@ -65,7 +88,11 @@ export function Chart(props: Props) {
       latest.current.data,
       element,
     );
-    chart.over.addEventListener("click", () => chart.cursor.idx != null && latest.current.onPick?.(chart.cursor.idx));
+    chart.over.addEventListener("click", (event) => {
+      const { left, top } = chart.over.getBoundingClientRect();
+      const index = nearestDot(chart, event.clientX - left, event.clientY - top);
+      if (index !== null) latest.current.onPick?.(index);
+    });
     const resize = new ResizeObserver(() => chart.setSize(size()));
     resize.observe(element);
     plot.current = chart;

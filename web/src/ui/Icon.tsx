@@ -5,6 +5,7 @@ const paths = {
   close: "m4 4 8 8M12 4l-8 8",
   right: "m6 4 4 4-4 4",
   down: "m4 6 4 4 4-4",
+  up: "m4 10 4-4 4 4",
   plus: "M8 3v10M3 8h10",
   column: "M2.5 3h11v10h-11ZM9.5 3v10",
   filter: "M2.5 4h11M4.5 8h7M6.5 12h3",

@@ -1,4 +1,5 @@
 import { signal } from "@preact/signals";
+import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import { asProblem } from "../api/client";
 import { IconButton } from "./Icon";
@@ -17,7 +18,7 @@ export const tell = (text: string) => show({ text }, 3000);
 /** Shows why an action failed, until it is dismissed or the user moves on. */
 export function complain(error: unknown) {
   const { message, status } = asProblem(error);
-  show({ text: status === 0 ? `${message} Then try again.` : message });
+  show({ text: status === 0 ? `${message} Look whether the change was made, then try again.` : message });
 }
 
 export async function copy(what: string, text: string) {
@@ -30,7 +31,7 @@ export async function copy(what: string, text: string) {
   }
 }
 
-export function Toast() {
+export function Toast({ children }: { children?: ComponentChildren }) {
   const shown = toast.value;
   useEffect(() => {
     const moveOn = ({ target }: Event) =>
@@ -40,6 +41,7 @@ export function Toast() {
   }, []);
   return (
     <div class="toasts" role="status">
+      {children}
       {shown && (
         <div class="toast">
           <div>

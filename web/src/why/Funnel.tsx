@@ -1,39 +1,28 @@
-import { useRef, useState } from "preact/hooks";
+import type { ComponentChildren } from "preact";
+import { useState } from "preact/hooks";
 import type { Instance, Probe } from "../api/client";
-import { brief, count, percent, plural, shortBuild, shortName } from "../format";
+import { inFormWords } from "../edit/words";
+import { brief, codeName, count, percent, plural, shortBuild, shortName } from "../format";
 import { Icon } from "../ui/Icon";
 import { State } from "../ui/Notice";
-import { diagnose } from "./diagnose";
 
 const stages = [
   ["hits", "Hits", "Calls, or runs of the line, seen while armed"],
   ["filtered", "Filtered", "The condition was false"],
   ["unevaluated", "Unevaluated", "The condition could not be read"],
   ["rate_limited", "Rate-limited", "Over the probe's rate"],
-  ["dropped", "Dropped", "Lost to a full buffer or spool"],
-  ["stored", "Stored", "Kept as snapshots"],
+  ["dropped", "Dropped", "Lost on the way, or past the limit of snapshots"],
+  ["stored", "Stored", "Kept"],
 ] as const;
 
 const mostRows = 100;
 
-/** Counts of the old revision still come in for about this long. */
-const settlingMs = 2000;
-
-/** Counts add up over a probe's edits, but advice must be about the probe as it is now. */
-function useCountsSinceEdit({ revision, counts, state }: Probe): Probe["counts"] {
-  const edit = useRef<{ revision: number; at: number; before?: Probe["counts"] }>({ revision, at: 0 }).current;
-  if (edit.revision !== revision) Object.assign(edit, { revision, at: Date.now() });
-  if (Date.now() - edit.at < settlingMs) edit.before = counts;
-  const since = { ...counts };
-  if (state === "active") for (const [name] of stages) since[name] -= edit.before?.[name] ?? 0;
-  return since;
-}
-
+/** The counts are the present revision's, as the diagnosis is, unless the user asks for all. */
 export function Funnel({ probe, instances }: { probe: Probe; instances?: Instance[] }) {
   const [expanded, setExpanded] = useState(false);
-  const { counts } = probe;
-  const { trouble, text } = diagnose({ ...probe, counts: useCountsSinceEdit(probe) }, instances);
-  const attached = instances?.filter((instance) => instance.state === "active").length ?? 0;
+  const [sincePlaced, setSincePlaced] = useState(false);
+  const counts = sincePlaced ? probe.counts : probe.revision_counts;
+  const { trouble, text } = probe.diagnosis;
   let left = counts.hits;
   return (
     <section class="funnel" aria-label="What became of the hits">
@@ -55,18 +44,49 @@ export function Funnel({ probe, instances }: { probe: Probe; instances?: Instanc
           );
         })}
       </dl>
-      <p class={trouble ? "diagnosis trouble" : "diagnosis"}>{text}</p>
-      <button type="button" class="quiet disclosure" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
-        <Icon name={expanded ? "down" : "right"} />
-        In {count(attached)} of {plural(instances?.length ?? 0, "process", "processes")}
-        <span class="muted">
-          {percent(probe.coverage)} coverage
-          {probe.skipped.length > 0 && ` · ${plural(probe.skipped.length, "function")} skipped`}
-        </span>
-      </button>
+      {!sincePlaced && <p class={trouble ? "diagnosis trouble" : "diagnosis"}>{text}</p>}
+      <div class="funnel-foot">
+        <button type="button" class="quiet disclosure" aria-expanded={expanded} onClick={() => setExpanded(!expanded)}>
+          <Icon name={expanded ? "down" : "right"} />
+          {instances ? reach(probe, instances) : "Processes"}
+          <span class="muted clip">{caveats(probe)}</span>
+        </button>
+        {probe.revision > 1 && (
+          <select
+            aria-label="Counts"
+            value={sincePlaced ? "all" : "edit"}
+            onChange={() => setSincePlaced(!sincePlaced)}
+          >
+            <option value="edit">Since the last edit</option>
+            <option value="all">Since it was placed</option>
+          </select>
+        )}
+      </div>
       {expanded && <Instances probe={probe} instances={instances ?? []} />}
     </section>
   );
+}
+
+const skippedIn = (probe: Probe) => Object.values(probe.skipped_counts ?? {}).reduce((sum, n) => sum + n, 0);
+
+function reach(probe: Probe, instances: Instance[]): string {
+  const attached = instances.filter(({ state }) => state === "active").length;
+  const heard = probe.hosts_gone ? "connected " : "";
+  return `In ${count(attached)} of ${plural(instances.length, `${heard}process`, `${heard}processes`)}`;
+}
+
+/** Coverage is of the time that agents have reported, over all revisions, so it says nothing of a host that has gone. */
+function caveats(probe: Probe): string {
+  const { hosts_gone, coverage, state, counts, revision } = probe;
+  const hasRun = state === "active" || counts.hits > 0;
+  return [
+    hosts_gone
+      ? `${plural(hosts_gone, "host")} gone`
+      : hasRun && `${percent(coverage)} coverage${revision > 1 && coverage < 1 ? " since placed" : ""}`,
+    skippedIn(probe) > 0 && `${plural(skippedIn(probe), "function")} skipped`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
 }
 
 function Instances({ probe, instances }: { probe: Probe; instances: Instance[] }) {
@@ -84,27 +104,45 @@ function Instances({ probe, instances }: { probe: Probe; instances: Instance[] }
               <State state={state} />
             </td>
             <td class="wraps">
-              {reason ?? (state === "active" && (armed ? "armed" : "resting, to keep within its CPU budget"))}
+              {reason ? inFormWords(reason) : state === "active" && (armed ? "armed" : "resting, to bound its cost")}
             </td>
           </tr>
         ))}
-        {probe.skipped.slice(0, mostRows).map((skipped) => (
-          <tr key={skipped.function}>
-            <td class="mono wraps" colSpan={2}>
-              {shortName(skipped.function)}
-            </td>
-            <td>skipped</td>
-            <td class="wraps">{skipped.reason.replace(skipped.function, "It")}</td>
-          </tr>
-        ))}
-        {Math.max(instances.length, probe.skipped.length) > mostRows && (
-          <tr>
-            <td class="wraps" colSpan={4}>
-              These are the first {mostRows}; <code>borescope probe show {probe.id}</code> lists them all.
-            </td>
-          </tr>
+        {instances.length > mostRows && (
+          <Remark>
+            These are {mostRows} of them; <code>borescope probe show {probe.id}</code> lists them all.
+          </Remark>
+        )}
+        {!!probe.hosts_gone && (
+          <Remark>
+            Nothing is known of the processes on <a href="/agents">{plural(probe.hosts_gone, "host")} that went</a>.
+          </Remark>
+        )}
+        {Object.entries(probe.skipped_counts ?? {}).map(([code, n]) => {
+          const first = probe.skipped.find((skipped) => skipped.code === code);
+          return (
+            <Remark key={code}>
+              {plural(n, "function")} skipped <span class="tag">{codeName(code)}</span>{" "}
+              {first && inFormWords(first.reason.replace(first.function, shortName(first.function)))}
+            </Remark>
+          );
+        })}
+        {skippedIn(probe) > 1 && (
+          <Remark>
+            <code>borescope probe show {probe.id} --skipped</code> lists them all.
+          </Remark>
         )}
       </tbody>
     </table>
+  );
+}
+
+function Remark({ children }: { children: ComponentChildren }) {
+  return (
+    <tr>
+      <td class="wraps" colSpan={4}>
+        {children}
+      </td>
+    </tr>
   );
 }
