@@ -118,3 +118,25 @@ func (g *generator) brim() {
 	}
 	pick(g, g.stack, g.copy, g.work)()
 }
+
+// subject has few values, so that hints and buckets meet. They differ in either half of the word.
+func (g *generator) subject() vm.Reg { return g.New(vm.Imm(pick[int64](g, 0, 1, 1<<32))) }
+
+func (g *generator) hint() { g.Hint(vm.RegGoroutine, g.subject(), vm.Imm(g.temp(vm.KeepBytes))) }
+
+func (g *generator) findHint() {
+	subject := g.subject()
+	g.fallible(func(none vm.Label) { g.FindHint(vm.RegGoroutine, subject, vm.Imm(g.temp(vm.KeepBytes)), none) })
+}
+
+// isOpen asks about the instance in the record's header, or about none.
+func (g *generator) isOpen() {
+	instance, depth := g.Loaded(vm.Imm(vm.RecordAt), 4), g.New(vm.Imm(g.IntN(8)))
+	g.Set(instance, instance.Plus(pick[int64](g, 0, 0, 1<<31)))
+	g.fallible(func(open vm.Label) { g.JumpIfOpen(instance, depth, open) })
+}
+
+func (g *generator) tokenFor() {
+	origin := g.subject()
+	g.fallible(func(limited vm.Label) { g.TokenFor(origin, g.value(), limited) })
+}

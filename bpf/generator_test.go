@@ -41,7 +41,8 @@ func init() {
 		(*generator).load, (*generator).store, (*generator).peek, (*generator).read,
 		(*generator).copy, (*generator).follow, (*generator).follow, (*generator).stack,
 		(*generator).count, (*generator).token, (*generator).observe, (*generator).idle,
-		(*generator).keep, (*generator).recall, (*generator).mark, (*generator).findMark, (*generator).clock,
+		(*generator).keep, (*generator).recall, (*generator).hint, (*generator).findHint, (*generator).isOpen, (*generator).tokenFor,
+		(*generator).mark, (*generator).findMark, (*generator).clock,
 	}
 }
 
@@ -249,7 +250,7 @@ func (g *generator) routine(start vm.Label) {
 func (g *generator) stack() {
 	frame := g.arena.frames[g.IntN(len(g.arena.frames))]
 	g.Set(vm.RegStackTop, vm.Imm(pick(g, g.arena.end(), g.arena.end(), g.arena.end()+4096, frame+g.Uint64N(2000))))
-	g.Stack(pick(g, vm.RegZero, g.value()), pick(g, g.New(vm.Imm(frame)), g.New(vm.Imm(frame)), g.address()))
+	g.StackTo(pick(g, vm.RegZero, g.value()), pick(g, vm.RegZero, g.value()), pick(g, g.New(vm.Imm(frame)), g.New(vm.Imm(frame)), g.address()))
 }
 
 func (g *generator) count() {

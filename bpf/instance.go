@@ -20,6 +20,9 @@ type InstallOptions struct {
 	Burst int
 	// Beside, if set, has other sites of the same program. The two share one token bucket.
 	Beside *Instance
+	// Kin, if set, is an instance of the same probe in the same process, which may be closed. The two share their hints and
+	// the token buckets of origins.
+	Kin *Instance
 	// Skip, if set, names sites to leave out in this process.
 	Skip func(vm.Site) bool
 	// EmulatedCost and SteppedCost are charged for each trap on such a site.
@@ -30,7 +33,7 @@ type InstallOptions struct {
 // counters. Its methods are safe for concurrent use.
 type Instance struct {
 	runtime *Runtime
-	id      uint32
+	id, kin uint32
 	family  *family
 	pid     int
 	exe     *executable
@@ -80,10 +83,14 @@ func (r *Runtime) Install(pid int, exe *os.File, code *vm.Program, o InstallOpti
 		return nil, err
 	}
 	i.id = r.newID()
+	if i.kin = i.id; o.Kin != nil {
+		i.kin = o.Kin.kin
+	}
 	// Capped, so that a tiny rate times the burst cannot overflow.
 	interval := uint64(min(1e9/o.Rate, float64(1<<62/uint64(o.Burst))))
 	err = insert(r.objects.Instances, i.id, interpreterInstance{
 		Id:           i.id,
+		Kin:          i.kin,
 		Family:       i.family.id,
 		Probe:        crc32.ChecksumIEEE([]byte(o.Probe)),
 		Program:      p.id,

@@ -108,6 +108,11 @@ type interpreterInstance struct {
 		Calls   uint64
 		Spent   uint64
 	}
+	Recent [32]struct {
+		_     structs.HostLayout
+		Start uint32
+		Cost  uint32
+	}
 	Interval       uint64
 	Window         uint64
 	Open           int64
@@ -127,9 +132,11 @@ type interpreterInstance struct {
 	Id             uint32
 	Probe          uint32
 	Family         uint32
+	Kin            uint32
 	From           uint32
 	Until          uint32
 	Heir           uint32
+	_              [4]byte
 }
 
 type interpreterKeep struct {
@@ -167,6 +174,18 @@ type interpreterMarkKey struct {
 	_        structs.HostLayout
 	Owner    uint64
 	Instance uint64
+}
+
+type interpreterOriginBucket struct {
+	_       structs.HostLayout
+	Full    uint64
+	Limited uint64
+}
+
+type interpreterOriginKey struct {
+	_      structs.HostLayout
+	Origin uint64
+	Kin    uint64
 }
 
 type interpreterOverdue struct {
@@ -241,6 +260,7 @@ const (
 //
 // Used for safe lookups in a Collection or CollectionSpec.
 const (
+	interpreterMapBuckets           = "buckets"
 	interpreterMapCalls             = "calls"
 	interpreterMapChunks            = "chunks"
 	interpreterMapCode              = "code"
@@ -323,6 +343,7 @@ type interpreterProgramSpecs struct {
 //
 // It can be passed ebpf.CollectionSpec.Assign.
 type interpreterMapSpecs struct {
+	Buckets   *ebpf.MapSpec `ebpf:"buckets"`
 	Calls     *ebpf.MapSpec `ebpf:"calls"`
 	Chunks    *ebpf.MapSpec `ebpf:"chunks"`
 	Code      *ebpf.MapSpec `ebpf:"code"`
@@ -375,6 +396,7 @@ func (o *interpreterObjects) Close() error {
 //
 // It can be passed to loadInterpreterObjects or ebpf.CollectionSpec.LoadAndAssign.
 type interpreterMaps struct {
+	Buckets   *ebpf.Map `ebpf:"buckets"`
 	Calls     *ebpf.Map `ebpf:"calls"`
 	Chunks    *ebpf.Map `ebpf:"chunks"`
 	Code      *ebpf.Map `ebpf:"code"`
@@ -392,6 +414,7 @@ type interpreterMaps struct {
 
 func (m *interpreterMaps) Close() error {
 	return _InterpreterClose(
+		m.Buckets,
 		m.Calls,
 		m.Chunks,
 		m.Code,

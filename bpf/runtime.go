@@ -87,6 +87,7 @@ func (r *Runtime) spec(o Options) (*ebpf.CollectionSpec, error) {
 	}
 	spec.Maps["machines"].MaxEntries = machines
 	spec.Maps["keeps"].MaxEntries = keepEntries()
+	spec.Maps["buckets"].MaxEntries = keepEntries() / 2
 	spec.Maps["deferrals"].MaxEntries = uint32(max(4096, 256*runtime.NumCPU())) // each CPU takes 128 at a time
 	spec.Maps["ring"].MaxEntries = uint32(cmp.Or(o.RingBytes, 16<<20))
 	if r.multi {

@@ -45,7 +45,7 @@ static long sweep(void *map, struct call_key *key, struct call *found, struct re
 
 static long free_keep(void *map, struct keep_key *key, struct keep *found, u32 *instance) {
 	struct keep_key own = *key;
-	if (own.instance == *instance)
+	if (own.instance == *instance && own.generation != HINT_GENERATION)
 		map_delete(&keeps, &own);
 	return 0;
 }

@@ -17,6 +17,8 @@
 #include "marking.h"
 #include "pairing.h"
 
+#include "hinting.h"
+
 #include "series.h"
 
 #include "handover.h"
@@ -88,6 +90,8 @@ GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u
 		return 0;
 	case OP_STACK:
 		copy_stack(m, x, y);
+		if (op->a != REG_ZERO)
+			*a = m->last_frame;
 		return 0;
 	case OP_EMIT: {
 		int sent = send(m, in, op->imm);
@@ -143,6 +147,20 @@ GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u
 	case OP_FORGET:
 		forget(in);
 		return 0;
+	case OP_HINT:
+		m->reads += READS_PER_KEEP;
+		return set_hint(m, in, x, *a, y);
+	case OP_FIND_HINT:
+		m->reads += READS_PER_KEEP;
+		return !find_hint(m, in, x, *a, y);
+	case OP_IS_OPEN:
+		return is_open(m->r[REG_GOROUTINE], x, y);
+	case OP_TOKEN_FOR: {
+		u32 taken = take_token_for(in, x);
+		if (taken)
+			*a = taken - 1;
+		return !taken;
+	}
 	case OP_MARK:
 		return !set_mark(m, in, x, y);
 	case OP_FIND_MARK:
@@ -323,6 +341,10 @@ int interpret(volatile u64 *regs) {
 		if (!kept)
 			forget(in);
 		payer = &in->accounts[ACCOUNT_KEEPERS];
+	} else {
+		u64 slot = fresh(payer->traps);
+		opaque(slot);
+		in->recent[slot % RECENT_TRAPS] = (struct trap){cookie & COOKIE_START, cost};
 	}
 	charge(in, payer, cost);
 	return 0;

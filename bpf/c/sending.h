@@ -71,23 +71,27 @@ GLOBAL int send(struct machine *m, struct instance *in, u32 kind) {
 
 #define TOKEN_TRIES 8
 
-// take_token is the token bucket as one timestamp, since a sleepable program
+// take_token_from is a token bucket as one timestamp, since a sleepable program
 // may take no spin lock. A thread that loses every swap has seen others take
 // tokens, and is limited.
-INLINE int take_token(struct instance *in) {
-	u32 id = in->family;
-	struct family *f = map_lookup(&families, &id);
+INLINE int take_token_from(struct instance *in, u64 *bucket) {
 	u64 t = now();
-	for (int i = 0; f && i < TOKEN_TRIES; i++) {
-		u64 full = fresh(f->bucket);
+	for (int i = 0; i < TOKEN_TRIES; i++) {
+		u64 full = fresh(*bucket);
 		u64 next = (full > t ? full : t) + in->interval;
 		if (next - t > in->window)
 			break;
-		if (swap_if(f->bucket, full, next))
+		if (swap_if(*bucket, full, next))
 			return 1;
 	}
 	add(in->counts[COUNT_RATE_LIMITED], 1);
 	return 0;
+}
+
+INLINE int take_token(struct instance *in) {
+	u32 id = in->family;
+	struct family *f = map_lookup(&families, &id);
+	return f && take_token_from(in, &f->bucket); // a family outlasts its instances
 }
 
 // charge adds a hit's cost, and wakes the agent once when the budget is spent.

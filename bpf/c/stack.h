@@ -43,6 +43,7 @@ GLOBAL int next_frame(struct machine *m, struct walk *w) {
 	if (word > WINDOW_BYTES / 8 - 2)
 		return 0;
 	u64 caller = m->window[word];
+	m->last_frame = fp;
 	w->fp = caller > fp ? caller : 0;
 	return push_frame(m, m->window[word + 1]);
 }
@@ -50,6 +51,7 @@ GLOBAL int next_frame(struct machine *m, struct walk *w) {
 GLOBAL int copy_stack(struct machine *m, u64 pc, u64 fp) {
 	if (!m)
 		return 0;
+	m->last_frame = 0;
 	u64 at = m->used;
 	opaque(at);
 	if (at > MEMORY_END - ITEM_HEADER_BYTES)
@@ -60,6 +62,7 @@ GLOBAL int copy_stack(struct machine *m, u64 pc, u64 fp) {
 	struct walk w = {.fp = fp};
 	for (int i = 0; i < MAX_FRAMES && next_frame(m, &w); i++)
 		;
+	header_of(m)->flags &= ~FLAG_MORE_STACK;
 	if (w.fp)
 		header_of(m)->flags |= FLAG_MORE_STACK;
 	*(struct item *)memory_at(m, at) = (struct item){.len = m->used - at - ITEM_HEADER_BYTES, .tag = TAG_STACK};

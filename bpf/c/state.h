@@ -17,12 +17,20 @@ struct survey {
 	u64 calls, spent;
 };
 
+// An instance notes its last few traps, from which the agent tells which of its sites are hot.
+#define RECENT_TRAPS 32
+
+struct trap {
+	u32 start, cost;
+};
+
 // An instance is a probe in one process. The loader creates it and after that
 // changes it only through the control program, so no count is lost.
 struct instance {
 	u64 counts[COUNTERS];
 	struct account accounts[ACCOUNTS];
 	struct survey survey;
+	struct trap recent[RECENT_TRAPS];
 	u64 interval; // between two tokens
 	u64 window;   // burst times interval
 	s64 open;     // calls that await their end
@@ -40,6 +48,7 @@ struct instance {
 	u32 id;
 	u32 probe; // a hash of its name
 	u32 family;
+	u32 kin; // see hinting.h
 	// It has hits from one handover of its family until one of its heir's. Each is 0 for none.
 	u32 from, until, heir;
 };
@@ -124,6 +133,7 @@ struct machine {
 	u32 kept;        // the hit has run an OP_KEEP
 	u64 began, last_round;
 	u64 trap_cost;
+	u64 last_frame; // that a walk of the stack has read
 	u64 r[256];
 
 	struct call call; // the one last opened or popped

@@ -65,6 +65,7 @@ struct item {
 #define LAST_ROUND 16384
 #define MARK_BYTES 256
 #define MAX_FRAMES 64
+#define MAX_REPEATS 1073741824
 #define MAX_ROUNDS 4096
 #define MAX_SERIES 100
 #define MAX_STEPS 131072
@@ -85,11 +86,14 @@ struct item {
 #define OP_EMIT 30
 #define OP_EQ 13
 #define OP_EXIT 0
+#define OP_FIND_HINT 47
 #define OP_FIND_MARK 43
 #define OP_FOLLOW 27
 #define OP_FORGET 41
 #define OP_GOTO 20
+#define OP_HINT 46
 #define OP_IDLE 34
+#define OP_IS_OPEN 48
 #define OP_KEEP 39
 #define OP_LESS 17
 #define OP_LOAD 21
@@ -115,6 +119,7 @@ struct item {
 #define OP_STORE 22
 #define OP_SUB 2
 #define OP_TOKEN 32
+#define OP_TOKEN_FOR 49
 #define OP_UNMARK 44
 #define OP_XOR 7
 #define PAGE_INSNS 256

@@ -61,8 +61,12 @@ func (a *Asm) Follow(how Follow, base Reg, offset, limit int64, aux Reg, routine
 func (a *Asm) Next() { a.emit(Insn{Op: OpNext}) }
 
 // Stack appends the stack to the record.
-func (a *Asm) Stack(returnAddress, framePointer Reg) {
-	a.Do(OpStack, RegZero, returnAddress, framePointer)
+func (a *Asm) Stack(returnAddress, framePointer Reg) { a.StackTo(RegZero, returnAddress, framePointer) }
+
+// StackTo is Stack, and sets last to the last frame record that it read, or 0.
+// A later Stack in the same record goes on with the list.
+func (a *Asm) StackTo(last, returnAddress, framePointer Reg) {
+	a.Do(OpStack, last, returnAddress, framePointer)
 }
 
 // Emit sends the record.

@@ -10,6 +10,7 @@
 //   - A [Program] is a probe compiled for one build: code, and the sites that run it.
 //   - A [Site] is an instruction of the target that gets a trap.
 //   - A keeper is a site that saves a value for a later hit in the same call.
+//   - A hint is what a hit leaves for any later one of its probe, with no promise.
 //   - A mark is state that a program has for one goroutine.
 //   - A [Hit] is one thread's arrival at a site, with its registers.
 //   - An [Instance] is a program in one process. It has all that lasts from hit

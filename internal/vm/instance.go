@@ -24,6 +24,7 @@ type Instance struct {
 	code    []Insn
 	options Options
 	bucket  bucket
+	buckets map[uint64]*originBucket
 	bare    [HeaderBytes]byte // for sendBare, whose own would escape to the heap
 
 	calls    map[callKey]call

@@ -146,14 +146,16 @@ func (m *Machine) round(code []Insn, pc uint32) (uint32, error) {
 		case OpNext:
 			pc = m.nextTask()
 		case OpStack:
-			m.copyStack(x, y)
+			if last := m.copyStack(x, y); insn.A != RegZero {
+				*a = last
+			}
 		case OpEmit:
 			m.emit(Kind(insn.Imm))
 
 		case OpCount:
 			m.instance.count(Counter(insn.A), y)
 		case OpToken:
-			jump = !m.instance.takeToken()
+			jump = !m.instance.takeTokenFrom(&m.instance.bucket)
 		case OpObserve:
 			m.instance.countDelivery(m.observe(x, insn.A != 0, int64(y)))
 
@@ -175,6 +177,15 @@ func (m *Machine) round(code []Insn, pc uint32) (uint32, error) {
 			jump = !m.recall(*a, x, y)
 		case OpForget:
 			m.instance.forget()
+
+		case OpHint:
+			m.setHint(x, *a, y)
+		case OpFindHint:
+			jump = !m.findHint(x, *a, y)
+		case OpIsOpen:
+			jump = m.isOpen(uint32(x), uint32(y))
+		case OpTokenFor:
+			jump = !m.instance.takeTokenFor(x, a)
 
 		case OpMark:
 			jump = !m.setMark(x, y)

@@ -57,6 +57,9 @@ const (
 	InstanceMarks = 1 << 14
 )
 
+// MaxRepeats is the most that OpTokenFor counts.
+const MaxRepeats = 1 << 30
+
 // Bounds on one hit.
 const (
 	ItemBytes = 32 << 10 // the most that one instruction reads

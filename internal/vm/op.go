@@ -49,7 +49,7 @@ const (
 	OpCopy   // append the y bytes of the target's memory at x as an item; a = where they are in scratch memory
 	OpFollow // queue the routine at Target for the reference in scratch memory at x; see Follow
 	OpNext   // run the next queued routine, or jump to RegLink if there is none
-	OpStack  // append the stack: the return address x, if not 0, and those on the chain from frame pointer y
+	OpStack  // append the stack: the return address x, if not 0, and those on the chain from frame pointer y; see Asm.StackTo
 	OpEmit   // send the record, as kind Imm
 
 	// Accounting.
@@ -74,6 +74,12 @@ const (
 	OpFindMark // bring them back to scratch memory at y, or jump to Target
 	OpUnmark   // remove them
 	OpClock    // a = the time, as in a Header; if y is not 0, plus the cost of this hit's trap
+
+	// What an instance shares with its kin. A hint's key is the owner x and the subject a.
+	OpHint     // save the KeepBytes of scratch memory at y
+	OpFindHint // bring them back to scratch memory at y, or jump to Target
+	OpIsOpen   // jump to Target if instance x has a call open at depth y on RegGoroutine
+	OpTokenFor // OpToken from the bucket of origin x; a = its hits that were limited since the last token
 )
 
 // Follow says how OpFollow reads a reference. It is the instruction's A. The

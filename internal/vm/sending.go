@@ -106,8 +106,8 @@ func newBucket(rate float64, burst int) bucket {
 	return bucket{interval: interval, window: interval * tokens}
 }
 
-func (in *Instance) takeToken() bool {
-	b, now := &in.bucket, in.options.Now()
+func (in *Instance) takeTokenFrom(b *bucket) bool {
+	now := in.options.Now()
 	fullAt := max(b.fullAt, now) + b.interval
 	if fullAt-now > b.window {
 		in.Counts[CountRateLimited]++

@@ -6,16 +6,16 @@ const frameRecordBytes = 2 * wordBytes
 
 // stackWalk is a position on the chain of frame pointers.
 type stackWalk struct {
-	fp                  uint64
+	fp, last            uint64 // the frame record to read next, and the one before
 	windowAt, windowEnd uint64 // what the machine's window holds
 }
 
 // copyStack appends an item of return addresses: pc, unless it is 0, and then
-// those on the chain from fp.
-func (m *Machine) copyStack(pc, fp uint64) {
+// those on the chain from fp. It returns the last frame record that it read, or 0.
+func (m *Machine) copyStack(pc, fp uint64) uint64 {
 	itemAt := m.used
 	if itemAt > MemoryEnd-ItemHeaderBytes {
-		return
+		return 0
 	}
 	m.used += ItemHeaderBytes
 	if pc != 0 {
@@ -27,10 +27,13 @@ func (m *Machine) copyStack(pc, fp uint64) {
 			break
 		}
 	}
+	flags := m.header()[flagsAt:]
+	le.PutUint32(flags, le.Uint32(flags)&^uint32(FlagMoreStack))
 	if walk.fp != 0 {
 		m.flag(FlagMoreStack)
 	}
 	m.putItem(itemAt, Item{Len: m.used - itemAt - ItemHeaderBytes, Tag: TagStack})
+	return walk.last
 }
 
 // nextFrame says whether there was one. The walk ends where the chain leaves
@@ -48,7 +51,7 @@ func (m *Machine) nextFrame(w *stackWalk) bool {
 		w.windowAt, w.windowEnd = fp, fp+size
 	}
 	frame := m.window[fp-w.windowAt:]
-	w.fp = le.Uint64(frame)
+	w.fp, w.last = le.Uint64(frame), fp
 	if w.fp <= fp { // callers are at higher addresses, so the walk cannot loop
 		w.fp = 0
 	}
