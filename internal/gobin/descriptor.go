@@ -64,6 +64,7 @@ func (b *Binary) typeAt(addr uint64, depth int) *Type {
 	if !t.plausible() {
 		image.Failf("it has no type at %#x", addr)
 	}
+	t.Direct = b.isDirect(addr)
 	if t.Path = b.descriptorPath(t, depth); t.Path == t.Name || len(t.Path) > maxTypeName {
 		t.Path = t.Name
 	}

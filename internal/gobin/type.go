@@ -22,11 +22,14 @@ type Type struct {
 	Runtime uint64 // the address of its descriptor, or 0
 	// Untyped marks machine words whose Go type is unknown. Kind then says only how they are passed.
 	Untyped bool
+	// Direct says that an interface holds the value itself, and not its address. It is known only from a descriptor.
+	Direct bool
 
 	b         *Binary
 	die       dwarfmap.Offset // if it has no descriptor
 	resolved  atomic.Pointer[typeParts]
 	constants atomic.Pointer[[]Const]
+	asked     atomic.Pointer[askedMethod]
 }
 
 // Field is a field of a struct, or a variable that a closure captured.
