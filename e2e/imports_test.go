@@ -13,7 +13,7 @@ import (
 // A part includes its subfolders. Tests are free.
 var mayImport = map[string][]string{
 	"probes":                     {},
-	"server":                     {"probes", "store", "web", "internal/catalog", "internal/series", "internal/diagnosis", "internal/search", "internal/duration", "internal/expr", "internal/near", "internal/wire"},
+	"server":                     {"probes", "store", "web", "internal/catalog", "internal/series", "internal/diagnosis", "internal/search", "internal/duration", "internal/expr", "internal/near", "internal/render", "internal/wire"},
 	"agent":                      {"probes", "bpf", "internal"},
 	"bpf":                        {"internal/vm"},
 	"store":                      {"probes"},
@@ -33,8 +33,9 @@ var mayImport = map[string][]string{
 	"internal/source":            {},
 	"internal/vm":                {},
 	"internal/goruntime":         {"internal/gobin"},
+	"internal/emulate":           {"internal/gobin", "internal/goruntime"},
 	"internal/capture":           {"probes", "internal/gobin", "internal/goruntime", "internal/redact", "internal/vm"},
-	"internal/record":            {"probes", "internal/capture", "internal/goruntime", "internal/gobin", "internal/redact", "internal/vm"},
+	"internal/record":            {"probes", "internal/capture", "internal/emulate", "internal/goruntime", "internal/gobin", "internal/redact", "internal/vm"},
 	"internal/wire":              {"probes", "internal/catalog"},
 	"internal/client":            {"probes", "internal/wire", "internal/catalog"},
 	"internal/demo":              {},

@@ -16,6 +16,8 @@ type Value struct {
 
 	Key      *Value  `json:"key,omitempty"` // of a map's entry
 	Children []Value `json:"children,omitempty"`
+	// Synthetic says that Kind and Children are what the value means, and not the fields of its type.
+	Synthetic bool `json:"synthetic,omitempty"`
 
 	Len       *int64 `json:"len,omitempty"` // the real length, whatever was captured
 	Cap       *int64 `json:"cap,omitempty"`

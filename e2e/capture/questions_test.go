@@ -85,7 +85,7 @@ func TestFailedTakesAnyTypeOfError(t *testing.T) {
 	target := zoo(t)
 	p := target.Attach(probes.Spec{Function: "main.validate", When: "failed()"})
 	target.Run("validate")
-	same(t, each(p.Snapshots, call), []string{"n=-2 -> r0=&{Code:-2}"})
+	same(t, each(p.Snapshots, call), []string{"n=-2 -> r0=‹custom›"})
 }
 
 func TestAFunctionWithNoEntrySiteOffersOtherPlaces(t *testing.T) {

@@ -51,7 +51,7 @@ func TestSecretsAreKnownByWhatIsAroundThem(t *testing.T) {
 	same(t, []string{parent.ReplaceAllString(strings.Join(shown(t, configure, argsOf), "\n"), "")}, []string{
 		`s=&{StripeKey:<redacted> Auth:<redacted> CacheKey:"cart" Tokens:<redacted> MaxTokens:7 Upstream:<redacted> Cloud:<redacted>}` +
 			` pairs=["x-api-key" <redacted> "accept" "json"] fields=[{Key:"password" Type:15 String:<redacted>} {Key:"user" Type:15 String:"ann"}]` +
-			` ctx=(*context.valueCtx)&{key:(main.tokenKey){} val:<redacted>} query=map["code":<redacted> "page":["2"]]`,
+			` ctx=(*context.valueCtx)&{cancelled:false (main.tokenKey){}:<redacted>} query=map["code":<redacted> "page":["2"]]`,
 	})
 	same(t, shown(t, setHeader, argsOf), []string{`name="X-Api-Key" value=<redacted>`, `name="Accept" value="json"`})
 	same(t, shown(t, cutName, argsOf), []string{`name="X-Ap"…9 value=<redacted>`, `name="Acce"…6 value="json"`})

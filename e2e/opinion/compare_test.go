@@ -21,7 +21,7 @@ type comparison struct {
 
 // differ returns the first difference, or nil.
 func (c *comparison) differ(ours probes.Value, theirs variable) error {
-	if ours.Unavailable != nil || theirs.Unreadable != "" || theirs.OnlyAddr {
+	if ours.Unavailable != nil || ours.Synthetic || theirs.Unreadable != "" || theirs.OnlyAddr {
 		return nil
 	}
 	a, b := c.own(ours, theirs)

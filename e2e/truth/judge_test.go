@@ -156,9 +156,9 @@ func (j *judge) variable(line oracle.Line, v probes.Value, seen []recorder.Varia
 
 // compare returns the path to the first part of a value that is wrong and how
 // it is, or "". Addresses, capacities and the entries of maps are not compared:
-// they differ from build to build.
+// they differ from build to build. Nor is a known type that is not shown as its fields.
 func (j *judge) compare(v probes.Value, id recorder.ID) string {
-	if id == 0 || !says(v) {
+	if id == 0 || !says(v) || v.Synthetic {
 		return ""
 	}
 	want := j.truth.Nodes[id]

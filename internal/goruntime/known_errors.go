@@ -14,10 +14,13 @@ type Error struct {
 	Text func(c Cursor) string
 	// Stored is the field that Error returns as it is, if there is one. Only then can a condition read the text.
 	Stored string
-	// Unwrap is the field that Unwrap returns, if the type has no Is of its own.
+	// Unwrap is the field that Unwrap returns: an error, or a slice of them. It
+	// is given here because the linker drops a method that nothing can call.
 	Unwrap string
 	// Is lists what the Is method of an integer type accepts.
 	Is []Meaning
+	// IsOnlyOwnType says that its Is method accepts no error of another type.
+	IsOnlyOwnType bool
 }
 
 // Meaning says that errors.Is takes some numbers for a package's variable.
@@ -29,15 +32,19 @@ type Meaning struct {
 // MaxChain bounds the errors of one chain that are looked at.
 const MaxChain = 32
 
+// AnyErrorDepth is the least depth that a value of type error has left, for
+// the fields that its Error method reads and what they point to.
+const AnyErrorDepth = 3
+
 // errorDepth reaches the bytes of a *net.OpError's addresses. Each link of a
 // chain has it afresh, so a chain is copied to its end.
 const errorDepth = 5
 
 var errorTypes = []*Known{
 	anError("*errors.errorString", Error{Text: formatted("%s", "s"), Stored: "s"}),
-	anError("*errors.joinError", Error{Text: joinErrorText}),
+	anError("*errors.joinError", Error{Text: joinErrorText, Unwrap: "errs"}),
 	anError("*fmt.wrapError", Error{Text: wrapErrorText, Stored: "msg", Unwrap: "err"}),
-	anError("*fmt.wrapErrors", Error{Text: wrapErrorsText, Stored: "msg"}),
+	anError("*fmt.wrapErrors", Error{Text: wrapErrorsText, Stored: "msg", Unwrap: "errs"}),
 	fixedError("context.deadlineExceededError", "context deadline exceeded"),
 
 	wrapper("*io/fs.PathError", "%s %s: ", "Op", "Path"),
@@ -62,6 +69,9 @@ var errorTypes = []*Known{
 
 	wrapper("*strconv.NumError", "strconv.%s: parsing %q: ", "Func", "Num"),
 	anError("*encoding/json.SyntaxError", Error{Text: formatted("%s", "msg")}),
+
+	{Name: "github.com/pkg/errors.fundamental", Fields: only("msg")}, // without the addresses of a stack
+	{Name: "github.com/pkg/errors.withStack", Fields: only("error")},
 
 	anError("runtime.errorString", Error{Text: itself("runtime error: %s")}),
 	anError("runtime.plainError", Error{Text: itself("%s")}),

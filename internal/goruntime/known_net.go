@@ -2,30 +2,26 @@ package goruntime
 
 import (
 	"encoding/binary"
-	"io/fs"
 	"net"
 	"net/netip"
 )
 
 var netTypes = []*Known{
-	{Name: "net.IP", Needs: []Need{{}}, Display: func(c Cursor) string { return net.IP(addressBytes(c)).String() }},
+	{Name: "net.IP", Lends: 1, Stringer: true, Display: func(c Cursor) string { return net.IP(addressBytes(c)).String() }},
 	{Name: "net.HardwareAddr", Display: func(c Cursor) string { return net.HardwareAddr(addressBytes(c)).String() }},
-	{Name: "net/netip.Addr", Needs: []Need{{Field: "z"}}, NeedsGlobals: []Global{ipv4Marker}, Display: displayAddr},
-}
-
-var fileTypes = []*Known{
-	{Name: "io/fs.FileMode", Display: func(c Cursor) string { return fs.FileMode(c.Int()).String() }},
+	{Name: "net.TCPAddr", Free: true, Display: netAddrText},
+	{Name: "net.UDPAddr", Free: true, Display: netAddrText},
+	{Name: "net/netip.Addr", Layout: []string{"addr", "z"}, Copy: copyAddr, Display: displayAddr, Contents: nothing},
 }
 
 // Before Go 1.23, a netip.Addr is IPv4 if its z equals this variable.
 var ipv4Marker = Global{"net/netip", "z4"}
 
-func addressBytes(c Cursor) []byte {
-	var address []byte
-	for _, b := range c.Elements(net.IPv6len) {
-		address = append(address, byte(b.Int()))
-	}
-	return address
+func addressBytes(c Cursor) []byte { return readBytes(c, net.IPv6len) }
+
+func copyAddr(c Copier) {
+	c.Global(ipv4Marker)
+	c.Field("z").Need(2)
 }
 
 func displayAddr(c Cursor) string {

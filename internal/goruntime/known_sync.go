@@ -11,8 +11,8 @@ import (
 )
 
 var syncTypes = []*Known{
-	{Name: "sync.Mutex", Display: displayMutex},
-	{Name: "sync.RWMutex", Display: displayRWMutex},
+	{Name: "sync.Mutex", Display: displayMutex, Contents: nothing},
+	{Name: "sync.RWMutex", Display: displayRWMutex, Contents: nothing},
 
 	{Name: "sync/atomic.Int32", Getters: load, Display: displaySigned},
 	{Name: "sync/atomic.Int64", Getters: load, Display: displaySigned},

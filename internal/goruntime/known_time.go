@@ -4,13 +4,12 @@ import "time"
 
 var timeTypes = []*Known{
 	{
-		Name:    "time.Time",
+		Name: "time.Time", Layout: []string{"wall", "ext", "loc"}, Free: true, Contents: nothing,
+		Copy:    func(c Copier) { c.Field("loc").Follow(copyLocation) },
 		Display: displayTime,
-		// A location's table of transitions takes kilobytes, and the zone that it has cached will do.
-		Needs: []Need{{Field: "loc", Only: []Need{{Field: "name"}, {Field: "cacheZone"}}}},
 	},
-	{Name: "time.Location", WhyPartial: "a time's location is copied without its tables; watch it"},
-	{Name: "time.Duration", Display: func(c Cursor) string { return time.Duration(c.Int()).String() }},
+	{Name: "time.Location", Fields: only("name")},
+	{Name: "time.Duration", Stringer: true, Display: func(c Cursor) string { return time.Duration(c.Int()).String() }},
 }
 
 // A time.Time has nanoseconds in the low bits of wall. If the top bit is set,
@@ -30,16 +29,20 @@ func displayTime(c Cursor) string {
 		seconds = secondsTo1885 + int64(wall&^hasMonotonic>>nanosecondBits)
 	}
 	nanoseconds := int64(wall & (1<<nanosecondBits - 1))
-	instant := time.Unix(seconds-secondsTo1970, nanoseconds).UTC()
+	return inLocation(time.Unix(seconds-secondsTo1970, nanoseconds), c.Field("loc")).String()
+}
 
-	// A location caches the zone that was in force when it was loaded. Outside
-	// that, the same instant is shown in UTC.
-	location := c.Try().Field("loc").Target()
+// A location's table of transitions takes kilobytes. It also caches the zone that was in force when it was loaded.
+func copyLocation(c Copier) { c.Field("cacheZone").Follow(Copier.Show) }
+
+// inLocation puts an instant in the zone that a *time.Location has cached or, outside that, in UTC.
+func inLocation(instant time.Time, pointer Cursor) time.Time {
+	location := pointer.Try().Target()
 	zone := location.Field("cacheZone").Target()
 	name, offset := zone.Field("name").Text(), zone.Field("offset").Int()
 	start, end := location.Field("cacheStart").Int(), location.Field("cacheEnd").Int()
 	if location.OK() && start <= instant.Unix() && instant.Unix() < end {
-		instant = instant.In(time.FixedZone(name, int(offset)))
+		return instant.In(time.FixedZone(name, int(offset)))
 	}
-	return instant.String()
+	return instant.UTC()
 }

@@ -3,7 +3,9 @@
 //
 // A Layout says where one build's runtime keeps what a capture reads: in a
 // goroutine, a type's descriptor, a map and a channel. The table of Known types
-// says which types are copied, shown or evaluated in a way of their own.
+// says which types are copied, shown or evaluated in a way of their own. An entry
+// says what to copy to a [Copier], when a probe is planned, and reads the copy
+// through a [Cursor], when a record is decoded. Each known_*.go has one family.
 package goruntime
 
 import "github.com/borescope/borescope/internal/gobin"
@@ -12,6 +14,8 @@ import "github.com/borescope/borescope/internal/gobin"
 // reads. They come from the build's own types, never from its Go version.
 type Layout struct {
 	gobin.RuntimeLayout
+	// Known is the table of known types.
+	Known *Types
 
 	// Each is nil if the build does not describe it.
 	Swiss   *SwissMap
@@ -37,9 +41,11 @@ type Chan struct {
 	Size, Len, Cap, Closed, Timer int64
 }
 
-// ReadLayout finds the offsets in a build.
-func ReadLayout(bin *gobin.Binary) *Layout {
-	l := &Layout{RuntimeLayout: bin.RuntimeLayout(), Chan: readChan(bin), Parking: readParking(bin)}
+// ReadLayout finds the offsets in a build. A user's entries are added to the table.
+func ReadLayout(bin *gobin.Binary, user ...*Known) *Layout {
+	l := &Layout{
+		RuntimeLayout: bin.RuntimeLayout(), Known: NewTypes(bin, user), Chan: readChan(bin), Parking: readParking(bin),
+	}
 	if l.SwissMaps {
 		l.Swiss = readSwissMap(bin)
 	} else {

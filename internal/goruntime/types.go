@@ -24,13 +24,27 @@ func Member(t *gobin.Type, path ...string) (offset int64, _ *gobin.Type) {
 		if t == nil {
 			break
 		}
-		fields := t.Fields()
-		t = nil
-		for _, f := range fields {
-			if f.Name == name {
-				offset, t = offset+f.Offset, f.Type
-			}
-		}
+		f, _ := FieldNamed(t, name)
+		offset, t = offset+f.Offset, f.Type
 	}
 	return offset, t
+}
+
+// FieldNamed looks among a struct's own fields.
+func FieldNamed(t *gobin.Type, name string) (_ gobin.Field, found bool) {
+	for _, f := range t.Fields() {
+		if f.Name == name {
+			return f, true
+		}
+	}
+	return gobin.Field{}, false
+}
+
+// shortName returns a named type's name without its package's.
+func shortName(t *gobin.Type) string {
+	if strings.ContainsAny(t.Name[:min(1, len(t.Name))], "*[") || strings.HasPrefix(t.Name, "struct {") {
+		return ""
+	}
+	_, name, _ := strings.Cut(t.Name, ".")
+	return name
 }

@@ -154,7 +154,7 @@ func ownBytes(v *probes.Value) int {
 			bytes += len(`"len":,`) + len(strconv.AppendInt(digits[:0], *number, 10))
 		}
 	}
-	for _, present := range [...]bool{v.Cycle, v.Nil, v.Truncated, v.Closed != nil, v.Key != nil, v.Children != nil} {
+	for _, present := range [...]bool{v.Cycle, v.Nil, v.Synthetic, v.Truncated, v.Closed != nil, v.Key != nil, v.Children != nil} {
 		if present {
 			bytes += len(`"truncated":true,`) // the longest of them
 		}

@@ -14,21 +14,20 @@ import (
 
 // display says how a Go programmer would print a value, where that is not how
 // its fields read.
-func (t *tree) display(v *probes.Value, o object) {
+func (t *tree) display(v *probes.Value, o object, known *goruntime.Known, depth int) {
 	if v.Unavailable != nil && v.Unavailable.Code != probes.DepthLimit || v.Nil {
 		return
 	}
-	known := goruntime.Lookup(o.t)
 	switch k := o.t.Kind; {
 	case known.Display != nil:
-		c := t.cursor(o)
+		c := t.cursor(o, depth)
 		if text := known.Display(c); c.OK() {
 			v.Display = text
 		}
-	case k == reflect.Interface || known.Error != nil:
+	case k == reflect.Interface || known.Error != nil || len(t.above) == 1 && isError(o.t):
 		t.displayError(v, o)
-	case known.Transparent && len(v.Children) == 1:
-		v.Display = brief(v.Children[0])
+	case known.Transparent:
+		v.Display = transparent(v)
 	case k == reflect.Slice && goruntime.IsBytes(o.t) && v.Unavailable == nil:
 		v.Display = showBytes(v)
 	case k >= reflect.Int && k <= reflect.Uintptr && o.t.Path != k.String():
@@ -40,19 +39,30 @@ func (t *tree) display(v *probes.Value, o object) {
 	v.Display = t.schema.Redact.Text(v.Display)
 }
 
-// displayError shows the text of the error that o is or holds, if it is a known one, and the chain below it.
+// transparent returns the display of a value that stands for its only child, or for a text.
+func transparent(v *probes.Value) string {
+	switch {
+	case len(v.Children) == 1 && v.Len == nil:
+		return brief(v.Children[0])
+	case v.Value != nil:
+		return brief(probes.Value{Value: v.Value, Truncated: v.Truncated})
+	}
+	return ""
+}
+
+// displayError shows the text of the error that o is or holds, if that can be worked out, and the chain below it.
 func (t *tree) displayError(v *probes.Value, o object) {
-	c := t.cursor(o)
+	c := t.cursor(o, 0)
 	c.ErrorText()
 	chain := *c.chain
-	if len(chain) == 0 {
+	if len(chain) == 0 || len(v.Children) == 1 && v.Children[0].Nil { // a text would hide the nil pointer
 		return
 	}
 	for i := range chain {
 		chain[i].Display = t.schema.Redact.Text(chain[i].Display)
 	}
 	v.Display = chain[0].Display
-	if o.t.Kind == reflect.Interface && len(chain) > 1 {
+	if (o.t.Kind == reflect.Interface || len(t.above) == 1) && len(chain) > 1 {
 		v.Chain = chain[1:]
 	}
 }

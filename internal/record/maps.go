@@ -39,16 +39,7 @@ func (t *tree) entries(v *probes.Value, m object, depth int) *probes.Note {
 	t.above = append(t.above, place{m.addr, m.t.Key()}) // no value of the key's type is at a header
 	defer func() { t.above = t.above[:len(t.above)-1] }()
 
-	layout, room := m.t.Map(), roomFor(m.t.Key())+roomFor(m.t.Elem())
-	pairs := func(yield func(key, elem object) bool) {
-		for group, i := range slots {
-			key := t.slot(m.t.Key(), layout.IndirectKey, group+uint64(layout.KeysOffset+i*layout.KeyStride))
-			elem := t.slot(m.t.Elem(), layout.IndirectElem, group+uint64(layout.ElemsOffset+i*layout.ElemStride))
-			if !yield(key, elem) {
-				return
-			}
-		}
-	}
+	room, pairs := roomFor(m.t.Key())+roomFor(m.t.Elem()), t.pairs(m.t, slots)
 	for key, elem := range pairs {
 		if uint64(len(v.Children)) >= min(length, uint64(t.schema.Limits.Items)) || !t.affords(room) {
 			break
@@ -63,6 +54,20 @@ func (t *tree) entries(v *probes.Value, m object, depth int) *probes.Note {
 		return t.whyMissing(m.addr)
 	}
 	return nil
+}
+
+// pairs yields the key and the element in each of the slots of a map of type m.
+func (t *tree) pairs(m *gobin.Type, slots iter.Seq2[uint64, int64]) iter.Seq2[object, object] {
+	layout := m.Map()
+	return func(yield func(key, elem object) bool) {
+		for group, i := range slots {
+			key := t.slot(m.Key(), layout.IndirectKey, group+uint64(layout.KeysOffset+i*layout.KeyStride))
+			elem := t.slot(m.Elem(), layout.IndirectElem, group+uint64(layout.ElemsOffset+i*layout.ElemStride))
+			if !yield(key, elem) {
+				return
+			}
+		}
+	}
 }
 
 func (t *tree) slot(typ *gobin.Type, indirect bool, addr uint64) object {
@@ -86,17 +91,26 @@ func (t *tree) entry(key, elem object, l label, depth int) probes.Value {
 
 // byKey orders entries as fmt does, so that two snapshots can be compared.
 func byKey(a, b probes.Value) int {
-	if a.Key.Value == nil || b.Key.Value == nil {
-		return 0
+	x, y := heldBy(a.Key), heldBy(b.Key)
+	if x.Type != y.Type || x.Value == nil || y.Value == nil {
+		return cmp.Or(cmp.Compare(x.Type, y.Type), cmp.Compare(x.Display, y.Display))
 	}
-	if a.Key.Kind != reflect.String.String() {
-		x, _ := strconv.ParseFloat(*a.Key.Value, 64)
-		y, _ := strconv.ParseFloat(*b.Key.Value, 64)
-		if x != y {
-			return cmp.Compare(x, y)
+	if x.Kind != reflect.String.String() {
+		m, _ := strconv.ParseFloat(*x.Value, 64)
+		n, _ := strconv.ParseFloat(*y.Value, 64)
+		if m != n {
+			return cmp.Compare(m, n)
 		}
 	}
-	return cmp.Compare(*a.Key.Value, *b.Key.Value)
+	return cmp.Compare(*x.Value, *y.Value)
+}
+
+// heldBy returns what an interface holds, and any other value as it is.
+func heldBy(v *probes.Value) *probes.Value {
+	if v.Kind == reflect.Interface.String() && len(v.Children) == 1 {
+		return &v.Children[0]
+	}
+	return v
 }
 
 // mapHeader reads a map's header. slots yields the address of the group, and

@@ -30,7 +30,7 @@ func brief(v probes.Value) string {
 	switch {
 	case v.Value != nil && v.Truncated:
 		return *v.Value + "…"
-	case v.Value != nil && (v.Display == "" || v.Kind == "slice" && v.Display[0] == '"'):
+	case v.Value != nil && (v.Display == "" || v.Kind == "string" || v.Kind == "slice" && v.Display[0] == '"'):
 		return *v.Value
 	case v.Display != "":
 		return v.Display
@@ -42,7 +42,7 @@ func brief(v probes.Value) string {
 		return "<" + string(v.Unavailable.Code) + ">"
 	case v.Base64 != "":
 		return showBytes(&v)
-	case v.Kind == "interface" && len(v.Children) == 1:
+	case len(v.Children) == 1 && (v.Kind == "interface" || v.Kind == "ptr" && v.Children[0].Display != ""):
 		return brief(v.Children[0])
 	case v.Kind == "ptr" && len(v.Children) == 1:
 		return "&" + brief(v.Children[0])

@@ -128,11 +128,7 @@ func (r *record) held(o object) (object, *probes.Note) {
 	if err != nil {
 		return object{}, madeLater
 	}
-	flags, err := r.schema.Binary.Read(descriptor-r.Bias+uint64(rt.DirectByte), 1)
-	if err != nil {
-		return object{}, madeLater
-	}
-	if flags[0]&rt.DirectMask != 0 {
+	if t.Direct {
 		return o.part(t, 8), nil
 	}
 	addr, why := r.number(o, 8, 8)

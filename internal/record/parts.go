@@ -20,7 +20,7 @@ type surroundings struct {
 	from, to uint64 // the addresses between which no byte is spent
 }
 
-var stringType = &gobin.Type{Kind: reflect.String, Size: 16}
+var stringType = &gobin.Type{Name: "string", Path: "string", Kind: reflect.String, Size: 16}
 
 // rootSurroundings returns those of a watch that takes a part of a text, or nil.
 func (r *record) rootSurroundings(root *capture.Root) *surroundings {

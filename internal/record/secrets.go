@@ -42,6 +42,17 @@ func labelled(l label, typ *gobin.Type, decode func() probes.Value) probes.Value
 	return v
 }
 
+// hides says why a label keeps a value of type typ out of a text that is made from it, or returns nil.
+func (l label) hides(typ *gobin.Type) *probes.Note {
+	switch needed := redact.Needed(typ); {
+	case l.level >= needed:
+		return redact.ByLabel
+	case l.unread && needed == redact.Weak:
+		return redact.NoLabel
+	}
+	return nil
+}
+
 // labelText returns the text that an object is, points to or holds, up to a
 // limit. If that is no text, it returns the object that it is.
 func (r *record) labelText(o object, limit int) (text string, length int64, other object, why *probes.Note) {
@@ -100,10 +111,7 @@ func (t *tree) field(o object, f gobin.Field, depth int) probes.Value {
 	if why := rules.Named(f.Name, f.Type); why != nil {
 		return missing(f.Type, why)
 	}
-	var l label
-	for _, other := range rules.FieldLabels(o.t, f) {
-		l = l.or(t.pairLabel(o.part(other.Type, other.Offset), redact.Vital(other.Name, f.Name)))
-	}
+	l := t.fieldLabel(o, f)
 	if buffer, ok := rules.Buffer(o.t, f.Name); ok {
 		t.around = t.bufferSurroundings(o, f, buffer)
 		defer func() { t.around = nil }()
@@ -111,27 +119,50 @@ func (t *tree) field(o object, f gobin.Field, depth int) probes.Value {
 	return labelled(l, f.Type, func() probes.Value { return t.value(o.part(f.Type, f.Offset), depth) })
 }
 
+func (r *record) fieldLabel(o object, f gobin.Field) (l label) {
+	for _, other := range r.schema.Redact.FieldLabels(o.t, f) {
+		l = l.or(r.pairLabel(o.part(other.Type, other.Offset), redact.Vital(other.Name, f.Name)))
+	}
+	return l
+}
+
+// hidesField says why a struct's field may not be read for a display, or returns nil.
+func (r *record) hidesField(o object, f gobin.Field) *probes.Note {
+	if why := r.schema.Redact.Named(f.Name, f.Type); why != nil {
+		return why
+	}
+	return r.fieldLabel(o, f).hides(f.Type)
+}
+
 // element decodes the element at an index, unless the one before names it as a
 // secret, as a flag does, or a key among alternating keys and values.
 func (t *tree) element(o object, index int64, depth int) probes.Value {
-	var l label
+	return labelled(t.elementLabel(o, index), o.t, func() probes.Value { return t.value(o, depth) })
+}
+
+func (t *tree) elementLabel(o object, index int64) (l label) {
 	if index > 0 && t.schema.Redact.On() && redact.CanLabel(o.t) {
 		if text, length, other, why := t.labelText(o.part(o.t, -o.t.Size), redact.LabelBytes); other.t == nil && length <= redact.LabelBytes {
 			l = label{t.schema.Redact.Label(text), why != nil}
 		}
 	}
-	return labelled(l, o.t, func() probes.Value { return t.value(o, depth) })
+	return l
 }
 
-// entryLabel judges a key of a map of type m and, if the map is a pair and this is its value, its name.
-func (t *tree) entryLabel(m *gobin.Type, key object, entries iter.Seq2[object, object]) label {
+// keyLabel judges a key of a map of type m, and returns its text.
+func (t *tree) keyLabel(m *gobin.Type, key object) (label, string) {
 	rules := t.schema.Redact
 	if k := key.t.Kind; !rules.On() || k != reflect.String && k != reflect.Interface {
-		return label{}
+		return label{}, ""
 	}
 	text, _, other, why := t.labelText(key, max(t.schema.Limits.String, redact.LabelBytes))
-	l := label{rules.MapKey(m, text), why != nil && other.t == nil}
-	if rules.CanPair(m) && slices.Contains(redact.PairValues, text) {
+	return label{rules.MapKey(m, text), why != nil && other.t == nil}, text
+}
+
+// entryLabel is keyLabel and, if the map is a pair and this is its value, judges its name.
+func (t *tree) entryLabel(m *gobin.Type, key object, entries iter.Seq2[object, object]) label {
+	l, text := t.keyLabel(m, key)
+	if t.schema.Redact.CanPair(m) && slices.Contains(redact.PairValues, text) {
 		for key, elem := range entries {
 			if name, _, _, _ := t.labelText(key, redact.LabelBytes); slices.Contains(redact.PairNames, name) {
 				l = l.or(t.pairLabel(elem, true))

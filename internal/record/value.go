@@ -54,10 +54,14 @@ func (t *tree) value(o object, depth int) probes.Value {
 	t.budget -= room // so that the children leave enough for the value itself
 	t.above = append(t.above, place{o.addr, o.t})
 	v := missing(o.t, nil)
-	v.Unavailable = t.fill(&v, o, depth)
+	known := t.known(o.t)
+	depth += known.Lends
+	if known.Contents == nil || !t.contentsOf(&v, o, known, depth) {
+		v.Unavailable = t.fill(&v, o, depth)
+		t.display(&v, o, known, depth)
+	}
 	t.above = t.above[:len(t.above)-1]
 	t.budget += room
-	t.display(&v, o)
 	return v
 }
 
@@ -138,8 +142,8 @@ func (t *tree) fields(v *probes.Value, o object, depth int) *probes.Note {
 		}
 		kept := t.keepBack(later)
 		field := t.field(o, f, depth)
-		if field.Unavailable == notCopied && goruntime.Lookup(o.t).WhyPartial != "" {
-			field.Unavailable = &probes.Note{Code: probes.SizeLimit, Reason: goruntime.Lookup(o.t).WhyPartial}
+		if field.Unavailable == notCopied && goruntime.Lookup(o.t).Copy != nil {
+			field.Unavailable = internal
 		}
 		field.Name = f.Name
 		t.adopt(v, field)
@@ -204,6 +208,8 @@ func (t *tree) dynamic(v *probes.Value, o object, depth int) *probes.Note {
 		return why
 	case why != nil:
 		t.adopt(v, missing(held.t, why))
+	case t.known(goruntime.Pointee(held.t)).Free:
+		t.adopt(v, t.value(held, depth))
 	case depth == 0:
 		return &probes.Note{Code: tooDeep.Code, Reason: "it holds a " + held.t.Name + ", and " + tooDeep.Reason}
 	default:
@@ -235,6 +241,9 @@ func (t *tree) reference(v *probes.Value, o object, depth int) *probes.Note {
 		return &probes.Note{Code: probes.OptimizedOut, Reason: "this code serves every pointer type, and the dictionary that says which is not kept here"}
 	}
 	target := object{t: o.t.Elem(), addr: addr}
+	if t.known(target.t).Free && (depth > 0 || t.memory(addr, 1) != nil) {
+		depth++
+	}
 	switch {
 	case t.schema.Redact.Type(target.t.Path):
 		return redact.ByType

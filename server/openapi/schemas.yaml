@@ -207,6 +207,7 @@ components:
         nil: {type: boolean}
         key: {$ref: "#/components/schemas/Value"}
         children: {type: array, items: {$ref: "#/components/schemas/Value"}}
+        synthetic: {type: boolean, description: "Its kind and children are what the value means, and not the fields of its type"}
         len: {type: integer}
         cap: {type: integer}
         closed: {type: boolean}

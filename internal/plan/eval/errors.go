@@ -30,12 +30,12 @@ func (c *Compiler) pick(err Value, method func(*goruntime.Error) string, first, 
 	defer a.Scope()()
 	dynamic := c.dynamicType(err)
 	returnsField := func(known *goruntime.Known) bool { return known.Error != nil && method(known.Error) != "" }
-	for known, t := range goruntime.Described(c.Bin, returnsField) {
+	for known, t := range c.Runtime.Known.Described(returnsField) {
 		if t.Kind != reflect.Pointer {
 			continue
 		}
 		at, field := goruntime.Member(t.Elem(), method(known.Error))
-		if field == nil {
+		if field == nil || field.Kind == reflect.Slice {
 			continue
 		}
 		a.If(vm.OpEq, dynamic, vm.RegBias.Plus(int64(t.Runtime)), func() {
@@ -92,7 +92,7 @@ func (c *Compiler) numberIs(n ast.Node, err, target Value, yes, no vm.Label) {
 	}
 	a := c.A
 	hasIs := func(known *goruntime.Known) bool { return known.Error != nil && known.Error.Is != nil }
-	for known, t := range goruntime.Described(c.Bin, hasIs) {
+	for known, t := range c.Runtime.Known.Described(hasIs) {
 		a.If(vm.OpEq, c.dynamicType(err), vm.RegBias.Plus(int64(t.Runtime)), func() {
 			number := c.number(At(t, c.word(err, 8, 8), 0))
 			for _, meaning := range known.Error.Is {

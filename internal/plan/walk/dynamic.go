@@ -15,38 +15,6 @@ const frameBytes = 24
 // descriptorBytes covers what is read of any kind's descriptor.
 const descriptorBytes = 80
 
-func (w *Walker) scanInterface(empty bool, base vm.Reg, offset int64) {
-	job, write := "empty interface", (*Walker).emptyInterface
-	if !empty {
-		job, write = "interface", (*Walker).interfaceWithMethods
-	}
-	w.listHeader(base, offset)
-	w.a.Follow(vm.FollowInterface, base, offset, 0, vm.RegZero, w.routine(job, nil, write))
-}
-
-// interfaceWithMethods starts with an itab in RegAux, and goes on with its type.
-func (w *Walker) interfaceWithMethods(*gobin.Type) {
-	at := w.a.Copy(w.a.New(vm.RegAux.Plus(w.Runtime.ItabType)), vm.Imm(8), w.next)
-	w.a.Load(vm.RegAux, at, 8)
-	w.a.Jump(w.routine("empty interface", nil, (*Walker).emptyInterface))
-}
-
-// emptyInterface starts with a descriptor in RegAux and the data word in RegAddr.
-func (w *Walker) emptyInterface(*gobin.Type) {
-	a, rt := w.a, w.Runtime
-	w.raiseDepth()
-	w.spend()
-
-	direct := a.Peeked(vm.RegAux.Plus(rt.DirectByte), 1, w.next)
-	a.Do(vm.OpAnd, direct, direct, vm.Imm(rt.DirectMask))
-	a.JumpIf(vm.OpEq, direct, vm.RegZero, w.dynamicValues())
-	// The data word is the value: one reference, so the scan queues nothing that
-	// comes back to this place.
-	a.Store(vm.Imm(referenceAt+16), vm.RegAddr)
-	a.Set(vm.RegAddr, vm.Imm(referenceAt+16))
-	a.Jump(w.dynamicScan())
-}
-
 // ScanDynamic is Scan for the type whose descriptor is at the address in t.
 func (w *Walker) ScanDynamic(t, at vm.Reg) {
 	defer w.a.Scope()()
@@ -90,7 +58,7 @@ func (w *Walker) dynamicScan() vm.Label {
 	return w.routine("dynamic scan", nil, func(w *Walker, _ *gobin.Type) {
 		a, rt := w.a, w.Runtime
 		s := &dynamicScanner{Walker: w, t: a.New(vm.RegAux), offset: a.New(vm.RegZero), stride: a.New(vm.RegZero), resume: a.Label()}
-		s.marker, s.markerOffset = a.Temp(), a.New(vm.Imm(-1))
+		s.marker, s.markerOffset, s.lent = a.Temp(), a.New(vm.Imm(-1)), a.New(vm.RegZero)
 		frame := a.New(vm.Imm(framesAt))
 
 		s.visit = a.Here()
@@ -109,16 +77,7 @@ func (w *Walker) dynamicScan() vm.Label {
 		a.JumpIf(vm.OpNotBelow, s.offset, vm.Imm(vm.ItemBytes-16), s.resume) // past what was copied
 		s.references()
 		s.on(reflect.Struct, func() {
-			linked := a.Calc(vm.OpSub, s.t, vm.RegBias)
-			for _, t := range goruntime.Described(w.bin, hasOwnScan) {
-				if t.Kind != reflect.Struct {
-					continue
-				}
-				a.If(vm.OpEq, linked, vm.Imm(t.Runtime), func() {
-					s.each(func(at vm.Reg) { w.Scan(t, at, 0) })
-					a.Jump(s.resume)
-				})
-			}
+			s.knownTypes(reflect.Struct)
 			a.JumpIf(vm.OpNotBelow, frame, vm.Imm(framesEnd), s.resume)
 			fields, end := s.word(rt.StructFields), s.word(rt.StructFields+8)
 			a.Do(vm.OpMul, end, end, vm.Imm(rt.FieldSize))
@@ -154,6 +113,8 @@ type dynamicScanner struct {
 	// atomic.Pointer records the type of the untyped pointer beside it.
 	marker, markerOffset vm.Reg
 
+	lent vm.Reg // the depth that an earlier field lends to interfaces with methods
+
 	visit, resume vm.Label // look at t; go on to the next field
 }
 
@@ -186,7 +147,7 @@ func (s *dynamicScanner) references() {
 		})
 	}
 	s.on(reflect.String, func() { s.each(func(at vm.Reg) { s.scanString(at, 0) }) })
-	s.on(reflect.Pointer, func() { follow(vm.FollowPointer|vm.FollowDeeper, 0, s.word(rt.PtrElem), s.dynamicValues()) })
+	s.on(reflect.Pointer, s.pointers)
 	s.on(reflect.UnsafePointer, func() {
 		a.If(vm.OpEq, s.markerOffset, s.offset, func() {
 			a.Set(s.t, s.marker)
@@ -194,13 +155,7 @@ func (s *dynamicScanner) references() {
 			a.Jump(s.visit)
 		})
 	})
-	s.on(reflect.Interface, func() {
-		a.If(vm.OpEq, s.word(rt.InterfaceMethods+8), vm.RegZero, func() {
-			s.each(func(at vm.Reg) { s.scanInterface(true, at, 0) })
-			a.Jump(s.resume)
-		})
-		s.each(func(at vm.Reg) { s.scanInterface(false, at, 0) })
-	})
+	s.on(reflect.Interface, s.interfaces)
 	s.on(reflect.Slice, func() {
 		elem := s.word(rt.SliceElem)
 		a.If(vm.OpEq, a.Peeked(elem.Plus(rt.Size), 8, s.resume), vm.Imm(1), func() {
@@ -209,7 +164,10 @@ func (s *dynamicScanner) references() {
 		})
 		follow(vm.FollowSequence|vm.FollowDeeper, s.limits.Items, elem, s.dynamicValues())
 	})
-	s.on(reflect.Map, func() { follow(vm.FollowPointer, 0, s.t, s.routine("dynamic map", nil, (*Walker).dynamicMap)) })
+	s.on(reflect.Map, func() {
+		s.knownTypes(reflect.Map)
+		follow(vm.FollowPointer, 0, s.t, s.routine("dynamic map", nil, (*Walker).dynamicMap))
+	})
 	s.on(reflect.Func, func() { s.each(func(at vm.Reg) { s.scanFunc(at, 0) }) })
 	s.on(reflect.Chan, func() { s.each(func(at vm.Reg) { s.scanChan(at, 0) }) })
 	s.on(reflect.Array, func() {
@@ -221,4 +179,50 @@ func (s *dynamicScanner) references() {
 		a.Do(vm.OpMin, count, count, vm.Imm(s.limits.Items))
 		s.each(func(at vm.Reg) { s.follow(vm.FollowSequence, s.entryFor(at, 0), count, elem, s.laterScan()) })
 	})
+}
+
+// hasOwnScan reports whether the table has a type scanned otherwise than its descriptor would.
+func hasOwnScan(known *goruntime.Known) bool {
+	return known.Copy != nil || known.Fields != nil || known.Lends > 0
+}
+
+// knownTypes scans the type being visited as a static one, if it is of this kind and has a scan of its own.
+func (s *dynamicScanner) knownTypes(kind reflect.Kind) {
+	s.switchOnDescriptor(s.t, s.described(kind, hasOwnScan), func(t *gobin.Type) {
+		if levels := s.known(t).LendsToInterfaces; levels > 0 {
+			s.a.Set(s.lent, vm.Imm(levels))
+		}
+		s.each(func(at vm.Reg) { s.Scan(t, at, 0) })
+		s.a.Jump(s.resume)
+	})
+}
+
+func (s *dynamicScanner) pointers() {
+	elem := s.word(s.Runtime.PtrElem)
+	isFree := func(known *goruntime.Known) bool { return known.Free }
+	s.switchOnDescriptor(elem, s.described(reflect.Struct, isFree), func(t *gobin.Type) {
+		if !s.redact.Type(t.Path) {
+			s.each(func(at vm.Reg) { s.a.Follow(vm.FollowPointer, at, 0, 0, vm.RegZero, s.value(t)) })
+		}
+		s.a.Jump(s.resume)
+	})
+	s.each(func(at vm.Reg) { s.a.Follow(vm.FollowPointer|vm.FollowDeeper, at, 0, 0, elem, s.dynamicValues()) })
+}
+
+func (s *dynamicScanner) interfaces() {
+	a := s.a
+	scanWith := func(routine vm.Label) { s.each(func(at vm.Reg) { s.scanInterface(routine, at, 0) }) }
+	a.If(vm.OpEq, s.word(s.Runtime.InterfaceMethods+goruntime.LenAt), vm.RegZero, func() {
+		scanWith(s.emptyRoutine())
+		a.Jump(s.resume)
+	})
+	if t := s.Runtime.Known.Named("error"); t != nil {
+		a.If(vm.OpEq, s.t, vm.RegBias.Plus(int64(t.Runtime)), func() {
+			scanWith(s.errorRoutine())
+			a.Jump(s.resume)
+		})
+	}
+	a.Do(vm.OpAdd, vm.RegDepth, vm.RegDepth, s.lent)
+	scanWith(s.itabRoutine())
+	a.Do(vm.OpSub, vm.RegDepth, vm.RegDepth, s.lent)
 }

@@ -1,9 +1,7 @@
 package walk
 
 import (
-	"maps"
 	"reflect"
-	"slices"
 
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
@@ -11,90 +9,206 @@ import (
 	"github.com/borescope/borescope/internal/vm"
 )
 
-// hasOwnScan reports whether the table has a type scanned otherwise than its descriptor would.
-func hasOwnScan(known *goruntime.Known) bool {
-	return known.Needs != nil || known.NeedsGlobals != nil || known.Fields != nil
+// A copier lets an entry of the table of known types write bytecode. Its
+// methods are documented at goruntime.Copier.
+type copier struct {
+	w  *Walker
+	t  *gobin.Type // nil if there is nothing to copy
+	at place
+	// route is the entry's name and the fields that led here, which names the routines that it asks for.
+	route string
 }
 
-// scanNeeds queues what a known type's display reads.
-func (w *Walker) scanNeeds(known *goruntime.Known, t *gobin.Type, at place) {
-	for _, global := range known.NeedsGlobals {
-		w.copyGlobal(global)
-	}
-	for _, need := range known.Needs {
-		w.scanNeed(need, known.Name, t, at)
-	}
-}
+func (c copier) Type() *gobin.Type             { return c.t }
+func (c copier) Named(name string) *gobin.Type { return c.w.Runtime.Known.Named(name) }
 
-// copyGlobal queues the copy of a variable that is one word.
-func (w *Walker) copyGlobal(global goruntime.Global) {
-	addr, t, found := w.bin.Global(global.Package, global.Name)
-	if !found || t.Size != goruntime.WordBytes {
-		return
-	}
-	a := w.a
-	defer a.Scope()()
-	w.follow(vm.FollowSequence, a.New(vm.RegBias.Plus(int64(addr))), a.New(vm.Imm(t.Size)), vm.RegZero, w.bytes())
-}
-
-// scanNeed scans one needed field of a value of type t. The route is the names that led to the value.
-func (w *Walker) scanNeed(need goruntime.Need, route string, t *gobin.Type, at place) {
-	if need.Field == "" {
-		w.atNoDepth(func() { w.scanByKind(t, at) })
-		return
-	}
-	offset, field := goruntime.Member(t, need.Field)
-	if field == nil || w.redact.Name(need.Field) {
-		return
-	}
-	if need.Only == nil {
-		w.atNoDepth(func() { w.scan(field, at.inside(offset)) })
-		return
-	}
-	if field.Kind != reflect.Pointer {
-		return
-	}
-	route += "." + need.Field
-	partial := w.routine(route, field.Elem(), func(w *Walker, target *gobin.Type) {
-		copied := w.copyItem(vm.RegAddr, vm.Imm(min(target.Size, capture.SmallBytes)))
-		for _, inner := range need.Only {
-			w.scanNeed(inner, route, target, place{base: copied})
+func (c copier) is(kinds ...reflect.Kind) bool {
+	for _, kind := range kinds {
+		if c.t != nil && c.t.Kind == kind {
+			return true
 		}
+	}
+	return false
+}
+
+func (c copier) Field(path ...string) goruntime.Copier {
+	for _, name := range path {
+		offset, t := goruntime.Member(c.t, name)
+		if c.w.redact.Name(name) || c.at.offset+offset > vm.ItemBytes {
+			t = nil
+		}
+		c.t, c.at, c.route = t, c.at.inside(offset), c.route+"."+name
+	}
+	return c
+}
+
+func (c copier) Show() {
+	if c.t != nil {
+		c.w.scan(c.t, c.at)
+	}
+}
+
+func (c copier) Need(levels int) {
+	if c.t != nil {
+		c.w.lending(levels, c.Show)
+	}
+}
+
+func (c copier) Plain() {
+	if c.t != nil {
+		c.w.scanByKind(c.t, c.at)
+	}
+}
+
+func (c copier) Global(global goruntime.Global) {
+	addr, t, found := c.w.bin.Global(global.Package, global.Name)
+	if !found || t.Size != wordBytes {
+		return
+	}
+	a := c.w.a
+	defer a.Scope()()
+	c.w.follow(vm.FollowSequence, a.New(vm.RegBias.Plus(int64(addr))), a.New(vm.Imm(t.Size)), vm.RegZero, c.w.bytes())
+}
+
+func (c copier) Follow(then func(goruntime.Copier)) {
+	if c.is(reflect.Pointer) {
+		c.FollowAs(c.t.Elem(), then)
+	}
+}
+
+func (c copier) FollowAs(t *gobin.Type, then func(goruntime.Copier)) {
+	c.queue(t, func(w *Walker) { then(c.copyTarget(t, vm.RegAddr)) })
+}
+
+// queue follows the pointer to a t with a routine of the route's own.
+func (c copier) queue(t *gobin.Type, write func(*Walker)) {
+	if !c.is(reflect.Pointer, reflect.UnsafePointer) || !isSmall(t) || c.w.redact.Type(t.Path) {
+		return
+	}
+	routine := c.w.routine(c.route, t, func(w *Walker, _ *gobin.Type) { write(w) })
+	c.w.a.Follow(vm.FollowPointer, c.at.base, c.at.offset, 0, vm.RegZero, routine)
+}
+
+func isSmall(t *gobin.Type) bool { return t != nil && t.Size > 0 && t.Size <= capture.SmallBytes }
+
+func (c copier) copyTarget(t *gobin.Type, addr vm.Reg) copier {
+	if !isSmall(t) {
+		return copier{w: c.w}
+	}
+	return copier{c.w, t, place{base: c.w.copyItem(addr, vm.Imm(t.Size))}, c.route}
+}
+
+// word loads the word at an offset in the value, or all of a smaller value.
+func (c copier) word(offset int64) vm.Reg {
+	return c.w.a.Loaded(c.at.base.Plus(c.at.offset+offset), min(c.t.Size, wordBytes))
+}
+
+// present reports whether each operand is nil or at a field that exists.
+func present(operands ...goruntime.Copier) bool {
+	for _, operand := range operands {
+		if operand != nil && operand.Type() == nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (c copier) Elements(count goruntime.Copier) {
+	if !c.is(reflect.Pointer) || !present(count) {
+		return
+	}
+	w := c.w
+	defer w.a.Scope()()
+	n := w.a.Calc(vm.OpMin, count.(copier).word(0), vm.Imm(w.limits.Items))
+	w.follow(vm.FollowSequence, c.word(0), n, vm.RegZero, w.values(c.t.Elem()))
+}
+
+// Window also copies the text around what is shown, in which a secret's name may be.
+func (c copier) Window(from, to goruntime.Copier) {
+	if !c.is(reflect.Pointer, reflect.String, reflect.Slice) || !present(from, to) {
+		return
+	}
+	w, a := c.w, c.w.a
+	defer a.Scope()()
+	start, end := a.New(vm.RegZero), a.Temp()
+	if to != nil {
+		a.Set(end, to.(copier).word(0))
+	} else {
+		w.listHeader(c.at.base, c.at.offset)
+		a.Set(end, c.word(goruntime.LenAt))
+	}
+	if from != nil {
+		a.Set(start, from.(copier).word(0))
+	}
+	a.If(vm.OpBelow, start, end, func() {
+		a.Do(vm.OpMin, end, end, start.Plus(int64(w.limits.String+capture.TextAfter)))
+		a.Do(vm.OpSub, start, start, a.Calc(vm.OpMin, start, vm.Imm(capture.TextBefore)))
+		addr := a.Calc(vm.OpAdd, c.word(goruntime.PointerAt), start)
+		w.follow(vm.FollowSequence, addr, a.Calc(vm.OpSub, end, start), vm.RegZero, w.bytes())
 	})
-	w.a.Follow(vm.FollowPointer, at.base, at.offset+offset, 0, vm.RegZero, partial)
 }
 
-// atNoDepth lends a scan the level of depth that following its references takes.
-func (w *Walker) atNoDepth(scan func()) {
-	w.depth++
-	w.a.Do(vm.OpAdd, vm.RegDepth, vm.RegDepth, vm.Imm(1))
-	scan()
-	w.a.Do(vm.OpSub, vm.RegDepth, vm.RegDepth, vm.Imm(1))
-	w.depth--
-}
-
-// isNeeded reports whether scanNeeds covers a field, or with "" the whole value.
-func isNeeded(known *goruntime.Known, field string) bool {
-	return slices.ContainsFunc(known.Needs, func(need goruntime.Need) bool { return need.Field == field })
-}
-
-// raiseDepth gives RegDepth the MinDepth of the type whose descriptor is in RegAux.
-func (w *Walker) raiseDepth() {
-	a := w.a
+func (c copier) Described(descriptor, flags goruntime.Copier, indirect int64) {
+	if !present(c, descriptor, flags) {
+		return
+	}
+	w, a := c.w, c.w.a
 	defer a.Scope()()
-	linked := a.Calc(vm.OpSub, vm.RegAux, vm.RegBias)
+	t := descriptor.(copier).word(0)
+	isIndirect := a.Calc(vm.OpAnd, flags.(copier).word(0), vm.Imm(indirect))
+	a.If(vm.OpNe, t, vm.RegZero, func() {
+		a.If(vm.OpNe, isIndirect, vm.RegZero, func() { w.ReferDynamic(t, c.word(0)) })
+		a.If(vm.OpEq, isIndirect, vm.RegZero, func() { w.ScanDynamic(t, a.New(c.at.base.Plus(c.at.offset))) })
+	})
+}
+
+func (c copier) Switch(cases []goruntime.Case, otherwise func()) {
+	if !c.is(reflect.Interface) {
+		return
+	}
+	a := c.w.a
+	defer a.Scope()()
 	done := a.Label()
-	raise := map[int]vm.Label{} // by depth
-	for known, t := range goruntime.Described(w.bin, func(k *goruntime.Known) bool { return k.MinDepth > 0 }) {
-		if _, ok := raise[known.MinDepth]; !ok {
-			raise[known.MinDepth] = a.Label()
+	linked := a.Calc(vm.OpSub, c.word(goruntime.TypeAt), vm.RegBias)
+	for _, one := range cases {
+		t := c.Named(one.Type)
+		if t == nil || t.Runtime == 0 {
+			continue
 		}
-		a.JumpIf(vm.OpEq, linked, vm.Imm(t.Runtime), raise[known.MinDepth])
+		a.If(vm.OpEq, linked, vm.Imm(t.Runtime), func() {
+			c.w.listHeader(c.at.base, c.at.offset)
+			one.Copy(copier{c.w, t, c.at.inside(goruntime.DataAt), c.route + "." + one.Type})
+			a.Jump(done)
+		})
 	}
-	for _, depth := range slices.Sorted(maps.Keys(raise)) {
-		a.Jump(done)
-		a.Bind(raise[depth])
-		a.If(vm.OpBelow, vm.RegDepth, vm.Imm(depth), func() { a.Set(vm.RegDepth, vm.Imm(depth)) })
-	}
+	otherwise()
 	a.Bind(done)
+}
+
+func (c copier) If(then, otherwise func()) {
+	if c.t == nil {
+		return
+	}
+	a := c.w.a
+	defer a.Scope()()
+	value := c.word(0)
+	if then != nil {
+		a.If(vm.OpNe, value, vm.RegZero, then)
+	}
+	if otherwise != nil {
+		a.If(vm.OpEq, value, vm.RegZero, otherwise)
+	}
+}
+
+// lending writes a scan with more depth.
+func (w *Walker) lending(levels int, scan func()) {
+	if levels == 0 {
+		scan()
+		return
+	}
+	w.depth += levels
+	w.a.Do(vm.OpAdd, vm.RegDepth, vm.RegDepth, vm.Imm(levels))
+	scan()
+	w.a.Do(vm.OpSub, vm.RegDepth, vm.RegDepth, vm.Imm(levels))
+	w.depth -= levels
 }

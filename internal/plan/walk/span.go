@@ -63,7 +63,7 @@ func (w *Walker) findSpan(*gobin.Type) {
 func (w *Walker) switchOnType(
 	descriptor vm.Reg, wanted func(*goruntime.Known) bool, write func(*goruntime.Known, *gobin.Type),
 ) {
-	for known, t := range goruntime.Described(w.bin, wanted) {
+	for known, t := range w.Runtime.Known.Described(wanted) {
 		w.a.If(vm.OpEq, descriptor, vm.RegBias.Plus(int64(t.Runtime)), func() {
 			if t.Kind == reflect.Pointer {
 				t = t.Elem()

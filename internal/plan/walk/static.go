@@ -41,7 +41,7 @@ func (w *Walker) Refers(t *gobin.Type) bool {
 	if t.Kind == reflect.Array {
 		w.refers[t] = t.Len() > 0 && w.Refers(t.Elem())
 	} else {
-		w.refers[t] = slices.ContainsFunc(goruntime.Fields(t), func(f gobin.Field) bool { return w.Refers(f.Type) })
+		w.refers[t] = w.known(t).Copy != nil || slices.ContainsFunc(goruntime.Fields(t), func(f gobin.Field) bool { return w.Refers(f.Type) })
 	}
 	return w.refers[t]
 }
@@ -79,9 +79,12 @@ func (w *Walker) scan(t *gobin.Type, at place) {
 	if !inReach || !w.Refers(t) || w.redact.Type(t.Path) {
 		return
 	}
-	known := goruntime.Lookup(t)
-	w.scanNeeds(known, t, at)
-	if !isNeeded(known, "") {
+	switch known := w.known(t); {
+	case known.Copy != nil:
+		w.lending(known.Lends, func() { known.Copy(copier{w, t, at, known.Name}) })
+	case known.Lends > 0:
+		w.lending(known.Lends, func() { w.scanByKind(t, at) })
+	default:
 		w.scanByKind(t, at)
 	}
 }
@@ -95,7 +98,7 @@ func (w *Walker) scanByKind(t *gobin.Type, at place) {
 	case reflect.Chan:
 		w.scanChan(at.base, at.offset)
 	case reflect.Interface:
-		w.scanInterface(t.EmptyInterface(), at.base, at.offset)
+		w.scanInterface(w.interfaceRoutine(t), at.base, at.offset)
 	case reflect.Map:
 		w.a.Follow(vm.FollowPointer, at.base, at.offset, 0, vm.RegZero, w.routine("map", t, (*Walker).staticMap))
 	case reflect.Pointer, reflect.Slice:
@@ -110,6 +113,10 @@ func (w *Walker) scanByKind(t *gobin.Type, at place) {
 // scanReference scans a pointer or a slice.
 func (w *Walker) scanReference(t *gobin.Type, at place) {
 	if goruntime.Opaque(t) || t.Elem().Size == 0 || w.redact.Type(t.Elem().Path) {
+		return
+	}
+	if t.Kind == reflect.Pointer && w.known(t.Elem()).Free {
+		w.a.Follow(vm.FollowPointer, at.base, at.offset, 0, vm.RegZero, w.value(t.Elem()))
 		return
 	}
 	w.deeper(func() {
@@ -134,9 +141,8 @@ func (w *Walker) scanArray(t *gobin.Type, at place) {
 }
 
 func (w *Walker) scanStruct(t *gobin.Type, at place) {
-	known := goruntime.Lookup(t)
 	for _, f := range goruntime.Fields(t) {
-		if w.Refers(f.Type) && !w.redact.Name(f.Name) && !isNeeded(known, f.Name) {
+		if w.Refers(f.Type) && !w.redact.Name(f.Name) {
 			w.scan(f.Type, at.inside(f.Offset))
 		}
 	}

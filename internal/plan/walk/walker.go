@@ -34,7 +34,8 @@ const wordBytes = goruntime.WordBytes
 
 // The walker's part of scratch memory.
 const (
-	referenceAt  = vm.TempAt // two words, to follow a reference that is in registers
+	referenceAt  = vm.TempAt               // two words, to follow a reference that is in registers
+	directAt     = referenceAt + pairBytes // an interface's data word, while it is scanned as the value
 	descriptorAt = referenceAt + 64
 	framesAt     = descriptorAt + 128
 	framesEnd    = framesAt + maxNesting*frameBytes
@@ -79,12 +80,12 @@ type routine struct {
 	depth   int // the most that it can start with
 }
 
-// New returns a walker that writes to a.
-func New(a *vm.Asm, bin *gobin.Binary, limits probes.Limits, rules *redact.Rules) *Walker {
+// New returns a walker that writes to a. A user's entries add to the table of known types.
+func New(a *vm.Asm, bin *gobin.Binary, limits probes.Limits, rules *redact.Rules, user ...*goruntime.Known) *Walker {
 	w := &Walker{
-		Runtime: goruntime.ReadLayout(bin), a: a, bin: bin, limits: limits, redact: rules,
+		Runtime: goruntime.ReadLayout(bin, user...), a: a, bin: bin, limits: limits, redact: rules,
 		index: map[routineKey]int{}, refers: map[*gobin.Type]bool{},
-		pending: make([][]int, limits.Depth+1), depth: limits.Depth,
+		pending: make([][]int, limits.Depth+goruntime.MaxLent+1), depth: limits.Depth,
 	}
 	w.next = w.routine("next", nil, func(*Walker, *gobin.Type) {})
 	return w
@@ -99,12 +100,14 @@ func (w *Walker) routine(job string, t *gobin.Type, write func(*Walker, *gobin.T
 		w.index[routineKey{job, t}] = i
 	}
 	r := &w.routines[i]
-	if depth := min(w.depth, w.limits.Depth); !r.written && r.depth < depth {
+	if depth := min(w.depth, len(w.pending)-1); !r.written && r.depth < depth {
 		r.depth = depth
 		w.pending[depth] = append(w.pending[depth], i)
 	}
 	return r.start
 }
+
+func (w *Walker) known(t *gobin.Type) *goruntime.Known { return w.Runtime.Known.Lookup(t) }
 
 // deeper writes code that is one pointer further on, if a hit can get there.
 func (w *Walker) deeper(write func()) {
@@ -131,7 +134,7 @@ func (w *Walker) Finish() {
 
 // nextPending returns the unwritten routine that can start with the most depth, or nil.
 func (w *Walker) nextPending() *routine {
-	for depth := w.limits.Depth; depth >= 0; depth-- {
+	for depth := len(w.pending) - 1; depth >= 0; depth-- {
 		for len(w.pending[depth]) > 0 {
 			r := &w.routines[w.pending[depth][0]]
 			w.pending[depth] = w.pending[depth][1:]

@@ -25,7 +25,10 @@ func Value(v probes.Value) string {
 	}
 	cut := ""
 	if v.Truncated {
-		cut = fmt.Sprint("…", *v.Len)
+		cut = "…"
+		if v.Len != nil {
+			cut += fmt.Sprint(*v.Len)
+		}
 	}
 	inner := strings.TrimSpace(strings.Join(parts, " ") + " " + cut)
 	switch {

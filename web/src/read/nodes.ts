@@ -41,6 +41,9 @@ function isLiteral(key: Value): boolean {
   return key.value !== undefined && !key.truncated && /^(string|bool|u?int)/.test(key.kind ?? "");
 }
 
+/** A key with no contents, as a context's often is, is told from others by its type. */
+const keyLabel = (key: Value) => (key.kind === "struct" && !key.children ? `${key.type}{}` : preview(key, 60));
+
 export function childrenOf(node: Node): Node[] {
   const { value, expression } = contents(node);
   // One whose text is not known has only its type, and is not an empty struct.
@@ -52,14 +55,15 @@ export function childrenOf(node: Node): Node[] {
     }),
   );
   const parts = (value.children ?? []).map((child, index): Node => {
-    const { key } = child;
+    // The keys of a context or a sync.Map are interfaces, and no expression takes its parts as they are shown.
+    const key = child.key && value.synthetic ? (inner(child.key) ?? child.key) : child.key;
     const literal = key && isLiteral(key) ? (key.kind === "string" ? JSON.stringify(key.value) : key.value) : undefined;
-    const isField = value.kind === "struct";
+    const isField = value.kind === "struct" && !key;
     const step = isField ? `.${child.name}` : `[${key ? (literal ?? `#${index}`) : index}]`;
     return {
-      label: isField ? (child.name ?? "") : key ? preview(key, 60) : String(index),
+      label: isField ? (child.name ?? "") : key ? keyLabel(key) : String(index),
       path: node.path + step,
-      expression: expression && (!key || literal) ? expression + step : undefined,
+      expression: expression && !value.synthetic && (!key || literal) ? expression + step : undefined,
       value: child,
     };
   });

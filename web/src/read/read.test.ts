@@ -28,6 +28,17 @@ const cart = call(
   [holding("interface", "error", [pointer(holding("struct", "fs.PathError", [text("open", "Op")]))], "r0")],
 );
 
+test("a context's entries are named by their keys, and have no expression", () => {
+  const entry = (key) => ({ ...text("acme"), key: holding("interface", "interface {}", [key]) });
+  const parts = [text("no", "err"), entry(text("tenant")), entry({ type: "main.userKey", kind: "struct" })];
+  const [ctx] = rootsOf(call([{ ...holding("struct", "context.valueCtx", parts, "ctx"), synthetic: true }]));
+  expect(childrenOf(ctx).map(({ label, path, expression }) => [label, path, expression])).toEqual([
+    ["err", "ctx.err", undefined],
+    ['"tenant"', 'ctx["tenant"]', undefined],
+    ["main.userKey{}", "ctx[#2]", undefined],
+  ]);
+});
+
 test("each value has the Go expression that reaches it, or none", () => {
   const leaves = (node) => (childrenOf(node).length ? childrenOf(node).flatMap(leaves) : [node]);
   expect(

@@ -144,7 +144,7 @@ func init() {
 		show[any](7, "(int)7")
 		show[fmt.Stringer](point{1, 2}, "(main.point){X:1 Y:2}")
 		show[error]((*custom)(nil), "(*main.custom)nil")
-		show[error](&custom{4}, "(*main.custom)&{Code:4}")
+		show[error](&custom{4}, "‹custom›")
 		show[any](struct{ P *int }{new(int)}, "(struct { P *int }){P:&0}")
 		show[any]([1]*int{new(int)}, "([1]*int)[&0]")
 		show[any](map[string]any{"a": 1.5}, `(map[string]interface {})map["a":(float64)1.5]`)
