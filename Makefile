@@ -52,6 +52,12 @@ servers:
 property:
 	scripts/go-test -count=1 -timeout 60m -v ./e2e/property -run '^Test' -seed 100 -signatures 10200 -endings 1600 -expressions 3000
 
+# Known types and their conditions beside gRPC, protobuf and other modules, in an old and a new version.
+.PHONY: libraries
+libraries:
+	scripts/go-test -count=1 -timeout 30m -v -tags libraries ./e2e/known -libraries new
+	BORESCOPE_TEST_VARIANT=go1.21 scripts/go-test -count=1 -timeout 30m -v -tags libraries ./e2e/known -libraries old
+
 # Line probes beside Delve, in one process.
 opinion:
 	scripts/setup opinion

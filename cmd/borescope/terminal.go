@@ -66,10 +66,12 @@ func columns(w io.Writer) int {
 type viewFlags struct {
 	color colorFlag
 	stack bool
+	brief bool
 }
 
 func (f *viewFlags) register(cmd *cobra.Command) {
 	cmd.Flags().BoolVar(&f.stack, "stack", false, "print the whole stack, not only the nearest callers")
+	cmd.Flags().BoolVar(&f.brief, "brief", false, "print each variable on one line, with --json too")
 	f.color.register(cmd)
 }
 
@@ -93,12 +95,24 @@ func (c *console) show(s *probes.Snapshot, from string) error {
 	defer c.mu.Unlock()
 	c.erase()
 	if c.json {
+		if c.view.brief {
+			s = c.view.abridged(s)
+		}
 		return render.JSON(c.out, s, "")
 	}
 	style := c.view.color.style(c.out)
-	style.Stack = c.view.stack
+	style.Stack, style.Brief = c.view.stack, c.view.brief
 	_, err := io.WriteString(c.out, style.Snapshot(s, from))
 	return err
+}
+
+// abridged returns a brief snapshot, with every frame if they were asked for.
+func (f *viewFlags) abridged(s *probes.Snapshot) *probes.Snapshot {
+	brief := render.Brief(s)
+	if f.stack {
+		brief.Stack, brief.StackTruncated = append(brief.Stack, s.Stack[len(brief.Stack):]...), s.StackTruncated
+	}
+	return brief
 }
 
 func (c *console) note(lines ...string) {

@@ -13,7 +13,10 @@ import (
 // Snapshot returns a snapshot as lines of text. from says where it was taken,
 // or is empty. One with a message shows, of its variables, only the watches.
 func (s Style) Snapshot(snap *probes.Snapshot, from string) string {
-	p := &painter{Style: s}
+	p, whole := &painter{Style: s}, snap
+	if s.Brief {
+		snap = Brief(snap)
+	}
 	var b strings.Builder
 	b.WriteString(s.heading(snap, from) + "\n")
 	variables := func(mark string, values ...probes.Value) {
@@ -36,7 +39,7 @@ func (s Style) Snapshot(snap *probes.Snapshot, from string) string {
 		b.WriteString("  " + s.Paint(Dim, reason) + "\n")
 	}
 	if snap.Message == "" || s.Stack {
-		b.WriteString(s.callers(snap))
+		b.WriteString(s.callers(whole))
 	}
 	if snap.Message == "" {
 		b.WriteString("\n")
@@ -82,6 +85,10 @@ func (p *painter) variable(b *strings.Builder, mark string, v *probes.Value) {
 	// A whole variable has room for its reason beside it.
 	own := painter{Style: p.Style}
 	n := own.value(v)
+	if p.Brief && v.Unavailable != nil {
+		own.reasons = nil
+		n = node{}.before(own.missing(v.Unavailable))
+	}
 	if v.Unavailable != nil && len(v.Children) == 0 && len(own.reasons) == 1 {
 		n = n.before(p.span(Dim, " "+v.Unavailable.Reason))
 	} else {

@@ -70,6 +70,7 @@ func Table(w io.Writer, rows [][]string) error {
 type Style struct {
 	Color bool
 	Width int  // that values are folded to
+	Brief bool // each variable on one line, as the function Brief has it
 	Stack bool // every frame, in place of the nearest callers
 }
 

@@ -92,6 +92,9 @@ func (p *painter) explain(reason string) {
 
 func (p *painter) value(v *probes.Value) node {
 	n := p.content(v)
+	if fields := unsaid(v); fields != nil {
+		n = p.composite(fields, "{", "}").after(n.head, n.tail, p.span(Plain, " "))
+	}
 	if v.Unavailable == nil || v.Display != "" && v.Unavailable.Code == probes.DepthLimit {
 		return n
 	}
@@ -111,6 +114,8 @@ func (p *painter) content(v *probes.Value) node {
 		held := p.value(&v.Children[0])
 		if v.Display != "" && v.Display != v.Children[0].Display || v.Type == "error" && v.Display != "" {
 			held = p.leaf(Red, strconv.Quote(v.Display))
+		} else if v.Display != "" {
+			held = p.content(&v.Children[0])
 		}
 		return held.after(p.span(Dim, "("+v.Children[0].Type+") "))
 	case v.Base64 != "":
@@ -125,11 +130,7 @@ func (p *painter) content(v *probes.Value) node {
 	case v.Kind == "ptr" && len(v.Children) == 1:
 		return p.value(&v.Children[0]).after(p.span(Plain, "&"))
 	case v.Kind == "chan" && v.Len != nil && v.Cap != nil:
-		text := fmt.Sprintf("chan holding %d of %d", *v.Len, *v.Cap)
-		if v.Closed != nil && *v.Closed {
-			text += ", closed"
-		}
-		return p.leaf(Plain, text)
+		return p.leaf(Plain, channel(v))
 	case v.Unavailable != nil && len(v.Children) == 0 && v.Len != nil:
 		return p.leaf(Dim, fmt.Sprintf("len %d", *v.Len))
 	case v.Unavailable != nil && len(v.Children) == 0:
@@ -140,6 +141,37 @@ func (p *painter) content(v *probes.Value) node {
 		return p.composite(v, "{", "}")
 	}
 	return p.leaf(Magenta, v.Address)
+}
+
+// unsaid returns a struct of those fields of an error that its text leaves out, or nil.
+func unsaid(err *probes.Value) *probes.Value {
+	target := err
+	for (target.Kind == "interface" || target.Kind == "ptr") && len(target.Children) == 1 {
+		target = &target.Children[0]
+	}
+	ofRuntime := strings.HasPrefix(target.Type, "runtime.") // whose fields are codes for its text
+	if err.Display == "" || target.Display != "" || target.Kind != "struct" || target.Synthetic || ofRuntime {
+		return nil
+	}
+	fields := slices.DeleteFunc(slices.Clone(target.Children), func(f probes.Value) bool {
+		if isZero(&f) || isMissing(&f) || f.Type == "error" || f.Type == "[]error" {
+			return true
+		}
+		p := phraseOf(&f, false)
+		return p.escape != nil && strings.Contains(err.Display, p.text)
+	})
+	if len(fields) == 0 {
+		return nil
+	}
+	return &probes.Value{Kind: "struct", Children: fields}
+}
+
+func channel(v *probes.Value) string {
+	text := fmt.Sprintf("chan holding %d of %d", *v.Len, *v.Cap)
+	if v.Closed != nil && *v.Closed {
+		text += ", closed"
+	}
+	return text
 }
 
 func (p *painter) text(v *probes.Value, text string) node {
@@ -173,6 +205,8 @@ func (p *painter) composite(v *probes.Value, opening, closing string) node {
 	}
 	if v.Truncated && v.Len != nil {
 		add(p.leaf(Dim, fmt.Sprintf("… %d more", *v.Len-int64(len(v.Children)))))
+	} else if v.Truncated {
+		add(p.leaf(Dim, "… more"))
 	}
 	return n
 }

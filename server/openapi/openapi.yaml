@@ -294,6 +294,7 @@ paths:
         - {$ref: "#/components/parameters/id"}
         - {$ref: "#/components/parameters/search"}
         - {$ref: "#/components/parameters/filter"}
+        - {$ref: "#/components/parameters/view"}
         - {name: from, in: query, schema: {type: string}, description: "Start at the snapshot with this ID, unless there is a cursor"}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursor"}
@@ -324,6 +325,7 @@ paths:
         - {name: goroutine, in: query, schema: {type: integer}}
         - {name: around, in: query, schema: {type: string, format: date-time}, description: "Without it a trace is sought at any time, which is slower"}
         - {name: within, in: query, schema: {type: string}, description: "A duration, each side of around: 10m for a trace, 5s for a goroutine"}
+        - {$ref: "#/components/parameters/view"}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursor"}
       responses:
@@ -336,6 +338,7 @@ paths:
       summary: Read a snapshot
       parameters:
         - {$ref: "#/components/parameters/id"}
+        - {$ref: "#/components/parameters/view"}
       responses:
         "200": {description: The snapshot, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Snapshot"}}}}
         default: {$ref: "#/components/responses/Problem"}
@@ -454,5 +457,6 @@ components:
     q: {name: q, in: query, schema: {type: string}, description: "A fuzzy name or a pasted place; own code ranks first"}
     limit: {name: limit, in: query, schema: {type: integer, minimum: 1, maximum: 1000}, description: "100 by default; 1,000 for lines and variables"}
     cursor: {name: cursor, in: query, schema: {type: string}, description: The next of the page before}
+    view: {name: view, in: query, schema: {type: string, enum: [whole, brief]}, description: "With brief, each variable has only its name, its type and one line of Go-like text as its display"}
   responses:
     Problem: {description: Why not, content: {application/problem+json: {schema: {$ref: "schemas.yaml#/components/schemas/Problem"}}}}

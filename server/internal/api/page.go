@@ -113,18 +113,22 @@ func replyFixed[T any](c *call, all []T) error {
 
 // replyStored sends the store's documents as they are.
 func replyStored(c *call, get func(cursor string, limit int) (store.Page, error)) error {
-	limit, err := c.limit(usualLimit)
-	if err != nil {
-		return err
-	}
-	if err := c.prepare(c.memory.reading); err != nil {
-		return err
-	}
-	page, err := get(c.query("cursor"), limit)
+	page, err := storedPage(c, get)
 	if err != nil {
 		return err
 	}
 	return replyDocuments(c, &page, "")
+}
+
+func storedPage(c *call, get func(cursor string, limit int) (store.Page, error)) (store.Page, error) {
+	limit, err := c.limit(usualLimit)
+	if err != nil {
+		return store.Page{}, err
+	}
+	if err := c.prepare(c.memory.reading); err != nil {
+		return store.Page{}, err
+	}
+	return get(c.query("cursor"), limit)
 }
 
 // replyDocuments sends a page as it is read from the store. more is further members of the answer, each after a comma.

@@ -48,9 +48,9 @@ func (a *API) listRelated(c *call) error {
 		a.Access.AuditRead(c.ctx, c.caller, f.Probe)
 	}
 	if partial {
-		return replyDocuments(c, &documents, `,"partial":true`)
+		return replySnapshots(c, &documents, `,"partial":true`)
 	}
-	return replyDocuments(c, &documents, "")
+	return replySnapshots(c, &documents, "")
 }
 
 // candidates lists the probes that may hold what is sought, newest first.

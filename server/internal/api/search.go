@@ -68,7 +68,7 @@ func (a *API) searchSnapshots(c *call, q *search.Query, probe, cursor string) er
 			return err
 		}
 		if result.Next = page.Next; page.Next == "" || 2*found >= limit || size >= searchBytes || time.Since(began) > searchTime {
-			return replyDocuments(c, &result, fmt.Sprintf(`,"searched":%d,"undecided":%d`, searched, undecided))
+			return replySnapshots(c, &result, fmt.Sprintf(`,"searched":%d,"undecided":%d`, searched, undecided))
 		}
 	}
 }

@@ -26,9 +26,13 @@ func (a *API) listSnapshots(c *call) error {
 	if q != nil {
 		return a.searchSnapshots(c, q, rec.ID, cursor)
 	}
-	return replyStored(c, func(_ string, limit int) (store.Page, error) {
+	page, err := storedPage(c, func(_ string, limit int) (store.Page, error) {
 		return a.Store.Snapshots(c.ctx, rec.ID, cursor, limit)
 	})
+	if err != nil {
+		return err
+	}
+	return replySnapshots(c, &page, "")
 }
 
 // firstCursor is where a page of snapshots starts: after the page before, or else at the snapshot that from names.
@@ -51,6 +55,10 @@ func (a *API) getSnapshot(c *call) error {
 	if _, err := a.probe(c, probe); err != nil {
 		return missing
 	}
+	view, err := c.view()
+	if err != nil {
+		return err
+	}
 	if err := c.prepare(c.memory.reading); err != nil {
 		return err
 	}
@@ -61,5 +69,10 @@ func (a *API) getSnapshot(c *call) error {
 		return err
 	}
 	a.Access.AuditRead(c.ctx, c.caller, probe)
+	if view != nil {
+		if snapshot, err = view(snapshot); err != nil {
+			return err
+		}
+	}
 	return c.replyRaw(http.StatusOK, snapshot)
 }
