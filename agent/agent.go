@@ -39,6 +39,7 @@ type Agent struct {
 
 	requests  chan struct{} // a slot for each that is being answered
 	connected atomic.Bool
+	wants     atomic.Pointer[wants] // of the last connection
 	closing   sync.Once
 	closed    chan struct{} // once the engine has said its last
 }
@@ -56,11 +57,14 @@ func New(config Config) (*Agent, error) {
 		config: config, requests: make(chan struct{}, maxRequests), closed: make(chan struct{}),
 		sending: rate.NewLimiter(rate.Limit(config.SendRate), wire.BatchSize+wire.MaxSnapshot),
 	}
-	options := config.engineOptions()
+	options, err := config.engineOptions()
+	if err != nil {
+		return nil, err
+	}
+	options.Builds.Fetch = a.fetchSource
 	options.Deliver = a.deliver
 	options.Offer = func() { a.spool.Offer() }
 	options.Check = func() { a.spool.State() } // the server is not heard while a disk holds up the spool
-	var err error
 	// The engine comes first, since a want of privilege explains a folder that cannot be made.
 	if a.engine, err = engine.New(options); err != nil {
 		return nil, err

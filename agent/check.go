@@ -11,7 +11,7 @@ import (
 // fires uprobes on this process. It returns what the cheapest and the dearest
 // kind of trap cost, or an error that names what is missing.
 func (c *Config) TryKernel() (emulated, stepped time.Duration, err error) {
-	kernel, err := bpf.Load(c.engineOptions().Kernel)
+	kernel, err := bpf.Load(bpf.Options{PerfEvents: c.PerfEvents})
 	if err != nil {
 		return 0, 0, err
 	}

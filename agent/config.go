@@ -17,6 +17,7 @@ import (
 	"github.com/borescope/borescope/agent/internal/governor"
 	"github.com/borescope/borescope/bpf"
 	"github.com/borescope/borescope/internal/redact"
+	"github.com/borescope/borescope/internal/source"
 )
 
 // Config is what the owner of a host decides. No server can change it. Start
@@ -42,6 +43,8 @@ type Config struct {
 	Redact, Forbid []string
 	// DebugDirs are searched for the debug files of stripped builds, and then the debuginfod servers.
 	DebugDirs, Debuginfod []string
+	// Source is more folders in which a Tracer, and the method Source, look for source.
+	Source []string
 
 	// Budgets are in percent of one core. CPUBudget is for the probes of each
 	// process, and 0 never disarms any. A probe may ask for up to MaxCPUBudget.
@@ -94,16 +97,17 @@ func (c *Config) Check() error {
 	return err
 }
 
-func (c *Config) engineOptions() engine.Options {
+func (c *Config) engineOptions() (engine.Options, error) {
+	finder, err := source.New(source.Installed(c.Source))
 	return engine.Options{
 		Budgets:     governor.Budgets{Process: c.CPUBudget, Max: c.MaxCPUBudget, Host: c.HostCPUBudget},
 		AgentBudget: c.AgentCPUBudget,
 		Builds: builds.Options{
 			Dir: filepath.Join(c.Data, "dwarf"), Downloads: filepath.Join(c.Data, "downloads"),
-			Redact: redact.New(c.Redact, c.Forbid), DebugDirs: c.DebugDirs, Debuginfod: c.Debuginfod,
+			Redact: redact.New(c.Redact, c.Forbid), DebugDirs: c.DebugDirs, Debuginfod: c.Debuginfod, Finder: finder,
 		},
 		Kernel: bpf.Options{PerfEvents: c.PerfEvents},
-	}
+	}, err
 }
 
 func lowerScheme(server string) string {

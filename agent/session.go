@@ -36,6 +36,8 @@ func (a *Agent) serve(ctx context.Context, conn *wire.Conn, endpoint wire.Endpoi
 		return err
 	}
 	a.spool.Rewind()
+	a.wants.Store(newWants(conn, ctx.Done()))
+	a.engine.SourceMayHaveCome()
 	group.Go(func() error { return s.receive(ctx) })
 	group.Go(func() error { return s.sendReports(ctx) })
 	group.Go(func() error { return s.sendBatches(ctx) })
@@ -52,6 +54,8 @@ func (s *session) receive(ctx context.Context) error {
 			s.engine.Apply(*m.Desired)
 		case m.Ack != nil:
 			s.spool.Ack(m.Ack.Seq)
+		case m.Text != nil:
+			s.wants.Load().answered(m.Text)
 		case m.Request != nil:
 			select {
 			case s.requests <- struct{}{}:

@@ -42,7 +42,10 @@ func (t *Tracer) Run(ctx context.Context) (*probes.Status, error) {
 	defer finish()
 	var shown int
 	var showErr error
-	options := t.Config.engineOptions()
+	options, err := t.Config.engineOptions()
+	if err != nil {
+		return nil, err
+	}
 	options.Deliver = func(s *probes.Snapshot) bool {
 		limit := t.Spec.Limits.Snapshots
 		if showErr != nil || limit > 0 && shown == limit {
@@ -57,8 +60,9 @@ func (t *Tracer) Run(ctx context.Context) (*probes.Status, error) {
 		}
 		return showErr == nil
 	}
-	e, err := engine.New(options)
-	if err != nil {
+	var e *engine.Engine
+	options.Builds.Fetch = func(_ context.Context, build, file string) ([]byte, error) { return e.SourceHere(ctx, build, file) }
+	if e, err = engine.New(options); err != nil {
 		return nil, err
 	}
 	defer followJobControl(e)()

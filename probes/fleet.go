@@ -73,3 +73,10 @@ type DebugFile struct {
 	Verified bool   `json:"verified"`          // an agent proved that it belongs to the build
 	Refused  string `json:"refused,omitempty"` // what differs, if an agent found later that it does not
 }
+
+// BuildSource is the source that was uploaded for a build.
+type BuildSource struct {
+	Build string `json:"build"`
+	Files int    `json:"files"`
+	Size  int64  `json:"size"` // compressed
+}

@@ -163,6 +163,7 @@ func TestEveryFieldOfTheVocabularyIsInTheDocument(t *testing.T) {
 		reflect.TypeFor[probes.Agent](), reflect.TypeFor[probes.Service](), reflect.TypeFor[probes.Process](),
 		reflect.TypeFor[probes.Line](), reflect.TypeFor[probes.Variable](), reflect.TypeFor[probes.Token](),
 		reflect.TypeFor[probes.Event](), reflect.TypeFor[probes.Series](), reflect.TypeFor[probes.Caller](),
+		reflect.TypeFor[probes.BuildSource](),
 	} {
 		text, err := json.Marshal(filled(kind).Interface())
 		must(t, err)

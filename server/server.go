@@ -15,6 +15,7 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/borescope/borescope/internal/source"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/access"
 	"github.com/borescope/borescope/server/internal/api"
@@ -24,7 +25,6 @@ import (
 	"github.com/borescope/borescope/server/internal/hub"
 	"github.com/borescope/borescope/server/internal/mirror"
 	"github.com/borescope/borescope/server/internal/registry"
-	"github.com/borescope/borescope/server/internal/source"
 	"github.com/borescope/borescope/server/internal/validate"
 	"github.com/borescope/borescope/store"
 	"github.com/borescope/borescope/web"
@@ -49,6 +49,8 @@ type Config struct {
 
 	Source         []string         // folders to look for source in
 	EmbeddedSource map[string]fs.FS // source by import path
+	// LocalSource, if set, is asked for the files that the server cannot prove. It is an agent's method Source.
+	LocalSource func(ctx context.Context, build, file string) ([]byte, error)
 
 	RetainFor   time.Duration // snapshots
 	RetainBytes int64
@@ -77,7 +79,9 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	if err := config.OIDC.Check(); err != nil {
 		return nil, err
 	}
-	finder, err := source.New(config.Source, config.EmbeddedSource)
+	roots := source.Installed(config.Source)
+	roots.Embedded = config.EmbeddedSource
+	finder, err := source.New(roots)
 	if err != nil {
 		return nil, err
 	}
@@ -88,14 +92,15 @@ func New(ctx context.Context, config Config) (*Server, error) {
 	}
 	m := mirror.New(config.Store, config.Log)
 	a := &api.API{
-		Store: config.Store, Log: config.Log, Fleet: fleet.New(m), Source: finder,
+		Store: config.Store, Log: config.Log, Fleet: fleet.New(m),
 		Access: access.New(m, config.OIDC.people()), Provider: config.OIDC.provider(),
 		Dashboard: web.Handler(), OpenAPI: sync.OnceValues(openAPI), Rate: cmp.Or(config.RequestRate, DefaultRequestRate),
 	}
 	a.Registry = registry.New(m, a.Fleet)
 	a.Hub = &hub.Hub{Store: a.Store, Log: a.Log, Access: a.Access, Fleet: a.Fleet, Registry: a.Registry, OnStored: exporter.Offer}
 	a.Registry.OnDesired = a.Hub.Resend
-	a.Builds = builds.New(m, a.Fleet, a.Hub)
+	a.Builds = builds.New(m, a.Fleet, a.Hub, builds.SourceLookup{Finder: finder, Agent: config.LocalSource})
+	a.Hub.Source = a.Builds.SourceToPlan
 	a.Validator = &validate.Validator{Fleet: a.Fleet, Builds: a.Builds, Hub: a.Hub}
 	instrument(a, metrics)
 	if err := m.Load(ctx); err != nil {

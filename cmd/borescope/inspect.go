@@ -1,18 +1,15 @@
 package main
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io"
-	"os"
-	"syscall"
 
 	"github.com/spf13/cobra"
 
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/index"
 	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/probes"
 )
@@ -33,28 +30,29 @@ status is 1 if the place cannot be probed.`,
   borescope inspect /proc/4121/exe cart.go:41
   borescope inspect ./shop cart.go --json`,
 		Args: cobra.RangeArgs(1, 2),
-		RunE: func(cmd *cobra.Command, args []string) error { return in.run(cmd.OutOrStdout(), args) },
+		RunE: func(cmd *cobra.Command, args []string) error { return in.run(cmd.Context(), cmd.OutOrStdout(), args) },
 	}
 	cmd.Flags().BoolVar(&in.json, "json", false, "write JSON")
 	cmd.Flags().StringVar(&in.when, "when", "", "a `CONDITION` to check at the place")
 	cmd.Flags().StringSliceVar(&in.allow, "allow", nil, "a `REFUSAL` to waive: inlined")
 	cmd.Flags().StringVar(&in.debugFile, "debug-file", "", "a stripped build's unstripped twin or debug `FILE`")
+	registerSource(cmd.Flags(), &in.source)
 	return cmd
 }
 
 type inspection struct {
 	json            bool
 	when, debugFile string
-	allow           []string
+	allow, source   []string
 
-	bin *gobin.Binary
-	cat *catalog.Catalog
+	*executable
+	options plan.Options
 }
 
 // report is what inspect writes: as JSON, or by its print method.
 type report interface{ print(p *table) }
 
-func (in *inspection) run(w io.Writer, args []string) error {
+func (in *inspection) run(ctx context.Context, w io.Writer, args []string) error {
 	ask := in.build
 	if len(args) == 2 {
 		switch spec, err := catalog.ParsePlace(args[1]); {
@@ -66,18 +64,16 @@ func (in *inspection) run(w io.Writer, args []string) error {
 			ask = func() (report, error) { return in.place(spec) }
 		}
 	}
-	f, err := os.OpenFile(args[0], os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	var err error
+	if in.executable, err = openExecutable(args[0], in.debugFile); err != nil {
+		return err
+	}
+	defer in.bin.Close()
+	lookup, err := in.lookForSource(in.source)
 	if err != nil {
 		return err
 	}
-	defer f.Close()
-	if in.bin, err = gobin.Open(f, gobin.Options{DebugFile: in.debugFile}); err != nil {
-		return fmt.Errorf("%s: %w", args[0], err)
-	}
-	defer in.bin.Close()
-	if in.cat, err = index.Build(in.bin); err != nil {
-		return fmt.Errorf("%s: %w", args[0], err)
-	}
+	in.options.Source = lookup.Files(ctx)
 
 	r, err := ask()
 	if refusal, refused := errors.AsType[*probes.Refusal](err); refused && in.json {
@@ -119,7 +115,7 @@ func (in *inspection) place(spec probes.Spec) (report, error) {
 	for _, code := range in.allow {
 		spec.Allow = append(spec.Allow, probes.Code(code))
 	}
-	compiled, err := plan.Compile(in.bin, in.cat, spec, plan.Options{})
+	compiled, err := plan.Compile(in.bin, in.cat, spec, in.options)
 	if err != nil {
 		return nil, err
 	}
@@ -132,7 +128,7 @@ func (in *inspection) place(spec probes.Spec) (report, error) {
 		}
 		r.Function = gobin.BaseName(sites[0].Function)
 	}
-	r.Variables, err = plan.Variables(in.bin, in.cat, spec, "", plan.Options{})
+	r.Variables, err = plan.Variables(in.bin, in.cat, spec, "", in.options)
 	return r, err
 }
 
@@ -146,6 +142,6 @@ func (in *inspection) file(typed string) (report, error) {
 	if refusal != nil {
 		return nil, refusal
 	}
-	lines, err := plan.Lines(in.bin, file, plan.Options{})
+	lines, err := plan.Lines(in.bin, file, in.options)
 	return fileReport{file, lines}, err
 }

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os/exec"
 	"path/filepath"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -36,7 +37,7 @@ func localCommand() *cobra.Command {
 		Long: `Local runs a server and this host's agent together, and prints a link to the
 dashboard. A program after -- is started, as the user who ran sudo, and selected.
 If it ends, its snapshots can still be read until you stop borescope.`,
-		Example: `  sudo borescope local --source . -- ./shop --port 8080
+		Example: `  sudo borescope local -- ./shop --port 8080
   sudo borescope local --select exe=shop`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) > 0 {
@@ -57,6 +58,13 @@ If it ends, its snapshots can still be read until you stop borescope.`,
 func runLocal(cmd *cobra.Command, f *localFlags, program *exec.Cmd) (err error) {
 	if err := f.agent.check(); err != nil {
 		return err
+	}
+	var started atomic.Pointer[agent.Agent]
+	f.server.localSource = func(ctx context.Context, build, file string) ([]byte, error) {
+		if a := started.Load(); a != nil {
+			return a.Source(ctx, build, file)
+		}
+		return nil, errors.New("the agent is still starting")
 	}
 	// The server outlives the agent, to take its last snapshots.
 	serverCtx, stopServer := context.WithCancel(context.WithoutCancel(cmd.Context()))
@@ -84,11 +92,13 @@ func runLocal(cmd *cobra.Command, f *localFlags, program *exec.Cmd) (err error) 
 	config.Servers, config.Token, config.TLS = []string{server.url}, server.agentToken, server.tls
 	config.InsecureHTTP = true // the server has judged its own address
 	config.Data = filepath.Join(f.data, "agent")
+	config.Source = f.server.source
 	a, err := agent.New(config)
 	if err != nil {
 		return err
 	}
 	defer a.Close()
+	started.Store(a)
 	var pids []int
 	if program != nil {
 		stop, err := startProgram(ctx, program)

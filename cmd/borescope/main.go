@@ -35,6 +35,7 @@ func commands() []*cobra.Command {
 		doctorCommand(),
 		tokenCommand(),
 		backupCommand(),
+		sourceCommand(),
 		debugCommand(),
 		versionCommand(),
 	}

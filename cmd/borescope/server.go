@@ -84,7 +84,8 @@ type serverFlags struct {
 	otlpEndpoint string
 	otlpEnv      func(string) string
 
-	embedded map[string]fs.FS // source, by import path
+	embedded    map[string]fs.FS // source, by import path
+	localSource func(ctx context.Context, build, file string) ([]byte, error)
 }
 
 func (f *serverFlags) register(flags *pflag.FlagSet) {
@@ -92,7 +93,7 @@ func (f *serverFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.tlsCert, "tls-cert", "", "certificate chain, as a PEM `file`")
 	flags.StringVar(&f.tlsKey, "tls-key", "", "its private key, as a PEM `file`")
 	flags.BoolVar(&f.insecure, "insecure-http", false, "allow clear text beyond loopback, as behind a proxy that does TLS")
-	flags.StringArrayVar(&f.source, "source", nil, "`folder` to look for source in (repeats)")
+	registerSource(flags, &f.source)
 	flags.DurationVar(&f.retainFor, "retain-for", server.DefaultRetainFor, "how long to keep snapshots")
 	f.retainBytes = server.DefaultRetainBytes
 	flags.Var(&f.retainBytes, "retain-bytes", "how much to keep of snapshots; the probes that hold most lose their oldest")
@@ -147,7 +148,7 @@ func (f *serverFlags) start(ctx context.Context, data string) (_ *runningServer,
 	}
 	srv, err := server.New(ctx, server.Config{
 		Store: db, Data: data, AdminToken: tokenFromEnv("BORESCOPE_TOKEN"), AgentToken: tokenFromEnv("BORESCOPE_AGENT_TOKEN"),
-		Source: f.source, EmbeddedSource: f.embedded,
+		Source: f.source, EmbeddedSource: f.embedded, LocalSource: f.localSource,
 		RetainFor: f.retainFor, RetainBytes: int64(f.retainBytes), RequestRate: f.requestRate,
 		OTLPEndpoint: f.otlpEndpoint, OTLPEnv: f.otlpEnv,
 	})

@@ -51,6 +51,7 @@ use failed(), panicked(), duration() and result(i).`,
 	flags.BoolVar(&f.json, "json", false, "print each snapshot as a line of JSON")
 	f.view.register(cmd)
 	registerHost(flags, &f.config)
+	registerSource(flags, &f.config.Source)
 	_ = cmd.MarkFlagRequired("pid")
 	return cmd
 }

@@ -1,6 +1,7 @@
 package client
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -80,6 +81,12 @@ func (c *Client) DeleteToken(ctx context.Context, id string) error {
 func (c *Client) PutDebug(ctx context.Context, build string, file io.Reader) (d probes.DebugFile, err error) {
 	err = c.send(ctx, http.MethodPut, "/builds/"+url.PathEscape(build)+"/debug", "application/octet-stream", file, into(&d))
 	return d, err
+}
+
+// PutSource adds an archive to a build's source.
+func (c *Client) PutSource(ctx context.Context, build string, archive []byte) (s probes.BuildSource, err error) {
+	err = c.send(ctx, http.MethodPut, "/builds/"+url.PathEscape(build)+"/source", "application/zip", bytes.NewReader(archive), into(&s))
+	return s, err
 }
 
 // Backup copies the server's store.

@@ -65,7 +65,7 @@ func NewConn(ws *websocket.Conn) *Conn {
 }
 
 // A frame is the length of its JSON (4 bytes), the JSON, and then the bytes of
-// a batch or a catalog, which so are never encoded twice.
+// a batch, a catalog or a file, which so are never encoded twice.
 const frameHeader = 4
 
 // blob points to the part of a message that travels beside its JSON.
@@ -75,6 +75,8 @@ func (m *Message) blob() *[]byte {
 		return &m.Batch.Data
 	case m.Reply != nil:
 		return &m.Reply.Catalog
+	case m.Text != nil:
+		return &m.Text.Data
 	}
 	return new([]byte)
 }

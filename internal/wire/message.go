@@ -1,8 +1,8 @@
 // Package wire is the protocol between the server and its agents.
 //
 // An agent dials one WebSocket and says Hello; the server answers Welcome or
-// Bye. From then on the agent sends Status, Batch and Reply, and the server
-// sends Desired, Ack and Request. Both ends ignore fields and messages that
+// Bye. From then on the agent sends Status, Batch, Reply and Want, and the
+// server sends Desired, Ack, Request and Text. Both ends ignore fields and messages that
 // they do not know, except in a Probe: a field there may narrow what is
 // captured, so an agent refuses a probe that has one that it does not know.
 package wire
@@ -28,11 +28,13 @@ type Message struct {
 	Status *Status `json:"status,omitempty"`
 	Batch  *Batch  `json:"batch,omitempty"`
 	Reply  *Reply  `json:"reply,omitempty"`
+	Want   *Want   `json:"want,omitempty"`
 
 	Welcome *Welcome `json:"welcome,omitempty"`
 	Desired *Desired `json:"desired,omitempty"`
 	Ack     *Ack     `json:"ack,omitempty"`
 	Request *Request `json:"request,omitempty"`
+	Text    *Text    `json:"text,omitempty"`
 
 	// Bye says why the sender is about to hang up. Receive returns it as a *ByeError.
 	Bye string `json:"bye,omitempty"`

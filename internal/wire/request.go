@@ -27,6 +27,9 @@ type Request struct {
 	// Lines asks for Reply.Lines of a file, named as the catalog names it.
 	Lines string `json:"lines,omitempty"`
 
+	// NewSource says that source was uploaded, so the agent should ask again for the files that it lacks.
+	NewSource bool `json:"new_source,omitempty"`
+
 	Complete *Complete  `json:"complete,omitempty"`
 	Debug    *DebugFile `json:"debug,omitempty"`
 }

@@ -170,6 +170,19 @@ paths:
       responses:
         "200": {description: The text, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Source"}}}}
         default: {$ref: "#/components/responses/Problem"}
+    put:
+      operationId: putSource
+      x-role: admin
+      summary: Add to a build's source, with the archive that borescope upload-source makes
+      parameters:
+        - {$ref: "#/components/parameters/build"}
+      requestBody:
+        required: true
+        content:
+          application/zip: {schema: {type: string, format: binary}}
+      responses:
+        "200": {description: All that the build now has, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/BuildSource"}}}}
+        default: {$ref: "#/components/responses/Problem"}
   /builds/{build}/debug:
     get:
       operationId: getDebug

@@ -335,6 +335,10 @@ components:
       type: object
       required: [file, text, origin]
       properties: {file: {type: string}, text: {type: string}, origin: {type: string}, warning: {type: string, description: "Why the text may not be what was built"}}
+    BuildSource:
+      type: object
+      required: [build, files, size]
+      properties: {build: {type: string}, files: {type: integer}, size: {type: integer, description: "Bytes, compressed"}}
     DebugFile:
       type: object
       required: [build, sha256, size, verified]

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"log/slog"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/source"
 	"github.com/borescope/borescope/internal/wire"
 )
 
@@ -33,8 +35,10 @@ type Build struct {
 	running        context.Context // until its last process has ended
 	asked          context.Context
 	end, noteAsked context.CancelFunc
+	here           atomic.Pointer[source.Lookup]
 
 	// Guarded by the cache.
+	lacking    lacking
 	files      map[*File]struct{}
 	current    *reading
 	debugFile  string

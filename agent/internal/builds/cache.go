@@ -13,6 +13,7 @@ import (
 
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/redact"
+	"github.com/borescope/borescope/internal/source"
 )
 
 // Options configure a Cache.
@@ -22,6 +23,9 @@ type Options struct {
 	Redact    *redact.Rules
 	// DebugDirs and the Debuginfod servers are searched for the debug files of stripped builds.
 	DebugDirs, Debuginfod []string
+	// Fetch gets a proven source file for the planner. Finder is for SourceHere.
+	Fetch  func(ctx context.Context, build, file string) ([]byte, error)
+	Finder *source.Finder
 
 	// Changed is called when plans have gone stale, or a file has been overwritten.
 	Changed func(*Build)
@@ -34,6 +38,7 @@ type Cache struct {
 	options  Options
 	watcher  *watcher
 	searches sync.WaitGroup
+	texts    source.Cache[[]byte] // source, by build and name
 
 	// Slow reading that no probe waits for goes through a lane, to bound its
 	// memory. Small files have their own, so that they never wait for a huge one.
@@ -82,6 +87,7 @@ func New(o Options) (*Cache, error) {
 		options: o, watcher: w, files: map[fileID]*File{}, builds: map[string]*Build{},
 		small: make(chan struct{}, 2), large: make(chan struct{}, 1),
 	}
+	c.texts.Limit = maxCachedSource
 	c.warmSmall = warmSet{limit: maxWarmSmall, changed: sync.NewCond(&c.mu)}
 	c.warmLarge = warmSet{limit: maxWarmLarge, changed: sync.NewCond(&c.mu)}
 	return c, nil

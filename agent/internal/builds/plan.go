@@ -6,6 +6,7 @@ import (
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/plan"
+	"github.com/borescope/borescope/internal/source"
 	"github.com/borescope/borescope/internal/wire"
 )
 
@@ -23,7 +24,11 @@ type Plan struct {
 	reading *reading
 	once    sync.Once
 	err     error
-	holders int // guarded by the cache
+
+	// Guarded by the cache.
+	holders     int
+	lacksSource bool
+	arrivals    int // of source, when it was made
 }
 
 // Plan compiles a probe, unless it is compiled already. Release the result.
@@ -38,8 +43,8 @@ func (b *Build) Plan(probe *wire.Probe) (*Plan, error) {
 	key := planKey{probe.ID, probe.Revision}
 	b.cache.mu.Lock()
 	p := r.plans[key]
-	if p == nil {
-		p = &Plan{key: key, reading: r}
+	if p == nil || p.missesSource() {
+		p = &Plan{key: key, reading: r, arrivals: b.lacking.arrivals}
 		r.plans[key] = p
 	}
 	p.holders++
@@ -49,7 +54,7 @@ func (b *Build) Plan(probe *wire.Probe) (*Plan, error) {
 		b.compiling <- struct{}{}
 		defer func() { <-b.compiling }()
 		p.err = r.use(keepAfterProbe, func(bin *gobin.Binary, cat *catalog.Catalog) (err error) {
-			p.Plan, err = b.cache.Compile(bin, cat, probe)
+			p.Plan, err = b.cache.Compile(bin, cat, probe, &files{build: b, forPlan: p})
 			return err
 		})
 	})
@@ -61,11 +66,11 @@ func (b *Build) Plan(probe *wire.Probe) (*Plan, error) {
 }
 
 // Compile is the one way that a probe is compiled, dry or not.
-func (c *Cache) Compile(bin *gobin.Binary, cat *catalog.Catalog, probe *wire.Probe) (*plan.Plan, error) {
+func (c *Cache) Compile(bin *gobin.Binary, cat *catalog.Catalog, probe *wire.Probe, text source.Files) (*plan.Plan, error) {
 	if err := probe.Understood(); err != nil {
 		return nil, err
 	}
-	return plan.Compile(bin, cat, probe.Spec, plan.Options{Anchor: probe.Anchor, Redact: c.options.Redact})
+	return plan.Compile(bin, cat, probe.Spec, plan.Options{Anchor: probe.Anchor, Redact: c.options.Redact, Source: text})
 }
 
 // Release undoes one call of Build.Plan.
@@ -73,17 +78,22 @@ func (p *Plan) Release() {
 	c := p.reading.build.cache
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if p.holders--; p.holders == 0 {
+	if p.holders--; p.holders == 0 && p.reading.plans[p.key] == p {
 		delete(p.reading.plans, p.key)
 	}
 	p.reading.releaseLocked()
 }
 
 // Stale reports whether the probe should be compiled again: the build has
-// gained debug info, or the file that the plan reads has been overwritten.
+// gained debug info or source, or the file that the plan reads has been overwritten.
 func (p *Plan) Stale() bool {
 	b := p.reading.build
 	b.cache.mu.Lock()
 	defer b.cache.mu.Unlock()
-	return p.reading.file.overwritten || p.reading.debugFile != b.debugFile
+	return p.reading.file.overwritten || p.reading.debugFile != b.debugFile || p.missesSource()
+}
+
+// missesSource reports whether source has come since a plan did without some. The cache is locked.
+func (p *Plan) missesSource() bool {
+	return p.lacksSource && p.arrivals != p.reading.build.lacking.arrivals
 }

@@ -24,13 +24,17 @@ func (e *Engine) Answer(req *wire.Request) (reply wire.Reply, err error) {
 	if err != nil {
 		return reply, err
 	}
+	if req.NewSource {
+		b.SourceMayHaveCome()
+		return reply, nil
+	}
 	if req.Catalog {
 		e.countOpening(1)
 		defer e.countOpening(-1)
 		reply.Catalog, err = b.PackedCatalog()
 		return reply, err
 	}
-	options := plan.Options{Redact: e.redact}
+	options := plan.Options{Redact: e.redact, Source: b.Source()}
 	err = b.Use(func(bin *gobin.Binary, cat *catalog.Catalog) (err error) {
 		switch {
 		case req.Compile != nil:
@@ -75,7 +79,7 @@ func (e *Engine) countOpening(n int) {
 }
 
 func (e *Engine) dryRun(b *builds.Build, bin *gobin.Binary, cat *catalog.Catalog, p *wire.Probe) (wire.Reply, error) {
-	compiled, err := e.builds.Compile(bin, cat, p)
+	compiled, err := e.builds.Compile(bin, cat, p, b.Source())
 	if err != nil {
 		return wire.Reply{}, err
 	}

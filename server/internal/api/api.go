@@ -18,7 +18,6 @@ import (
 	"github.com/borescope/borescope/server/internal/hub"
 	"github.com/borescope/borescope/server/internal/problem"
 	"github.com/borescope/borescope/server/internal/registry"
-	"github.com/borescope/borescope/server/internal/source"
 	"github.com/borescope/borescope/server/internal/sso"
 	"github.com/borescope/borescope/server/internal/validate"
 	"github.com/borescope/borescope/store"
@@ -35,7 +34,6 @@ type API struct {
 	Hub       *hub.Hub
 	Builds    *builds.Builds
 	Validator *validate.Validator
-	Source    *source.Finder
 	Dashboard http.Handler
 	Metrics   prometheus.Gatherer
 	OpenAPI   func() ([]byte, error)
@@ -104,6 +102,7 @@ func (a *API) routes() []route {
 		{"GET", "/builds/{build}/lines", viewer, a.listLines},
 		{"GET", "/builds/{build}/variables", viewer, a.listVariables},
 		{"GET", "/builds/{build}/source", viewer, a.getSource},
+		{"PUT", "/builds/{build}/source", admin, a.putSource},
 		{"GET", "/builds/{build}/debug", viewer, a.getDebug},
 		{"PUT", "/builds/{build}/debug", admin, a.putDebug},
 		{"POST", "/probes", prober, a.createProbe},

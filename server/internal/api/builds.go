@@ -1,8 +1,10 @@
 package api
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"slices"
 	"strconv"
@@ -10,17 +12,17 @@ import (
 	"time"
 
 	"github.com/borescope/borescope/internal/catalog"
+	"github.com/borescope/borescope/internal/source"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/builds"
 	"github.com/borescope/borescope/server/internal/problem"
-	"github.com/borescope/borescope/server/internal/source"
 	"github.com/borescope/borescope/server/internal/validate"
 )
 
 const (
 	maxQuery     = 4096
-	transferTime = 30 * time.Minute // for a debug file or a backup
+	transferTime = 30 * time.Minute // for a debug file, source or a backup
 )
 
 // build returns the build of the path, if the caller may know of it.
@@ -137,20 +139,11 @@ func (a *API) getSource(c *call) error {
 	if err != nil {
 		return err
 	}
-	build := source.Build{
-		Module: cat.Module.Path, Revision: cat.VCS.Revision, Modified: cat.VCS.Modified, GoVersion: cat.GoVersion,
-		Deps: map[string]string{}, Files: cat.Files,
-	}
-	for _, dep := range cat.Dependencies {
-		build.Deps[dep.Path] = dep.Version
-	}
 	if err := c.prepare(c.memory.findingFiles); err != nil {
 		return err
 	}
-	found, err := a.Source.Find(c.ctx, build, file)
-	if errors.Is(err, source.ErrNotFound) {
-		return problem.NotFound("%v", err)
-	} else if err != nil {
+	found, err := a.Builds.SourceToShow(c.ctx, cat, file)
+	if err != nil {
 		return err
 	}
 	return c.reply(http.StatusOK, struct {
@@ -158,7 +151,35 @@ func (a *API) getSource(c *call) error {
 		Text    string `json:"text"`
 		Origin  string `json:"origin"`
 		Warning string `json:"warning,omitempty"`
-	}{file, found.Text, found.Origin, found.Warning})
+	}{file, string(found.Text), found.Origin, found.Warning})
+}
+
+func (a *API) putSource(c *call) error {
+	build, err := a.build(c)
+	if err != nil {
+		return err
+	}
+	body, err := c.limitBody(source.MaxArchive)
+	if err = errors.Join(err, c.extend(transferTime)); err != nil {
+		return err
+	}
+	size := int(c.r.ContentLength)
+	if size < 0 { // not known
+		size = source.MaxArchive
+	}
+	if err := c.hold(size); err != nil {
+		return err
+	}
+	packed, err := io.ReadAll(body)
+	if err != nil {
+		return err
+	}
+	stored, err := a.Builds.PutSource(c.ctx, build, packed)
+	if err != nil {
+		return err
+	}
+	a.Access.Audit(c.ctx, c.caller, "source.put", build, fmt.Sprintf("%d bytes with SHA-256 %x", len(packed), sha256.Sum256(packed)))
+	return c.reply(http.StatusOK, stored)
 }
 
 func (a *API) getDebug(c *call) error {

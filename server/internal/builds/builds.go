@@ -1,5 +1,5 @@
 // Package builds keeps what the server knows of each executable: its catalog,
-// which it gets from an agent once, and any debug file that was supplied.
+// which it gets from an agent once, and any debug file and source that were supplied.
 package builds
 
 import (
@@ -27,6 +27,7 @@ type record struct {
 	Catalog  string            `json:"catalog,omitempty"`  // the blob
 	Services []string          `json:"services,omitempty"` // that have run it
 	Debug    *probes.DebugFile `json:"debug,omitempty"`
+	Source   string            `json:"source,omitempty"` // the blob of its archive
 	Seen     time.Time         `json:"seen"`
 }
 
@@ -49,6 +50,7 @@ type Builds struct {
 	records  *mirror.Table[record]
 	files    *mirror.Table[file] // debug files, by SHA-256
 	untended *mirror.Dirty
+	sources  *sources
 
 	loading   singleflight.Group
 	unpacking sync.Mutex // one catalog at a time, since its text may take wire.MaxCatalog
@@ -59,9 +61,9 @@ type Builds struct {
 }
 
 // New adds its tables to m.
-func New(m *mirror.Mirror, f *fleet.Fleet, h *hub.Hub) *Builds {
+func New(m *mirror.Mirror, f *fleet.Fleet, h *hub.Hub, look SourceLookup) *Builds {
 	b := &Builds{
-		store: m.Store, log: m.Log, fleet: f, hub: h, untended: mirror.NewDirty(),
+		store: m.Store, log: m.Log, fleet: f, hub: h, untended: mirror.NewDirty(), sources: newSources(look),
 		busy: map[chore]bool{}, offered: map[chore]bool{},
 	}
 	f.OnProcesses = func() { b.untended.Mark("") }
@@ -85,8 +87,8 @@ func (b *Builds) Services(build string) []string {
 	return nil
 }
 
-// chore is background work for a build: to record it, or to offer one agent its debug file.
-type chore struct{ build, session, host, debug string }
+// chore is background work for a build: to record it, or to offer one agent its debug file or its source.
+type chore struct{ build, session, host, debug, source string }
 
 // Run looks after the builds of this server's agents, until ctx ends.
 func (b *Builds) Run(ctx context.Context) {
@@ -97,7 +99,7 @@ func (b *Builds) Run(ctx context.Context) {
 	b.untended.Run(ctx, 20*time.Millisecond, time.Minute, func(map[string]struct{}) {
 		for c, services := range b.chores() {
 			wg.Go(func() {
-				offer := c.debug != ""
+				offer := c.session != ""
 				slots[offer] <- struct{}{}
 				err := b.do(ctx, c, services)
 				<-slots[offer]
@@ -123,19 +125,26 @@ func (b *Builds) chores() map[chore][]string {
 	yesterday := time.Now().Add(-24 * time.Hour)
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	offer := func(c chore) {
+		if b.offered[c] {
+			offered[c] = true
+		} else if !b.busy[c] {
+			todo[c] = nil
+		}
+	}
 	b.fleet.EachLocal(func(session string, p *probes.Process) {
 		r := b.records.Get(p.Build)
 		if c := (chore{build: p.Build}); !r.covers(p) || r.Seen.Before(yesterday) {
 			if !b.busy[c] && !slices.Contains(todo[c], p.Service) {
 				todo[c] = append(todo[c], p.Service)
 			}
-		} else if !p.DebugInfo && r.Debug != nil && r.Debug.Refused == "" {
-			c = chore{p.Build, session, p.Host, r.Debug.SHA256}
-			if b.offered[c] {
-				offered[c] = true
-			} else if !b.busy[c] {
-				todo[c] = nil
-			}
+			return
+		}
+		if !p.DebugInfo && r.Debug != nil && r.Debug.Refused == "" {
+			offer(chore{build: p.Build, session: session, host: p.Host, debug: r.Debug.SHA256})
+		}
+		if r.Source != "" {
+			offer(chore{build: p.Build, session: session, host: p.Host, source: r.Source})
 		}
 	})
 	b.offered = offered
@@ -148,6 +157,9 @@ func (b *Builds) chores() map[chore][]string {
 func (b *Builds) do(ctx context.Context, c chore, services []string) (err error) {
 	if c.debug != "" {
 		return b.offer(ctx, c)
+	}
+	if c.source != "" {
+		return b.announceSource(ctx, c)
 	}
 	var blob string
 	if r := b.records.Get(c.build); r == nil || r.Catalog == "" {
@@ -178,7 +190,7 @@ func (b *Builds) Sweep(ctx context.Context, before time.Time) error {
 	}
 	used := map[string]bool{}
 	for _, r := range b.records.All() {
-		used[r.Catalog] = true
+		used[r.Catalog], used[r.Source] = true, true
 		if r.Debug != nil && r.Debug.Refused == "" {
 			used[r.Debug.SHA256] = true
 		}

@@ -122,3 +122,7 @@ func (b *Builds) Ask(ctx context.Context, req wire.Request) (*wire.Reply, error)
 	}
 	return reply, err
 }
+
+func notABuild(text string) error {
+	return problem.NotFound("%.80q is not a build: that is the executable's SHA-256, as 64 hex digits", text)
+}

@@ -29,7 +29,7 @@ type file struct {
 // yet, as in a release pipeline, the file is kept unverified for the first that does.
 func (b *Builds) PutDebug(ctx context.Context, build string, from io.Reader) (*probes.DebugFile, error) {
 	if !fleet.IsBuild(build) {
-		return nil, problem.NotFound("%.80q is not a build: that is the executable's SHA-256, as 64 hex digits", build)
+		return nil, notABuild(build)
 	}
 	debug, err := b.receive(ctx, build, from)
 	if err != nil {

@@ -76,6 +76,18 @@ func (f *Fleet) Matching(t probes.Target) (list []probes.Process) {
 	return list
 }
 
+// Runs reports whether a host has a process of a build.
+func (f *Fleet) Runs(h *Host, build string) bool {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	for _, p := range h.processes {
+		if p.Build == build {
+			return true
+		}
+	}
+	return false
+}
+
 // EachLocal calls fn for the processes of this server's own agents that can
 // be probed. fn must not call the Fleet.
 func (f *Fleet) EachLocal(fn func(session string, p *probes.Process)) {

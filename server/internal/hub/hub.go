@@ -33,6 +33,8 @@ type Hub struct {
 	Fleet    *fleet.Fleet
 	Registry *registry.Registry
 	OnStored func(snapshot []byte) // of this server's agents; it must not block
+	// Source returns a proven file of a build. Its error is a sentence for the user.
+	Source func(ctx context.Context, build, file string) ([]byte, error)
 
 	Statuses atomic.Uint64 // messages received
 	Failures atomic.Uint64 // to store batches

@@ -41,6 +41,7 @@ type link struct {
 	storing  bool
 	asked    map[uint64]chan *wire.Reply
 	lastID   uint64
+	wants    int // that are being answered
 }
 
 func newLink(ctx context.Context, h *Hub, conn *wire.Conn) *link {
@@ -76,6 +77,8 @@ func (l *link) read() error {
 		case m.Batch != nil:
 			err = l.receive(m.Batch, reserved)
 		case m.Reply != nil && l.answer(m.Reply):
+		case m.Want != nil:
+			err = l.want(m.Want)
 		case m.Status != nil:
 			l.hub.Statuses.Add(1)
 			l.hub.Registry.Report(&l.agent, l.host.Session(), m.Status.Tallies)

@@ -5,9 +5,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
+
+	"golang.org/x/mod/sumdb/dirhash"
+
+	"github.com/borescope/borescope/internal/catalog"
 )
 
 const app = "example.com/app/v2"
@@ -42,16 +48,31 @@ func rig(t testing.TB) (*Finder, string) {
 	if err := os.Symlink("../../secret.go", filepath.Join(top, "src/app/link.go")); err != nil {
 		t.Fatal(err)
 	}
-	f, err := New([]string{filepath.Join(top, "src")}, map[string]fs.FS{app + "/demo": fstest.MapFS{"shop/s.go": {Data: []byte("embedded")}}})
+	f, err := New(Roots{
+		Dirs: []string{filepath.Join(top, "src")}, GoRoots: []string{filepath.Join(top, "go")}, ModCaches: []string{filepath.Join(top, "mod")},
+		Embedded: map[string]fs.FS{app + "/demo": fstest.MapFS{"shop/s.go": {Data: []byte("embedded")}}},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
-	f.goroot, f.modCache = filepath.Join(top, "go"), filepath.Join(top, "mod")
 	return f, filepath.Join(top, "src/app")
 }
 
 func buildOf(files ...string) Build {
-	return Build{Module: app, GoVersion: "go1.26.1", Files: files, Deps: map[string]string{"github.com/Big/lib": "v1.2.3", "example.com/kept": "v1.0.0"}}
+	return Build{Files: files, Info: catalog.Info{
+		MainPackage: app, Module: catalog.Module{Path: app}, GoVersion: "go1.26.1",
+		Dependencies: []catalog.Module{{Path: "github.com/Big/lib", Version: "v1.2.3"}, {Path: "example.com/kept", Version: "v1.0.0"}},
+	}}
+}
+
+// show finds a file as a server does for a person.
+func show(t testing.TB, f *Finder, b Build, file string) (File, error) {
+	b.Files = slices.Sorted(slices.Values(b.Files))
+	l := f.Of(b)
+	if found, err := l.Proven(t.Context(), file); err == nil {
+		return found, nil
+	}
+	return l.Guess(t.Context(), file)
 }
 
 func TestFindsEveryPathShape(t *testing.T) {
@@ -79,7 +100,7 @@ func TestFindsEveryPathShape(t *testing.T) {
 		if strings.HasPrefix(file, "/") {
 			b.Files = append(b.Files, "/opt/go/src/runtime/mgcsweep.go")
 		}
-		if got, err := f.Find(t.Context(), b, file); err != nil || got.Text != want {
+		if got, err := show(t, f, b, file); err != nil || string(got.Text) != want {
 			t.Errorf("%s: got %q, %v; want %q", file, got.Text, err, want)
 		}
 	}
@@ -92,15 +113,15 @@ func TestServesNothingElse(t *testing.T) {
 		"net/../../../secret.go", "github.com/Big/lib@v1.2.3/../../../../secret.go",
 		"/ci/work/gone/main.go", // ends like main.go, and is another file
 	} {
-		if got, err := f.Find(t.Context(), buildOf("/ci/work/cart/cart.go", "/ci/work/main.go", file), file); !errors.Is(err, ErrNotFound) {
+		if got, err := show(t, f, buildOf("/ci/work/cart/cart.go", "/ci/work/main.go", file), file); err == nil {
 			t.Errorf("%s: got %q, %v", file, got.Text, err)
 		}
 	}
-	if _, err := f.Find(t.Context(), buildOf(app+"/main.go"), app+"/cart/cart.go"); !errors.Is(err, ErrNotFound) {
+	if _, err := show(t, f, buildOf(app+"/main.go"), app+"/cart/cart.go"); !errors.Is(err, ErrNotFound) {
 		t.Errorf("a file that the build does not name: %v", err)
 	}
-	write(t, dir, map[string]string{"big.go": strings.Repeat("x", maxFile+1)})
-	if _, err := f.Find(t.Context(), buildOf(app+"/big.go"), app+"/big.go"); !errors.Is(err, errTooLarge) {
+	write(t, dir, map[string]string{"big.go": strings.Repeat("x", maxShown+1)})
+	if _, err := show(t, f, buildOf(app+"/big.go"), app+"/big.go"); !errors.Is(err, errTooLarge) {
 		t.Errorf("a file past the limit: %v", err)
 	}
 }
@@ -137,9 +158,9 @@ func TestReadsTheBuildsRevisionOrWarns(t *testing.T) {
 		{"main.go", "", false, "edited", "no revision"},
 	} {
 		b := buildOf("/ci/" + c.file)
-		b.Revision, b.Modified = c.revision, c.modified
-		got, err := f.Find(t.Context(), b, b.Files[0])
-		if err != nil || got.Text != c.text || !strings.Contains(got.Warning, c.warning) || (c.warning == "") != (got.Warning == "") {
+		b.Main, b.VCS = "/ci/main.go", catalog.VCS{Revision: c.revision, Modified: c.modified}
+		got, err := show(t, f, b, b.Files[0])
+		if err != nil || string(got.Text) != c.text || !strings.Contains(got.Warning, c.warning) || (c.warning == "") != (got.Warning == "") {
 			t.Errorf("%+v: got %+v, %v", c, got, err)
 		}
 	}
@@ -150,7 +171,7 @@ func TestWarnsOfAnotherGoVersion(t *testing.T) {
 	for version, warns := range map[string]bool{"go1.26.1": false, "go1.26.1 X:jsonv2": false, "go1.22.0": true} {
 		b := buildOf("net/http/server.go")
 		b.GoVersion = version
-		if got, err := f.Find(t.Context(), b, b.Files[0]); err != nil || (got.Warning != "") != warns {
+		if got, err := show(t, f, b, b.Files[0]); err != nil || (got.Warning != "") != warns {
 			t.Errorf("%s: got %+v, %v", version, got, err)
 		}
 	}
@@ -162,8 +183,36 @@ func FuzzStaysInsideItsRoots(f *testing.F) {
 		f.Add(seed)
 	}
 	f.Fuzz(func(t *testing.T, file string) {
-		if got, _ := finder.Find(t.Context(), buildOf(file), file); got.Text == "outside" {
+		if got, _ := show(t, finder, buildOf(file), file); string(got.Text) == "outside" {
 			t.Errorf("%q leads out", file)
 		}
 	})
+}
+
+func TestReleasedFilesAreProvenUntilTheyAreEdited(t *testing.T) {
+	f, _ := rig(t)
+	module, goroot := filepath.Join(f.roots.ModCaches[0], "github.com/!big/lib@v1.2.3"), f.roots.GoRoots[0]
+	const lib, std = "github.com/Big/lib@v1.2.3/sub/l.go", "net/http/server.go"
+	sum, err := dirhash.HashDir(module, "github.com/Big/lib@v1.2.3", dirhash.Hash1)
+	if err != nil {
+		t.Fatal(err)
+	}
+	b := buildOf(lib, std)
+	b.Dependencies[0].Sum = sum
+	l := f.Of(b)
+	for file, want := range map[string]string{lib: "lib", std: "std"} {
+		if got, err := l.Files(t.Context()).File(file); err != nil || string(got) != want {
+			t.Errorf("%s: got %q, %v", file, got, err)
+		}
+	}
+	write(t, module, map[string]string{"sub/l.go": "bil"})
+	installed := time.Now().Add(-time.Hour)
+	if err := os.Chtimes(filepath.Join(goroot, "VERSION"), installed, installed); err != nil {
+		t.Fatal(err)
+	}
+	for file, advice := range map[string]string{lib: "go mod download github.com/Big/lib@v1.2.3", std: "GOTOOLCHAIN=go1.26.1"} {
+		if got, err := l.Files(t.Context()).File(file); err == nil || !strings.Contains(err.Error(), advice) {
+			t.Errorf("%s after an edit: got %q, %v", file, got, err)
+		}
+	}
 }

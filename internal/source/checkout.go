@@ -24,10 +24,9 @@ const (
 // checkout is a module's folder, or a source folder without a go.mod.
 type checkout struct{ dir, module string }
 
-// checkouts is not cached, so that a repository cloned later is found.
-func (f *Finder) checkouts() []checkout {
+func checkoutsIn(dirs []string) []checkout {
 	var all []checkout
-	for _, dir := range f.dirs {
+	for _, dir := range dirs {
 		folders := 0
 		_ = fs.WalkDir(os.DirFS(dir), ".", func(rel string, entry fs.DirEntry, err error) error {
 			if err != nil || !entry.IsDir() {
@@ -40,7 +39,7 @@ func (f *Finder) checkouts() []checkout {
 				return fs.SkipDir
 			}
 			if text, err := readWithin(dir, path.Join(rel, "go.mod")); err == nil || rel == "." {
-				all = append(all, checkout{filepath.Join(dir, rel), modfile.ModulePath([]byte(text))})
+				all = append(all, checkout{filepath.Join(dir, rel), modfile.ModulePath(text)})
 			}
 			if strings.Count(rel, "/")+1 >= moduleDepth {
 				return fs.SkipDir
@@ -51,10 +50,10 @@ func (f *Finder) checkouts() []checkout {
 	return all
 }
 
-// find reads file at the build's revision if the checkout's repository has
-// it, and otherwise as it is on disk.
-func (c checkout) find(ctx context.Context, b Build, file string) (File, error) {
-	committed := sync.OnceValue(func() map[string]bool { return filesAt(ctx, c.dir, b.Revision) })
+// guess reads a file that has no proof: at the build's revision if the
+// checkout's repository has it, and otherwise as it is on disk.
+func (c checkout) guess(ctx context.Context, b Build, file string) (File, error) {
+	committed := sync.OnceValue(func() map[string]bool { return filesAt(ctx, c.dir, b.VCS.Revision) })
 	rel, ok := c.locate(b, file, func(rel string) bool {
 		_, err := fs.Stat(os.DirFS(c.dir), rel)
 		return err == nil || committed()[rel]
@@ -64,34 +63,36 @@ func (c checkout) find(ctx context.Context, b Build, file string) (File, error) 
 	}
 	text, err := readWithin(c.dir, rel)
 	found := File{Text: text, Origin: c.dir}
-	short := b.Revision[:min(len(b.Revision), 12)]
+	short := b.VCS.Revision[:min(len(b.VCS.Revision), 12)]
 	// Changes that a build had on top of its revision can only be on disk.
-	changesOnDisk := b.Modified && !errors.Is(err, fs.ErrNotExist) && isHead(ctx, c.dir, b.Revision)
+	changesOnDisk := b.VCS.Modified && !errors.Is(err, fs.ErrNotExist) && isHead(ctx, c.dir, b.VCS.Revision)
 	if committed()[rel] && !changesOnDisk {
 		found.Origin = "git, " + short
-		found.Text, err = readAt(ctx, c.dir, b.Revision, rel)
+		found.Text, err = readAt(ctx, c.dir, b.VCS.Revision, rel)
 	}
 	switch {
-	case b.Revision == "":
+	case b.VCS.Revision == "":
 		found.Warning = "The build records no revision, so this text may not be what was built."
-	case b.Modified:
+	case b.VCS.Modified:
 		found.Warning = fmt.Sprintf("The build had uncommitted changes on top of %s, so this text may not be what was built.", short)
 	case !committed()[rel]:
 		found.Warning = fmt.Sprintf("The build is of revision %s, and git cannot show this file at it in %s; fetch it there. This text may not be what was built.", short, c.dir)
+	default:
+		found.Warning = "The build does not say where in its repository this file was, so this text may not be what was built."
 	}
 	return found, err
 }
 
 // locate returns the path that file has inside the checkout.
 func (c checkout) locate(b Build, file string, exists func(rel string) bool) (string, bool) {
-	main := c.module == b.Module || c.module == "" || b.Module == "" || b.Module == "command-line-arguments"
+	main := c.module == b.Module.Path || c.module == "" || b.Module.Path == "" || b.Module.Path == "command-line-arguments"
 	if dep, ok := b.dependency(file); ok {
 		if dep.module == c.module {
 			return dep.rel, true
 		}
 		return "vendor/" + dep.module + "/" + dep.rel, main
 	}
-	for _, name := range []string{c.module, b.Module} {
+	for _, name := range []string{c.module, b.Module.Path} {
 		if rel, ok := within(name, file); ok && (main || name == c.module) && exists(rel) {
 			return rel, true
 		}

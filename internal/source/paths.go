@@ -27,7 +27,7 @@ func (b Build) standard(file string) (string, bool) {
 	// the main module has such a name.
 	first, _, _ := strings.Cut(file, "/")
 	return file, first != "" && !strings.ContainsAny(first, ".:@") && first != "command-line-arguments" &&
-		!strings.HasPrefix(file, b.Module+"/")
+		!strings.HasPrefix(file, b.Module.Path+"/")
 }
 
 // moduleFile is a file of a published module.
@@ -38,14 +38,14 @@ type moduleFile struct{ module, version, rel string }
 func (b Build) dependency(file string) (moduleFile, bool) {
 	if before, after, ok := strings.Cut(file, "@v"); ok {
 		version, rel, _ := strings.Cut("v"+after, "/")
-		if !path.IsAbs(before) && !strings.Contains(before, ":") {
+		if trimmed(before) {
 			return moduleFile{before, version, rel}, true
 		}
 		// The builder's cache can be anywhere: try each ending as a module path.
 		if version, err := module.UnescapeVersion(version); err == nil {
 			for ending := range endings(before) {
 				name, err := module.UnescapePath(ending)
-				if _, known := b.Deps[name]; err == nil && (known || name == b.Module || strings.HasSuffix(before, "/pkg/mod/"+ending)) {
+				if _, known := b.module(name); err == nil && (known || strings.HasSuffix(before, "/pkg/mod/"+ending)) {
 					return moduleFile{name, version, rel}, true
 				}
 			}
@@ -55,8 +55,8 @@ func (b Build) dependency(file string) (moduleFile, bool) {
 		file = file[at+len("/vendor/"):]
 	}
 	for dir := path.Dir(file); dir != "." && dir != "/"; dir = path.Dir(dir) {
-		if version := b.Deps[dir]; strings.HasPrefix(version, "v") {
-			return moduleFile{dir, version, strings.TrimPrefix(file, dir+"/")}, true
+		if m, known := b.module(dir); known && dir != b.Module.Path && strings.HasPrefix(m.Version, "v") {
+			return moduleFile{dir, m.Version, strings.TrimPrefix(file, dir+"/")}, true
 		}
 	}
 	return moduleFile{}, false
