@@ -1,156 +1,41 @@
-import { useRef, useState } from "preact/hooks";
-import type { Probe, Snapshot, Value } from "../api/client";
-import { inFormWords } from "../edit/words";
-import { count } from "../format";
+import type { Probe, Snapshot } from "../api/client";
 import { mayProbe } from "../state/session";
-import { Icon, IconButton } from "../ui/Icon";
+import { IconButton } from "../ui/Icon";
 import { Empty } from "../ui/Notice";
 import { filterFor } from "./filter";
-import { childrenOf, contents, groupsOf, type Node } from "./nodes";
-import { background, preview } from "./preview";
+import { contents, groupsOf } from "./nodes";
+import { background } from "./preview";
 import { toggle } from "./selection";
+import { type Actions, ValueTree } from "./ValueTree";
 import { roomFor, watch } from "./watch";
 
-interface Item {
-  id: string;
-  node: Node;
-  level: number;
-  open?: boolean;
-  /** The group's title, on its first item. */
-  title?: string;
-}
-
-/** Small structs at the top start open; `flipped` holds the user's choices, which outlast a snapshot. */
-function itemsOf(snapshot: Snapshot, flipped: Map<string, boolean>): Item[] {
-  const items: Item[] = [];
-  for (const { title, nodes } of groupsOf(snapshot)) {
-    const visit = (node: Node, level: number) => {
-      const id = `${title} ${node.path}`;
-      const { kind, children = [] } = contents(node).value;
-      const small =
-        level === 1 &&
-        node.value !== background(snapshot) &&
-        kind === "struct" &&
-        children.length <= 8 &&
-        node.value.display === undefined;
-      const open = children.length || node.value.chain?.length ? (flipped.get(id) ?? small) : undefined;
-      items.push({ id, node, level, open, title: node === nodes[0] ? title : undefined });
-      if (open) for (const child of childrenOf(node)) visit(child, level + 1);
-    };
-    for (const node of nodes) visit(node, 1);
-  }
-  return items;
-}
-
+/** A snapshot's variables. */
 export function Tree({ probe, snapshot }: { probe: Probe; snapshot: Snapshot }) {
-  const [flipped, setFlipped] = useState(new Map<string, boolean>());
-  const [focused, setFocused] = useState("");
-  const tree = useRef<HTMLDivElement>(null);
-  const items = itemsOf(snapshot, flipped);
-  const current = Math.max(
-    0,
-    items.findIndex((item) => item.id === focused),
-  );
-  const flip = ({ id, open }: Item) => open !== undefined && setFlipped(new Map(flipped).set(id, !open));
-
-  function onKeyDown(event: KeyboardEvent, item: Item) {
-    const focus = (index: number) => tree.current?.querySelectorAll<HTMLElement>("[role=treeitem]")[index]?.focus();
-    const keys: Record<string, () => void> = {
-      ArrowDown: () => focus(current + 1),
-      ArrowUp: () => focus(current - 1),
-      ArrowRight: () => (item.open ? focus(current + 1) : flip(item)),
-      ArrowLeft: () =>
-        item.open ? flip(item) : focus(items.slice(0, current).findLastIndex((above) => above.level < item.level)),
-      Home: () => focus(0),
-      End: () => focus(items.length - 1),
-    };
-    const act = keys[event.key];
-    if (!act || event.altKey) return;
-    event.preventDefault();
-    act();
-  }
-
-  if (items.length === 0)
+  const groups = groupsOf(snapshot);
+  if (groups.length === 0)
     return (
       <Empty title="No variables were captured">
         {snapshot.message && "A probe with a log copies only what that needs. "}
         {mayProbe.value && "Add a watch to capture a value."}
       </Empty>
     );
-  return (
-    <div class="tree" role="tree" aria-label="Variables" ref={tree}>
-      {items.map((item, index) => [
-        item.title && (
-          <div key={item.title} class="group-title" aria-hidden="true">
-            {item.title}
-          </div>
-        ),
-        <div
-          key={item.id}
-          role="treeitem"
-          aria-level={item.level}
-          aria-expanded={item.open}
-          tabIndex={index === current ? 0 : -1}
-          data-path={item.node.path}
-          style={{ "--level": item.level }}
-          onFocusIn={() => setFocused(item.id)}
-          onKeyDown={(event) => onKeyDown(event, item)}
-          onClick={(event) => !(event.target as Element).closest("button") && !getSelection()?.toString() && flip(item)}
-        >
-          <span class="twisty">{item.open !== undefined && <Icon name={item.open ? "down" : "right"} />}</span>
-          <Variable item={item} probe={probe} tabIndex={index === current ? 0 : -1} />
-        </div>,
-      ])}
-    </div>
-  );
+  return <ValueTree groups={groups} closed={background(snapshot)} actions={actionsIn(probe)} />;
 }
 
-/** Its real size, and the raw value behind a display form. */
-function aside(value: Value): string {
-  if (value.unavailable && value.value !== undefined) return `partly ${value.unavailable.code}`;
-  if (value.display !== undefined && value.value !== undefined && /int/.test(value.kind ?? "")) return value.value;
-  if (value.len === undefined || value.nil || value.kind === "chan" || (value.kind === "string" && !value.truncated))
-    return "";
-  return `len ${count(value.len)}`;
-}
-
-function Variable({ item: { node, open }, probe, tabIndex }: { item: Item; probe: Probe; tabIndex: number }) {
-  const { value } = contents(node);
-  const { path, expression } = node;
-  const missing = node.value.unavailable ?? value.unavailable;
-  const beyond =
-    node.value.display === undefined && (missing?.code === "depth_limit" || missing?.code === "size_limit");
-  const cut = value.truncated || beyond;
-  const watchable =
-    mayProbe.value && expression && (!probe.watch?.includes(expression) || !!roomFor(value, probe.limits));
-  const dynamic = node.value.kind === "interface" ? node.value.children?.[0]?.type : undefined;
-  const type = [node.value.type, dynamic && `(${dynamic})`].filter(Boolean).join(" ");
-  const filter = filterFor(path, node.value);
-  const isLeaf = open === undefined;
-  const isError = node.value.type === "error" && !node.value.nil;
-  return (
-    <>
-      <span class="name">{node.label}</span>
-      <span class={`value ${isLeaf || node.value.display ? `leaf ${value.kind}` : "clip"} ${isError ? "error" : ""}`}>
-        {missing && node.value.display === undefined && value.value === undefined ? (
-          <span class="missing">
-            {beyond && !mayProbe.value ? inFormWords(missing.reason).replace(/; .*/, "") : inFormWords(missing.reason)}
-          </span>
-        ) : (
-          (!open || node.value.display !== undefined) &&
-          preview(node.value, isLeaf || node.value.display ? 40_000 : 160)
-        )}
-      </span>
-      {aside(value) && <span class="muted aside">{aside(value)}</span>}
-      {cut && watchable && (
-        <button type="button" class="link" tabIndex={tabIndex} onClick={() => watch(probe, expression, value)}>
-          Watch this path
-        </button>
-      )}
-      <span class="type clip" title={[type, node.value.address].filter(Boolean).join(" at ")}>
-        {type}
-      </span>
-      <span class="tools">
+function actionsIn(probe: Probe): Actions {
+  return ({ node, cut, tabIndex }) => {
+    const { value } = contents(node);
+    const { path, expression } = node;
+    const watchable =
+      mayProbe.value && expression && (!probe.watch?.includes(expression) || !!roomFor(value, probe.limits));
+    const filter = filterFor(path, node.value);
+    const link = cut && watchable && (
+      <button type="button" class="link" tabIndex={tabIndex} onClick={() => watch(probe, expression, value)}>
+        Watch this path
+      </button>
+    );
+    const tools = (
+      <>
         <IconButton
           icon="column"
           label={`Show ${path} as a column`}
@@ -173,7 +58,8 @@ function Variable({ item: { node, open }, probe, tabIndex }: { item: Item; probe
             onClick={() => watch(probe, expression, value)}
           />
         )}
-      </span>
-    </>
-  );
+      </>
+    );
+    return { link, tools };
+  };
 }
