@@ -21,6 +21,7 @@ lint:
 	scripts/setup lint
 	golangci-lint run
 	cd web && npm run lint
+	web/node_modules/.bin/biome ci --error-on-warnings --config-path web e2e/peers/*.js
 
 # The BPF object, its C header and the dashboard are committed, so that Go alone builds borescope.
 generate:
@@ -105,4 +106,4 @@ truth-generated:
 	scripts/go-test -count=1 -timeout 2h -v ./e2e/qemu -run LinesOnArm64 -functions 200
 
 clean:
-	rm -rf borescope dist .tools web/node_modules
+	rm -rf borescope dist .tools web/node_modules e2e/peers/node_modules

@@ -61,7 +61,10 @@ require (
 	golang.org/x/crypto v0.58.0 // indirect
 )
 
-ignore ./web/node_modules
+ignore (
+	./e2e/peers/node_modules
+	./web/node_modules
+)
 
 tool (
 	github.com/cilium/ebpf/cmd/bpf2go

@@ -19,7 +19,10 @@ var bundle embed.FS
 var page []byte
 
 // pages are the paths that the dashboard routes by itself (src/routes.ts).
-var pages = []string{"/{$}", "/services/{service}", "/probes", "/probes/{id}", "/snapshots/{id}", "/agents"}
+var pages = []string{
+	"/{$}", "/services/{service}", "/probes", "/probes/{id}", "/snapshots/{id}", "/agents",
+	"/audit", "/tokens", "/login", "/login/command",
+}
 
 // Handler serves the dashboard's pages and assets. They hold no data, so they
 // need no token.

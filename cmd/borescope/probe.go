@@ -56,6 +56,9 @@ func (f *clientFlags) calling(run func(*cobra.Command, *client.Client, []string)
 
 // explain says what to do about a server that gave no answer.
 func (f *clientFlags) explain(err error) error {
+	if f.loggedIn && hasStatus(err, http.StatusUnauthorized) {
+		return fmt.Errorf("your sign-in has ended; run borescope login --server %s", strings.Join(f.servers, ","))
+	}
 	cause := err
 	request, failed := errors.AsType[*url.Error](err)
 	if failed {
@@ -82,10 +85,18 @@ func hasStatus(err error, status int) bool {
 	return ok && e.Status == status
 }
 
+// typedID cuts a link to the dashboard down to its ID.
+func typedID(typed string) string {
+	link, _, _ := strings.Cut(strings.TrimSpace(typed), "?")
+	if link == "" {
+		return ""
+	}
+	return strings.ToLower(path.Base(link))
+}
+
 // findProbe takes an ID, the start of one, or a link to the dashboard.
 func findProbe(ctx context.Context, c *client.Client, typed string) (probes.Probe, error) {
-	link, _, _ := strings.Cut(strings.TrimSpace(typed), "?")
-	id := strings.ToLower(path.Base(link))
+	id := typedID(typed)
 	if strings.Trim(id, "./") == "" {
 		return probes.Probe{}, usagef("%q is not a probe's ID", typed)
 	}

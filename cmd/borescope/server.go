@@ -56,6 +56,7 @@ for agents. Those that are unset are made, and saved in the data folder.`,
 		},
 	}
 	flags.register(cmd.Flags())
+	flags.oidc.register(cmd.Flags())
 	cmd.Flags().StringVar(&data, "data", defaultServerData(), "`folder` for the store and the first tokens")
 	cmd.AddCommand(copyCommand())
 	return cmd
@@ -79,6 +80,7 @@ type serverFlags struct {
 	retainBytes     byteSize
 	requestRate     float64
 	nats            store.NATS
+	oidc            oidcFlags
 
 	// Under local, OpenTelemetry's variables may be meant for the program, so they alone start no export.
 	otlpEndpoint string
@@ -137,6 +139,10 @@ func (f *serverFlags) start(ctx context.Context, data string) (_ *runningServer,
 	if f.otlpEndpoint != "" {
 		f.otlpEnv = os.Getenv
 	}
+	oidc, err := f.oidc.settings()
+	if err != nil {
+		return nil, err
+	}
 	run := &runningServer{}
 	var listener net.Listener
 	if listener, run.url, run.tls, err = f.bind(ctx); err != nil {
@@ -148,7 +154,7 @@ func (f *serverFlags) start(ctx context.Context, data string) (_ *runningServer,
 	}
 	srv, err := server.New(ctx, server.Config{
 		Store: db, Data: data, AdminToken: tokenFromEnv("BORESCOPE_TOKEN"), AgentToken: tokenFromEnv("BORESCOPE_AGENT_TOKEN"),
-		Source: f.source, EmbeddedSource: f.embedded, LocalSource: f.localSource,
+		Source: f.source, EmbeddedSource: f.embedded, LocalSource: f.localSource, OIDC: oidc,
 		RetainFor: f.retainFor, RetainBytes: int64(f.retainBytes), RequestRate: f.requestRate,
 		OTLPEndpoint: f.otlpEndpoint, OTLPEnv: f.otlpEnv,
 	})

@@ -21,6 +21,8 @@ type clientFlags struct {
 	ca       string
 	insecure bool
 	json     bool
+
+	loggedIn bool // the token is that of login
 }
 
 const defaultServerURL = "http://127.0.0.1:7070"
@@ -29,7 +31,7 @@ const defaultServerURL = "http://127.0.0.1:7070"
 var pastedRoute = regexp.MustCompile(`/((api/v1|probes|snapshots)(/.*)?)?$`)
 
 func (f *clientFlags) register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.servers, "server", []string{defaultServerURL}, "a server's `URL` (repeats, for failover); the token is BORESCOPE_TOKEN")
+	flags.StringArrayVar(&f.servers, "server", []string{defaultServerURL}, "a server's `URL` (repeats, for failover); the token is BORESCOPE_TOKEN, or that of login")
 	flags.StringVar(&f.ca, "tls-ca", "", "trust the certificates in this PEM `file` in place of the system's")
 	flags.BoolVar(&f.insecure, "insecure-http", false, "allow clear text to a server that is not on loopback")
 	flags.BoolVar(&f.json, "json", false, "print JSON")
@@ -49,16 +51,33 @@ func (f *clientFlags) serverURL(typed string) (string, error) {
 	return u.String(), nil
 }
 
-func (f *clientFlags) connect() (_ *client.Client, err error) {
+func (f *clientFlags) connect() (*client.Client, error) { return f.connectAs(f.token) }
+
+// token is BORESCOPE_TOKEN, or else what login saved.
+func (f *clientFlags) token() (string, error) {
+	if token := tokenFromEnv("BORESCOPE_TOKEN"); token != "" {
+		return token, nil
+	}
+	token, err := savedLogin(f.servers)
+	if err == nil && token == "" {
+		err = usagef("run borescope login, or set BORESCOPE_TOKEN; a server that made its own keeps it in %s",
+			filepath.Join(cmp.Or(defaultServerData(), "its data folder"), "admin.token"))
+	}
+	f.loggedIn = token != ""
+	return token, err
+}
+
+// connectAs calls findToken once the servers' URLs are tidy.
+func (f *clientFlags) connectAs(findToken func() (string, error)) (_ *client.Client, err error) {
 	f.servers = strings.Split(strings.Trim(strings.Join(f.servers, ","), ", "), ",")
 	for i, typed := range f.servers {
 		if f.servers[i], err = f.serverURL(strings.TrimSpace(typed)); err != nil {
 			return nil, err
 		}
 	}
-	token := tokenFromEnv("BORESCOPE_TOKEN")
-	if token == "" {
-		return nil, usagef("set BORESCOPE_TOKEN; a server that made its own keeps it in %s", filepath.Join(cmp.Or(defaultServerData(), "its data folder"), "admin.token"))
+	token, err := findToken()
+	if err != nil {
+		return nil, err
 	}
 	config, err := trustCA(f.ca)
 	if err != nil {

@@ -1,136 +1,108 @@
-// What the demo cannot show: two hosts, several services and builds, a stripped build, source from git, and traces.
-import { execFileSync } from "node:child_process";
-import { appendFileSync, cpSync, readFileSync, writeFileSync } from "node:fs";
+// Signing in through a provider, and what an admin sees.
 import { join } from "node:path";
-import { expect } from "@playwright/test";
-import { find, rows } from "./demo";
-import { attached } from "./fleet";
-import { test as base, Rig, repository, signIn } from "./rig";
+import AxeBuilder from "@axe-core/playwright";
+import { test as base, expect } from "@playwright/test";
+import { Rig, repository, signIn } from "./rig";
 
 const test = base.extend({
   company: [
     // biome-ignore lint/correctness/noEmptyPattern: Playwright reads a fixture's needs from this pattern
     async ({}, use) => {
       const rig = await Rig.create();
-      const checkout = join(rig.dir, "checkout");
-      const main = join(checkout, "main.go");
-      const git = (...args) =>
-        execFileSync("git", ["-c", "user.name=ci", "-c", "user.email=ci@example.test", ...args], { cwd: checkout });
-      const release = (name, flags = []) => {
-        git("add", ".");
-        git("commit", "--allow-empty", "-m", name);
-        return rig.build(".", name, checkout, ["-buildvcs=true", ...flags]);
-      };
-      cpSync(join(repository, "e2e/testdata/browser"), checkout, { recursive: true });
-      writeFileSync(join(checkout, "go.mod"), "module example.test/greeter\n\ngo 1.22\n");
-      git("init", "--initial-branch=main");
-      const older = rig.target(release("older"), "greeter");
-      const bare = rig.target(release("bare", ["-ldflags=-s -w"]));
-      writeFileSync(main, readFileSync(main, "utf8").replace('"hello "', '"welcome "'));
-      const newer = rig.target(release("newer"), "greeter");
-      appendFileSync(main, "// not committed, and in no build\n");
-      const traced = rig.build(".", "traced", join(repository, "e2e/telemetry/testdata/traced"));
-      const [front, back] = [rig.target(traced, "front"), rig.target(traced, "back")];
-
-      rig.serve("--source", checkout);
-      rig.agent("host-a", [older, bare, front]);
-      const second = rig.agent("host-b", [newer, back]);
-      await rig.awaitProcesses(5);
-      await use(Object.assign(rig, { older, newer, bare, front, back, second }));
+      const provider = rig.start(process.execPath, [join(repository, "e2e/peers/provider.js"), rig.url]);
+      await expect.poll(() => provider.output).toMatch(/issuer http\S+\n/);
+      rig.env.BORESCOPE_OIDC_CLIENT_SECRET = "s3cret+/=";
+      rig.env.BORESCOPE_OIDC_ROLE = "oncall=prober,sre=admin";
+      rig.serve("--oidc-issuer", /issuer (http\S+)/.exec(provider.output)[1], "--oidc-client-id", "borescope");
+      rig.agent("host", [rig.server.child]); // the target is the server itself
+      await rig.awaitProcesses(1);
+      await use(rig);
       await rig.close();
     },
     { scope: "worker", timeout: 600_000 },
   ],
 });
 
-test.afterEach(({ company }) => company.removeProbes());
+async function viaProvider(page, name) {
+  await page.getByRole("button", { name: "Continue with localhost" }).click();
+  await page.getByLabel("Name").fill(name);
+  await page.keyboard.press("Enter");
+}
 
-const code = (page) => page.getByRole("textbox", { name: "Source code" });
+async function expectAccessible(page) {
+  const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
+  expect(violations.filter(({ impact }) => impact === "serious" || impact === "critical")).toEqual([]);
+}
 
-test("each build shows its own source from git, and a snapshot that of its build", async ({ page, company }) => {
-  await signIn(page, company);
-  await expect(page.locator(".card h2")).toHaveText(["back", "bare", "front", "greeter"]);
-  await page.getByLabel("Filter services").fill("greet");
-  await expect(page.locator(".card")).toContainText("2 processes on host-a and host-b");
-  await page.getByRole("link", { name: "greet", exact: true }).click();
-  await expect(code(page)).toContainText('"welcome "');
-  await expect(page.locator(".source .bar")).toContainText(/git, [0-9a-f]{7}/);
-  await page.getByLabel("Build").selectOption({ index: 1 });
-  await expect(code(page)).toContainText('"hello "');
-
-  await page.getByRole("button", { name: "Place probe" }).click();
-  await expect(page.getByRole("button", { name: "In 2 of 2 processes" })).toBeVisible();
-  await company.older.ask("greet");
-  await expect(rows(page)).toHaveCount(1);
-  await company.newer.ask("greet");
-  await expect(rows(page)).toHaveCount(2);
-  for (const [row, word, host] of [
-    [0, "welcome", "host-b"],
-    [1, "hello", "host-a"],
-  ]) {
-    await rows(page).nth(row).click();
-    await expect(page.getByRole("navigation", { name: "Stack" })).toContainText(host);
-    await expect(code(page)).toContainText(`"${word} "`);
-  }
+test("someone in no mapped group, or who gives up, is told so", async ({ page, company }) => {
+  await page.goto(company.url);
+  await viaProvider(page, "");
+  await expect(page.getByRole("alert")).toContainText("access_denied");
+  await viaProvider(page, "cook");
+  await expect(page.getByRole("alert")).toContainText("cook@example.com is in no group that has a role");
+  await expectAccessible(page);
 });
 
-test("a stripped build is marked, is probed, and says why it has no variables", async ({ page, company }) => {
-  await signIn(page, company);
-  await expect(page.getByRole("region", { name: "bare" })).toContainText("stripped");
-  await page.getByRole("link", { name: "bare" }).click();
-  await find(page, "main.greet");
-  await page.getByRole("textbox", { name: "Condition" }).fill("v.Number > 1");
-  await expect(page.locator(".field-problem").first()).toContainText("debug info");
-  await page.getByRole("textbox", { name: "Condition" }).clear();
-  await page.getByRole("button", { name: "Place probe" }).click();
-  await attached(page);
-  await company.bare.ask("greet");
-  await expect(page.getByRole("navigation", { name: "Stack" })).toContainText("main.greet");
-  await expect(page.getByRole("region", { name: "Snapshot", exact: true })).toContainText("debug info");
+test("a person's command line places a probe, whose history and the audit log name them", async ({ page, company }) => {
+  const env = { XDG_CONFIG_HOME: join(company.dir, "config"), BORESCOPE_SERVER: company.url, PATH: "" };
+  const login = company.start(company.binary, ["login"], env);
+  await expect.poll(() => login.output).toMatch(/port=\d+\n/);
+  await page.goto(/http\S+/.exec(login.output)[0]);
+  await viaProvider(page, "oncall");
+  await page.getByRole("button", { name: "Allow" }).click();
+  await expect(page.getByText("The command line is signed in")).toBeVisible();
+  expect(await login.exited).toEqual([0, null]);
+
+  const add = ["probe", "add", "--host", "host", "API.getProbe", "--when", 'c.r.Method != "<b>"', "--depth", "0"];
+  expect(await company.start(company.binary, add, env).exited).toEqual([0, null]);
+  const [{ id }] = (await company.api("GET", "/probes")).items;
+  await company.api("GET", `/probes/${id}/snapshots`);
+  await page.goto(`${company.url}/probes/${id}`);
+  await page.getByRole("button", { name: "history" }).click();
+  const events = page.getByRole("table", { name: "Events" }).locator("tbody tr");
+  await expect(events.last()).toContainText(/oncall@example.com.*probe.create.*!= "<b>"/);
+  await expect(events.filter({ hasText: "admin" })).toContainText("snapshots.read");
+  await expect(page.getByRole("link", { name: "Audit" })).toHaveCount(0);
+
+  await page.context().clearCookies();
+  await page.goto(`${company.url}/audit?since=1h`);
+  await viaProvider(page, "sre");
+  await expect(page.getByLabel("Since")).toHaveValue("1h");
+  await expect(events.first()).toContainText("sre@example.com");
+  await page.getByRole("link", { name: "oncall@example.com" }).first().click();
+  await page.getByLabel("Action").fill("probe");
+  await expect(events).toHaveCount(1);
+  await expect(events).toContainText(id);
+  await expectAccessible(page);
+  await page.getByLabel("Since").fill("lately");
+  await expect(page.getByRole("alert")).toContainText("must be a duration");
+
+  await page.getByRole("link", { name: "Tokens" }).click();
+  page.once("dialog", (dialog) => dialog.accept());
+  await page.getByRole("button", { name: "Sign out oncall@example.com" }).click();
+  await expect(page.getByRole("link", { name: "oncall@example.com" })).toHaveCount(0);
+  expect(await company.start(company.binary, ["ps"], env).exited).toEqual([1, null]);
 });
 
-test("a request is followed by its trace ID from one service to another", async ({ page, company }) => {
-  const place = (service, name) => company.api("POST", "/probes", { target: { service }, function: name });
-  const [caller, callee] = [await place("front", "main.call"), await place("back", "main.handle")];
-  for (const { id } of [caller, callee])
-    await expect.poll(async () => (await company.api("GET", `/probes/${id}`)).state).toBe("active");
-  const url = await company.back.ask("serve");
-  await company.front.ask(`call ${url}`);
-  const [trace] = (await company.front.ask(`call ${url}`)).split(" ");
-  await expect.poll(async () => (await company.api("GET", `/probes/${callee.id}`)).counts.stored).toBe(2);
+test("a token is made, shown once and revoked", async ({ page, company }) => {
+  await signIn(page, company, "/tokens");
+  await page.getByLabel("Name", { exact: true }).fill("ci");
+  await page.getByLabel("Services").fill("shop, bank,");
+  await page.getByLabel("Lasts").fill("soon");
+  await page.getByRole("button", { name: "Make token" }).click();
+  await expect(page.getByLabel("Lasts")).toHaveAttribute("aria-invalid", "true");
+  await expectAccessible(page);
+  await page.getByLabel("Lasts").fill("2 days");
+  await page.keyboard.press("Enter");
+  const secret = await page.getByText(/^bsc_/).textContent();
+  const who = await company.api("GET", "/session", undefined, secret);
+  expect(who).toMatchObject({ name: "ci", role: "viewer", services: ["shop", "bank"] });
+  await page.getByRole("button", { name: "Done" }).click();
+  await expect(page.getByText(secret)).toHaveCount(0);
 
-  await signIn(page, company, `/probes/${caller.id}?q=${trace}`);
-  await expect(rows(page)).toHaveCount(1);
-  await rows(page).click();
-  await page.getByRole("button", { name: "Request" }).click();
-  const request = page.getByRole("table", { name: "Request" });
-  await expect(request.locator("tbody td:nth-child(2)")).toHaveText(["main.call", "back: main.handle"]);
-  await expect(page.getByText(`Trace ${trace}`)).toBeVisible();
-  await request.getByRole("link").last().click();
-  await expect(page.locator(".probe-head")).toContainText("in back");
-});
-
-test("a viewer limited to a service is told only what is true for it", async ({ page, company }) => {
-  const { token } = await company.api("POST", "/tokens", { name: "auditor", role: "viewer", services: ["billing"] });
-  await signIn(page, company, "/agents", token);
-  await expect(page.locator(".empty")).toContainText(/^No agent reports billingAn admin can start/);
-  await page.getByRole("link", { name: "Probes" }).click();
-  await expect(page.locator(".empty")).toContainText("as probers place them");
-  await page.goto(`${company.url}/services/greeter`);
-  await expect(page.locator(".empty")).toContainText("Your token does not see greeter");
-});
-
-// It comes last, since it takes a host away.
-test("a host that stops is listed as gone, and its probe says so", async ({ page, company }) => {
-  const { id } = await company.api("POST", "/probes", { target: { service: "greeter" }, function: "main.greet" });
-  await signIn(page, company, `/probes/${id}`);
-  await expect(page.getByRole("button", { name: "In 2 of 2 processes" })).toContainText("100% coverage");
-  await company.older.ask("greet");
-  await company.second.stop();
-  await expect(page.locator(".diagnosis")).toContainText("The agent on host-b is not connected");
-  await expect(page.getByRole("button", { name: "In 1 of 1 connected process" })).toHaveText(/process\s*1 host gone$/);
-  await page.getByRole("link", { name: "Agents" }).click();
-  const hosts = page.getByRole("table").locator("tbody tr");
-  await expect(hosts).toHaveText([/^host-bgoneLast seen/, /^host-ahealthy.*[1-9][\d.]* [µm]s so far/]);
-  await expect(page.getByRole("region", { name: "Add a host" })).toContainText(`agent --server ${company.url}`);
+  page.once("dialog", (dialog) => dialog.accept());
+  await page.getByRole("button", { name: "Revoke ci" }).click();
+  await expect(page.getByText("Revoked ci.")).toBeVisible();
+  const after = await fetch(`${company.url}/api/v1/session`, { headers: { authorization: `Bearer ${secret}` } });
+  expect(after.status).toBe(401);
 });

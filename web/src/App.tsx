@@ -1,10 +1,13 @@
 import { useEffect } from "preact/hooks";
+import { Audit } from "./admin/Audit";
+import { Tokens } from "./admin/Tokens";
 import { caller } from "./api/client";
 import { finishRemoving, Removals } from "./edit/remove";
 import { forgetAllEdits } from "./edit/unsent";
 import { openPalette, Palette, shortcut } from "./find/Palette";
 import icon from "./icon.svg";
 import { Agents } from "./pages/Agents";
+import { CommandLogin } from "./pages/CommandLogin";
 import { Probes } from "./pages/Probes";
 import { Services } from "./pages/Services";
 import { SignIn } from "./pages/SignIn";
@@ -19,7 +22,16 @@ import { Menu } from "./ui/Menu";
 import { Empty } from "./ui/Notice";
 import { complain, Toast } from "./ui/Toast";
 
-const pages = { services: Services, probes: Probes, agents: Agents, workspace: Workspace, unknown: Unknown };
+const pages = {
+  services: Services,
+  probes: Probes,
+  agents: Agents,
+  audit: Audit,
+  tokens: Tokens,
+  command: CommandLogin,
+  workspace: Workspace,
+  unknown: Unknown,
+};
 
 export function App() {
   if (caller.value === undefined) return null;
@@ -65,6 +77,16 @@ function TopBar() {
         <a href="/agents" aria-current={current("agents")}>
           Agents
         </a>
+        {caller.value?.role === "admin" && (
+          <>
+            <a href="/audit" aria-current={current("audit")}>
+              Audit
+            </a>
+            <a href="/tokens" aria-current={current("tokens")}>
+              Tokens
+            </a>
+          </>
+        )}
       </nav>
       <button type="button" class="find" onClick={openPalette}>
         <Icon name="search" />

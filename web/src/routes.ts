@@ -6,16 +6,19 @@ const url = signal(new URL(location.href));
 export const query = computed(() => url.value.searchParams);
 
 export interface Route {
-  page: "services" | "probes" | "agents" | "workspace" | "unknown";
+  page: "services" | "probes" | "agents" | "audit" | "tokens" | "command" | "workspace" | "unknown";
   service?: string;
   probe?: string;
   snapshot?: string;
 }
 
+const lists = ["probes", "agents", "audit", "tokens"] as const;
+
 export const route = computed((): Route => {
   const [, section, name, extra] = url.value.pathname.split("/");
   if (!section) return { page: "services" };
-  if (!name) return { page: section === "probes" || section === "agents" ? section : "unknown" };
+  if (!name) return { page: lists.find((list) => list === section) ?? "unknown" };
+  if (url.value.pathname === "/login/command") return { page: "command" };
   let id: string;
   try {
     id = decodeURIComponent(name);

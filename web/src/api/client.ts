@@ -5,6 +5,7 @@ import type { components, paths } from "./schema";
 type Schemas = components["schemas"];
 export type Agent = Schemas["Agent"];
 export type Aggregate = Schemas["Aggregate"];
+export type AuditEvent = Schemas["Event"];
 export type Caller = Schemas["Caller"];
 export type Func = Schemas["Function"];
 export type Instance = Schemas["Instance"];
@@ -18,6 +19,7 @@ export type Snapshot = Schemas["Snapshot"];
 export type SourceFile = Schemas["File"];
 export type Spec = Schemas["Spec"];
 export type StreamFrame = Schemas["StreamFrame"];
+export type Token = Schemas["Token"];
 export type Value = Schemas["Value"];
 export type Variable = Schemas["Variable"];
 

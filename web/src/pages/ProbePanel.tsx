@@ -1,3 +1,4 @@
+import { useHistory } from "../admin/History";
 import type { Instance, Probe, Snapshot } from "../api/client";
 import { Expiry, ProbeActions } from "../edit/ProbeActions";
 import { ProbeForm } from "../edit/ProbeForm";
@@ -20,6 +21,7 @@ interface Props {
 
 export function ProbePanel({ probe, build, instances, feed, selected }: Props) {
   const { service } = probe.target;
+  const history = useHistory(probe);
   return (
     <div class="pane scrolls">
       <div class="probe-head">
@@ -33,11 +35,12 @@ export function ProbePanel({ probe, build, instances, feed, selected }: Props) {
             <span class="clip who" title={probe.owner}>
               {probe.owner}
             </span>{" "}
-            · <Expiry probe={probe} />
+            · <Expiry probe={probe} /> · {history.toggle}
           </p>
         </div>
         <ProbeActions probe={probe} />
       </div>
+      {history.list}
       <ProbeForm build={build} spec={probe} probe={probe} />
       <Funnel probe={probe} instances={instances} />
       {probe.metric ? (

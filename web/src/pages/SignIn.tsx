@@ -1,6 +1,8 @@
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { signInProblem } from "../api/client";
+import { answer, api, signInProblem } from "../api/client";
+import { useResource } from "../api/resource";
 import icon from "../icon.svg";
+import { leaveForProvider } from "../state/provider";
 import { signIn } from "../state/session";
 import { Notice } from "../ui/Notice";
 import { useTitle } from "../ui/title";
@@ -9,6 +11,7 @@ export function SignIn() {
   const [token, setToken] = useState("");
   const input = useRef<HTMLInputElement>(null);
   useLayoutEffect(() => input.current?.focus(), []);
+  const issuer = useResource("provider", (_, signal) => answer(api.GET("/session/provider", { signal }))).data?.issuer;
   useTitle("Sign in");
   return (
     <main class="sign-in">
@@ -28,10 +31,19 @@ export function SignIn() {
           <img src={icon} alt="" />
           borescope
         </h1>
-        <p class="muted">
-          Open the one-time link that the server printed, or paste a token. The first one is <code>admin.token</code>,
-          in the server's data folder.
-        </p>
+        {issuer ? (
+          <>
+            <button type="button" class="primary" onClick={leaveForProvider}>
+              Continue with {new URL(issuer).hostname}
+            </button>
+            <p class="muted">Or paste a token.</p>
+          </>
+        ) : (
+          <p class="muted">
+            Open the one-time link that the server printed, or paste a token. The first one is <code>admin.token</code>,
+            in the server's data folder.
+          </p>
+        )}
         <label class="stacked">
           Token
           <input
@@ -44,7 +56,7 @@ export function SignIn() {
           />
         </label>
         {signInProblem.value && <Notice tone="bad">{signInProblem.value}</Notice>}
-        <button type="submit" class="primary">
+        <button type="submit" class={issuer ? "" : "primary"}>
           Sign in
         </button>
       </form>

@@ -1,11 +1,12 @@
 import { computed } from "@preact/signals";
 import { answer, api, asProblem, caller, signInProblem } from "../api/client";
 import { go } from "../routes";
+import { returnFromProvider } from "./provider";
 
 /** Whether the caller may place and change probes; a viewer only reads. */
 export const mayProbe = computed(() => caller.value?.role === "prober" || caller.value?.role === "admin");
 
-export async function signIn(body: { token: string } | { code: string }) {
+export async function signIn(body: { token: string } | { code: string; state?: string }) {
   try {
     caller.value = await answer(api.POST("/session", { body }));
     signInProblem.value = "";
@@ -29,9 +30,11 @@ export async function checkSession() {
   if (who && !caller.value) caller.value = who;
 }
 
-/** Trades the code of a sign-in link for a cookie, or finds the cookie that is there. */
+/** Trades the code of a sign-in link or of the provider for a cookie, or finds the cookie that is there. */
 export function startSession() {
   const start = async () => {
+    const fromProvider = returnFromProvider();
+    if (fromProvider) await signIn(fromProvider);
     const code = new URLSearchParams(location.hash.slice(1)).get("code");
     if (code) {
       go(location.pathname + location.search, { replace: true });
