@@ -21,6 +21,7 @@ type Spec struct {
 	Log   string   `json:"log,omitempty"`
 
 	Metric *Metric `json:"metric,omitempty"`
+	Within *Within `json:"within,omitempty"`
 
 	Limits Limits `json:"limits"`
 	TTL    string `json:"ttl,omitempty"`

@@ -58,6 +58,7 @@ func (f *storedFlags) patch(cmd *cobra.Command) map[string]any {
 		"rate": l.Rate, "burst": l.Burst, "snapshots": l.Snapshots, "depth": l.Depth, "items": l.Items, "string": l.String,
 		"cpu_budget": l.CPUBudget, "instances": l.Instances, "fleet_rate": l.FleetRate,
 	})
+	f.follow.patch(patch)
 	if len(limits) > 0 {
 		patch["limits"] = limits
 	}

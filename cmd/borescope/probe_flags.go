@@ -11,8 +11,9 @@ import (
 
 // captureFlags say what a probe captures. trace, probe add and probe edit share them.
 type captureFlags struct {
-	spec  probes.Spec
-	allow []string
+	spec   probes.Spec
+	allow  []string
+	follow followFlags
 }
 
 func (f *captureFlags) register(cmd *cobra.Command, waivers ...string) {
@@ -22,6 +23,7 @@ func (f *captureFlags) register(cmd *cobra.Command, waivers ...string) {
 	flags.StringVar(&f.spec.When, "when", "", "a Go `expression`: capture only the hits where it is true")
 	flags.StringArrayVar(&f.spec.Watch, "watch", nil, "a Go `expression` to capture as well (repeats)")
 	flags.StringVar(&f.spec.Log, "log", "", "a `template` for a message, with {expressions} filled in")
+	f.follow.register(cmd)
 	flags.StringVar((*string)(&f.spec.At), "at", "", "for a function: call (the default), or entry, which is cheaper and has no results")
 	flags.StringSliceVar(&f.allow, "allow", nil, "a `refusal` to waive: "+strings.Join(waivers, ", ")+" (repeats)")
 	flags.Float64Var(&limits.Rate, "rate", limits.Rate, "snapshots a second, in each process")
@@ -42,6 +44,7 @@ func (f *captureFlags) settle() {
 	word := func(text string) string {
 		return strings.ReplaceAll(strings.ToLower(strings.TrimSpace(text)), "-", "_")
 	}
+	f.follow.settle(&f.spec)
 	f.spec.At = probes.At(word(string(f.spec.At)))
 	for _, text := range f.allow {
 		f.spec.Allow = append(f.spec.Allow, probes.Code(word(text)))

@@ -156,6 +156,10 @@ func showProbe(w io.Writer, p *probes.Probe, instances []probes.Instance, server
 	row("watch", p.Watch...)
 	row("log", p.Log)
 	kept := "stored"
+	if p.Within != nil {
+		row("within", p.Within.Function)
+		row("within when", p.Within.When)
+	}
 	if p.Metric != nil {
 		kept = "counted"
 		row("metric", p.Metric.Name)

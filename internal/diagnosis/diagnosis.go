@@ -130,6 +130,8 @@ func (f *Facts) active() Finding {
 		return f.sampled()
 	case c.Hits == 0:
 		return f.waiting()
+	case c.Filtered == c.Hits && f.Spec.Within != nil:
+		return f.neverWithin()
 	case c.Filtered == c.Hits:
 		return trouble(probes.DiagnosisNeverTrue, "The condition has been false on %s.", all(c.Hits, "hit")).
 			so("loosen it, or wait for the case to happen")
@@ -171,6 +173,19 @@ func (f *Facts) waiting() Finding {
 	return fine(probes.DiagnosisWaiting, "This code has not run %s. Send a request that reaches it.", since)
 }
 
+func (f *Facts) neverWithin() Finding {
+	what := "inside a call of " + f.Spec.Within.Function
+	if f.Spec.Within.When != "" {
+		what += " that met its condition"
+	}
+	if f.Spec.When != "" {
+		what = "both " + what + " and true of the probe's own"
+	}
+	return trouble(probes.DiagnosisNeverTrue,
+		"Of %s, none was %s. Work handed over through a channel is not followed, nor is a call that began before the probe was armed.",
+		count(f.Status.RevisionCounts.Hits, "hit"), what).so("loosen it, or wait for the case to happen")
+}
+
 // unevaluated never calls the condition false on the hits for which it is unknown.
 func (f *Facts) unevaluated() Finding {
 	c := f.Status.RevisionCounts
@@ -207,7 +222,7 @@ func (f *Facts) whole() Finding {
 	if c.RateLimited+c.Dropped+c.Unevaluated > 0 {
 		every = "Nearly every"
 	}
-	if f.Spec.When != "" {
+	if f.Spec.When != "" || f.Spec.Within != nil {
 		which = "hit that meets the condition"
 	}
 	if f.Spec.Metric != nil {

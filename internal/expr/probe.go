@@ -16,6 +16,7 @@ type Probe struct {
 	Log     *Template
 
 	Value, By *Expr // of a metric
+	Within    *Expr // the condition on the outer function
 }
 
 // ParseProbe parses a probe's expressions.
@@ -26,7 +27,10 @@ func ParseProbe(spec probes.Spec) (*Probe, *probes.Refusal) {
 	for _, optional := range []struct {
 		field, text string
 		parsed      **Expr
-	}{{"when", spec.When, &p.When}, {"metric.value", metric.Value, &p.Value}, {"metric.by", metric.By, &p.By}} {
+	}{
+		{"when", spec.When, &p.When}, {"metric.value", metric.Value, &p.Value}, {"metric.by", metric.By, &p.By},
+		{"within.when", cmp.Or(spec.Within, new(probes.Within)).When, &p.Within},
+	} {
 		if strings.TrimSpace(optional.text) == "" {
 			continue
 		}

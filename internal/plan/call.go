@@ -18,6 +18,8 @@ type callWriter struct {
 	entry *view
 	late  bool // the condition needs the call's end, so the token is taken there
 	held  bool // the entry's record waits in the kernel
+	// marksOnly says that no call is opened: the returns are those of a probe's outer function.
+	marksOnly bool
 }
 
 // A way out of a call. A wrapper that ends in a jump leaves through its target's.
@@ -193,22 +195,28 @@ func (w *callWriter) trapReturn(e exit) (floor int64, err error) {
 		ways = slices.DeleteFunc(f.Epilogue(e.pc), func(way flow.Approach) bool { return way.Site == w.PC })
 	}
 	if len(ways) == 0 {
-		err = w.trap(e.fn, e.pc, vm.Return, false)
-		a.Idle(w.exit.done)
-		return 0, err
+		return 0, w.startReturn(e.fn, e.pc)
 	}
 	there, floor := a.Label(), int64(math.MinInt64)
 	for _, way := range ways {
-		if err := w.trap(e.fn, way.Site, vm.Return, false); err != nil {
+		if err := w.startReturn(e.fn, way.Site); err != nil {
 			return 0, err
 		}
-		a.Idle(w.exit.done)
 		way.Replay(a, w.exit.done)
 		a.Jump(there)
 		floor = max(floor, -w.cfa(e.fn, way.Site))
 	}
 	a.Bind(there)
 	return floor, nil
+}
+
+// startReturn starts the code of a site that stands for a return.
+func (w *callWriter) startReturn(fn *gobin.Func, pc uint64) error {
+	err := w.trap(fn, pc, vm.Return, w.marksOnly)
+	if !w.marksOnly {
+		w.a.Idle(w.exit.done)
+	}
+	return err
 }
 
 // writeEnd writes what follows the popping of a call.

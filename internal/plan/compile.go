@@ -53,7 +53,9 @@ type compiler struct {
 	functions  map[*gobin.Func]int // in Plan.Functions
 	labels     map[*gobin.Type]int // a metric's, in Plan.Captures, from 1
 	calls      bool                // some site opens calls
-	closureOf  *gobin.Func         // the last closure asked about
+	outer      *outerCalls         // nil without `within`
+	followers  []follower
+	closureOf  *gobin.Func // the last closure asked about
 	closure    gobin.Closure
 	plainSites bool
 	memo       *Memo
@@ -73,15 +75,21 @@ func Compile(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, o Option
 		return nil, refusal
 	}
 	c.Warnings, c.Skipped = append(c.Warnings, place.Warnings...), append(c.Skipped, place.Skipped...)
+	if err := c.resolveWithin(cat); err != nil {
+		return nil, err
+	}
 	if spec.Line == 0 {
 		err = c.methods(place.Functions)
 	} else {
 		err = c.line(place.File, place.Line, o.Anchor)
 	}
+	if err == nil {
+		err = c.finishFollowing()
+	}
 	if err != nil {
 		return nil, err
 	}
-	if c.calls {
+	if c.calls || c.followers != nil {
 		c.unwinding()
 	}
 	c.finishShared()

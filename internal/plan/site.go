@@ -104,6 +104,9 @@ func (c *compiler) startHit(p point) error {
 		return err
 	}
 	c.a.Count(vm.CountHits, vm.RegZero)
+	if c.outer != nil {
+		c.outer.admit(p)
+	}
 	return nil
 }
 

@@ -86,6 +86,9 @@ func (c *compiler) unwindFrom(g, cfa vm.Reg) {
 	if cfa == vm.RegZero {
 		c.a.Set(regDepth, vm.RegZero)
 	}
+	for _, f := range c.followers {
+		f.unwound()
+	}
 	c.a.Jump(c.unwind.done)
 }
 
@@ -105,6 +108,8 @@ func (c *compiler) hookAt(fn *gobin.Func, pc uint64, write func()) {
 		c.warn(probes.UnknownRuntime, "calls that %s ends are reported late, as unfinished: %v", fn.Name, err)
 		return
 	}
-	c.a.Idle(c.exit.done)
+	if c.followers == nil {
+		c.a.Idle(c.exit.done)
+	}
 	write()
 }

@@ -50,9 +50,17 @@ components:
         watch: {type: array, items: {type: string}}
         log: {type: string}
         metric: {$ref: "#/components/schemas/Metric"}
+        within: {$ref: "#/components/schemas/Within"}
         limits: {$ref: "#/components/schemas/Limits"}
         ttl: {type: string, description: "A duration, such as 90s, 30 min or 7d: 1h by default"}
         paused: {type: boolean}
+    Within:
+      description: "Limits a probe to the calls of a function that met a condition at entry, and to the goroutines that they start"
+      type: object
+      required: [function]
+      properties:
+        function: {type: string}
+        when: {type: string, description: "An expression over that function's arguments"}
     Metric:
       description: "Makes a probe aggregate its hits, and take no snapshots"
       type: object
