@@ -1,6 +1,7 @@
 package search
 
 import (
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -94,27 +95,36 @@ func facts(s *probes.Snapshot) (nodes []node) {
 	add("pid", "int", strconv.Itoa(s.PID), true)
 	add("revision", "int", strconv.Itoa(s.Revision), true)
 	add("failed()", "bool", failed(s), true)
+	if s.Outcome == probes.Returned || s.Outcome == probes.Panicked {
+		add("panicked()", "bool", strconv.FormatBool(s.Outcome == probes.Panicked), true)
+	}
 	if s.DurationNS > 0 && s.Outcome != probes.Unfinished {
 		add("duration()", "int64", strconv.FormatInt(s.DurationNS, 10), true)
 	}
 	return nodes
 }
 
-// failed says whether a call panicked or returned an error. It is empty if that is not known.
+// failed says whether a call's last result is a non-nil error, as it does in a condition. It is empty if that is not known.
 func failed(s *probes.Snapshot) string {
-	var last probes.Value
-	if len(s.Results) > 0 {
-		last = s.Results[len(s.Results)-1]
-	}
 	switch {
 	case s.Outcome == probes.Panicked:
-		return "true"
-	case s.Outcome != probes.Returned:
-		return ""
-	case last.Type != "error" || last.Nil:
 		return "false"
-	case last.Unavailable == nil || last.Unavailable.Code == probes.DepthLimit:
-		return "true"
+	case s.Outcome != probes.Returned || s.Results == nil: // a probe with a log captures no results
+		return ""
+	case len(s.Results) == 0:
+		return "false"
 	}
-	return ""
+	last := s.Results[len(s.Results)-1]
+	switch {
+	case last.Nil:
+		return "false"
+	case last.Type == "error" && (last.Unavailable == nil || last.Unavailable.Code == probes.DepthLimit):
+		return "true"
+	case last.Type == "" || namedLikeError.MatchString(last.Type):
+		return ""
+	}
+	return "false"
 }
+
+// A snapshot does not say which types implement error, so a result of such a type may or may not be one.
+var namedLikeError = regexp.MustCompile(`(?i)err(or)?$`)

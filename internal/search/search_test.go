@@ -56,6 +56,26 @@ func TestSearchesAsPeopleTypeThem(t *testing.T) {
 	}
 }
 
+func TestFailedAndPanickedMeanWhatTheyDoInAConditionOrAreUndecided(t *testing.T) {
+	for ending, want := range map[string][2]Verdict{
+		`"panicked"`:                  {No, Yes},
+		`"unfinished"`:                {Undecided, Undecided},
+		`"returned", "message": "ok"`: {Undecided, No},
+		`"returned", "results": []`:   {No, No},
+		`"returned", "results": [{"type": "error", "nil": true}]`:             {No, No},
+		`"returned", "results": [{"type": "error", "display": "EOF"}]`:        {Yes, No},
+		`"returned", "results": [{"type": "*fs.PathError"}]`:                  {Undecided, No},
+		`"returned", "results": [{"unavailable": {"code": "no_debug_info"}}]`: {Undecided, No},
+	} {
+		s := decode(t, `{"outcome": `+ending+`}`)
+		for i, text := range []string{"failed()=true", "panicked()=true"} {
+			if q, err := Parse(text, nil); err != nil || q.Match(s) != want[i] {
+				t.Errorf("%s on %s: got %v, %v; want %v", text, ending, q.Match(s), err, want[i])
+			}
+		}
+	}
+}
+
 func TestAFilterIsExact(t *testing.T) {
 	s := decode(t, quote)
 	for filter, want := range map[string]Verdict{

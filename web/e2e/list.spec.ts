@@ -55,6 +55,18 @@ test("a search covers all that is stored and what arrives, and Compare finds the
   await expect(listed(page)).toHaveText("2 listed");
 });
 
+test("a call whose error was not captured is not said to have succeeded", async ({ page, fleet }) => {
+  await open(page, fleet, { function: "main.ship", log: "parcel {n}", limits: unlimited });
+  await fleet.ask("ship 3");
+  await expect(listed(page)).toHaveText("3 listed");
+  await page.getByRole("searchbox").fill("failed()=false");
+  await expect(page.locator(".rows")).toContainText(/No snapshot matches.*3 snapshots could not be compared/);
+
+  await page.getByRole("textbox", { name: "Condition" }).fill("n < 0");
+  await page.getByRole("button", { name: "Apply" }).click();
+  await expect(page.getByRole("region", { name: "Snapshot", exact: true })).toContainText("before the edit");
+});
+
 test("a held list exports what it lists, and its link brings back the list and the row", async ({ page, fleet }) => {
   await open(page, fleet, { function: "main.tick", at: "entry", limits: unlimited });
   await fleet.ask("spin 50");

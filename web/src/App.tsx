@@ -95,7 +95,9 @@ function TopBar() {
       </button>
       <span role="status">
         {!connected.value && (
-          <span class="state failed">Reconnecting… as of {new Date(heardAt.value).toLocaleTimeString("en-GB")}</span>
+          <span class="state failed">
+            Reconnecting…<span class="wide"> as of {new Date(heardAt.value).toLocaleTimeString("en-GB")}</span>
+          </span>
         )}
       </span>
       {!mayProbe.value && <span class="tag">read-only</span>}

@@ -10,8 +10,9 @@ const thresholds = [
 ] as const;
 
 /** Whether failed() means anything here, which the agent that would compile it knows best. Undefined until it has said. */
-function useCanFail({ target, function: name }: Spec): boolean | undefined {
-  const { loading, problem } = useResource(name && { target, function: name, when: "failed()" }, (body, signal) =>
+function useCanFail({ target, function: name, function_pattern }: Spec): boolean | undefined {
+  const trial = { target, function: name, function_pattern, when: "failed()" };
+  const { loading, problem } = useResource((name || function_pattern) && trial, (body, signal) =>
     answer(api.POST("/probes", { params: { query: { dry_run: true } }, body, signal })),
   );
   return loading ? undefined : problem?.status !== 422;

@@ -148,7 +148,11 @@ export function ProbeForm({ build, spec, probe }: Props) {
         <Conflict key={name} field={name} edits={edits} current={current} onSettle={(next) => keepEdits(spec, next)} />
       ))}
       {checked?.warnings.map((warning) => (
-        <Notice key={warning.reason}>{inFormWords(warning.reason)}</Notice>
+        <Notice key={warning.reason}>
+          {/* Builds and their debug info come and go, and a probe is checked only when it is placed or edited. */}
+          {checked === probe && "When it was last checked: "}
+          {inFormWords(warning.reason)}
+        </Notice>
       ))}
       {dirty && (
         <div class="form-actions">

@@ -3,7 +3,7 @@ import type { Probe } from "../api/client";
 import { Expiry, ProbeActions } from "../edit/ProbeActions";
 import { removeProbes } from "../edit/remove";
 import { shortcut } from "../find/Palette";
-import { count, placeName, plural, targetName } from "../format";
+import { brief, count, placeName, plural, targetName } from "../format";
 import { amended, go, probeLink, query } from "../routes";
 import { isPausable, patchProbe, probes } from "../state/fleet";
 import { mayProbe } from "../state/session";
@@ -145,6 +145,9 @@ function Heading({ column, order }: { column: Column; order: string }) {
   );
 }
 
+/** A number that its column clipped would read as another. */
+const figure = (n: number) => (n < 100_000 ? count(n) : brief(n));
+
 function Cells({ probe }: { probe: Probe }) {
   const target = targetName(probe.target);
   return (
@@ -165,10 +168,12 @@ function Cells({ probe }: { probe: Probe }) {
         <State state={probe.state} />
         {probe.diagnosis.trouble && <Icon name="warning" />}
       </td>
-      <td class="number clip">{count(probe.counts.hits)}</td>
-      <td class="number clip">
-        {count(probe.counts.stored)}
-        {probe.removed > 0 && <div class="muted clip">{count(probe.removed)} removed</div>}
+      <td class="number" title={count(probe.counts.hits)}>
+        {figure(probe.counts.hits)}
+      </td>
+      <td class="number">
+        {probe.metric ? "–" : figure(probe.counts.stored)}
+        {probe.removed > 0 && <div class="muted wraps">{figure(probe.removed)} removed</div>}
       </td>
       <td class="clip" title={probe.owner}>
         {probe.owner}

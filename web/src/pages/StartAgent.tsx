@@ -1,5 +1,7 @@
 import { caller } from "../api/client";
 
+const isLoopback = /^(localhost|127\.[\d.]+|\[::1\])$/.test(location.hostname);
+
 /** How to add a host. It takes a token that only an admin has. */
 export function StartAgent() {
   const isAdmin = caller.value?.role === "admin";
@@ -15,6 +17,7 @@ export function StartAgent() {
         )}
       </p>
       <pre>sudo -E borescope agent --server {location.origin} --select exe=/path/to/service</pre>
+      {isLoopback && <p>From another host, put in an address at which it reaches this server.</p>}
     </>
   );
 }

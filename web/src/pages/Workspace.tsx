@@ -26,7 +26,11 @@ async function loadInstances(id: string, signal: AbortSignal) {
 async function findFunction({ build, name }: { build: string; name: string }, signal: AbortSignal) {
   const params = { path: { build }, query: { q: name, limit: 20 } };
   const { items } = await answer(api.GET("/builds/{build}/functions", { params, signal }));
-  return items.find((item) => item.name === name || item.name.startsWith(`${name}[`));
+  // A link that someone wrote may spell it short, as a probe may: Cart.Add.
+  const steps = (symbol: string) => `.${symbol}`.replace(/[()*]/g, "").replaceAll("/", ".");
+  const short = items.filter((item) => steps(item.name).endsWith(steps(name)));
+  const exact = items.find((item) => item.name === name || item.name.startsWith(`${name}[`));
+  return exact ?? (short.length === 1 ? short[0] : undefined);
 }
 
 export function Workspace() {
@@ -101,7 +105,18 @@ export function Workspace() {
             snapshot={snapshot}
           />
         ) : (
-          route.value.service && !func.loading && <Processes service={route.value.service} />
+          !func.loading &&
+          (route.value.service ? (
+            <Processes service={route.value.service} />
+          ) : (
+            probe &&
+            !snapshot &&
+            instances.data && (
+              <Empty title="No code to show">
+                {!probe.metric && "A snapshot will bring the code that it is from."}
+              </Empty>
+            )
+          ))
         )}
         {probe && feed && snapshot && <Detail probe={probe} feed={feed} snapshot={snapshot} />}
       </div>

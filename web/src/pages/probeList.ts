@@ -39,7 +39,7 @@ export const sortKeys = {
   Target: (probe: Probe) => targetName(probe.target),
   State: (probe: Probe) => probe.state,
   Hits: (probe: Probe) => probe.counts.hits,
-  Stored: (probe: Probe) => probe.counts.stored,
+  Stored: (probe: Probe) => (probe.metric ? 0 : probe.counts.stored),
   Owner: (probe: Probe) => probe.owner,
   Expiry: (probe: Probe) => Date.parse(probe.expires_at),
 };

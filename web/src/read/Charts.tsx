@@ -5,6 +5,7 @@ import { brief, duration } from "../format";
 import { isSampled } from "../metric/bounds";
 import { Calls } from "../metric/Calls";
 import { now } from "../state/connection";
+import { seesEnds } from "../state/fleet";
 import { Chart } from "../ui/Chart";
 import { type Feed, isSnapshot } from "./feed";
 import { useHistory } from "./history";
@@ -60,7 +61,8 @@ function Durations({ feed }: { feed: Feed }) {
   return (
     <figure>
       <figcaption>
-        Duration of recent stored calls <span class="key bad">failed</span>
+        Duration of recent stored calls{" "}
+        {calls.some(({ snapshot }) => failed(snapshot)) && <span class="key bad">failed</span>}
       </figcaption>
       <Chart
         label="Durations of the stored calls"
@@ -81,7 +83,7 @@ export function Charts({ probe, feed }: { probe: Probe; feed: Feed }) {
     <div class="charts">
       {isSampled(probe.calls) && <Calls probe={probe} />}
       <HitRate probe={probe} />
-      {!probe.file && probe.at !== "entry" && <Durations feed={feed} />}
+      {seesEnds(probe) && <Durations feed={feed} />}
     </div>
   );
 }

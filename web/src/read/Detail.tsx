@@ -1,5 +1,5 @@
 import { useEffect } from "preact/hooks";
-import { api, everyPage, type Probe, type Snapshot } from "../api/client";
+import type { Probe, Snapshot } from "../api/client";
 import { dayOf, duration, shortName, timeOfDay, visible } from "../format";
 import { amended, go, query, snapshotLink } from "../routes";
 import { Icon } from "../ui/Icon";
@@ -7,36 +7,13 @@ import { Menu } from "../ui/Menu";
 import { Notice } from "../ui/Notice";
 import { complain, copy, tell } from "../ui/Toast";
 import { Compare } from "./Compare";
-import { type Feed, isSnapshot } from "./feed";
-import { failed, succeeded } from "./preview";
+import { counterpart } from "./counterpart";
+import type { Feed } from "./feed";
+import { failed } from "./preview";
 import { Request } from "./Request";
 import { Stack } from "./Stack";
 import { compare, keep, useSnapshot } from "./selection";
 import { Tree } from "./Tree";
-
-/** The nearest in time that ended the other way, be it only on the server; or else just the nearest. */
-async function counterpart(snapshot: Snapshot, feed: Feed): Promise<Snapshot | undefined> {
-  const distance = (other: Snapshot) => Math.abs(Date.parse(other.time) - Date.parse(snapshot.time));
-  const others = feed.rows
-    .peek()
-    .filter(isSnapshot)
-    .filter(({ id }) => id !== snapshot.id)
-    .sort((a, b) => distance(a) - distance(b));
-  if (!snapshot.outcome) return others[0];
-  const opposite = failed(snapshot) ? succeeded : failed;
-  const query = { q: `failed()=${!failed(snapshot)}` };
-  const search = () =>
-    everyPage(
-      ({ cursor }) =>
-        api.GET("/probes/{id}/snapshots", {
-          params: { path: { id: snapshot.probe }, query: { ...query, cursor, limit: 50 } },
-        }),
-      1,
-    );
-  const found = others.find(opposite) ?? (await search())[0];
-  if (!found && others[0]) tell(`No stored call ${failed(snapshot) ? "succeeded" : "failed"}, so this is the nearest.`);
-  return found ?? others[0];
-}
 
 function ending(snapshot: Snapshot): string {
   const { outcome, duration_ns } = snapshot;
@@ -67,6 +44,14 @@ export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; sn
           </time>
         </h2>
         <span class={`grow clip ${failed(snapshot) ? "failing" : "muted"}`}>{ending(snapshot)}</span>
+        {snapshot.revision < probe.revision && (
+          <span
+            class="tag"
+            title="It was captured before the probe's last edit, so it may not meet the present condition"
+          >
+            before the edit
+          </span>
+        )}
         {(snapshot.trace_id || !!snapshot.goroutine) && (
           <button
             type="button"

@@ -47,6 +47,12 @@ export function Request({ snapshot }: { snapshot: Snapshot }) {
       {(data?.partial || data?.next) && (
         <Notice>There were too many snapshots to go through, so some may be missing here.</Notice>
       )}
+      {data && !trace_id && items !== inside && (
+        <Notice>
+          With no trace ID, this is all of goroutine {goroutine} for {seconds} s either side. It may have served other
+          requests too.
+        </Notice>
+      )}
       <table class="table request" aria-label="Request">
         <thead>
           <tr>
@@ -88,12 +94,7 @@ export function Request({ snapshot }: { snapshot: Snapshot }) {
         </label>
       )}
       <p class="muted list-end">
-        {trace_id
-          ? `Trace ${trace_id}.`
-          : items === inside
-            ? `Goroutine ${goroutine}.`
-            : `Goroutine ${goroutine}, ${seconds} s either side; it may have served other requests too.`}{" "}
-        Only hits that a probe stored are here.
+        {trace_id ? `Trace ${trace_id}.` : `Goroutine ${goroutine}.`} Only hits that a probe stored are here.
         {mayProbe.value && " For more, give the probes one condition, or a higher rate."}
       </p>
     </>

@@ -4,6 +4,7 @@ import { useLayoutEffect, useState } from "preact/hooks";
 import type { Probe, Snapshot } from "../api/client";
 import { duration, shortName, timeOfDay } from "../format";
 import { query } from "../routes";
+import { seesEnds } from "../state/fleet";
 import { IconButton } from "../ui/Icon";
 import { isSnapshot, type Row } from "./feed";
 import { valueAt } from "./nodes";
@@ -39,7 +40,7 @@ export function Rows({ probe, rows, columns, selected, scroller, onScrolled, onA
 
   const first = Math.max(0, Math.floor(top / rowHeight) - spareRows);
   const visible = rows.slice(first, first + Math.ceil(height / rowHeight) + 2 * spareRows);
-  const timed = !probe.file && probe.at !== "entry";
+  const timed = seesEnds(probe);
   const width = columns.length + (timed ? 3 : 2);
   const other = query.value.get("vs");
 

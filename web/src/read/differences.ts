@@ -1,7 +1,7 @@
 // Two snapshots, value by value. What was not read is neither equal nor different.
 import type { Snapshot, Value } from "../api/client";
 import { childrenOf, contents, type Node, rootsOf } from "./nodes";
-import { preview } from "./preview";
+import { inner, preview } from "./preview";
 
 export type Verdict = "same" | "differs" | "unknown";
 
@@ -18,7 +18,11 @@ const partsOf = (node: Node | undefined) => (node && node.value.display === unde
 
 const heldBy = (node: Node): Value => (node.value.display === undefined ? contents(node).value : node.value);
 
+/** The type of what an interface holds. Two that print alike still differ if these do. */
+const dynamicType = ({ value }: Node) => (value.kind === "interface" ? inner(value)?.type : undefined);
+
 function isWhole(node: Node): boolean {
+  if (node.value.display === "") return false; // a wrapped error whose text is not known
   const { unavailable, truncated, cycle, display } = heldBy(node);
   return !truncated && !cycle && (!unavailable || (display !== undefined && unavailable.code === "depth_limit"));
 }
@@ -45,6 +49,11 @@ function pairUp(left: Node[], right: Node[], complete: [boolean, boolean]): Pair
     const [a, b] = [lefts?.get(path), rights?.get(path)];
     const row = (verdict: Verdict): Pair => ({ path, left: textOf(a), right: textOf(b), verdict });
     if (!a || !b) return [row(complete[a ? 1 : 0] ? "differs" : "unknown")];
+    const [typeA, typeB] = [dynamicType(a), dynamicType(b)];
+    if (typeA && typeB && typeA !== typeB)
+      return [
+        { path, left: `${typeA} ${preview(a.value)}`, right: `${typeB} ${preview(b.value)}`, verdict: "differs" },
+      ];
     if (partsOf(a).length === 0 || partsOf(b).length === 0) return [row(verdictOf(a, b))];
     const parts = pairUp(partsOf(a), partsOf(b), [isWhole(a), isWhole(b)]);
     if (isWhole(a) && isWhole(b)) return parts;

@@ -59,8 +59,10 @@ export const failed = (snapshot: Snapshot) => snapshot.outcome === "panicked" ||
 
 /** A call that has not ended, or whose error was not read, has neither failed nor succeeded. */
 export function succeeded({ outcome, results }: Snapshot): boolean {
-  const last = results?.at(-1);
-  return outcome === "returned" && (last?.type !== "error" || !!last.nil);
+  if (outcome !== "returned" || !results) return false;
+  const last = results.at(-1);
+  // A snapshot does not say which types implement error.
+  return !last || !!last.nil || (!!last.type && !/err(or)?$/i.test(last.type));
 }
 
 /** A method's receiver, when it has other arguments: it tends to be large, and the same in every call. */

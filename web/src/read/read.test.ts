@@ -4,7 +4,7 @@ import { differences } from "./differences";
 import { asCSV, csvCell } from "./export";
 import { filterFor, inverted } from "./filter";
 import { childrenOf, rootsOf, valueAt } from "./nodes";
-import { failed, preview } from "./preview";
+import { failed, preview, succeeded } from "./preview";
 import { ratesOf, record } from "./rates";
 
 fc.configureGlobal({ seed: 1 });
@@ -68,6 +68,17 @@ test("a call has failed only when its error is known not to be nil", () => {
   expect(failed(call([], [{ ...error, unavailable: { code: "unreadable" } }]))).toBe(false);
 });
 
+test.each([
+  [[], true],
+  [[text("a")], true],
+  [[{ type: "error", nil: true }], true],
+  [undefined, false],
+  [[{ type: "*fs.PathError" }], false],
+  [[{ unavailable: { code: "no_debug_info" } }], false],
+])("with the results %j, that a call succeeded is known: %s", (results, known) => {
+  expect(succeeded({ ...call([], results), outcome: "returned" })).toBe(known);
+});
+
 test("a filter holds its whole value, and only its operator is turned around", () => {
   const tricky = fc
     .array(fc.constantFrom('"', "\\", " == ", " != ", "\n", "]", ".", "é", "a"))
@@ -87,6 +98,7 @@ test("a filter holds its whole value, and only its operator is turned around", (
 
 const cut = (value, len) => ({ ...value, truncated: true, len });
 const unread = { kind: "string", unavailable: { code: "optimized_out" } };
+const boxed = (type, value) => holding("interface", "any", [{ type, kind: type, value }]);
 const list = (...items) =>
   holding(
     "slice",
@@ -103,6 +115,8 @@ test.each([
   [cut(text("ab"), 9), cut(text("ab"), 9), ["unknown"]],
   [cut(text("ab"), 9), cut(text("ab"), 8), ["differs"]],
   [cut(text("ab"), 9), cut(text("ac"), 9), ["differs"]],
+  [boxed("int", "1"), boxed("int64", "1"), ["differs"]],
+  [boxed("int", "1"), boxed("int", "1"), ["same"]],
   [list("a"), list("a", "b"), ["same", "differs"]],
   [cut(list("a"), 2), { ...list("a", "b"), len: 2 }, ["same", "unknown", "unknown"]],
 ])("comparing %j with %j", (left, right, verdicts) => {

@@ -75,6 +75,9 @@ export async function deleteProbe(id: string) {
   update([[id, undefined]]);
 }
 
+/** Whether a probe sees its calls end, and so has their results and durations. */
+export const seesEnds = ({ file, at, allow }: Spec) => !file && at !== "entry" && !allow?.includes("inlined");
+
 export const isLive = (probe: Probe) => probe.state === "active" || probe.state === "pending";
 
 /** A probe that has failed is still tried in each new process. */

@@ -62,7 +62,11 @@ export function Chart(props: Props) {
           dataIdx: (self) => nearestDot(self, self.cursor.left ?? -reach, self.cursor.top ?? -reach),
         },
         scales: {
-          x: { range: (_, min, max) => [Math.min(min, max - 30), max] },
+          // With no data it would be 1970.
+          x: {
+            range: (_, min, max) =>
+              max ? [Math.min(min, max - 30), max] : [Date.now() / 1000 - 30, Date.now() / 1000],
+          },
           y: { range: (_, __, max) => [0, max > 0 ? max * 1.1 : 1] },
         },
         axes: [

@@ -79,10 +79,9 @@ function reach(probe: Probe, instances: Instance[]): string {
 function caveats(probe: Probe): string {
   const { hosts_gone, coverage, state, counts, revision } = probe;
   const hasRun = state === "active" || counts.hits > 0;
+  const period = state !== "active" ? " while it ran" : revision > 1 && coverage < 1 ? " since placed" : "";
   return [
-    hosts_gone
-      ? `${plural(hosts_gone, "host")} gone`
-      : hasRun && `${percent(coverage)} coverage${revision > 1 && coverage < 1 ? " since placed" : ""}`,
+    hosts_gone ? `${plural(hosts_gone, "host")} gone` : hasRun && `${percent(coverage)} coverage${period}`,
     skippedIn(probe) > 0 && `${plural(skippedIn(probe), "function")} skipped`,
   ]
     .filter(Boolean)
@@ -122,8 +121,9 @@ function Instances({ probe, instances }: { probe: Probe; instances: Instance[] }
           const first = probe.skipped.find((skipped) => skipped.code === code);
           return (
             <Remark key={code}>
-              {plural(n, "function")} skipped <span class="tag">{codeName(code)}</span>{" "}
-              {first && inFormWords(first.reason.replace(first.function, shortName(first.function)))}
+              {plural(n, "function")} skipped <span class="tag">{codeName(code)}</span> {n > 1 && first && "For one, "}
+              {first &&
+                inFormWords(first.reason.replace(first.function, shortName(first.function)).replace(/; .*/, ""))}
             </Remark>
           );
         })}
