@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/borescope/borescope/agent/internal/discover"
@@ -28,6 +29,15 @@ type Tracer struct {
 	Show func(*probes.Snapshot) error
 	// Tick, unless it is nil, is given the counts, but for Stored, as the probe is attached and then twice a second or more.
 	Tick func(*probes.Status)
+
+	sources sync.Map // the text of the files that the plan has read, by name
+}
+
+// Source returns the text of a file that the probe was planned with, or "".
+func (t *Tracer) Source(file string) string {
+	text, _ := t.sources.Load(file)
+	known, _ := text.([]byte)
+	return string(known)
 }
 
 const traceID = "trace"
@@ -61,7 +71,11 @@ func (t *Tracer) Run(ctx context.Context) (*probes.Status, error) {
 		return showErr == nil
 	}
 	var e *engine.Engine
-	options.Builds.Fetch = func(_ context.Context, build, file string) ([]byte, error) { return e.SourceHere(ctx, build, file) }
+	options.Builds.Fetch = func(_ context.Context, build, file string) ([]byte, error) {
+		text, err := e.SourceHere(ctx, build, file)
+		t.sources.Store(file, text)
+		return text, err
+	}
 	if e, err = engine.New(options); err != nil {
 		return nil, err
 	}

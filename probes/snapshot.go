@@ -33,6 +33,8 @@ type Snapshot struct {
 	ReturnLine int     `json:"return_line,omitempty"`
 	Panic      *Value  `json:"panic,omitempty"`
 
+	Recording
+
 	// TraceID and SpanID are those of an OpenTelemetry span in scope, in hex.
 	TraceID string `json:"trace_id,omitempty"`
 	SpanID  string `json:"span_id,omitempty"`

@@ -69,6 +69,7 @@ Ctrl-C or the probe ends. With no ID it follows every probe.`,
 				return fmt.Errorf("this is a metric probe, which takes no snapshots; read it with: borescope probe show %s", t.probe.ID)
 			}
 			t.client, t.screen = c, view.console(cmd, server.json)
+			t.screen.source = c.Sources(cmd.Context())
 			return t.run(cmd.Context())
 		}),
 	}

@@ -81,6 +81,7 @@ type console struct {
 	out, notes io.Writer
 	view       viewFlags
 	json       bool
+	source     func(build, file string) string // for the listing of a recording
 
 	mu      sync.Mutex
 	waiting bool // a line of status is on the screen
@@ -101,7 +102,7 @@ func (c *console) show(s *probes.Snapshot, from string) error {
 		return render.JSON(c.out, s, "")
 	}
 	style := c.view.color.style(c.out)
-	style.Stack, style.Brief = c.view.stack, c.view.brief
+	style.Stack, style.Brief, style.Source = c.view.stack, c.view.brief, c.source
 	_, err := io.WriteString(c.out, style.Snapshot(s, from))
 	return err
 }

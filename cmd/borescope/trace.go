@@ -89,6 +89,7 @@ func (f *traceFlags) run(cmd *cobra.Command, args []string) error {
 			screen.status(render.Counts(s, "shown") + " (Ctrl-C to stop)")
 		},
 	}
+	screen.source = func(_, file string) string { return tracer.Source(file) }
 	limitAgentMemory()
 	status, err := tracer.Run(ctx)
 	attached()

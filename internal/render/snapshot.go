@@ -28,6 +28,11 @@ func (s Style) Snapshot(snap *probes.Snapshot, from string) string {
 	if snap.Message == "" {
 		variables("  ", snap.Args...)
 		variables("  ", snap.Locals...)
+	}
+	if snap.Steps != nil {
+		b.WriteString(s.steps(whole))
+	}
+	if snap.Message == "" {
 		variables("→ ", snap.Results...)
 	}
 	if snap.Panic != nil {

@@ -72,6 +72,8 @@ type Style struct {
 	Width int  // that values are folded to
 	Brief bool // each variable on one line, as the function Brief has it
 	Stack bool // every frame, in place of the nearest callers
+	// Source, if set, returns the text of a file of a build, or "". A recording is listed with it.
+	Source func(build, file string) string
 }
 
 // A Hue is an SGR parameter. These are of the basic sixteen, which follow the terminal's theme.

@@ -250,8 +250,58 @@ components:
         duration_ns: {type: integer}
         return_line: {type: integer}
         panic: {$ref: "#/components/schemas/Value"}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Of a recording, in order"}
+        steps_truncated: {type: boolean, description: "The recording lacks its end, or a goroutine's"}
+        steps_cut: {$ref: "#/components/schemas/Note"}
+        unseen: {type: array, items: {$ref: "#/components/schemas/UnseenLines"}}
+        traps_ns: {type: integer, description: "What the recording's own traps took, which is taken out of every other time"}
         trace_id: {type: string}
         span_id: {type: string}
+    Step:
+      description: "A line that ran or, with call, a call that the line made"
+      type: object
+      required: [line, at_ns]
+      properties:
+        line: {type: integer}
+        at_ns: {type: integer, description: "Since the recorded call began"}
+        changed: {type: array, items: {$ref: "#/components/schemas/Value"}, description: "What the line assigned, as it was afterwards"}
+        call: {$ref: "#/components/schemas/Call"}
+        round: {type: integer, description: "From 1: a loop's line is a step at the start of each round"}
+        skipped: {$ref: "#/components/schemas/SkippedSteps"}
+    SkippedSteps:
+      description: "The part of a long loop that is left out just before a step"
+      type: object
+      required: [steps]
+      properties:
+        rounds: {type: integer}
+        steps: {type: integer}
+    Call:
+      description: "A callee of a recorded call"
+      type: object
+      required: [function, file, outcome, duration_ns]
+      properties:
+        function: {type: string}
+        file: {type: string}
+        line: {type: integer}
+        goroutine: {type: integer}
+        go: {type: boolean, description: "The step started a goroutine for it"}
+        inlined: {type: boolean}
+        args: {type: array, items: {$ref: "#/components/schemas/Value"}}
+        results: {type: array, items: {$ref: "#/components/schemas/Value"}}
+        outcome: {type: string, enum: [returned, panicked, unfinished]}
+        panic: {$ref: "#/components/schemas/Value"}
+        duration_ns: {type: integer}
+        steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Left out if it was not stepped into"}
+        steps_truncated: {type: boolean}
+    UnseenLines:
+      description: "Lines that are no step of a recording, even if they ran"
+      type: object
+      required: [function, file, reason]
+      properties:
+        function: {type: string}
+        file: {type: string}
+        lines: {type: array, items: {type: integer}, description: "Left out for all of them"}
+        reason: {type: string}
     StreamFrame:
       description: "ready comes first; gap says that frames were lost"
       type: object
