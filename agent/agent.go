@@ -4,6 +4,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +22,7 @@ import (
 
 	"github.com/borescope/borescope/agent/internal/discover"
 	"github.com/borescope/borescope/agent/internal/engine"
+	"github.com/borescope/borescope/agent/internal/pods"
 	"github.com/borescope/borescope/agent/internal/spool"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
@@ -88,6 +91,15 @@ func (a *Agent) deliver(s *probes.Snapshot) bool { return a.spool.Add(s) }
 // its last snapshots and counts. It selects pids beside those of the config.
 func (a *Agent) Run(ctx context.Context, pids ...int) error {
 	selection, _ := discover.Select(a.config.Select...) // New has checked
+	if a.config.Kubernetes {
+		// A node's name is in lower case, whatever its host's is.
+		node, stop, err := pods.Watch(strings.ToLower(strings.TrimSpace(cmp.Or(a.config.KubernetesNode, a.config.Name))))
+		if err != nil {
+			return err
+		}
+		defer stop()
+		selection = selection.WithPods(node)
+	}
 	if err := a.engine.Watch(selection.WithPIDs(pids...)); err != nil {
 		return err
 	}

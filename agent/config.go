@@ -33,8 +33,11 @@ type Config struct {
 	Labels  map[string]string
 	Version string
 
-	// Select names the processes that may be seen: pid=N, exe=GLOB, cgroup=GLOB or all.
+	// Select names the processes that may be seen: pid=N, exe=GLOB, cgroup=GLOB, namespace=GLOB or all.
 	Select []string
+	// Kubernetes names processes by their pods. The API server is that of KUBECONFIG, or else of the agent's own pod.
+	Kubernetes     bool
+	KubernetesNode string // if it is not Name
 	// Data is the folder for the spool, the agent's identity and debug info.
 	Data string
 
@@ -93,7 +96,10 @@ func (c *Config) Check() error {
 	case c.SpoolBytes <= 0 || c.SendRate <= 0 || c.DetachAfter <= 0:
 		return errors.New("the spool's size, the sending rate and the time to detach after must be above 0")
 	}
-	_, err := discover.Select(c.Select...)
+	selection, err := discover.Select(c.Select...)
+	if err == nil && !c.Kubernetes && (selection.NeedsPods() || c.KubernetesNode != "") {
+		return errors.New("the selector namespace=GLOB and --kubernetes-node need --kubernetes")
+	}
 	return err
 }
 

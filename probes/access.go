@@ -16,33 +16,36 @@ const (
 
 // NewToken asks for a token.
 type NewToken struct {
-	Name     string   `json:"name"`
-	Role     Role     `json:"role"`
-	TTL      string   `json:"ttl,omitempty"`      // without it, the token does not expire
-	Services []string `json:"services,omitempty"` // the only ones that a viewer or a prober may see
-	Host     string   `json:"host,omitempty"`     // the only name that an agent may take
+	Name       string   `json:"name"`
+	Role       Role     `json:"role"`
+	TTL        string   `json:"ttl,omitempty"`        // without it, the token does not expire
+	Services   []string `json:"services,omitempty"`   // the only ones that a viewer or a prober may see
+	Namespaces []string `json:"namespaces,omitempty"` // likewise; with services, both must hold
+	Host       string   `json:"host,omitempty"`       // the only name that an agent may take
 }
 
 // Token is a credential, or a person who has signed in through the provider.
 type Token struct {
-	ID        string    `json:"id"`
-	Name      string    `json:"name"`
-	Role      Role      `json:"role"`
-	CreatedAt time.Time `json:"created_at"`
-	ExpiresAt time.Time `json:"expires_at,omitzero"`
-	Services  []string  `json:"services,omitempty"`
-	Host      string    `json:"host,omitempty"`
-	Subject   string    `json:"subject,omitempty"` // only of a person: the provider's ID for them
+	ID         string    `json:"id"`
+	Name       string    `json:"name"`
+	Role       Role      `json:"role"`
+	CreatedAt  time.Time `json:"created_at"`
+	ExpiresAt  time.Time `json:"expires_at,omitzero"`
+	Services   []string  `json:"services,omitempty"`
+	Namespaces []string  `json:"namespaces,omitempty"`
+	Host       string    `json:"host,omitempty"`
+	Subject    string    `json:"subject,omitempty"` // only of a person: the provider's ID for them
 
 	Secret string `json:"token,omitempty"` // only when it has just been made
 }
 
 // Caller is who is calling.
 type Caller struct {
-	Name      string    `json:"name"`
-	Role      Role      `json:"role"`
-	Services  []string  `json:"services,omitempty"`
-	ExpiresAt time.Time `json:"expires_at,omitzero"` // of the session or the token
+	Name       string    `json:"name"`
+	Role       Role      `json:"role"`
+	Services   []string  `json:"services,omitempty"`
+	Namespaces []string  `json:"namespaces,omitempty"`
+	ExpiresAt  time.Time `json:"expires_at,omitzero"` // of the session or the token
 
 	Secret string `json:"token,omitempty"` // only when a command line has just signed in
 }

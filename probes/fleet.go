@@ -6,8 +6,8 @@ import "time"
 type Process struct {
 	Host      string `json:"host"`
 	PID       int    `json:"pid"`
-	Service   string `json:"service"`
-	Build     string `json:"build"` // the executable's SHA-256, in hex
+	Service   string `json:"service"` // empty while it depends on a pod that is not yet known
+	Build     string `json:"build"`   // the executable's SHA-256, in hex
 	GoVersion string `json:"go_version"`
 	DebugInfo bool   `json:"debug_info"`
 
@@ -15,6 +15,9 @@ type Process struct {
 	StartedAt   time.Time `json:"started_at,omitzero"`
 	ContainerID string    `json:"container_id,omitempty"`
 	PodUID      string    `json:"pod_uid,omitempty"`
+
+	PodNames
+	PodLabels map[string]string `json:"pod_labels,omitempty"`
 
 	// Unavailable says why its build cannot be probed at all. Such a process
 	// is listed under its agent, not among the others.
@@ -55,6 +58,16 @@ type Service struct {
 	Processes int      `json:"processes"`
 	Hosts     []string `json:"hosts"`
 	Builds    []Build  `json:"builds"` // the most recently started first
+
+	Workloads []Workload `json:"workloads,omitempty"` // by namespace and name
+}
+
+// Workload is the part of a service that runs in one Kubernetes workload.
+type Workload struct {
+	Namespace string `json:"namespace"`
+	Name      string `json:"name"`
+	Kind      string `json:"kind"`
+	Processes int    `json:"processes"`
 }
 
 // Build is an executable that a service runs.

@@ -14,6 +14,7 @@ type Snapshot struct {
 	PID       int    `json:"pid"`
 	Build     string `json:"build"`
 	Goroutine uint64 `json:"goroutine,omitempty"`
+	PodNames
 
 	Function       string  `json:"function"`
 	File           string  `json:"file"`

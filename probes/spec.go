@@ -31,15 +31,6 @@ type Spec struct {
 // Allows reports whether the user waived the refusal with this code.
 func (s *Spec) Allows(c Code) bool { return slices.Contains(s.Allow, c) }
 
-// Target says which processes a probe attaches to. Every field that is set
-// must match.
-type Target struct {
-	Service string            `json:"service,omitempty"`
-	Host    string            `json:"host,omitempty"`
-	Labels  map[string]string `json:"labels,omitempty"`
-	PID     int               `json:"pid,omitempty"`
-}
-
 // At says when a method probe fires.
 type At string
 

@@ -99,4 +99,5 @@ type Instance struct {
 	Armed  bool   `json:"armed"`
 	Code   Code   `json:"code,omitempty"`
 	Reason string `json:"reason,omitempty"`
+	PodNames
 }

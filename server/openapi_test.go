@@ -238,6 +238,9 @@ func TestEveryRouteWithEveryRoleAndWithNone(t *testing.T) {
 		}
 		for _, role := range []string{"viewer", "prober", "admin"} {
 			browser := r.signIn(provider, role+"@example.com", role+"s")
+			if role != "admin" {
+				all[role+" of a namespace"] = bearer(r.token(probes.NewToken{Role: probes.Role(role), Namespaces: []string{"staging"}}).Secret)
+			}
 			all[role+" browser"], all[role+" command"] = browser, bearer(r.logIn(browser).Secret)
 		}
 		return all

@@ -42,7 +42,10 @@ func registerHost(flags *pflag.FlagSet, c *agent.Config) {
 func (f *agentFlags) register(flags *pflag.FlagSet) {
 	c := &f.config
 	registerHost(flags, c)
-	flags.StringArrayVar(&c.Select, "select", nil, "a `selector` of the processes that may be probed: pid=N, exe=GLOB, cgroup=GLOB or all (repeats)")
+	flags.StringArrayVar(&c.Select, "select", nil,
+		"a `selector` of the processes that may be probed: pid=N, exe=GLOB, cgroup=GLOB, namespace=GLOB or all (repeats)")
+	flags.BoolVar(&c.Kubernetes, "kubernetes", false, "name processes by their pods, asking the API server of KUBECONFIG or of the agent's own pod")
+	flags.StringVar(&c.KubernetesNode, "kubernetes-node", "", "this host's `name` as a Kubernetes node (default: --name)")
 	flags.StringVar(&c.Name, "name", c.Name, "this host's `name`, unique in the fleet")
 	flags.StringArrayVar(&f.labels, "label", nil, "a `KEY=VALUE` by which probes can target this host (repeats)")
 	flags.Float64Var(&c.MaxCPUBudget, "max-cpu-budget", c.MaxCPUBudget, "`percent` of one core that a process's probes may raise their budget to")
@@ -53,14 +56,9 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	flags.StringVar(&f.metrics, "agent-metrics", "", "`address` at which to serve the agent's Prometheus /metrics")
 }
 
-func (f *agentFlags) check() error {
-	f.config.Labels = map[string]string{}
-	for _, label := range f.labels {
-		key, value, ok := strings.Cut(label, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
-			return usagef("--label %q is not KEY=VALUE", label)
-		}
-		f.config.Labels[key] = strings.TrimSpace(value)
+func (f *agentFlags) check() (err error) {
+	if f.config.Labels, err = parseLabels("--label", f.labels); err != nil {
+		return err
 	}
 	for i, server := range f.config.Servers {
 		f.config.Servers[i] = strings.TrimSpace(server)

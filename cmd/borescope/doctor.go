@@ -102,10 +102,7 @@ func (f findings) report(w io.Writer, style render.Style, json bool) (err error)
 func (f *findings) checkServer(ctx context.Context, server *clientFlags) {
 	ctx, cancel := context.WithTimeout(ctx, 15*time.Second)
 	defer cancel()
-	var caller struct {
-		Name, Role string
-		Services   []string
-	}
+	var caller probes.Caller
 	var agents []probes.Agent
 	c, err := server.connect()
 	if err == nil {
@@ -128,8 +125,8 @@ func (f *findings) checkServer(ctx context.Context, server *clientFlags) {
 	switch n := connected(agents); {
 	case n > 0:
 		f.ok("agents", render.Count(n, "agent")+" connected")
-	case len(caller.Services) > 0:
-		f.warn("agents", "no connected agent runs a service that this token sees: "+strings.Join(caller.Services, ", "), mend)
+	case len(caller.Services)+len(caller.Namespaces) > 0:
+		f.warn("agents", "no connected agent runs a service that this token sees: "+scope(caller.Services, caller.Namespaces), mend)
 	default:
 		f.warn("agents", "none is connected", mend)
 	}

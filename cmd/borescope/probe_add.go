@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,7 +15,7 @@ import (
 
 type addFlags struct {
 	storedFlags
-	labels []string
+	target targetFlags
 	metric probes.Metric
 	dry    bool
 }
@@ -28,10 +27,11 @@ func probeAddCommand(server *clientFlags) *cobra.Command {
 		Aliases: []string{"create"},
 		Short:   "Put a probe on a function or a line, and print its ID",
 		Long: `Add puts a probe on a function or a FILE:LINE, in every process that matches all
-of --service, --host, --label and --pid, now and until it expires. It waits a
-few seconds for the probe to be attached, and prints its ID.`,
+of --service, --namespace, --host and the like, now and until it expires. It waits
+a few seconds for the probe to be attached, and prints its ID.`,
 		Example: `  borescope probe add --service shop Cart.Add --when 'failed()'
   borescope probe add --service shop --label zone=eu cart.go:47 --log '{discount} off {subtotal}' --ttl 15m
+  borescope probe add --namespace staging --workload shop --pod-label track=canary Cart.Add
   borescope probe add --service shop Cart.Add --metric add --value 'duration()' --by 'failed()'
   borescope probe add --service shop --pattern 'shop\.\(\*Cart\)' --at entry --dry-run`,
 		ValidArgsFunction: cobra.NoFileCompletions,
@@ -42,11 +42,8 @@ few seconds for the probe to be attached, and prints its ID.`,
 			return server.calling(func(cmd *cobra.Command, c *client.Client, _ []string) error { return f.run(cmd, c, server.json) })(cmd, args)
 		},
 	}
-	flags, target := cmd.Flags(), &f.spec.Target
-	flags.StringVar(&target.Service, "service", "", "probe the processes of this `service`")
-	flags.StringVar(&target.Host, "host", "", "only on the host of this `name`")
-	flags.StringArrayVar(&f.labels, "label", nil, "only on hosts whose agent has this `KEY=VALUE` (repeats)")
-	flags.IntVar(&target.PID, "pid", 0, "only this process")
+	flags := cmd.Flags()
+	f.target.register(cmd, &f.spec.Target)
 	f.registerPattern(cmd)
 	f.register(cmd)
 	flags.StringVar(&f.metric.Name, "metric", "", "count hits under this `name`, and take no snapshots")
@@ -63,17 +60,11 @@ func (f *addFlags) complete(args []string) error {
 	if f.metric != (probes.Metric{}) {
 		f.spec.Metric = &f.metric
 	}
-	target := &f.spec.Target
-	target.Labels = map[string]string{}
-	for _, label := range f.labels {
-		key, value, ok := strings.Cut(label, "=")
-		if key = strings.TrimSpace(key); !ok || key == "" {
-			return usagef("--label %q is not KEY=VALUE", label)
-		}
-		target.Labels[key] = strings.TrimSpace(value)
+	if err := f.target.complete(); err != nil {
+		return err
 	}
-	if render.Target(*target) == "" {
-		return usagef("say which processes to probe with --service, --host, --label or --pid; borescope ps lists them")
+	if render.Target(f.spec.Target) == "" {
+		return usagef("say which processes to probe, as with --service, --workload, --host or --pid; borescope ps lists them")
 	}
 	return f.place(args)
 }

@@ -1,10 +1,10 @@
 package main
 
 import (
+	"cmp"
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
@@ -16,15 +16,18 @@ import (
 
 func psCommand() *cobra.Command {
 	var f clientFlags
-	var service, host string
+	var target probes.Target
+	var choice targetFlags
 	cmd := &cobra.Command{
 		Use:     "ps",
 		Short:   "List the processes that a server can probe",
-		Example: "  borescope ps --service shop",
+		Example: "  borescope ps --service shop\n  borescope ps --namespace staging --pod-label track=canary",
 		Args:    noArgs,
 		RunE: f.calling(func(cmd *cobra.Command, c *client.Client, _ []string) error {
-			query := url.Values{"service": {strings.TrimSpace(service)}, "host": {strings.TrimSpace(host)}}
-			all, err := client.List[probes.Process](cmd.Context(), c, "/processes", query, 0)
+			if err := choice.complete(); err != nil {
+				return err
+			}
+			all, err := client.List[probes.Process](cmd.Context(), c, "/processes", targetQuery(&target), 0)
 			if err != nil {
 				return err
 			}
@@ -42,19 +45,50 @@ func psCommand() *cobra.Command {
 				cmd.PrintErrf("No such process is selected, by the %s that this token sees.\n", render.Count(connected(agents), "connected agent"))
 				return nil
 			}
-			rows := [][]string{{"SERVICE", "HOST", "PID", "GO", "DEBUG INFO", "BUILD"}}
-			for _, p := range all {
-				debugInfo := map[bool]string{true: "yes", false: "stripped"}[p.DebugInfo]
-				rows = append(rows, []string{p.Service, p.Host, strconv.Itoa(p.PID), p.GoVersion, debugInfo, p.Build[:min(len(p.Build), 12)]})
-			}
-			return render.Table(cmd.OutOrStdout(), rows)
+			return render.Table(cmd.OutOrStdout(), processRows(all))
 		}),
 	}
 	f.register(cmd.Flags())
-	cmd.Flags().StringVar(&service, "service", "", "only those of this `service`")
-	cmd.Flags().StringVar(&host, "host", "", "only those on the host of this `name`")
+	choice.register(cmd, &target)
 	_ = cmd.RegisterFlagCompletionFunc("service", f.completing(serviceNames))
 	return cmd
+}
+
+func targetQuery(t *probes.Target) url.Values {
+	query := url.Values{
+		"service": {t.Service}, "host": {t.Host}, "build": {t.Build},
+		"namespace": {t.Namespace}, "workload": {t.Workload}, "pod": {t.Pod},
+	}
+	if t.PID != 0 {
+		query.Set("pid", strconv.Itoa(t.PID))
+	}
+	for name, labels := range map[string]map[string]string{"label": t.Labels, "pod_label": t.PodLabels} {
+		for key, value := range labels {
+			query.Add(name, key+"="+value)
+		}
+	}
+	return query
+}
+
+// processRows has columns for Kubernetes if any process is in a pod that is known.
+func processRows(all []probes.Process) [][]string {
+	inPods := slices.ContainsFunc(all, func(p probes.Process) bool { return p.Pod != "" })
+	rows := [][]string{{"SERVICE", "HOST", "PID", "GO", "DEBUG INFO", "BUILD"}}
+	if inPods {
+		rows[0] = append(rows[0], "NAMESPACE", "WORKLOAD", "POD", "CONTAINER")
+	}
+	for _, p := range all {
+		debugInfo := "stripped"
+		if p.DebugInfo {
+			debugInfo = "yes"
+		}
+		row := []string{cmp.Or(p.Service, "-"), p.Host, strconv.Itoa(p.PID), p.GoVersion, debugInfo, p.Build[:min(len(p.Build), 12)]}
+		if inPods {
+			row = append(row, cmp.Or(p.Namespace, "-"), cmp.Or(p.Workload, "-"), cmp.Or(p.Pod, "-"), cmp.Or(p.Container, "-"))
+		}
+		rows = append(rows, row)
+	}
+	return rows
 }
 
 // agentTroubles says why a selected process may be missing from the list.

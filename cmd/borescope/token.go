@@ -55,6 +55,7 @@ func tokenAddCommand(f *clientFlags) *cobra.Command {
 	flags.StringVar((*string)(&ask.Role), "role", string(probes.RoleViewer), "viewer, prober, admin or agent")
 	flags.StringVar(&ask.TTL, "ttl", "", "how long it lasts, as a `duration` (default: until it is revoked)")
 	flags.StringSliceVar(&ask.Services, "service", nil, "limit a viewer or a prober to this `service` (repeats)")
+	flags.StringSliceVar(&ask.Namespaces, "namespace", nil, "limit a viewer or a prober to this Kubernetes `namespace` (repeats)")
 	flags.StringVar(&ask.Host, "host", "", "limit an agent to this `name`")
 	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions([]string{"viewer", "prober", "admin", "agent"}, cobra.ShellCompDirectiveNoFileComp))
 	return cmd
@@ -91,10 +92,19 @@ func printTokens(out io.Writer, tokens []probes.Token) error {
 		if t.Subject != "" {
 			t.Name += " (signed in)"
 		}
-		limit := cmp.Or(t.Host, strings.Join(t.Services, ", "), "-")
+		limit := cmp.Or(t.Host, scope(t.Services, t.Namespaces), "-")
 		_, _ = fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", printable(t.ID), printable(t.Name), printable(string(t.Role)), printable(limit), expires)
 	}
 	return w.Flush()
+}
+
+// scope says in a few words what a token is limited to, if anything.
+func scope(services, namespaces []string) string {
+	text := strings.Join(services, ", ")
+	if len(namespaces) > 0 {
+		text = cmp.Or(text, "anything") + " in " + strings.Join(namespaces, ", ")
+	}
+	return text
 }
 
 func tokenRemoveCommand(f *clientFlags) *cobra.Command {

@@ -26,14 +26,21 @@ func Target(t probes.Target) string {
 	if t.Service != "" {
 		words = append(words, t.Service)
 	}
-	if t.Host != "" {
-		words = append(words, "host="+t.Host)
+	for _, part := range [][2]string{
+		{"namespace", t.Namespace}, {"workload", t.Workload}, {"pod", t.Pod}, {"host", t.Host}, {"build", t.Build[:min(len(t.Build), 12)]},
+	} {
+		if part[1] != "" {
+			words = append(words, part[0]+"="+part[1])
+		}
 	}
 	if t.PID != 0 {
 		words = append(words, fmt.Sprintf("pid=%d", t.PID))
 	}
 	for _, key := range slices.Sorted(maps.Keys(t.Labels)) {
 		words = append(words, key+"="+t.Labels[key])
+	}
+	for _, key := range slices.Sorted(maps.Keys(t.PodLabels)) {
+		words = append(words, "pod:"+key+"="+t.PodLabels[key])
 	}
 	return strings.Join(words, " ")
 }

@@ -113,8 +113,6 @@ func (p *Probe) Understood() error {
 }
 
 // Wants reports whether the probe belongs in a process of this agent.
-func (p *Probe) Wants(pid int, service string) bool {
-	t := &p.Target
-	return (t.PID == 0 || t.PID == pid) && (t.Service == "" || t.Service == service) &&
-		(len(p.Only) == 0 || slices.Contains(p.Only, pid))
+func (p *Probe) Wants(process *probes.Process) bool {
+	return p.Target.Matches(process) && (len(p.Only) == 0 || slices.Contains(p.Only, process.PID))
 }

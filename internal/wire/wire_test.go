@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"maps"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -37,13 +36,13 @@ func TestChangesAddUpToTheReport(t *testing.T) {
 				delete(known, pid)
 			}
 			for _, p := range s.Processes {
-				if old, ok := known[p.PID]; ok && old == p {
+				if old, ok := known[p.PID]; ok && reflect.DeepEqual(old, p) {
 					t.Fatalf("%+v was sent again", p)
 				}
 				known[p.PID] = p
 			}
 		}
-		if !maps.Equal(known, want) || differ.Next(r) != nil {
+		if !reflect.DeepEqual(known, want) || differ.Next(r) != nil {
 			t.Fatalf("the server has %v, want %v", known, want)
 		}
 	}

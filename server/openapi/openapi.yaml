@@ -86,6 +86,15 @@ paths:
       x-role: viewer
       summary: List what runs
       parameters:
+        - {$ref: "#/components/parameters/only_service"}
+        - {$ref: "#/components/parameters/only_host"}
+        - {$ref: "#/components/parameters/only_label"}
+        - {$ref: "#/components/parameters/only_pid"}
+        - {$ref: "#/components/parameters/only_build"}
+        - {$ref: "#/components/parameters/only_namespace"}
+        - {$ref: "#/components/parameters/only_workload"}
+        - {$ref: "#/components/parameters/only_pod"}
+        - {$ref: "#/components/parameters/only_pod_label"}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursor"}
       responses:
@@ -97,8 +106,15 @@ paths:
       x-role: viewer
       summary: List the processes that can be probed
       parameters:
-        - {name: service, in: query, schema: {type: string}, description: "Only this service"}
-        - {name: host, in: query, schema: {type: string}, description: "Only this host"}
+        - {$ref: "#/components/parameters/only_service"}
+        - {$ref: "#/components/parameters/only_host"}
+        - {$ref: "#/components/parameters/only_label"}
+        - {$ref: "#/components/parameters/only_pid"}
+        - {$ref: "#/components/parameters/only_build"}
+        - {$ref: "#/components/parameters/only_namespace"}
+        - {$ref: "#/components/parameters/only_workload"}
+        - {$ref: "#/components/parameters/only_pod"}
+        - {$ref: "#/components/parameters/only_pod_label"}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursor"}
       responses:
@@ -228,6 +244,7 @@ paths:
       summary: List probes, newest first
       parameters:
         - {name: service, in: query, schema: {type: string}, description: "Only those whose target names this service"}
+        - {name: namespace, in: query, schema: {type: string}, description: "Only those whose target names this namespace"}
         - {name: state, in: query, schema: {type: string}, description: "Only those in this state"}
         - {$ref: "#/components/parameters/limit"}
         - {$ref: "#/components/parameters/cursor"}
@@ -464,6 +481,15 @@ components:
   parameters:
     search: {name: q, in: query, schema: {type: string}, description: "Only snapshots with all these words and comparisons, in any letter case, as in: timeout Country=UK qty>3"}
     filter: {name: filter, in: query, schema: {type: array, items: {type: string}}, description: 'Only snapshots with this whole value at this whole path, or with != another, as in: to.Address.Country == "UK"'}
+    only_service: {name: service, in: query, schema: {type: string}, description: "Only the processes of this service"}
+    only_host: {name: host, in: query, schema: {type: string}, description: "Only on this host"}
+    only_label: {name: label, in: query, schema: {type: array, items: {type: string}}, description: "Only where the agent has this KEY=VALUE"}
+    only_pid: {name: pid, in: query, schema: {type: integer}, description: "Only with this pid"}
+    only_build: {name: build, in: query, schema: {type: string}, description: "Only of the build whose hash starts so"}
+    only_namespace: {name: namespace, in: query, schema: {type: string}, description: "Only in this namespace"}
+    only_workload: {name: workload, in: query, schema: {type: string}, description: "Only in this workload"}
+    only_pod: {name: pod, in: query, schema: {type: string}, description: "Only in this pod"}
+    only_pod_label: {name: pod_label, in: query, schema: {type: array, items: {type: string}}, description: "Only in pods with this KEY=VALUE"}
     id: {name: id, in: path, required: true, schema: {type: string}}
     build: {name: build, in: path, required: true, schema: {type: string}, description: "The executable's SHA-256, in hex"}
     file: {name: file, in: query, required: true, schema: {type: string}, description: A path that ends like one file of the build}

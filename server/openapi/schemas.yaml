@@ -21,7 +21,16 @@ components:
     Target:
       description: "At least one field; all must match"
       type: object
-      properties: {service: {type: string}, host: {type: string}, labels: {type: object, additionalProperties: {type: string}}, pid: {type: integer}}
+      properties:
+        service: {type: string}
+        host: {type: string}
+        labels: {type: object, additionalProperties: {type: string}, description: "Of the host's agent"}
+        pid: {type: integer}
+        build: {type: string, description: "A build's SHA-256 in hex, or its first 7 digits or more"}
+        namespace: {type: string}
+        workload: {type: string}
+        pod: {type: string}
+        pod_labels: {type: object, additionalProperties: {type: string}}
     Limits:
       type: object
       properties:
@@ -196,6 +205,11 @@ components:
         build: {type: string}
         state: {$ref: "#/components/schemas/State"}
         armed: {type: boolean}
+        namespace: {type: string}
+        workload: {type: string, description: "What made its pod, or else the pod itself"}
+        workload_kind: {type: string, description: "Such as Deployment"}
+        pod: {type: string}
+        container: {type: string}
         code: {type: string}
         reason: {type: string}
     Frame:
@@ -231,6 +245,11 @@ components:
         probe: {type: string}
         revision: {type: integer}
         time: {type: string, format: date-time}
+        namespace: {type: string}
+        workload: {type: string, description: "What made its pod, or else the pod itself"}
+        workload_kind: {type: string, description: "Such as Deployment"}
+        pod: {type: string}
+        container: {type: string}
         service: {type: string}
         host: {type: string}
         pid: {type: integer}
@@ -321,7 +340,7 @@ components:
       properties:
         host: {type: string}
         pid: {type: integer}
-        service: {type: string}
+        service: {type: string, description: "Empty while it depends on a pod that is not yet known"}
         build: {type: string}
         go_version: {type: string}
         debug_info: {type: boolean}
@@ -329,6 +348,12 @@ components:
         started_at: {type: string, format: date-time}
         container_id: {type: string}
         pod_uid: {type: string}
+        namespace: {type: string}
+        workload: {type: string, description: "What made its pod, or else the pod itself"}
+        workload_kind: {type: string, description: "Such as Deployment"}
+        pod: {type: string}
+        container: {type: string}
+        pod_labels: {type: object, additionalProperties: {type: string}}
         unavailable: {$ref: "#/components/schemas/Note"}
     Agent:
       type: object
@@ -363,6 +388,11 @@ components:
         processes: {type: integer}
         hosts: {type: array, items: {type: string}}
         builds: {type: array, items: {$ref: "#/components/schemas/Build"}, description: "The most recently started first"}
+        workloads: {type: array, items: {$ref: "#/components/schemas/Workload"}, description: "By namespace and name"}
+    Workload:
+      type: object
+      required: [namespace, name, kind, processes]
+      properties: {namespace: {type: string}, name: {type: string}, kind: {type: string}, processes: {type: integer}}
     Function:
       type: object
       required: [name, file, line, probeable, own]
@@ -416,6 +446,7 @@ components:
         name: {type: string}
         role: {$ref: "#/components/schemas/Role"}
         services: {type: array, items: {type: string}}
+        namespaces: {type: array, items: {type: string}}
         expires_at: {type: string, format: date-time}
         token: {type: string, description: "The secret of a command line's session, shown once"}
     NewToken:
@@ -426,6 +457,7 @@ components:
         role: {$ref: "#/components/schemas/Role"}
         ttl: {type: string, description: "A duration, such as 12h or 90d. Without it the token does not expire"}
         services: {type: array, items: {type: string}, description: "The only services that a viewer or a prober may see"}
+        namespaces: {type: array, items: {type: string}, description: "The only Kubernetes namespaces, likewise"}
         host: {type: string, description: "The only name that an agent may take"}
     Token:
       type: object
@@ -437,6 +469,7 @@ components:
         created_at: {type: string, format: date-time}
         expires_at: {type: string, format: date-time}
         services: {type: array, items: {type: string}}
+        namespaces: {type: array, items: {type: string}}
         host: {type: string}
         subject: {type: string, description: "Only of a person who is signed in: the provider's id for them"}
         token: {type: string, description: "The secret, shown once"}

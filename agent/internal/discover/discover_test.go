@@ -36,7 +36,7 @@ func TestGlobsMatchPaths(t *testing.T) {
 			t.Errorf("%s on %s: %v, %v", c.selector, c.path, got, err)
 		}
 	}
-	for _, bad := range []string{"", "shop", "pid=x", "pid=-1", "exe=", "all=1", "exe=[z-a]"} {
+	for _, bad := range []string{"", "shop", "pid=x", "pid=-1", "exe=", "all=1", "exe=[z-a]", "namespace=", "namespace=a/b", "namespace=a,b"} {
 		if _, err := Select(bad); err == nil || !strings.Contains(err.Error(), bad) {
 			t.Errorf("%q: %v", bad, err)
 		}
@@ -46,11 +46,13 @@ func TestGlobsMatchPaths(t *testing.T) {
 func TestContainerAndPodComeFromTheCgroup(t *testing.T) {
 	id, uid := strings.Repeat("ab12", 16), "0f3c1d2e-aaaa-4bbb-8ccc-0123456789ab"
 	for path, want := range map[string][2]string{
-		"/system.slice/shop.service":                       {},
-		"/docker/" + id:                                    {id},
-		"/system.slice/docker-" + id + ".scope":            {id},
-		"/machine.slice/libpod-" + id + ".scope/container": {id},
-		"/kubepods/burstable/pod" + uid + "/" + id:         {id, uid},
+		"/system.slice/shop.service":                                        {},
+		"/kubepods/pod" + uid + "/" + id + "/pod" + strings.Repeat("1", 32): {id, uid},
+		"/../../pod" + uid + "/" + id:                                       {id, uid}, // as another pod sees it
+		"/docker/" + id:                                                     {id},
+		"/system.slice/docker-" + id + ".scope":                             {id},
+		"/machine.slice/libpod-" + id + ".scope/container":                  {id},
+		"/kubepods/burstable/pod" + uid + "/" + id:                          {id, uid},
 		"/kubepods.slice/kubepods-pod" + strings.ReplaceAll(uid, "-", "_") + ".slice/cri-containerd-" + id + ".scope": {id, uid},
 		"/docker/" + strings.Repeat("f", 64) + "/kubepods/pod" + uid + "/" + id:                                       {id, uid},
 	} {
@@ -64,11 +66,17 @@ func TestServiceNamePrefersOurVariable(t *testing.T) {
 	for environ, want := range map[string]string{
 		"A=b\x00":                 "shop",
 		"OTEL_SERVICE_NAME=b\x00": "b",
-		"OTEL_SERVICE_NAME=b\x00BORESCOPE_SERVICE= a\r\x00": "a",
-		"BORESCOPE_SERVICE=\x00XBORESCOPE_SERVICE=c":        "shop",
-		"BORESCOPE_SERVICE=a\xff":                           "a?",
+		"OTEL_SERVICE_NAME=b\x00BORESCOPE_SERVICE= a\r\x00":                "a",
+		"BORESCOPE_SERVICE=\x00XBORESCOPE_SERVICE=c":                       "shop",
+		"OTEL_RESOURCE_ATTRIBUTES=a=b, service.name = my%20shop%2C+ ,c":    "my shop,+",
+		"OTEL_RESOURCE_ATTRIBUTES=service.name=a,service.name=100%":        "100%",
+		"OTEL_RESOURCE_ATTRIBUTES=service.namespace=a,peer.service.name=b": "shop",
+		"OTEL_RESOURCE_ATTRIBUTES=service.name=a\x00OTEL_SERVICE_NAME=b":   "b",
+		"BORESCOPE_SERVICE=a\xff":                                          "a?",
 	} {
-		if got := serviceName([]byte(environ), "/bin/shop"); got != want {
+		p := &Process{Path: "/bin/shop", ownService: ownService([]byte(environ))}
+		p.identify(nil, nil)
+		if got := p.Identity().Service; got != want {
 			t.Errorf("%q: got %q", environ, got)
 		}
 	}
@@ -110,13 +118,13 @@ func expect(t *testing.T, s *Scanner, want string) {
 	t.Helper()
 	var got string
 	for deadline := time.Now().Add(20 * time.Second); len(got) < len(want) && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
-		begun, ended := s.Scan()
+		begun, ended, _ := s.Scan()
 		for _, p := range ended {
-			got += "-" + p.Service
+			got += "-" + p.Identity().Service
 			p.Close()
 		}
 		for _, p := range begun {
-			got += "+" + p.Service
+			got += "+" + p.Identity().Service
 		}
 	}
 	if got != want {
@@ -130,7 +138,7 @@ func TestScannerFollowsStartExecAndExit(t *testing.T) {
 	inner := fmt.Sprintf(`read x; BORESCOPE_SERVICE=again exec %s -c "read x"`, app)
 	_, stdin := start(t, wrapper, fmt.Sprintf(`read x; exec %s -c '%s'`, app, inner))
 	for range 2 * youngScans {
-		if begun, _ := s.Scan(); len(begun) > 0 {
+		if begun, _, _ := s.Scan(); len(begun) > 0 {
 			t.Fatalf("selected %s", begun[0].Path)
 		}
 	}

@@ -18,8 +18,13 @@ import (
 // maxNamed is how many hidden processes a problem names.
 const maxNamed = 5
 
-// Problem says which selected processes cannot be read at present, and why. It is empty if there is none.
+// Problem says which processes cannot be read or named at present, and why. It is empty if there is none.
 func (s *Scanner) Problem() string {
+	problems := []string{s.hiddenProblem(), s.podProblem()}
+	return strings.Join(slices.DeleteFunc(problems, func(text string) bool { return text == "" }), "; and ")
+}
+
+func (s *Scanner) hiddenProblem() string {
 	if len(s.hidden) == 0 {
 		return ""
 	}

@@ -1,13 +1,10 @@
 package discover
 
 import (
-	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"sync/atomic"
@@ -18,10 +15,9 @@ import (
 
 // Process is one program in one pid: an exec ends it, as an exit does.
 type Process struct {
-	PID                 int
-	Service, Path       string
-	StartedAt           time.Time
-	ContainerID, PodUID string
+	PID       int
+	Path      string
+	StartedAt time.Time
 
 	// Exe is opened through /proc, so it is the file that runs, in whichever
 	// mount namespace and even if it has been deleted.
@@ -32,6 +28,9 @@ type Process struct {
 
 	// TextAddress lies in the executable's code.
 	TextAddress uint64
+
+	identity   atomic.Pointer[Identity]
+	ownService string // as its environment names it
 
 	stack              int64
 	found              int // the scan that found it
@@ -74,14 +73,14 @@ func exePath(pid int) (string, error) {
 	return strings.TrimSuffix(path, " (deleted)"), err
 }
 
-func open(proc procfs.Proc) (*Process, error) {
+func open(proc procfs.Proc, pods Pods) (*Process, error) {
 	p := &Process{PID: proc.PID}
 	// Memory comes first and Alive last, so all between is of one program.
 	var err error
 	if p.Memory, err = os.Open(procPath(p.PID, "mem")); err != nil {
 		return nil, err
 	}
-	if err = p.describe(proc); err == nil && !p.Alive() {
+	if err = p.describe(proc, pods); err == nil && !p.Alive() {
 		err = errUnsettled
 	}
 	if err != nil {
@@ -91,7 +90,7 @@ func open(proc procfs.Proc) (*Process, error) {
 	return p, nil
 }
 
-func (p *Process) describe(proc procfs.Proc) error {
+func (p *Process) describe(proc procfs.Proc, pods Pods) error {
 	stat, err := proc.Stat()
 	if err != nil {
 		return err
@@ -111,25 +110,9 @@ func (p *Process) describe(proc procfs.Proc) error {
 		return err
 	}
 	environ, err := os.ReadFile(procPath(p.PID, "environ"))
-	p.Service = serviceName(environ, p.Path)
-	p.ContainerID, p.PodUID = containerOf(cgroupsOf(proc))
+	p.ownService = ownService(environ)
+	p.identify(cgroupsOf(proc), pods)
 	return err
-}
-
-const maxServiceName = 200
-
-func serviceName(environ []byte, exe string) string {
-	lookup := func(prefix string) string {
-		for pair := range bytes.SplitSeq(environ, []byte{0}) {
-			if value, ok := bytes.CutPrefix(pair, []byte(prefix)); ok {
-				return string(bytes.TrimSpace(value))
-			}
-		}
-		return ""
-	}
-	name := cmp.Or(lookup("BORESCOPE_SERVICE="), lookup("OTEL_SERVICE_NAME="), filepath.Base(exe))
-	// The name comes back from the server in probes, so it must survive JSON unchanged.
-	return strings.ToValidUTF8(name[:min(len(name), maxServiceName)], "?")
 }
 
 func cgroupsOf(proc procfs.Proc) []string {
@@ -143,10 +126,11 @@ func cgroupsOf(proc procfs.Proc) []string {
 
 // Runtimes name a container's cgroup after its ID, bare or as docker-ID.scope,
 // cri-containerd-ID.scope and the like. The kubelet's systemd driver writes a
-// pod's UID with underscores; a static pod's has no separators.
+// pod's UID with underscores; a static pod's has no separators. Of nested pods
+// the outermost counts, since what runs in one may name the cgroups below it.
 var (
 	containerID = regexp.MustCompile(`.*[/:-]([0-9a-f]{64})(?:\.scope)?(?:/|$)`)
-	podUID      = regexp.MustCompile(`.*[/-]pod([0-9a-f]{8}(?:[-_]?[0-9a-f]{4}){3}[-_]?[0-9a-f]{12})`)
+	podUID      = regexp.MustCompile(`[/-]pod([0-9a-f]{8}(?:[-_]?[0-9a-f]{4}){3}[-_]?[0-9a-f]{12})`)
 )
 
 func containerOf(cgroups []string) (container, pod string) {

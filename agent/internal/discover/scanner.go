@@ -35,6 +35,9 @@ type Scanner struct {
 	scans     int
 	lastPIDs  [2]int
 	hidden    map[int]string // the names of those among the others that are selected, and cannot be read
+
+	podsVersion uint64
+	strays      map[int]stray
 }
 
 // NewScanner fails if a selector names a pid that does not exist.
@@ -50,6 +53,7 @@ func NewScanner(selection Selection) (*Scanner, error) {
 	s := &Scanner{
 		selection: selection, proc: proc,
 		pinned: map[int]uint64{}, selected: map[int]*Process{}, others: map[int]int{}, hidden: map[int]string{},
+		strays: map[int]stray{},
 	}
 	for _, pid := range selection.pids {
 		p, err := proc.Proc(pid)
@@ -68,9 +72,9 @@ func NewScanner(selection Selection) (*Scanner, error) {
 	return s, nil
 }
 
-// Scan returns the processes that have begun and ended since the last one.
+// Scan returns the processes that have begun, ended and been renamed since the last one.
 // They may not be Go programs. The caller closes each once it has ended.
-func (s *Scanner) Scan() (begun, ended []*Process) {
+func (s *Scanner) Scan() (begun, ended, renamed []*Process) {
 	s.scans++
 	for pid, p := range s.selected {
 		due := s.due(pid, p.found) && (!p.watched.Load() || (pid+s.scans)%watchedScans == 0)
@@ -82,8 +86,11 @@ func (s *Scanner) Scan() (begun, ended []*Process) {
 	}
 	s.list()
 	maps.DeleteFunc(s.hidden, func(pid int, _ string) bool { _, listed := s.others[pid]; return !listed })
+	podsChanged := s.podsChanged()
+	renamed = s.rename(podsChanged)
+	mayBeSelectedNow := podsChanged && s.selection.NeedsPods()
 	for pid, first := range s.others {
-		if !s.due(pid, first) {
+		if !mayBeSelectedNow && !s.due(pid, first) {
 			continue
 		}
 		if p := s.examine(pid); p != nil {
@@ -92,7 +99,7 @@ func (s *Scanner) Scan() (begun, ended []*Process) {
 			s.selected[pid], p.found = p, s.scans
 		}
 	}
-	return begun, ended
+	return begun, ended, renamed
 }
 
 func (s *Scanner) due(pid, firstSeen int) bool {
@@ -164,7 +171,7 @@ func (s *Scanner) examine(pid int) *Process {
 	}
 	pathHidden := errors.Is(err, fs.ErrPermission)
 	matched := s.selection.all || matchesAny(s.selection.exes, path)
-	if !matched && !named && !pathHidden && len(s.selection.cgroups) == 0 {
+	if !matched && !named && !pathHidden && len(s.selection.cgroups) == 0 && !s.selection.NeedsPods() {
 		return nil
 	}
 	proc, err := s.proc.Proc(pid)
@@ -177,7 +184,7 @@ func (s *Scanner) examine(pid int) *Process {
 		}
 		return nil
 	}
-	p, err := open(proc)
+	p, err := open(proc, s.selection.pods)
 	if errors.Is(err, fs.ErrPermission) {
 		s.hide(proc)
 	}
@@ -194,5 +201,6 @@ func (s *Scanner) matchesOtherwise(proc procfs.Proc) bool {
 			return true
 		}
 	}
-	return len(s.selection.cgroups) > 0 && matchesAny(s.selection.cgroups, cgroupsOf(proc)...)
+	inCgroup := len(s.selection.cgroups) > 0 && matchesAny(s.selection.cgroups, cgroupsOf(proc)...)
+	return inCgroup || s.inSelectedNamespace(proc)
 }

@@ -14,13 +14,15 @@ type Selection struct {
 	all           bool
 	pids          []int
 	exes, cgroups []*regexp.Regexp
+	namespaces    []*regexp.Regexp
+	pods          Pods // nil without Kubernetes
 
 	// The last elements of exes, for a process whose path is hidden. anyName stands for those that are a lone star.
 	names   []*regexp.Regexp
 	anyName bool
 }
 
-// Select parses selectors: pid=N, exe=GLOB, cgroup=GLOB or all.
+// Select parses selectors: pid=N, exe=GLOB, cgroup=GLOB, namespace=GLOB or all.
 func Select(selectors ...string) (Selection, error) {
 	var s Selection
 	for _, text := range selectors {
@@ -45,8 +47,10 @@ func Select(selectors ...string) (Selection, error) {
 			}
 		case kind == "cgroup" && value != "":
 			s.cgroups, err = appendGlob(s.cgroups, strings.TrimSuffix(value, "/"), "(/|$)")
+		case kind == "namespace" && value != "" && !strings.ContainsAny(value, "/, "):
+			s.namespaces, err = appendGlob(s.namespaces, strings.ToLower(value), "$")
 		default:
-			return s, fmt.Errorf("selector %q is not pid=N, exe=GLOB, cgroup=GLOB or all", text)
+			return s, fmt.Errorf("selector %q is not pid=N, exe=GLOB, cgroup=GLOB, namespace=GLOB or all", text)
 		}
 		if err != nil {
 			return s, fmt.Errorf("selector %q: %w", text, err)
@@ -60,6 +64,15 @@ func (s Selection) WithPIDs(pids ...int) Selection {
 	s.pids = slices.Concat(s.pids, pids)
 	return s
 }
+
+// WithPods returns a selection whose processes are named by their pods.
+func (s Selection) WithPods(pods Pods) Selection {
+	s.pods = pods
+	return s
+}
+
+// NeedsPods reports whether a selector names a namespace.
+func (s Selection) NeedsPods() bool { return len(s.namespaces) > 0 }
 
 var globPart = regexp.MustCompile(`(?s)\[[^]]+\]|.`)
 
@@ -89,7 +102,9 @@ func appendGlob(list []*regexp.Regexp, glob, end string) ([]*regexp.Regexp, erro
 }
 
 // byPIDAlone reports whether no process that starts later can match.
-func (s Selection) byPIDAlone() bool { return !s.all && len(s.exes)+len(s.cgroups) == 0 }
+func (s Selection) byPIDAlone() bool {
+	return !s.all && len(s.exes)+len(s.cgroups)+len(s.namespaces) == 0
+}
 
 func matchesAny(patterns []*regexp.Regexp, paths ...string) bool {
 	for _, re := range patterns {

@@ -120,7 +120,7 @@ func (e *Engine) wanted(b *builds.Build, p *wire.Probe) []*process {
 	defer e.mu.Unlock()
 	var list []*process
 	for process := range e.services[(&probe{*p}).key()] {
-		if process.file.Build == b && p.Wants(process.PID, process.Service) {
+		if process.file.Build == b && process.wantedBy(p) {
 			list = append(list, process)
 		}
 	}

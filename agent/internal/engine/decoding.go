@@ -91,7 +91,8 @@ func (r *run) decode(start, end []byte) (s *probes.Snapshot, err error) {
 
 func (rs *records) send(r *run, s *probes.Snapshot) bool {
 	s.Probe, s.Revision = r.probe.ID, r.probe.Revision
-	s.Service, s.PID, s.Build = r.process.Service, r.process.PID, r.build.Hash
+	id := r.process.Identity()
+	s.Service, s.PodNames, s.PID, s.Build = id.Service, id.PodNames, r.process.PID, r.build.Hash
 	rs.delivering.enter()
 	defer rs.delivering.leave()
 	return rs.deliver(s)

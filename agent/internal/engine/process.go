@@ -9,6 +9,7 @@ import (
 	"github.com/borescope/borescope/agent/internal/discover"
 	"github.com/borescope/borescope/agent/internal/traced"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -20,6 +21,7 @@ type process struct {
 	// Guarded by the engine.
 	file      *builds.File // nil until it is identified
 	instances map[string]*instance
+	filedAs   string // the service in its keys
 }
 
 // A pid that execs its own file again has the old program's traps until their
@@ -31,7 +33,7 @@ type claims struct {
 
 // scan reports whether anything is going on: a probe is wanted, or a process came or went.
 func (e *Engine) scan(scanner *discover.Scanner) (busy bool) {
-	begun, ended := scanner.Scan()
+	begun, ended, renamed := scanner.Scan()
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	if problem := scanner.Problem(); problem != e.problem {
@@ -44,6 +46,11 @@ func (e *Engine) scan(scanner *discover.Scanner) (busy bool) {
 	for _, found := range ended {
 		if p := e.processes[found.PID]; p != nil {
 			e.removeProcess(p)
+		}
+	}
+	for _, found := range renamed {
+		if p := e.processes[found.PID]; p != nil {
+			e.refile(p)
 		}
 	}
 	for _, found := range begun {
@@ -76,16 +83,37 @@ func (e *Engine) identify(p *process) {
 	case e.builds.Overwritten(file):
 		e.rediscover(p)
 	case file.Err != nil:
-		slog.Warn("a process cannot be probed", "pid", p.PID, "service", p.Service, "error", file.Err)
+		slog.Warn("a process cannot be probed", "pid", p.PID, "service", p.Identity().Service, "error", file.Err)
 	default:
 		p.Watched()
-		for _, key := range p.keys() {
-			e.services.add(key, p)
-			for probe := range e.targets[key] {
-				e.reconcile(probe, p)
-			}
+		e.file(p)
+	}
+}
+
+// file makes a process one that can be probed, and gives it the probes that it should have.
+func (e *Engine) file(p *process) {
+	p.filedAs = p.Identity().Service
+	for _, key := range p.keys() {
+		e.services.add(key, p)
+		for probe := range e.targets[key] {
+			e.reconcile(probe, p)
 		}
 	}
+}
+
+// refile follows a change of a process's names or labels. A probe that still matches stays attached.
+func (e *Engine) refile(p *process) {
+	e.changed.raise()
+	if _, filed := e.services[anyProcess][p]; !filed {
+		return
+	}
+	for _, key := range p.keys() {
+		e.services.remove(key, p)
+	}
+	for id := range p.instances {
+		e.reconcile(e.probes[id], p)
+	}
+	e.file(p)
 }
 
 func (e *Engine) removeProcess(p *process) {
@@ -166,10 +194,19 @@ func (e *Engine) buildChanged(b *builds.Build) {
 	}
 }
 
+// wantedBy is on the path of every change of a probe, so it describes only what a target can name.
+func (p *process) wantedBy(probe *wire.Probe) bool {
+	id := p.Identity()
+	return probe.Wants(&probes.Process{
+		PID: p.PID, Service: id.Service, Build: p.file.Build.Hash, PodNames: id.PodNames, PodLabels: id.PodLabels,
+	})
+}
+
 func (p *process) describe() probes.Process {
+	id := p.Identity()
 	d := probes.Process{
-		PID: p.PID, Service: p.Service, Executable: p.Path, StartedAt: p.StartedAt,
-		ContainerID: p.ContainerID, PodUID: p.PodUID,
+		PID: p.PID, Service: id.Service, Executable: p.Path, StartedAt: p.StartedAt,
+		ContainerID: id.ContainerID, PodUID: id.PodUID, PodNames: id.PodNames, PodLabels: id.PodLabels,
 	}
 	if b := p.file.Build; b != nil {
 		d.Build, d.GoVersion, d.DebugInfo = b.Hash, b.GoVersion, b.DebugInfo()

@@ -25,7 +25,7 @@ func (p *probe) key() key {
 	return key{service: p.Target.Service}
 }
 
-func (p *process) keys() []key { return []key{{pid: p.PID}, {service: p.Service}, anyProcess} }
+func (p *process) keys() []key { return []key{{pid: p.PID}, {service: p.filedAs}, anyProcess} }
 
 type index[T comparable] map[key]map[T]struct{}
 
@@ -107,7 +107,7 @@ func (e *Engine) removeProbe(id string) {
 func (e *Engine) reconcile(p *probe, process *process) {
 	old := process.instances[p.ID]
 	switch {
-	case !p.Wants(process.PID, process.Service):
+	case !process.wantedBy(&p.Probe):
 		if old != nil {
 			e.removeInstance(old)
 		}

@@ -127,7 +127,7 @@ func (a *Agent) report() wire.Report {
 	r := wire.Report{Processes: a.processes, Tallies: slices.Collect(maps.Values(a.tallies))}
 	for _, probe := range a.desired {
 		for _, p := range a.processes {
-			if probe.Wants(p.PID, p.Service) && p.Unavailable == nil {
+			if probe.Wants(&p) && p.Unavailable == nil {
 				r.Instances = append(r.Instances, wire.Instance{
 					InstanceKey: wire.InstanceKey{Probe: probe.ID, PID: p.PID}, Revision: probe.Revision, State: probes.Active, Armed: true,
 				})

@@ -55,7 +55,7 @@ type Caller struct {
 
 // Describe says who the caller is, and until when.
 func (c *Caller) Describe() probes.Caller {
-	return probes.Caller{Name: c.Name, Role: c.Role, Services: c.Services, ExpiresAt: c.until}
+	return probes.Caller{Name: c.Name, Role: c.Role, Services: c.Services, Namespaces: c.Namespaces, ExpiresAt: c.until}
 }
 
 var ranks = []probes.Role{probes.RoleViewer, probes.RoleProber, probes.RoleAdmin}
@@ -64,12 +64,6 @@ var ranks = []probes.Role{probes.RoleViewer, probes.RoleProber, probes.RoleAdmin
 func (c *Caller) May(role probes.Role) bool {
 	need := slices.Index(ranks, role)
 	return c.Role == role || need >= 0 && slices.Index(ranks, c.Role) > need
-}
-
-// Sees reports whether a service is within the caller's token. A token that is
-// limited to services does not see "", which stands for any service.
-func (c *Caller) Sees(service string) bool {
-	return len(c.Services) == 0 || slices.Contains(c.Services, service)
 }
 
 // A secret is 130 random bits, so a fast hash with no salt is enough.

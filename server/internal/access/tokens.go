@@ -3,7 +3,6 @@ package access
 import (
 	"context"
 	"crypto/rand"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -15,9 +14,8 @@ import (
 )
 
 const (
-	maxTokens   = 200_000 // room for one on each host
-	maxServices = 100
-	maxName     = 253
+	maxTokens = 200_000 // room for one on each host
+	maxName   = 253
 )
 
 type token struct {
@@ -89,21 +87,17 @@ func newToken(ask probes.NewToken) (probes.Token, error) {
 		ID: mirror.NewID(), CreatedAt: time.Now().UTC(), Name: strings.TrimSpace(ask.Name),
 		Role: probes.Role(strings.ToLower(strings.TrimSpace(string(ask.Role)))), Host: strings.TrimSpace(ask.Host),
 	}
-	for _, service := range ask.Services {
-		t.Services = append(t.Services, strings.TrimSpace(service))
-	}
 	person := t.Role == probes.RoleViewer || t.Role == probes.RoleProber
 	switch {
 	case !GoodName(t.Name):
 		return t, problem.Invalid("name", "a token needs a name of 1 to %d printable characters", maxName)
 	case !person && t.Role != probes.RoleAdmin && t.Role != probes.RoleAgent:
 		return t, problem.Invalid("role", "the role is %q; it must be viewer, prober, admin or agent", ask.Role)
-	case len(t.Services) > 0 && !person:
-		return t, problem.Invalid("services", "only a viewer or a prober can be limited to services")
-	case len(t.Services) > maxServices || slices.ContainsFunc(t.Services, func(s string) bool { return !GoodName(s) }):
-		return t, problem.Invalid("services", "services takes up to %d names of 1 to %d printable characters", maxServices, maxName)
 	case t.Host != "" && (t.Role != probes.RoleAgent || !GoodName(t.Host)):
 		return t, problem.Invalid("host", "only an agent's token can be limited to a host, of up to %d printable characters", maxName)
+	}
+	if err := limit(&t, ask); err != nil {
+		return t, err
 	}
 	if ask.TTL != "" {
 		ttl, err := ParseTTL(ask.TTL)

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -28,7 +27,7 @@ const (
 // build returns the build of the path, if the caller may know of it.
 func (a *API) build(c *call) (string, error) {
 	build := strings.ToLower(c.param("build"))
-	if !c.caller.Sees("") && !slices.ContainsFunc(a.Builds.Services(build), c.caller.Sees) {
+	if !a.Builds.Seen(build, c.caller.Sees) {
 		return "", builds.Missing(build)
 	}
 	for name, values := range c.r.URL.Query() {

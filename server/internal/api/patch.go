@@ -103,6 +103,9 @@ func moved(was, now *probes.Spec) string {
 	if len(now.Target.Labels) == 0 {
 		now.Target.Labels = nil
 	}
+	if len(now.Target.PodLabels) == 0 {
+		now.Target.PodLabels = nil
+	}
 	switch {
 	case !reflect.DeepEqual(was.Target, now.Target):
 		return "target"

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/server/internal/access"
 	"github.com/borescope/borescope/server/internal/problem"
 	"github.com/borescope/borescope/server/internal/registry"
 	"github.com/borescope/borescope/server/internal/validate"
@@ -37,8 +38,8 @@ func (a *API) createProbe(c *call) error {
 	if err != nil {
 		return err
 	}
-	if !c.caller.Sees(rec.Target.Service) {
-		return problem.Forbidden("this token's probes must have a target.service among: %s", strings.Join(c.caller.Services, ", "))
+	if err := c.caller.Permit(&rec.Target); err != nil {
+		return err
 	}
 	if err := a.Validator.Check(c.ctx, rec, c.caller.Sees); err != nil {
 		return err
@@ -64,7 +65,7 @@ func (a *API) auditProbe(c *call, action string, rec *registry.Record) {
 // probe returns a probe, if the caller may know of it.
 func (a *API) probe(c *call, id string) (*registry.Record, error) {
 	rec := a.Registry.Get(strings.ToLower(id))
-	if rec == nil || !c.caller.Sees(rec.Target.Service) {
+	if rec == nil || !c.caller.Covers(&rec.Target) {
 		return nil, registry.Missing(id)
 	}
 	return rec, nil
@@ -84,9 +85,11 @@ func (a *API) getProbe(c *call) error {
 
 func (a *API) listProbes(c *call) error {
 	service, state := c.query("service"), probes.State(strings.ToLower(c.query("state")))
+	namespace := access.KubernetesName(c.query("namespace"))
 	var all []*registry.Record
 	for _, rec := range a.Registry.All() {
-		if c.caller.Sees(rec.Target.Service) && (service == "" || service == rec.Target.Service) && (state == "" || state == a.Registry.State(rec)) {
+		named := (service == "" || service == rec.Target.Service) && (namespace == "" || namespace == rec.Target.Namespace)
+		if c.caller.Covers(&rec.Target) && named && (state == "" || state == a.Registry.State(rec)) {
 			all = append(all, rec)
 		}
 	}

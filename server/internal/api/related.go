@@ -58,7 +58,7 @@ func (a *API) candidates(c *call, q related.Query) (ids []string) {
 	var all []*registry.Record
 	from, to := q.Around.Add(-q.Within-time.Minute), q.Around.Add(q.Within) // a probe takes a moment to stop
 	for _, rec := range a.Registry.All() {
-		if rec.Metric == nil && c.caller.Sees(rec.Target.Service) && !rec.CreatedAt.After(to) && rec.ExpiresAt.After(from) {
+		if rec.Metric == nil && c.caller.Covers(&rec.Target) && !rec.CreatedAt.After(to) && rec.ExpiresAt.After(from) {
 			all = append(all, rec)
 		}
 	}

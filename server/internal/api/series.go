@@ -34,7 +34,7 @@ func (a *API) metrics(c *call) error {
 	}
 	var list []exposition.Probe
 	for _, rec := range a.Registry.All() {
-		if rec.Metric != nil && c.caller.Sees(rec.Target.Service) && time.Since(rec.ExpiresAt) < lastScrape {
+		if rec.Metric != nil && c.caller.Covers(&rec.Target) && time.Since(rec.ExpiresAt) < lastScrape {
 			counts := a.Registry.Status(rec).Counts
 			list = append(list, exposition.Probe{
 				ID: rec.ID, Service: rec.Target.Service, Split: rec.Metric.By != "",

@@ -109,7 +109,7 @@ func (a *API) stream(c *call) error {
 func (a *API) watchStatus(ctx context.Context, caller *access.Caller, id string, out *outbox) {
 	a.Registry.Watch(ctx, id, func(rec *registry.Record, account *registry.Account) {
 		switch {
-		case !caller.Sees(rec.Target.Service):
+		case !caller.Covers(&rec.Target):
 		case account == nil:
 			out.push(frame{Type: "status", Probe: rec.ID, Deleted: true})
 		default:
@@ -121,7 +121,7 @@ func (a *API) watchStatus(ctx context.Context, caller *access.Caller, id string,
 
 func (a *API) followSnapshots(ctx context.Context, caller *access.Caller, id string, out *outbox, fail func(error)) error {
 	return a.Store.Follow(ctx, id, func(probe string, snapshot []byte) {
-		if rec := a.Registry.Get(probe); rec != nil && caller.Sees(rec.Target.Service) {
+		if rec := a.Registry.Get(probe); rec != nil && caller.Covers(&rec.Target) {
 			out.push(frame{Type: "snapshot", Probe: probe, snapshot: snapshot})
 		}
 	}, fail)

@@ -26,9 +26,16 @@ const maxServices = 1000 // remembered for one build
 type record struct {
 	Catalog  string            `json:"catalog,omitempty"`  // the blob
 	Services []string          `json:"services,omitempty"` // that have run it
+	InPods   []runner          `json:"in_pods,omitempty"`  // those of them that did so in a namespace
 	Debug    *probes.DebugFile `json:"debug,omitempty"`
 	Source   string            `json:"source,omitempty"` // the blob of its archive
 	Seen     time.Time         `json:"seen"`
+}
+
+// A runner is a service that runs a build, with its namespace if it has one.
+type runner struct {
+	Service   string `json:"service"`
+	Namespace string `json:"namespace"`
 }
 
 // edit returns a copy to change, of a record that may be nil.
@@ -76,7 +83,28 @@ func New(m *mirror.Mirror, f *fleet.Fleet, h *hub.Hub, look SourceLookup) *Build
 func (b *Builds) Ready(p *probes.Process) bool { return b.records.Get(p.Build).covers(p) }
 
 func (r *record) covers(p *probes.Process) bool {
-	return p.Unavailable == nil && r != nil && r.Catalog != "" && (slices.Contains(r.Services, p.Service) || len(r.Services) >= maxServices)
+	if p.Unavailable != nil || r == nil || r.Catalog == "" {
+		return false
+	}
+	if p.Namespace != "" {
+		return slices.Contains(r.InPods, runner{p.Service, p.Namespace}) || len(r.InPods) >= maxServices
+	}
+	return slices.Contains(r.Services, p.Service) || len(r.Services) >= maxServices
+}
+
+// Seen reports whether someone may know of a build: whether they see anything that has run it.
+func (b *Builds) Seen(build string, sees fleet.Sees) bool {
+	r := b.records.Get(build)
+	if everything := sees("", ""); everything || r == nil {
+		return everything
+	}
+	if slices.ContainsFunc(r.InPods, func(in runner) bool { return sees(in.Service, in.Namespace) }) ||
+		slices.ContainsFunc(r.Services, func(service string) bool { return sees(service, "") }) {
+		return true
+	}
+	// A record is bounded, and a namespace for each branch would fill it.
+	running := b.fleet.Matching(probes.Target{Build: build})
+	return slices.ContainsFunc(running, func(p probes.Process) bool { return sees(p.Service, p.Namespace) })
 }
 
 // Services lists the services that have run a build.
@@ -97,11 +125,11 @@ func (b *Builds) Run(ctx context.Context) {
 	// Offers are slow, so they have slots of their own and never hold up a catalog.
 	slots := map[bool]chan struct{}{false: make(chan struct{}, 16), true: make(chan struct{}, 32)}
 	b.untended.Run(ctx, 20*time.Millisecond, time.Minute, func(map[string]struct{}) {
-		for c, services := range b.chores() {
+		for c, runners := range b.chores() {
 			wg.Go(func() {
 				offer := c.session != ""
 				slots[offer] <- struct{}{}
-				err := b.do(ctx, c, services)
+				err := b.do(ctx, c, runners)
 				<-slots[offer]
 				if err != nil && ctx.Err() == nil {
 					b.log.Warn("work on a build will be tried again", "build", c.build, "error", err)
@@ -120,8 +148,8 @@ func (b *Builds) Run(ctx context.Context) {
 }
 
 // chores returns what needs doing and is not being done, and marks it busy.
-func (b *Builds) chores() map[chore][]string {
-	todo, offered := map[chore][]string{}, map[chore]bool{}
+func (b *Builds) chores() map[chore][]runner {
+	todo, offered := map[chore][]runner{}, map[chore]bool{}
 	yesterday := time.Now().Add(-24 * time.Hour)
 	b.mu.Lock()
 	defer b.mu.Unlock()
@@ -135,8 +163,8 @@ func (b *Builds) chores() map[chore][]string {
 	b.fleet.EachLocal(func(session string, p *probes.Process) {
 		r := b.records.Get(p.Build)
 		if c := (chore{build: p.Build}); !r.covers(p) || r.Seen.Before(yesterday) {
-			if !b.busy[c] && !slices.Contains(todo[c], p.Service) {
-				todo[c] = append(todo[c], p.Service)
+			if who := (runner{p.Service, p.Namespace}); !b.busy[c] && !slices.Contains(todo[c], who) {
+				todo[c] = append(todo[c], who)
 			}
 			return
 		}
@@ -154,7 +182,7 @@ func (b *Builds) chores() map[chore][]string {
 	return todo
 }
 
-func (b *Builds) do(ctx context.Context, c chore, services []string) (err error) {
+func (b *Builds) do(ctx context.Context, c chore, runners []runner) (err error) {
 	if c.debug != "" {
 		return b.offer(ctx, c)
 	}
@@ -172,7 +200,15 @@ func (b *Builds) do(ctx context.Context, c chore, services []string) (err error)
 		if r.Catalog == "" {
 			r.Catalog = blob
 		}
-		r.Services = slices.Compact(slices.Sorted(slices.Values(slices.Concat(r.Services, services))))
+		r.Services, r.InPods = slices.Clone(r.Services), slices.Clone(r.InPods)
+		for _, who := range runners {
+			r.Services = append(r.Services, who.Service)
+			if who.Namespace != "" && len(r.InPods) < maxServices && !slices.Contains(r.InPods, who) {
+				r.InPods = append(r.InPods, who)
+			}
+		}
+		slices.Sort(r.Services)
+		r.Services = slices.Compact(r.Services)
 		r.Services = r.Services[:min(len(r.Services), maxServices)]
 		return r, nil
 	})

@@ -38,6 +38,18 @@ func (a *attributes) number(key string, n int64) {
 	}
 }
 
+// pod adds the names that OpenTelemetry's conventions have for Kubernetes, which give each kind of workload its own key.
+func (a *attributes) pod(in probes.PodNames) {
+	a.text("k8s.namespace.name", in.Namespace)
+	a.text("k8s.pod.name", in.Pod)
+	a.text("k8s.container.name", in.Container)
+	a.text("borescope.workload", in.Workload)
+	switch kind := strings.ToLower(in.WorkloadKind); kind {
+	case "deployment", "statefulset", "daemonset", "replicaset", "replicationcontroller", "job", "cronjob":
+		a.text("k8s."+kind+".name", in.Workload)
+	}
+}
+
 func clip(text string) string {
 	if len(text) <= maxText {
 		return text

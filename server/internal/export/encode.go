@@ -49,18 +49,20 @@ func byProcess(batch []snapshot, fn func(*resource.Resource, []snapshot)) {
 	type process struct {
 		service, host, build string
 		pid                  int
+		probes.PodNames
 	}
 	groups := map[process][]snapshot{}
 	for _, s := range batch {
-		p := process{s.Service, s.Host, s.Build, s.PID}
+		p := process{s.Service, s.Host, s.Build, s.PID, s.PodNames}
 		groups[p] = append(groups[p], s)
 	}
 	for p, group := range groups {
 		var a attributes
-		a.text("service.name", p.service)
+		a.text("service.name", cmp.Or(p.service, "unknown_service"))
 		a.text("host.name", p.host)
 		a.number("process.pid", int64(p.pid))
 		a.text("borescope.build", p.build)
+		a.pod(p.PodNames)
 		fn(&resource.Resource{Attributes: a.list}, group)
 	}
 }

@@ -46,7 +46,7 @@ type Host struct {
 	server    string              // that holds it, if another does
 	evict     func(reason string) // if this one does
 	processes map[int]probes.Process
-	ended     map[string]time.Time // when a process of each service last did
+	ended     map[podSighting]time.Time // when a process of each service last did
 	instances map[slot]unique.Handle[wire.Instance]
 }
 

@@ -20,26 +20,51 @@ const (
 	sightEvery = 5 * time.Minute
 	// An agent that stops lets go of its processes first, so those that ended this shortly before it still count.
 	farewell    = 30 * time.Second
-	maxServices = 256 // that a sighting names
+	maxServices = 256 // that a sighting names, and as many workloads
 )
 
 // sighting is what is stored of an agent, so that it is missed after a restart of the server too.
 type sighting struct {
-	Agent    probes.Agent `json:"agent"`    // with LastSeen
-	Services []string     `json:"services"` // that ran there, sorted
+	Agent    probes.Agent  `json:"agent"`          // with LastSeen
+	Services []string      `json:"services"`       // that ran there, sorted
+	Pods     []podSighting `json:"pods,omitempty"` // sorted
+}
+
+// podSighting is a service that ran in a workload's pods.
+type podSighting struct {
+	Service   string `json:"service"`
+	Namespace string `json:"namespace"`
+	Workload  string `json:"workload"`
+}
+
+// ran reports whether any service that ran there passes a test. Each is also tried as if it were in no pod.
+func (s *sighting) ran(fits func(podSighting) bool) bool {
+	return slices.ContainsFunc(s.Pods, fits) ||
+		slices.ContainsFunc(s.Services, func(service string) bool { return fits(podSighting{Service: service}) })
 }
 
 func (h *Host) sighting() *sighting {
 	s := &sighting{Agent: h.agent}
 	s.Agent.Health, s.Agent.LastSeen = probes.Health{}, time.Now().UTC()
-	for _, p := range h.processes {
-		s.Services = append(s.Services, p.Service)
-	}
-	for service, at := range h.ended {
-		if time.Since(at) < farewell {
-			s.Services = append(s.Services, service)
+	add := func(ran podSighting) {
+		s.Services = append(s.Services, ran.Service)
+		if ran.Namespace != "" {
+			s.Pods = append(s.Pods, ran)
 		}
 	}
+	for _, p := range h.processes {
+		add(podSighting{p.Service, p.Namespace, p.Workload})
+	}
+	for ran, at := range h.ended {
+		if time.Since(at) < farewell {
+			add(ran)
+		}
+	}
+	slices.SortFunc(s.Pods, func(a, b podSighting) int {
+		return cmp.Or(cmp.Compare(a.Service, b.Service), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Workload, b.Workload))
+	})
+	s.Pods = slices.Compact(s.Pods)
+	s.Pods = slices.Clone(s.Pods[:min(len(s.Pods), maxServices)])
 	slices.Sort(s.Services)
 	s.Services = slices.Compact(s.Services)
 	s.Services = slices.Clone(s.Services[:min(len(s.Services), maxServices)])
@@ -51,13 +76,13 @@ func (h *Host) exit(pid int) {
 	p, known := h.processes[pid]
 	delete(h.processes, pid)
 	if h.ended == nil {
-		h.ended = map[string]time.Time{}
+		h.ended = map[podSighting]time.Time{}
 	}
 	if len(h.ended) >= maxServices {
-		maps.DeleteFunc(h.ended, func(_ string, at time.Time) bool { return time.Since(at) > farewell })
+		maps.DeleteFunc(h.ended, func(_ podSighting, at time.Time) bool { return time.Since(at) > farewell })
 	}
 	if known && len(h.ended) < maxServices {
-		h.ended[p.Service] = time.Now()
+		h.ended[podSighting{p.Service, p.Namespace, p.Workload}] = time.Now()
 	}
 }
 
@@ -112,7 +137,8 @@ func (f *Fleet) sight(name string, old *sighting) *sighting {
 	defer f.mu.RUnlock()
 	if h := f.hosts[name]; h != nil {
 		now := h.sighting()
-		if old != nil && slices.Equal(old.Services, now.Services) && time.Since(old.Agent.LastSeen) < sightEvery {
+		same := old != nil && slices.Equal(old.Services, now.Services) && slices.Equal(old.Pods, now.Pods)
+		if same && time.Since(old.Agent.LastSeen) < sightEvery {
 			return old
 		}
 		return now
@@ -135,26 +161,30 @@ func (f *Fleet) sweepSightings(ctx context.Context) error {
 	return f.sightings.Sweep(ctx, func(_ string, s *sighting) bool { return s.forgotten() })
 }
 
-// Gone lists the agents that have gone within a day, in no order. With services, it lists those that ran one of them.
-func (f *Fleet) Gone(services []string) (agents []probes.Agent) {
+// Gone lists the agents that have gone within a day, in no order. It lists only those that ran something that is seen.
+func (f *Fleet) Gone(sees Sees) (agents []probes.Agent) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	for _, s := range f.gone {
-		ran := func(service string) bool { return slices.Contains(s.Services, service) }
-		if !s.forgotten() && (len(services) == 0 || slices.ContainsFunc(services, ran)) {
+		seen := sees("", "") || s.ran(func(p podSighting) bool { return sees(p.Service, p.Namespace) })
+		if seen && !s.forgotten() {
 			agents = append(agents, s.Agent)
 		}
 	}
 	return agents
 }
 
-// GoneFrom lists, in order, the hosts that ran a target's service and whose agents have gone since a time.
+// GoneFrom lists, in order, the hosts that ran a target's service, namespace and workload,
+// and whose agents have gone since a time.
 func (f *Fleet) GoneFrom(t *probes.Target, since time.Time) (hosts []string) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
+	sighted := probes.Target{Service: t.Service, Namespace: t.Namespace, Workload: t.Workload}
+	fits := func(p podSighting) bool {
+		return sighted.Matches(&probes.Process{Service: p.Service, PodNames: probes.PodNames{Namespace: p.Namespace, Workload: p.Workload}})
+	}
 	for name, s := range f.gone {
-		ran := slices.Contains(s.Services, t.Service) || t.Service == "" && len(s.Services) > 0
-		if ran && s.Agent.LastSeen.After(since) && Concerns(t, &s.Agent) {
+		if s.Agent.LastSeen.After(since) && t.MatchesAgent(&s.Agent) && s.ran(fits) {
 			hosts = append(hosts, name)
 		}
 	}

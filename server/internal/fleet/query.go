@@ -9,19 +9,23 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-// Agents lists the connected agents, in no order. With services, it lists and counts
-// only what concerns those.
-func (f *Fleet) Agents(services []string) []probes.Agent {
+// Sees says whether someone may know of a service in a namespace. Only one who sees everything sees "" in "".
+type Sees func(service, namespace string) bool
+
+// Everything is the Sees of someone with no limits.
+func Everything(_, _ string) bool { return true }
+
+// Agents lists the connected agents, in no order. It lists and counts only what concerns the processes that are seen.
+func (f *Fleet) Agents(sees Sees) []probes.Agent {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
-	sees := func(p probes.Process) bool { return len(services) == 0 || slices.Contains(services, p.Service) }
 	agents := make([]probes.Agent, 0, len(f.hosts))
 	for _, h := range f.hosts {
 		a := h.agent
 		a.Connected = true
 		for _, p := range h.processes {
 			switch {
-			case !sees(p):
+			case !sees(p.Service, p.Namespace):
 			case p.Unavailable != nil:
 				a.Unprobeable = append(a.Unprobeable, p)
 			default:
@@ -29,11 +33,11 @@ func (f *Fleet) Agents(services []string) []probes.Agent {
 			}
 		}
 		for key := range h.instances {
-			if sees(h.processes[key.pid]) {
+			if p := h.processes[key.pid]; sees(p.Service, p.Namespace) {
 				a.Instances++
 			}
 		}
-		if len(services) == 0 || a.Processes+len(a.Unprobeable) > 0 {
+		if sees("", "") || a.Processes+len(a.Unprobeable) > 0 {
 			slices.SortFunc(a.Unprobeable, ByPlace)
 			agents = append(agents, a)
 		}
@@ -46,7 +50,7 @@ func (f *Fleet) Indexing(t *probes.Target) (hosts []string) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	for name, h := range f.hosts {
-		if h.agent.Indexing > 0 && Concerns(t, &h.agent) {
+		if h.agent.Indexing > 0 && t.MatchesAgent(&h.agent) {
 			hosts = append(hosts, name)
 		}
 	}
@@ -64,11 +68,11 @@ func (f *Fleet) Matching(t probes.Target) (list []probes.Process) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	for _, h := range f.hosts {
-		if !Concerns(&t, &h.agent) {
+		if !t.MatchesAgent(&h.agent) {
 			continue
 		}
 		for _, p := range h.processes {
-			if (t.PID == 0 || t.PID == p.PID) && (t.Service == "" || t.Service == p.Service) {
+			if t.Matches(&p) {
 				list = append(list, p)
 			}
 		}

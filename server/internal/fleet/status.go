@@ -2,7 +2,9 @@ package fleet
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
+	"slices"
 	"strings"
 	"unique"
 
@@ -16,6 +18,9 @@ const (
 	MaxInstances = 200_000
 	maxText      = 2048
 	maxWord      = 256
+
+	// Kubernetes bounds a label's key and value, but not their number.
+	maxPodLabels, maxLabel = 256, 317 + 63
 )
 
 var outdated = probes.Note{
@@ -69,6 +74,8 @@ func (f *Fleet) apply(h *Host, s *wire.Status) error {
 		}
 		p.Host = h.agent.Name
 		clipWords(&p.Service, &p.Build, &p.GoVersion, &p.ContainerID, &p.PodUID)
+		clipWords(&p.Namespace, &p.Workload, &p.WorkloadKind, &p.Pod, &p.Container)
+		p.PodLabels = clipLabels(p.PodLabels)
 		Clip(&p.Executable)
 		if p.Unavailable != nil {
 			note := *p.Unavailable
@@ -100,6 +107,19 @@ func (f *Fleet) apply(h *Host, s *wire.Status) error {
 // Clip bounds a sentence from an agent.
 func Clip(text *string) { clip(text, maxText) }
 
+// clipLabels leaves out what is past the limits.
+func clipLabels(labels map[string]string) map[string]string {
+	maps.DeleteFunc(labels, func(key, value string) bool { return len(key)+len(value) > maxLabel })
+	if len(labels) <= maxPodLabels {
+		return labels
+	}
+	kept := make(map[string]string, maxPodLabels)
+	for _, key := range slices.Sorted(maps.Keys(labels))[:maxPodLabels] {
+		kept[key] = labels[key]
+	}
+	return kept
+}
+
 func clipWords(words ...*string) {
 	for _, w := range words {
 		clip(w, maxWord)
@@ -110,14 +130,4 @@ func clip(text *string, size int) {
 	if len(*text) > size {
 		*text = strings.ToValidUTF8((*text)[:size], "") + "…"
 	}
-}
-
-// Concerns reports whether a target can match processes of this agent.
-func Concerns(t *probes.Target, agent *probes.Agent) bool {
-	for key, want := range t.Labels {
-		if got, ok := agent.Labels[key]; !ok || got != want {
-			return false
-		}
-	}
-	return t.Host == "" || t.Host == agent.Name
 }

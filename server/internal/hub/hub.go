@@ -61,7 +61,7 @@ func (h *Hub) Resend(probe string, target *probes.Target) {
 	h.mu.RLock()
 	defer h.mu.RUnlock()
 	for _, l := range h.links {
-		if fleet.Concerns(target, &l.agent) {
+		if target.MatchesAgent(&l.agent) {
 			l.resend(probe)
 		}
 	}

@@ -6,13 +6,12 @@ import (
 
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
-	"github.com/borescope/borescope/server/internal/fleet"
 )
 
 // Desired returns a probe as an agent should run it, or false if it should not.
 func (r *Registry) Desired(id string, agent *probes.Agent) (wire.Probe, bool) {
 	rec := r.Get(id)
-	if rec == nil || agent.NeedsUpgrade || r.stopped(rec) != "" || !fleet.Concerns(&rec.Target, agent) {
+	if rec == nil || agent.NeedsUpgrade || r.stopped(rec) != "" || !rec.Target.MatchesAgent(agent) {
 		return wire.Probe{}, false
 	}
 	p := wire.Probe{ID: rec.ID, Revision: rec.Revision, Spec: rec.Spec, Anchor: rec.Anchor, ExpiresAt: rec.ExpiresAt}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/borescope/borescope/internal/diagnosis"
 	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/server/internal/fleet"
 )
 
 // Account is a probe's status, with a diagnosis that is not yet addressed to anyone.
@@ -70,10 +71,12 @@ func firstFailure(instances []probes.Instance, state probes.State) (first *probe
 // goneHosts lists the hosts that would have the probe, had their agents not gone since it was placed.
 func (r *Registry) goneHosts(rec *Record) []string {
 	hosts := r.fleet.GoneFrom(&rec.Target, rec.CreatedAt)
-	if rec.Target.PID == 0 || len(hosts) == 0 {
+	t := &rec.Target
+	narrow := t.PID != 0 || t.Pod != "" || t.Build != "" || len(t.PodLabels) > 0
+	if !narrow || len(hosts) == 0 {
 		return hosts
 	}
-	// Only a host's tally shows that the pid was its own.
+	// Only a host's tally shows that the pid, the pod or the build was its own.
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	counted := map[string]bool{}
@@ -83,13 +86,13 @@ func (r *Registry) goneHosts(rec *Record) []string {
 	return slices.DeleteFunc(hosts, func(host string) bool { return !counted[host] })
 }
 
-// Costs returns, by host, the targets' time that has gone to the probes that exist, of the services that pass sees.
-func (r *Registry) Costs(sees func(service string) bool) map[string]time.Duration {
+// Costs returns, by host, the targets' time that has gone to the probes that exist, of those that are seen.
+func (r *Registry) Costs(sees fleet.Sees) map[string]time.Duration {
 	r.mu.RLock()
 	defer r.mu.RUnlock()
 	costs := map[string]time.Duration{}
 	for id, tallies := range r.byProbe {
-		if rec := r.Get(id); rec != nil && sees(rec.Target.Service) {
+		if rec := r.Get(id); rec != nil && sees(rec.Target.Service, rec.Target.Namespace) {
 			for _, t := range tallies {
 				costs[t.Host] += t.CPU
 			}

@@ -8,7 +8,6 @@ import (
 
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
-	"github.com/borescope/borescope/server/internal/fleet"
 	"github.com/borescope/borescope/server/internal/mirror"
 	"github.com/borescope/borescope/store"
 )
@@ -26,7 +25,7 @@ func (r *Registry) Admit(agent *probes.Agent, b *wire.Batch, items []wire.Item) 
 	var quota *store.Quota
 	for i, item := range items {
 		if i == 0 || item.Probe != items[i-1].Probe {
-			if rec, quota = r.Get(item.Probe), nil; rec != nil && fleet.Concerns(&rec.Target, agent) {
+			if rec, quota = r.Get(item.Probe), nil; rec != nil && rec.Target.MatchesAgent(agent) {
 				l := &rec.Limits
 				quota = &store.Quota{Probe: rec.ID, Snapshots: l.Snapshots, Rate: l.FleetRate, Burst: l.Burst}
 			}

@@ -109,7 +109,7 @@ func (r *Registry) Instances(rec *Record) []probes.Instance {
 		if !known && !passedOver && p.Unavailable == nil {
 			told, known = r.fleet.Instance(p.Host, rec.ID, wire.OtherProcesses)
 		}
-		i := probes.Instance{Host: p.Host, PID: p.PID, Build: p.Build, State: probes.Pending, Armed: told.Armed}
+		i := probes.Instance{Host: p.Host, PID: p.PID, Build: p.Build, State: probes.Pending, Armed: told.Armed, PodNames: p.PodNames}
 		switch {
 		case stopped != "":
 			i.State = stopped

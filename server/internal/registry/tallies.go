@@ -38,7 +38,7 @@ func (r *Registry) Report(agent *probes.Agent, session string, tallies []probes.
 	defer r.mu.Unlock()
 	for _, told := range tallies {
 		rec := r.Get(told.Probe)
-		if rec == nil || !fleet.Concerns(&rec.Target, agent) {
+		if rec == nil || !rec.Target.MatchesAgent(agent) {
 			continue
 		}
 		key := rec.ID + "-" + mirror.Key(agent.Name, told.ID)

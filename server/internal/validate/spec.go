@@ -39,28 +39,7 @@ func Tidy(s *probes.Spec) (time.Duration, error) {
 	return ttl, err
 }
 
-func tidyTarget(s *probes.Spec) error {
-	t := &s.Target
-	t.Service, t.Host = strings.TrimSpace(t.Service), strings.TrimSpace(t.Host)
-	words := []string{t.Service, t.Host}
-	for key, value := range t.Labels {
-		words = append(words, key, value)
-	}
-	switch {
-	case t.Service == "" && t.Host == "" && len(t.Labels) == 0 && t.PID == 0:
-		return problem.Invalid("target", "target needs at least one of service, host, labels and pid")
-	case t.PID < 0:
-		return problem.Invalid("target.pid", "target.pid is %d; a pid is positive", t.PID)
-	case len(t.Labels) > maxLabels:
-		return problem.Invalid("target.labels", "target has %d labels, and the limit is %d", len(t.Labels), maxLabels)
-	case slices.ContainsFunc(words, func(w string) bool { return w != "" && !access.GoodName(w) }):
-		return problem.Invalid("target", "a service, a host and a label may each have up to 253 printable characters")
-	}
-	if len(t.Labels) == 0 {
-		t.Labels = nil
-	}
-	return nil
-}
+func tidyTarget(s *probes.Spec) error { return TidyTarget(&s.Target) }
 
 // TidyPlace is the part of Tidy that concerns the place.
 func TidyPlace(s *probes.Spec) error {

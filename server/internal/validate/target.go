@@ -11,6 +11,7 @@ import (
 
 	"github.com/borescope/borescope/internal/near"
 	"github.com/borescope/borescope/probes"
+	"github.com/borescope/borescope/server/internal/fleet"
 	"github.com/borescope/borescope/server/internal/mirror"
 	"github.com/borescope/borescope/server/internal/registry"
 )
@@ -18,7 +19,7 @@ import (
 const maxSuggestions = 10
 
 // noTarget refuses a probe that has no process to go in, unless it may wait for one.
-func (v *Validator) noTarget(rec *registry.Record, unprobeable []probes.Process, sees func(string) bool) error {
+func (v *Validator) noTarget(rec *registry.Record, unprobeable []probes.Process, sees fleet.Sees) error {
 	t := &rec.Target
 	// An edit of a probe whose processes have gone for now is checked by each agent as they return.
 	if editing := rec.ID != ""; editing || t.PID == 0 && rec.Allows(probes.NoTarget) {
@@ -34,33 +35,65 @@ func (v *Validator) noTarget(rec *registry.Record, unprobeable []probes.Process,
 		}
 	}
 	refusal := &probes.Refusal{Code: probes.NoTarget, Field: "target", Detail: "no process that an agent has selected has " + describe(t)}
+	seen := slices.DeleteFunc(v.Fleet.Matching(probes.Target{}), func(p probes.Process) bool {
+		return p.Unavailable != nil || !sees(p.Service, p.Namespace)
+	})
 	switch indexing := v.Fleet.Indexing(t); {
 	case len(indexing) > 0:
 		refusal.Detail += "; the agent on " + indexing[0] + " is still reading a build, so try again shortly"
-	case len(v.Fleet.Agents(nil)) == 0:
+	case len(v.Fleet.Agents(fleet.Everything)) == 0:
 		refusal.Detail += "; no agent is connected"
+	case namesPods(t) && !slices.ContainsFunc(seen, func(p probes.Process) bool { return p.Pod != "" }):
+		refusal.Detail += "; none is in a pod that is known, so check that the agents have --kubernetes, and no problem in `borescope ps`"
 	case t.PID != 0:
 		refusal.Detail += "; check that it runs, and that its agent's --select matches it"
 	default:
 		refusal.Detail += `; check the agents' --select, or allow "no_target" to wait for one`
 	}
-	refusal.Suggestions = v.suggest(t, sees)
+	refusal.Suggestions = suggest(t, seen)
 	return refusal
 }
 
-// suggest lists the services, or else the hosts, that might have been meant.
-func (v *Validator) suggest(t *probes.Target, sees func(string) bool) []string {
-	services, hosts := map[string]bool{}, map[string]bool{}
-	for _, p := range v.Fleet.Matching(probes.Target{}) {
-		if p.Unavailable == nil && sees(p.Service) {
-			services[p.Service], hosts[p.Host] = true, true
+func namesPods(t *probes.Target) bool {
+	return t.Namespace+t.Workload+t.Pod != "" || len(t.PodLabels) > 0
+}
+
+// A part is a field of a target that is a name.
+type part struct {
+	field, typed string
+	of           func(*probes.Process) string
+}
+
+// parts are in the order in which a mistake is looked for.
+func parts(t *probes.Target) []part {
+	return []part{
+		{"host", t.Host, func(p *probes.Process) string { return p.Host }},
+		{"namespace", t.Namespace, func(p *probes.Process) string { return p.Namespace }},
+		{"workload", t.Workload, func(p *probes.Process) string { return p.Workload }},
+		{"pod", t.Pod, func(p *probes.Process) string { return p.Pod }},
+		{"build", t.Build, func(p *probes.Process) string { return p.Build[:min(len(p.Build), max(len(t.Build), minBuild))] }},
+		{"service", t.Service, func(p *probes.Process) string { return p.Service }},
+	}
+}
+
+// suggest lists what might have been meant by the first name that no process has, or else other services.
+func suggest(t *probes.Target, seen []probes.Process) []string {
+	var typed string
+	var names map[string]bool
+	for _, part := range parts(t) {
+		if part.typed == "" && part.field != "service" {
+			continue
+		}
+		typed, names = part.typed, map[string]bool{}
+		for i := range seen {
+			names[part.of(&seen[i])] = true
+		}
+		if !names[typed] {
+			break
 		}
 	}
-	typed, names := t.Service, services
-	if t.Host != "" && !hosts[t.Host] {
-		typed, names = t.Host, hosts
-	}
 	delete(names, typed)
+	delete(names, "")
 	list := near.Names(typed, maps.Keys(names), maxSuggestions)
 	if len(list) == 0 {
 		list = slices.Sorted(maps.Keys(names))
@@ -69,20 +102,22 @@ func (v *Validator) suggest(t *probes.Target, sees func(string) bool) []string {
 }
 
 func describe(t *probes.Target) string {
-	var parts []string
-	if t.Service != "" {
-		parts = append(parts, fmt.Sprintf("service %q", t.Service))
-	}
-	if t.Host != "" {
-		parts = append(parts, fmt.Sprintf("host %q", t.Host))
+	var words []string
+	for _, part := range slices.Backward(parts(t)) {
+		if part.typed != "" {
+			words = append(words, fmt.Sprintf("%s %q", part.field, part.typed))
+		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(t.Labels)) {
-		parts = append(parts, fmt.Sprintf("label %q", key+"="+t.Labels[key]))
+		words = append(words, fmt.Sprintf("label %q", key+"="+t.Labels[key]))
+	}
+	for _, key := range slices.Sorted(maps.Keys(t.PodLabels)) {
+		words = append(words, fmt.Sprintf("pod label %q", key+"="+t.PodLabels[key]))
 	}
 	if t.PID != 0 {
-		parts = append(parts, fmt.Sprintf("pid %d", t.PID))
+		words = append(words, fmt.Sprintf("pid %d", t.PID))
 	}
-	return strings.Join(parts, " and ")
+	return strings.Join(words, " and ")
 }
 
 var errStale = errors.New("the probe was edited meanwhile")
@@ -97,7 +132,7 @@ func (v *Validator) Resolve(ctx context.Context, r *registry.Registry) {
 				continue
 			}
 			checked := *rec
-			if v.Check(ctx, &checked, func(string) bool { return false }) != nil || checked.Unresolved {
+			if v.Check(ctx, &checked, func(_, _ string) bool { return false }) != nil || checked.Unresolved {
 				continue
 			}
 			// After a failure it is still unresolved, and has another turn.

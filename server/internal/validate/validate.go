@@ -38,8 +38,8 @@ type trial struct {
 }
 
 // Check fills in a tidy probe's verdict and its place in full, or says why it
-// cannot be placed. sees says which services a refusal may name.
-func (v *Validator) Check(ctx context.Context, rec *registry.Record, sees func(service string) bool) error {
+// cannot be placed. sees says which processes a refusal may name.
+func (v *Validator) Check(ctx context.Context, rec *registry.Record, sees fleet.Sees) error {
 	matching := v.Fleet.Matching(rec.Target)
 	trials := byBuild(matching)
 	if len(trials) == 0 {
