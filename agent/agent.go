@@ -60,6 +60,10 @@ func New(config Config) (*Agent, error) {
 		config: config, requests: make(chan struct{}, maxRequests), closed: make(chan struct{}),
 		sending: rate.NewLimiter(rate.Limit(config.SendRate), wire.BatchSize+wire.MaxSnapshot),
 	}
+	_, warnings := config.debuginfod()
+	for _, warning := range warnings {
+		slog.Warn(warning)
+	}
 	options, err := config.engineOptions()
 	if err != nil {
 		return nil, err

@@ -16,6 +16,7 @@ import (
 	"github.com/borescope/borescope/agent/internal/engine"
 	"github.com/borescope/borescope/agent/internal/governor"
 	"github.com/borescope/borescope/bpf"
+	"github.com/borescope/borescope/internal/gobin/debugfind"
 	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/source"
 )
@@ -44,8 +45,10 @@ type Config struct {
 	// Redact adds to the words that mark a name's value as secret. Forbid lists
 	// the import paths of packages that may not be probed.
 	Redact, Forbid []string
-	// DebugDirs are searched for the debug files of stripped builds, and then the debuginfod servers.
-	DebugDirs, Debuginfod []string
+	// DebugDirs are searched for the debug files of stripped builds.
+	DebugDirs []string
+	// Debuginfod also asks the servers of DEBUGINFOD_URLS, as the other DEBUGINFOD_ variables say.
+	Debuginfod bool
 	// Source is more folders in which a Tracer, and the method Source, look for source.
 	Source []string
 
@@ -105,15 +108,23 @@ func (c *Config) Check() error {
 
 func (c *Config) engineOptions() (engine.Options, error) {
 	finder, err := source.New(source.Installed(c.Source))
+	debuginfod, _ := c.debuginfod() // an agent or a trace has said what is amiss
 	return engine.Options{
 		Budgets:     governor.Budgets{Process: c.CPUBudget, Max: c.MaxCPUBudget, Host: c.HostCPUBudget},
 		AgentBudget: c.AgentCPUBudget,
 		Builds: builds.Options{
 			Dir: filepath.Join(c.Data, "dwarf"), Downloads: filepath.Join(c.Data, "downloads"),
-			Redact: redact.New(c.Redact, c.Forbid), DebugDirs: c.DebugDirs, Debuginfod: c.Debuginfod, Finder: finder,
+			Redact: redact.New(c.Redact, c.Forbid), DebugDirs: c.DebugDirs, Debuginfod: debuginfod, Finder: finder,
 		},
 		Kernel: bpf.Options{PerfEvents: c.PerfEvents},
 	}, err
+}
+
+func (c *Config) debuginfod() (_ debugfind.Settings, warnings []string) {
+	if !c.Debuginfod {
+		return debugfind.Settings{}, nil
+	}
+	return debugfind.ReadSettings(os.Getenv)
 }
 
 func lowerScheme(server string) string {

@@ -122,9 +122,8 @@ func (t *Tracer) attach(ctx context.Context, e *engine.Engine) error {
 		return err
 	}
 	probe := wire.Probe{ID: traceID, Revision: 1, Spec: t.Spec}
-	if !process.DebugInfo && len(t.Config.Debuginfod) > 0 {
-		t.Note("the executable is stripped; asking debuginfod")
-		e.AwaitDebuginfod(ctx, process.Build)
+	if !process.DebugInfo {
+		t.askDebuginfod(ctx, e, process.Build)
 	}
 	reply, err := e.Answer(&wire.Request{Build: process.Build, Compile: &probe})
 	if err != nil {
@@ -139,6 +138,17 @@ func (t *Tracer) attach(ctx context.Context, e *engine.Engine) error {
 	probe.Anchor = reply.Anchor
 	e.Apply(wire.Desired{Set: []wire.Probe{probe}})
 	return nil
+}
+
+func (t *Tracer) askDebuginfod(ctx context.Context, e *engine.Engine, build string) {
+	settings, warnings := t.Config.debuginfod()
+	for _, warning := range warnings {
+		t.Note("warning: " + warning)
+	}
+	if len(settings.URLs) > 0 {
+		t.Note("the executable is stripped; asking debuginfod")
+		e.AwaitDebuginfod(ctx, build)
+	}
 }
 
 // settling is how long a pid gets to become a Go program: it may have only

@@ -54,17 +54,17 @@ func Load(o Options) (*Runtime, error) {
 	r := &Runtime{programs: map[*vm.Program]*program{}, files: map[fileID]*executable{}, instances: map[uint32]*Instance{}}
 	r.leases.lapsed = make(chan struct{}, 1)
 	r.multi = !o.PerfEvents && haveUprobeMulti()
-	if !r.multi {
-		if err := checkPerfEvents(); err != nil {
-			return nil, err
-		}
-	}
 	spec, err := r.spec(o)
 	if err != nil {
 		return nil, err
 	}
 	if err := spec.LoadAndAssign(&r.objects, nil); err != nil {
 		return nil, explainLoad(err)
+	}
+	if !r.multi {
+		if err := checkPerfEvents(); err != nil {
+			return nil, errors.Join(err, r.objects.Close())
+		}
 	}
 	r.leases.holder = r.objects.Holder
 	if r.ring, err = openRing(r.objects.Ring); err != nil {

@@ -28,6 +28,10 @@ type NATS struct {
 	// Replicas is how many copies JetStream keeps. With 0, what exists is left
 	// as it is, and what is made has 3 in a cluster.
 	Replicas int
+
+	// MaxBytes is how much to reserve for each copy of the streams, if they are made on an account that requires
+	// max_bytes. With 0 it is DefaultNATSBytes. It is lowered to what the account has free.
+	MaxBytes int64
 }
 
 // check finds what the client would report badly: its error for a URL quotes the password.
@@ -51,6 +55,8 @@ type natsStore struct {
 	js   jetstream.JetStream
 	self string
 	lost atomic.Int64 // when the connection last broke, in Unix nanoseconds
+
+	reserve int64 // NATS.MaxBytes
 
 	blobs  jetstream.ObjectStore
 	chunks jetstream.Stream // the same, as messages
@@ -86,7 +92,7 @@ func connectNATS(ctx context.Context, config NATS) (*natsStore, error) {
 	if err := config.check(); err != nil {
 		return nil, fmt.Errorf("connect to NATS: %w", err)
 	}
-	s := &natsStore{self: rand.Text(), trimmer: trimmer{ledgers: map[string]ledger{}}}
+	s := &natsStore{self: rand.Text(), reserve: config.MaxBytes, trimmer: trimmer{ledgers: map[string]ledger{}}}
 	seldom := &rate.Sometimes{Interval: 10 * time.Second} // credentials that are refused are tried four times a second
 	options := []nats.Option{
 		nats.Name("borescope"), nats.MaxReconnects(-1), nats.ReconnectWait(250 * time.Millisecond), nats.IgnoreAuthErrorAbort(),

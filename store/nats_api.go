@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 	"sync"
 	"time"
 
@@ -25,13 +26,23 @@ const (
 	codeAccountFull      = 10002
 	codeNoResources      = 10023
 	codeStorageFull      = 10047
+	codeStoreFailed      = 10077
 	codeNoMessage        = 10037
 	codeWrongSequence    = 10071
 	codeSequenceInFlight = 10164
 	codeBatchHeader      = 10177 // from 2.12.0, for a condition in an atomic batch
 )
 
+// atMaxBytes picks out, from the many causes that share a code, a stream that is at its limit.
+func atMaxBytes(err error) bool {
+	api, ok := errors.AsType[*jetstream.APIError](err)
+	return ok && api.ErrorCode == codeStoreFailed && strings.Contains(api.Description, "maximum bytes exceeded")
+}
+
 func natsError(err error) error {
+	if atMaxBytes(err) {
+		return fmt.Errorf("%w: a stream of NATS is at its max_bytes: %w", ErrFull, err)
+	}
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
 		switch api.ErrorCode {
 		case codeNoMessage:
@@ -58,7 +69,7 @@ func natsError(err error) error {
 // passing reports whether an error is of the kind that an election causes.
 func passing(err error) bool {
 	if api, ok := errors.AsType[*jetstream.APIError](err); ok {
-		return api.Code == http.StatusServiceUnavailable && api.ErrorCode != jetstream.JSErrCodeJetStreamNotEnabled &&
+		return api.Code == http.StatusServiceUnavailable && !atMaxBytes(err) && api.ErrorCode != jetstream.JSErrCodeJetStreamNotEnabled &&
 			api.ErrorCode != jetstream.JSErrCodeJetStreamNotEnabledForAccount
 	}
 	for _, kind := range []error{context.DeadlineExceeded, nats.ErrNoResponders, jetstream.ErrNoStreamResponse, nats.ErrReconnectBufExceeded, errDown} {
@@ -142,9 +153,13 @@ func (s *natsStore) lastOrNone(ctx context.Context, stream, subject string) (*me
 }
 
 func (s *natsStore) streamState(ctx context.Context, stream string) (jetstream.StreamState, error) {
-	var info struct{ State jetstream.StreamState }
-	err := s.call(ctx, "STREAM.INFO."+stream, struct{}{}, &info)
+	info, err := s.streamInfo(ctx, stream)
 	return info.State, err
+}
+
+func (s *natsStore) streamInfo(ctx context.Context, stream string) (info jetstream.StreamInfo, err error) {
+	err = s.call(ctx, "STREAM.INFO."+stream, struct{}{}, &info)
+	return info, err
 }
 
 // purge removes the messages of a subject that come before seq, or with 0 all of them.

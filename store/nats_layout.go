@@ -100,7 +100,12 @@ func (s *natsStore) create(ctx context.Context, replicas int) error {
 		{Bucket: stateBucket, LimitMarkerTTL: time.Minute, Replicas: replicas},
 		{Bucket: serversBucket, LimitMarkerTTL: tombstoneLife, TTL: leaseTime, Replicas: replicas},
 	} {
-		if err := s.ensure(ctx, "KV_"+c.Bucket, replicas, func() error { _, err := s.js.CreateKeyValue(ctx, c); return err }); err != nil {
+		err := s.ensure(ctx, "KV_"+c.Bucket, replicas, func(maxBytes int64) error {
+			c.MaxBytes = maxBytes
+			_, err := s.js.CreateKeyValue(ctx, c)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
@@ -108,12 +113,19 @@ func (s *natsStore) create(ctx context.Context, replicas int) error {
 		{Name: dataStream, Subjects: []string{"borescope.data.>"}, MaxMsgsPerSubject: 1, AllowAtomicPublish: true, AllowMsgTTL: true, Replicas: replicas},
 		{Name: auditStream, Subjects: []string{auditSubject}, MaxMsgs: maxEvents, Replicas: replicas},
 	} {
-		if err := s.ensure(ctx, c.Name, replicas, func() error { _, err := s.js.CreateStream(ctx, c); return err }); err != nil {
+		err := s.ensure(ctx, c.Name, replicas, func(maxBytes int64) error {
+			if c.MaxBytes = maxBytes; maxBytes > 0 && c.Name == dataStream {
+				c.Discard = jetstream.DiscardNew
+			}
+			_, err := s.js.CreateStream(ctx, c)
+			return err
+		})
+		if err != nil {
 			return err
 		}
 	}
-	err = s.ensure(ctx, blobStream, replicas, func() error {
-		_, err := s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket, Replicas: replicas})
+	err = s.ensure(ctx, blobStream, replicas, func(maxBytes int64) error {
+		_, err := s.js.CreateObjectStore(ctx, jetstream.ObjectStoreConfig{Bucket: blobBucket, Replicas: replicas, MaxBytes: maxBytes})
 		return err
 	})
 	if err == nil {
@@ -128,16 +140,28 @@ func (s *natsStore) create(ctx context.Context, replicas int) error {
 	return err
 }
 
+func (s *natsStore) makeStream(ctx context.Context, name string, replicas int, create func(maxBytes int64) error) (jetstream.Stream, error) {
+	size, err := s.maxBytes(ctx, name, replicas)
+	if err == nil {
+		err = create(size)
+	}
+	if errors.Is(err, jetstream.ErrLimitMarkerTTLNotSupported) {
+		return nil, errOldNATS
+	}
+	// Whatever came of that, another server may have made it meanwhile, with another size.
+	stream, missing := s.js.Stream(ctx, name)
+	if missing != nil {
+		return nil, cmp.Or(explainReserving(err, name, size), missing)
+	}
+	return stream, nil
+}
+
 // ensure makes a stream that is missing. Of one that exists it changes only
 // the copies, so that an operator's placement and limits stay.
-func (s *natsStore) ensure(ctx context.Context, name string, replicas int, create func() error) error {
+func (s *natsStore) ensure(ctx context.Context, name string, replicas int, create func(maxBytes int64) error) error {
 	stream, err := s.js.Stream(ctx, name)
 	if errors.Is(err, jetstream.ErrStreamNotFound) {
-		if err = create(); errors.Is(err, jetstream.ErrLimitMarkerTTLNotSupported) {
-			return errOldNATS
-		} else if err == nil {
-			stream, err = s.js.Stream(ctx, name)
-		}
+		stream, err = s.makeStream(ctx, name, replicas, create)
 	}
 	if err != nil {
 		return err

@@ -60,6 +60,7 @@ type trimmer struct {
 	running sync.Mutex
 	settled time.Time // when every ledger last was
 	pruned  time.Time // when marks last were
+	capped  sync.Once // see retainable
 
 	mu      sync.Mutex
 	ledgers map[string]ledger // of the probes that hold snapshots
@@ -127,7 +128,8 @@ func (s *natsStore) trimByAge(ctx context.Context, before time.Time, settleAll b
 }
 
 func (s *natsStore) trimBySize(ctx context.Context, size int64) error {
-	state, err := s.streamState(ctx, dataStream)
+	info, err := s.streamInfo(ctx, dataStream)
+	state, size := info.State, s.retainable(size, info.Config.MaxBytes)
 	if err != nil || state.Bytes <= uint64(size) {
 		return err
 	}

@@ -29,7 +29,7 @@ type agentFlags struct {
 // registerHost adds the flags that apply wherever probes are attached, trace included.
 func registerHost(flags *pflag.FlagSet, c *agent.Config) {
 	*c = agent.DefaultConfig()
-	c.Version, c.Debuginfod = buildVersion(), strings.Fields(os.Getenv("DEBUGINFOD_URLS"))
+	c.Version, c.Debuginfod = buildVersion(), true
 	flags.Float64Var(&c.CPUBudget, "cpu-budget", c.CPUBudget, "`percent` of one core that probes may take from each process; 0 never disarms")
 	flags.Float64Var(&c.AgentCPUBudget, "agent-cpu-budget", c.AgentCPUBudget,
 		"`percent` of one core that borescope itself may spend on snapshots; 0 for no bound")

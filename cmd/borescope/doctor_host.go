@@ -3,6 +3,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -11,23 +12,21 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/borescope/borescope/agent"
+	"github.com/borescope/borescope/bpf"
 )
 
 const mendCapabilities = `Run it with sudo, or as borescope-agent.service, which has the capabilities.
 In a container, add BPF, PERFMON, SYS_PTRACE and DAC_READ_SEARCH, and share the host's PID namespace.`
 
+const mendPerfEvents = `Upgrade to Linux 6.10 or later, or add CAP_SYS_ADMIN. For the package's agent:
+sudo install -D -m 644 -t /etc/systemd/system/borescope-agent.service.d /usr/share/borescope/perf-events.conf
+sudo systemctl daemon-reload && sudo systemctl restart borescope-agent`
+
 func (f *findings) checkHost(perfEvents bool) {
 	var name unix.Utsname
 	_ = unix.Uname(&name) // fails only for a bad pointer
-	release := unix.ByteSliceToString(name.Release[:])
-	kernel := fmt.Sprintf("Linux %s on %s", release, runtime.GOARCH)
-	var major, minor int
-	if _, err := fmt.Sscanf(release, "%d.%d", &major, &minor); err == nil && major*1000+minor < 6001 {
-		// Distributions bring features back to older kernels, so trying decides.
-		f.warn("kernel", kernel+" is older than 6.1", "If uprobes fail below, upgrade the kernel.")
-	} else {
-		f.ok("kernel", kernel)
-	}
+	// Its version is no verdict, since distributions bring features back to older kernels. Trying decides.
+	f.ok("kernel", fmt.Sprintf("Linux %s on %s", unix.ByteSliceToString(name.Release[:]), runtime.GOARCH))
 	if _, err := os.Readlink("/proc/self/exe"); err != nil {
 		f.fail("/proc", err.Error(), "Mount it: mount -t proc proc /proc")
 		return
@@ -37,22 +36,17 @@ func (f *findings) checkHost(perfEvents bool) {
 	}
 	config := agent.Config{PerfEvents: perfEvents}
 	emulated, stepped, err := config.TryKernel()
+	host, known := errors.AsType[*bpf.HostError](err)
 	switch {
 	case err == nil:
 		f.ok("uprobes", fmt.Sprintf("they fire; a trap costs %.1f µs at most entries, and %.1f µs at a return", emulated.Seconds()*1e6, stepped.Seconds()*1e6))
-	case strings.Contains(err.Error(), "needs CAP_SYS_ADMIN"):
-		f.fail("uprobes", err.Error(), `Upgrade to Linux 6.10 or later, or add CAP_SYS_ADMIN. For the package's agent:
-ln -s /usr/share/borescope/perf-events.conf /etc/systemd/system/borescope-agent.service.d/`)
-	case lockedDown():
-		f.fail("uprobes", err.Error(), "The kernel is locked down for confidentiality, which restricts BPF. Boot it with lockdown=integrity.")
+	case errors.Is(err, bpf.ErrPerfEvents):
+		f.fail("uprobes", err.Error(), mendPerfEvents)
+	case known:
+		f.fail("uprobes", host.Cause, strings.ToUpper(host.Mend[:1])+host.Mend[1:]+".")
 	default:
-		f.fail("uprobes", err.Error(), "Run on the host itself, not in a sandbox such as gVisor or a rootless container, with a distribution's kernel from 6.1 on.")
+		f.fail("uprobes", err.Error(), "The kernel needs CONFIG_BPF_JIT and CONFIG_UPROBE_EVENTS, as a distribution's has.")
 	}
-}
-
-func lockedDown() bool {
-	mode, _ := os.ReadFile("/sys/kernel/security/lockdown") // absent where there is no such thing
-	return strings.Contains(string(mode), "[confidentiality]")
 }
 
 // checkPrivileges reports whether there are enough to try the kernel.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/loaded"
 )
 
 func (f *findings) checkProcess(pid int) {
@@ -47,7 +48,7 @@ func (f *findings) checkProcess(pid int) {
 	if tracer := field("TracerPid"); tracer != 0 {
 		f.fail("debugger", fmt.Sprintf("process %d holds it by ptrace", tracer), "Detach that first: a uprobe would erase its breakpoints.")
 	}
-	f.checkExecutable(exe)
+	f.checkExecutable(exe, loaded.Unread(pid))
 }
 
 // openProcess opens what an agent would, and returns the executable.
@@ -62,9 +63,15 @@ func openProcess(proc string) (*os.File, error) {
 	return os.Open(proc + "exe")
 }
 
-func (f *findings) checkExecutable(exe *os.File) {
+const mendLibraries = "To probe that code, link it into a Go executable."
+
+// checkExecutable also says what unread does: that there is Go outside the executable.
+func (f *findings) checkExecutable(exe *os.File, unread string) {
 	b, err := gobin.Open(exe, gobin.Options{})
 	switch {
+	case err != nil && unread != "":
+		f.fail("executable", unread, mendLibraries)
+		return
 	case errors.Is(err, gobin.ErrNotGo):
 		f.fail("executable", "it is not a Go program", "If it is a script or a supervisor, use the pid of its child. A packed executable, as by UPX, must be unpacked.")
 		return
@@ -78,6 +85,9 @@ func (f *findings) checkExecutable(exe *os.File) {
 		f.warn("executable", detail+"; this borescope is older than that Go", "Upgrade borescope if values come as unavailable.")
 	} else {
 		f.ok("executable", detail)
+	}
+	if unread != "" {
+		f.warn("libraries", unread, mendLibraries)
 	}
 	if b.HasDWARF() {
 		f.ok("debug info", "it is in the executable")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -111,6 +112,8 @@ func registerNATS(flags *pflag.FlagSet, n *store.NATS) {
 	flags.StringVar(&n.Cert, "nats-cert", "", "client certificate for NATS, as a PEM `file`")
 	flags.StringVar(&n.Key, "nats-key", "", "its private key, as a PEM `file`")
 	flags.IntVar(&n.Replicas, "nats-replicas", 0, "`copies` that JetStream keeps (default: as they are, or 3 in a new cluster)")
+	flags.Var((*byteSize)(&n.MaxBytes), "nats-max-bytes",
+		"how much to reserve, if the account requires max_bytes (default: three times --retain-bytes, and at least 6GiB)")
 }
 
 // runningServer is a server in this process.
@@ -175,6 +178,7 @@ func (f *serverFlags) openStore(ctx context.Context, data string) (store.Store, 
 		return nil, err
 	}
 	if f.nats.URL != "" {
+		f.nats.MaxBytes = cmp.Or(f.nats.MaxBytes, max(store.DefaultNATSBytes, 3*int64(f.retainBytes)))
 		return store.OpenNATS(ctx, f.nats)
 	}
 	return store.Open(filepath.Join(data, storeFile))

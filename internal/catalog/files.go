@@ -83,7 +83,7 @@ func (c *Catalog) ResolveFile(typed string) (string, *probes.Refusal) {
 	switch len(best) {
 	case 0:
 		near := c.nearFiles(strings.ToLower(parts[0]))
-		return "", refuse(probes.NotFound, "file", near, "the build has no code from a file named %s%s", parts[0], didYouMean(near, ""))
+		return "", refuse(probes.NotFound, "file", near, "the build has no code from a file named %s%s%s", parts[0], c.unreadNote(), didYouMean(near, ""))
 	case 1:
 		return best[0], nil
 	}

@@ -51,8 +51,8 @@ func (c *Catalog) match(typed string) (*row, *probes.Refusal) {
 	}
 	switch len(found) {
 	case 0:
-		near := c.near(key)
-		return nil, refuse(probes.NotFound, "function", near, "the build has no function %s%s", name,
+		near := c.meant(key)
+		return nil, refuse(probes.NotFound, "function", near, "the build has no function %s%s%s", name, c.unreadNote(),
 			didYouMean(near, "; the linker drops functions that nothing calls"))
 	case 1:
 		return found[0], nil

@@ -97,7 +97,8 @@ func (c *Catalog) resolveLine(typed string, line int) (*Resolved, *probes.Refusa
 	}
 	resolved := &Resolved{File: file, Line: line}
 	if parts := elements(trim(typed)); len(parts) > 1 && likeness(parts, elements(file))/2 == 1 {
-		resolved.warn(probes.OtherFolder, "the build has no %s in that folder; the probe is on its only file of that name, %s", parts[0], file)
+		resolved.warn(probes.OtherFolder, "the build has no %s in that folder; the probe is on its only file of that name, %s%s",
+			parts[0], file, c.unreadNote())
 	}
 	var around *row // of the unsafe functions, the last that starts by this line
 	for i := range c.rows {
@@ -154,6 +155,7 @@ func (c *Catalog) resolvePattern(spec *probes.Spec) (*Resolved, *probes.Refusal)
 		return nil, refuse(f.Code, field, f.Suggestions, "the pattern matches %s, and none can be probed: %s", count(len(resolved.Skipped), "function"), f.Reason)
 	}
 	words := strings.FieldsFunc(spec.FunctionPattern, func(c rune) bool { return strings.ContainsRune(`\^$.*+?()[]{}|`, c) })
-	return nil, refuse(probes.NotFound, field, c.near(strings.Join(words, ".")),
-		`no function matches the pattern %s; it is matched against full names, such as main.(*Cart).Add, in which ( * ) need a \`, spec.FunctionPattern)
+	return nil, refuse(probes.NotFound, field, c.meant(strings.Join(words, ".")),
+		`no function matches the pattern %s; it is matched against full names, such as main.(*Cart).Add, in which ( * ) need a \%s`,
+		spec.FunctionPattern, c.unreadNote())
 }

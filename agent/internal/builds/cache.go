@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/gobin/debugfind"
 	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/source"
 )
@@ -22,7 +23,8 @@ type Options struct {
 	Downloads string // for debug files from the network, each kept while its build runs
 	Redact    *redact.Rules
 	// DebugDirs and the Debuginfod servers are searched for the debug files of stripped builds.
-	DebugDirs, Debuginfod []string
+	DebugDirs  []string
+	Debuginfod debugfind.Settings
 	// Fetch gets a proven source file for the planner. Finder is for SourceHere.
 	Fetch  func(ctx context.Context, build, file string) ([]byte, error)
 	Finder *source.Finder

@@ -17,7 +17,6 @@ import (
 const (
 	searchDirsEvery = 30 * time.Second
 	askServersEvery = 30 * time.Minute
-	downloadTime    = 10 * time.Minute
 )
 
 // search looks for a stripped build's debug file until the build has gone. It
@@ -42,9 +41,9 @@ func (c *Cache) search(ctx context.Context, b *Build, ids gobin.IDs, exePath str
 		b.tryFiles(paths, tried)
 		repeat(time.Second, searchDirsEvery, func() { b.tryFiles(paths, tried) })
 	}
-	if urls := c.options.Debuginfod; len(urls) > 0 {
+	if settings := c.options.Debuginfod; len(settings.URLs) > 0 {
 		repeat(time.Minute, askServersEvery, func() {
-			b.tryServers(ctx, ids, urls)
+			b.tryServers(ctx, ids, settings)
 			b.noteAsked()
 		})
 	}
@@ -72,11 +71,9 @@ func (b *Build) tryFiles(paths []string, tried map[string]os.FileInfo) {
 	}
 }
 
-func (b *Build) tryServers(ctx context.Context, ids gobin.IDs, urls []string) {
-	download, cancel := context.WithTimeout(ctx, downloadTime)
-	defer cancel()
+func (b *Build) tryServers(ctx context.Context, ids gobin.IDs, settings debugfind.Settings) {
 	search := &debugfind.Search{
-		URLs: urls,
+		Settings: settings,
 		Save: func(file io.Reader) error {
 			return b.DownloadDebug(func(to io.Writer) error {
 				_, err := io.Copy(to, file)
@@ -88,7 +85,7 @@ func (b *Build) tryServers(ctx context.Context, ids gobin.IDs, urls []string) {
 			b.noteAsked()
 		},
 	}
-	err := search.Run(download, ids)
+	err := search.Run(ctx, ids)
 	if err != nil && ctx.Err() == nil && !errors.Is(err, debugfind.ErrNotFound) {
 		slog.Warn("debuginfod gave no debug file", "build", b.Hash, "reason", err)
 	}

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"sync"
+	"time"
 
 	"github.com/borescope/borescope/agent/internal/builds"
 	"github.com/borescope/borescope/agent/internal/discover"
@@ -21,7 +23,9 @@ type process struct {
 	// Guarded by the engine.
 	file      *builds.File // nil until it is identified
 	instances map[string]*instance
-	filedAs   string // the service in its keys
+	filedAs   string      // the service in its keys
+	looking   *time.Timer // see lookForLibraries
+	unread    string      // what that found
 }
 
 // A pid that execs its own file again has the old program's traps until their
@@ -79,11 +83,14 @@ func (e *Engine) identify(p *process) {
 	e.opening--
 	p.file = file
 	switch {
-	case e.processes[p.PID] != p || errors.Is(file.Err, gobin.ErrNotGo):
+	case e.processes[p.PID] != p:
+	case errors.Is(file.Err, gobin.ErrNotGo):
+		e.lookForLibraries(p, firstLook)
 	case e.builds.Overwritten(file):
 		e.rediscover(p)
 	case file.Err != nil:
 		slog.Warn("a process cannot be probed", "pid", p.PID, "service", p.Identity().Service, "error", file.Err)
+		e.lookForLibraries(p, firstLook) // with -linkshared, even the runtime is in one
 	default:
 		p.Watched()
 		e.file(p)
@@ -118,6 +125,9 @@ func (e *Engine) refile(p *process) {
 
 func (e *Engine) removeProcess(p *process) {
 	delete(e.processes, p.PID)
+	if p.looking != nil {
+		p.looking.Stop()
+	}
 	for _, key := range p.keys() {
 		e.services.remove(key, p)
 	}
@@ -211,7 +221,7 @@ func (p *process) describe() probes.Process {
 	if b := p.file.Build; b != nil {
 		d.Build, d.GoVersion, d.DebugInfo = b.Hash, b.GoVersion, b.DebugInfo()
 	} else {
-		d.Unavailable = &probes.Note{Code: probes.Unsupported, Reason: p.file.Err.Error()}
+		d.Unavailable = &probes.Note{Code: probes.Unsupported, Reason: cmp.Or(p.unread, p.file.Err.Error())}
 	}
 	return d
 }

@@ -46,7 +46,7 @@ func (e *Engine) Report(newListener bool) wire.Report {
 	defer e.mu.Unlock()
 	report := wire.Report{Instances: e.crowdedOut(), Health: probes.Health{Indexing: e.opening, Problem: e.problem}}
 	for _, p := range e.processes {
-		if p.file != nil && !errors.Is(p.file.Err, gobin.ErrNotGo) {
+		if p.file != nil && (p.unread != "" || !errors.Is(p.file.Err, gobin.ErrNotGo)) {
 			report.Processes = append(report.Processes, p.describe())
 		}
 	}

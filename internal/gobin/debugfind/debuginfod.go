@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/gobin/image"
 )
 
 // ErrNotFound means that no debuginfod server has the file.
@@ -23,13 +21,12 @@ var ErrNotFound = errors.New("no debuginfod server has this build")
 const (
 	tick         = time.Second
 	leastPerTick = 32 << 10
-	stalledAfter = 5  // quiet ticks in a row
-	giveUpAfter  = 90 // ticks in a row without a byte
+	stalledAfter = 5 // quiet ticks in a row
 )
 
 // A Search asks debuginfod servers for a build's debug file.
 type Search struct {
-	URLs []string // best first
+	Settings
 
 	// Save is handed each file that a server offers, perhaps several at once. The search ends when it accepts one.
 	Save func(file io.Reader) error
@@ -46,24 +43,28 @@ func (s *Search) Run(ctx context.Context, ids gobin.IDs) error {
 	if ids.GNU == "" {
 		return fmt.Errorf("%w: it has no GNU build ID to ask by; link it with -B gobuildid", ErrNotFound)
 	}
+	headers, err := s.headers()
+	if err != nil {
+		return err
+	}
 	var asking sync.WaitGroup
 	defer asking.Wait()
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
 	results, asked := make(chan error, len(s.URLs)), 0
 	askNext := func() bool {
 		if asked == len(s.URLs) {
 			return false
 		}
-		url := strings.TrimRight(s.URLs[asked], "/") + "/buildid/" + ids.GNU + "/debuginfo"
+		url := s.URLs[asked] + "/buildid/" + ids.GNU + "/debuginfo"
 		asked++
-		asking.Go(func() { results <- s.ask(ctx, url) })
+		asking.Go(func() { results <- s.ask(ctx, url, headers) })
 		return true
 	}
 	askNext()
 
 	var failures []error
-	var quiet, silent int
+	var quiet int
 	ticks, stalled := time.Tick(tick), sync.OnceFunc(s.Stalled)
 	for answered := 0; answered < asked; {
 		select {
@@ -78,17 +79,12 @@ func (s *Search) Run(ctx context.Context, ids gobin.IDs) error {
 			askNext()
 		case <-ticks:
 			received := s.received.Swap(0)
-			quiet, silent = quiet+1, silent+1
+			quiet++
 			if received >= leastPerTick || s.checking.Load() > 0 || askNext() {
-				quiet, silent = 0, 0
-			} else if received > 0 {
-				silent = 0
+				quiet = 0
 			}
 			if quiet == stalledAfter {
 				stalled()
-			}
-			if silent == giveUpAfter {
-				cancel(fmt.Errorf("it sent nothing for %v", giveUpAfter*tick))
 			}
 		}
 	}
@@ -96,56 +92,4 @@ func (s *Search) Run(ctx context.Context, ids gobin.IDs) error {
 		return ErrNotFound
 	}
 	return errors.Join(failures...)
-}
-
-func (s *Search) ask(ctx context.Context, url string) error {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
-	if err != nil {
-		return err
-	}
-	resp, err := s.client.Do(req)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = resp.Body.Close() }()
-	switch {
-	case resp.StatusCode == http.StatusNotFound:
-		return ErrNotFound
-	case resp.StatusCode != http.StatusOK:
-		return fmt.Errorf("%s answered %s", req.URL.Redacted(), resp.Status)
-	case resp.ContentLength > image.MaxSize:
-		return errTooLarge
-	}
-	file := &download{search: s, body: resp.Body}
-	err = s.Save(file)
-	if file.whole {
-		s.checking.Add(-1)
-	}
-	if err != nil {
-		return fmt.Errorf("from %s: %w", req.URL.Redacted(), err)
-	}
-	return nil
-}
-
-var errTooLarge = fmt.Errorf("the debug file is over the limit of %d GiB", image.MaxSize>>30)
-
-// download is a file on its way, which tells the search how it is getting on.
-type download struct {
-	search *Search
-	body   io.Reader
-	size   int64
-	whole  bool
-}
-
-func (d *download) Read(p []byte) (int, error) {
-	n, err := d.body.Read(p)
-	d.search.received.Add(int64(n))
-	if d.size += int64(n); d.size > image.MaxSize {
-		return n, errTooLarge
-	}
-	if errors.Is(err, io.EOF) && !d.whole {
-		d.whole = true
-		d.search.checking.Add(1)
-	}
-	return n, err
 }

@@ -44,7 +44,9 @@ func (servers) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, wait(time.Hour)
 	case host == "late":
 		go send("dwarf", 0, 0, 0)
-		return resp, wait(time.Minute)
+		if err := wait(time.Minute); err != nil {
+			return nil, errors.Join(err, body.Close())
+		}
 	case host == "halting":
 		go send("dw", 1, 1, time.Hour)
 	case host == "trickling":
@@ -71,16 +73,30 @@ func TestNoServerHoldsUpTheOthersOrWhoeverWaits(t *testing.T) {
 		"trickling full":          {took: 1},
 		"large full":              {took: 30},
 		"late":                    {took: 60, stalled: 5},
-		"trickling":               {took: 200, stalled: 5},
-		"silent empty":            {failure: "silent", took: 91, stalled: 6},
+		"trickling":               {failure: "DEBUGINFOD_TIMEOUT", took: 90, stalled: 5},
+		"silent empty":            {failure: "silent", took: 90, stalled: 6},
+
+		"TIMEOUT=0 trickling": {took: 200, stalled: 5},
+		"TIMEOUT=-1 silent":   {failure: "DEBUGINFOD_MAXTIME", took: 600, stalled: 5},
+		"TIMEOUT=3 late":      {failure: "in 3s", took: 3},
+		"TIMEOUT=1 large":     {took: 30},
+		"MAXTIME=10 large":    {failure: "DEBUGINFOD_MAXTIME", took: 10},
+		"MAXSIZE=5 full":      {},
+		"MAXSIZE=4 full":      {failure: "limit of 4 bytes"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			began, stalled := time.Now(), 0
 			since := func() int { return int(time.Since(began).Seconds()) }
 			s := &Search{client: http.Client{Transport: servers{}}, Stalled: func() { stalled = since() }}
-			for host := range strings.FieldsSeq(hosts) {
-				s.URLs = append(s.URLs, "http://"+host+"/")
+			env := map[string]string{}
+			for word := range strings.FieldsSeq(hosts) {
+				if name, value, isSetting := strings.Cut(word, "="); isSetting {
+					env["DEBUGINFOD_"+name] = value
+				} else {
+					env["DEBUGINFOD_URLS"] += " http://" + word + "/"
+				}
 			}
+			s.Settings, _ = ReadSettings(func(name string) string { return env[name] })
 			s.Save = func(file io.Reader) error {
 				text, err := io.ReadAll(file)
 				if err == nil && !strings.HasPrefix(string(text), "dwarf") {
