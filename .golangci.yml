@@ -30,5 +30,5 @@ issues:
   max-same-issues: 0
 
 run:
-  build-tags: [delve, guest, servers, slow]
+  build-tags: [delve, guest, podman, servers, slow]
   allow-parallel-runners: true

@@ -49,6 +49,12 @@ clock-jumps:
 servers:
 	scripts/go-test -count=1 -timeout 30m -v -tags servers ./e2e/shipped
 
+# The image under Podman and runc, with their seccomp profiles, against a Kubernetes API server.
+.PHONY: containers
+containers:
+	scripts/setup containers
+	scripts/go-test -count=1 -timeout 30m -v -tags podman -run Podman ./e2e/install
+
 # Random signatures, function endings and expressions, many more than in `make test`.
 property:
 	scripts/go-test -count=1 -timeout 60m -v ./e2e/property -run '^Test' -seed 100 -signatures 10200 -endings 1600 -expressions 3000

@@ -3,7 +3,6 @@ package bpf
 import (
 	"errors"
 	"os"
-	"runtime"
 	"slices"
 
 	"github.com/borescope/borescope/internal/vm"
@@ -11,7 +10,7 @@ import (
 
 // keepEntries is how many kept values all instances share, at about 340 bytes
 // each. The kernel hands them to each CPU 128 at a time, and evicts to do so.
-func keepEntries() uint32 { return uint32(max(1<<14, 512*runtime.NumCPU())) }
+func keepEntries(cpus int) uint32 { return uint32(max(1<<14, 512*cpus)) }
 
 // ArmKeepers attaches the keeper sites. Values are recalled only once all are
 // attached, and only those that were kept since. It leaves other sites as they are.

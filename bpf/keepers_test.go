@@ -189,7 +189,7 @@ func TestEvictionLosesValuesAndNeverMixesThem(t *testing.T) {
 	r := load(t, Options{})
 	k := newKeeping(t, r, InstallOptions{})
 	k.arm()
-	each := 2 * uint64(keepEntries()) / threads
+	each := 2 * uint64(keepEntries(runtime.NumCPU())) / threads
 	var wg sync.WaitGroup
 	for thread := range uint64(threads) {
 		wg.Go(func() {
@@ -211,7 +211,7 @@ func TestEvictionLosesValuesAndNeverMixesThem(t *testing.T) {
 			t.Fatalf("goroutine %d recalled the value of %d", rec.Goroutine, got)
 		}
 	}
-	if u := r.Usage(); len(records) < int(threads*each/lag/2) || u.Keeps > int(keepEntries()) {
+	if u := r.Usage(); len(records) < int(threads*each/lag/2) || u.Keeps > int(keepEntries(runtime.NumCPU())) {
 		t.Errorf("%d values were recalled; %+v", len(records), u)
 	}
 	keepValue(key(1, 1, 1), 9)

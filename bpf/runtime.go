@@ -54,7 +54,7 @@ func Load(o Options) (*Runtime, error) {
 	r := &Runtime{programs: map[*vm.Program]*program{}, files: map[fileID]*executable{}, instances: map[uint32]*Instance{}}
 	r.leases.lapsed = make(chan struct{}, 1)
 	r.multi = !o.PerfEvents && haveUprobeMulti()
-	spec, err := r.spec(o)
+	spec, err := r.spec(o, runtime.NumCPU())
 	if err != nil {
 		return nil, err
 	}
@@ -73,22 +73,22 @@ func Load(o Options) (*Runtime, error) {
 	return r, nil
 }
 
-func (r *Runtime) spec(o Options) (*ebpf.CollectionSpec, error) {
+func (r *Runtime) spec(o Options, cpus int) (*ebpf.CollectionSpec, error) {
 	spec, err := loadInterpreter()
 	if err != nil {
 		return nil, err
 	}
 	// A machine is held while a hit waits for a page or is preempted, so there
 	// are several for each CPU. Each takes about 210 KiB.
-	machines := uint32(min(max(64, 4*runtime.NumCPU()), 512))
+	machines := uint32(min(max(64, 4*cpus), 512))
 	var arm64 uint32
 	if runtime.GOARCH == "arm64" {
 		arm64 = 1
 	}
 	spec.Maps["machines"].MaxEntries = machines
-	spec.Maps["keeps"].MaxEntries = keepEntries()
-	spec.Maps["buckets"].MaxEntries = keepEntries() / 2
-	spec.Maps["deferrals"].MaxEntries = uint32(max(4096, 256*runtime.NumCPU())) // each CPU takes 128 at a time
+	spec.Maps["keeps"].MaxEntries = keepEntries(cpus)
+	spec.Maps["buckets"].MaxEntries = keepEntries(cpus) / 2
+	spec.Maps["deferrals"].MaxEntries = uint32(max(4096, 256*cpus)) // each CPU takes 128 at a time
 	spec.Maps["ring"].MaxEntries = uint32(cmp.Or(o.RingBytes, 16<<20))
 	if r.multi {
 		spec.Programs["interpret"].AttachType = ebpf.AttachTraceUprobeMulti

@@ -9,8 +9,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/prometheus/procfs"
-
 	"github.com/borescope/borescope/e2e/internal/rig"
 	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/probes"
@@ -26,39 +24,12 @@ func probeWorks(t *testing.T, lab *rig.Program) {
 	equal(t, "pid", s.PID, lab.Listed.PID)
 }
 
-// newCgroup makes cgroups below the test's own, and opens the innermost.
-func newCgroup(t *testing.T, names ...string) *os.File {
-	mounts, err := procfs.GetMounts()
-	rig.Must(t, err)
-	own, err := os.ReadFile("/proc/self/cgroup")
-	rig.Must(t, err)
-	_, path, _ := strings.Cut(string(own), "0::")
-	for _, mount := range mounts {
-		if mount.FSType != "cgroup2" {
-			continue
-		}
-		dir := filepath.Join(mount.MountPoint, strings.TrimSpace(path))
-		for _, name := range names {
-			dir = filepath.Join(dir, name)
-			rig.Must(t, os.Mkdir(dir, 0o755))
-			made := dir
-			t.Cleanup(func() { rig.Until(t, "the cgroup to empty", func() bool { return os.Remove(made) == nil }) })
-		}
-		f, err := os.Open(dir)
-		rig.Must(t, err)
-		t.Cleanup(func() { _ = f.Close() })
-		return f
-	}
-	t.Fatal("cgroup2 is not mounted")
-	return nil
-}
-
 func TestTargetInAContainerOnOverlayFS(t *testing.T) {
 	t.Parallel()
 	r := rig.Empty(t)
 	const uid = "0f3c1d2e-aaaa-4bbb-8ccc-0123456789ab"
 	id, slice := strings.Repeat("ab12", 16), filepath.Base(r.Dir)
-	cgroup := newCgroup(t, slice, "kubepods-pod"+strings.ReplaceAll(uid, "-", "_")+".slice", "cri-containerd-"+id+".scope")
+	cgroup := rig.NewCgroup(t, slice, "kubepods-pod"+strings.ReplaceAll(uid, "-", "_")+".slice", "cri-containerd-"+id+".scope")
 	r.StartServer()
 	r.StartAgent("--select", "cgroup="+slice)
 	for _, dir := range []string{"image/app", "image/proc", "image/old", "scratch", "root"} {

@@ -21,6 +21,7 @@ var mayImport = map[string][]string{
 	"internal/gobin":             {},
 	"internal/catalog":           {"probes", "internal/near"},
 	"internal/index":             {"probes", "internal/gobin", "internal/catalog", "internal/source"},
+	"internal/loaded":            {},
 	"internal/near":              {},
 	"internal/testutil/natstest": {},
 	"internal/testutil/oidctest": {},

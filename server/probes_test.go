@@ -17,7 +17,10 @@ func TestAProbeIsEditedPausedExtendedAndDeleted(t *testing.T) {
 	a := r.agent("a", shop(1), shop(2), process(3, "other", oldBuild))
 	p := r.create(obj{"when": "qty > 1", "watch": []string{"qty"}, "limits": obj{"rate": 7, "burst": 9}})
 	r.awaitState(p.ID, probes.Active)
-	if got := list[probes.Instance](r, "/probes/"+p.ID+"/instances"); fmt.Sprint(got) != fmt.Sprintf("[{a 1 %s active true  } {a 2 %[1]s active true  }]", oldBuild) {
+	armed := func(pid int) probes.Instance {
+		return probes.Instance{Host: "a", PID: pid, Build: oldBuild, State: probes.Active, Armed: true}
+	}
+	if got := list[probes.Instance](r, "/probes/"+p.ID+"/instances"); fmt.Sprint(got) != fmt.Sprint([]probes.Instance{armed(1), armed(2)}) {
 		t.Errorf("instances: %v", got)
 	}
 

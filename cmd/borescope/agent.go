@@ -134,7 +134,7 @@ capabilities CAP_BPF, CAP_PERFMON, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.`,
 	return cmd
 }
 
-// agentMemory is where the collector starts to work harder. With the kernel's maps it is within the manifests' 1 GiB.
+// agentMemory is where the collector starts to work harder. With the kernel's maps it is within the manifests' limit.
 const agentMemory = 384 << 20
 
 func limitAgentMemory() {

@@ -10,7 +10,7 @@ spec:
       labels: {app.kubernetes.io/name: borescope-agent}
     spec:
       hostPID: true
-      automountServiceAccountToken: false
+      serviceAccountName: borescope-agent
       # They would set variables that start with BORESCOPE_.
       enableServiceLinks: false
       nodeSelector: {kubernetes.io/os: linux}
@@ -23,7 +23,9 @@ spec:
             - agent
             - --server=https://borescope.borescope.svc:7070
             - --tls-ca=/tls/ca.crt
-            # Your services, by their paths in their own containers. Whoever may probe can read their memory.
+            - --kubernetes
+            # Your services, by their paths in their own containers, or as --select=namespace=GLOB.
+            # Whoever may probe can read their memory.
             - --select=exe=/app/*
           env:
             - name: BORESCOPE_NAME
@@ -33,9 +35,10 @@ spec:
               valueFrom:
                 secretKeyRef: {name: borescope-tokens, key: agent}
           # No limit on CPU: an agent that is throttled disarms hot probes late.
+          # The kernel's maps count as the pod's memory, and grow with the node's cores: see docs/evidence.md.
           resources:
-            requests: {cpu: 50m, memory: 128Mi}
-            limits: {memory: 1Gi}
+            requests: {cpu: 50m, memory: 320Mi}
+            limits: {memory: 1280Mi}
           securityContext:
             # Kubernetes gives added capabilities to no other user.
             runAsUser: 0
@@ -45,6 +48,7 @@ spec:
               drop: [ALL]
               # Before Linux 6.10 and its backports, add SYS_ADMIN.
               add: [BPF, PERFMON, SYS_PTRACE, DAC_READ_SEARCH]
+            # An older runtime's default refuses bpf(2) without SYS_ADMIN: see docs/kubernetes.md.
             seccompProfile: {type: RuntimeDefault}
             # The default profiles keep a container from reading any process outside it.
             appArmorProfile: {type: Unconfined}

@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"testing"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -46,17 +47,10 @@ func testContainers(r *rig.Rig, borescope string, d deployment) {
 	start := func(c container) *rig.Child {
 		cmd := as(c.user, exec.Command("/borescope"))
 		cmd.SysProcAttr.Chroot, cmd.Dir, cmd.Env = emptyRoot(r, borescope, secrets), "/", strings.Fields(settings)
-		for _, arg := range c.args {
-			flag, _, _ := strings.Cut(arg, "=")
-			if value, ok := map[string]string{"--listen": "127.0.0.1:0", "--server": r.URL, "--select": selector}[flag]; ok {
-				arg = flag + "=" + value
-			}
-			cmd.Args = append(cmd.Args, arg)
-		}
-		for _, name := range c.variables {
-			cmd.Env = append(cmd.Env, name+"="+map[string]string{
-				"BORESCOPE_TOKEN": rig.AdminToken, "BORESCOPE_AGENT_TOKEN": rig.AgentToken, "BORESCOPE_NAME": "node", "BORESCOPE_SELECT": selector,
-			}[name])
+		line := c.commandLine(r.URL, selector)
+		cmd.Args, cmd.Env = append(cmd.Args, line.args...), append(cmd.Env, line.variables...)
+		if slices.Contains(c.args, "--kubernetes") {
+			cmd.Env = append(cmd.Env, absentAPIServer(t)...)
 		}
 		return r.Run(cmd)
 	}
@@ -67,6 +61,42 @@ func testContainers(r *rig.Rig, borescope string, d deployment) {
 	mainJob(r, lab, borescope, "--tls-ca", filepath.Join(secrets, "ca.crt"))
 	agent.Stop()
 	server.Stop()
+}
+
+type commandLine struct{ args, variables []string }
+
+// commandLine fills in a container's secrets, and changes its addresses and its selector.
+func (c container) commandLine(server, selector string) (line commandLine) {
+	flags := map[string]string{"--listen": "127.0.0.1:0", "--server": server, "--select": selector}
+	for _, arg := range c.args {
+		if flag, _, _ := strings.Cut(arg, "="); flags[flag] != "" {
+			arg = flag + "=" + flags[flag]
+		}
+		line.args = append(line.args, arg)
+	}
+	values := map[string]string{
+		"BORESCOPE_TOKEN": rig.AdminToken, "BORESCOPE_AGENT_TOKEN": rig.AgentToken, "BORESCOPE_NAME": "node", "BORESCOPE_SELECT": selector,
+	}
+	for _, name := range c.variables {
+		line.variables = append(line.variables, name+"="+values[name])
+	}
+	return line
+}
+
+// accountDir is where a pod has its service account.
+const accountDir = "/var/run/secrets/kubernetes.io/serviceaccount"
+
+// absentAPIServer returns a pod's variables for an API server that never answers. The agent must work all the same.
+func absentAPIServer(t testing.TB) []string {
+	l, err := net.Listen("tcp", "127.0.0.1:0")
+	rig.Must(t, err)
+	t.Cleanup(func() { _ = l.Close() })
+	return inCluster(l.Addr().String())
+}
+
+func inCluster(address string) []string {
+	host, port, _ := net.SplitHostPort(address)
+	return []string{"KUBERNETES_SERVICE_HOST=" + host, "KUBERNETES_SERVICE_PORT=" + port}
 }
 
 func emptyRoot(r *rig.Rig, borescope, secrets string) string {
@@ -83,6 +113,10 @@ func emptyRoot(r *rig.Rig, borescope, secrets string) string {
 		rig.Must(t, os.Mkdir(filepath.Join(root, m.dir), 0o755))
 		rig.Must(t, unix.Mount(m.source, filepath.Join(root, m.dir), m.kind, m.flags, ""))
 	}
+	account := filepath.Join(root, accountDir)
+	rig.Must(t, os.MkdirAll(account, 0o755))
+	rig.Must(t, os.WriteFile(filepath.Join(account, "token"), []byte("token"), 0o644))
+	rig.CopyFile(t, filepath.Join(secrets, "ca.crt"), filepath.Join(account, "ca.crt"))
 	rig.Must(t, unix.Mount("", root, "", unix.MS_REMOUNT|unix.MS_RDONLY, ""))
 	return root
 }

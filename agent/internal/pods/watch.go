@@ -4,22 +4,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
-	"net/url"
+	"net/http"
 	"os"
 	"path/filepath"
 	"time"
 
 	"github.com/go-logr/logr"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
 	"k8s.io/apimachinery/pkg/util/wait"
-	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/clientcmd"
@@ -36,14 +33,14 @@ var retry = wait.Backoff{Duration: 500 * time.Millisecond, Factor: 2, Jitter: 1,
 // one that is away, or that refuses, is the Node's Problem.
 func Watch(node string) (_ *Node, stop func(), _ error) {
 	klog.SetLogger(logr.Discard()) // it would repeat at each retry what Problem says once
-	client, err := connect()
+	n := &Node{name: node, heard: make(chan struct{})}
+	client, err := n.connect()
 	if err != nil {
 		return nil, nil, fmt.Errorf("--kubernetes: %w", err)
 	}
-	n := &Node{name: node, heard: make(chan struct{})}
 	source := cache.NewListWatchFromClient(client, "pods", meta.NamespaceAll, fields.OneTermEqualSelector("spec.nodeName", node))
 	backoff := retry
-	reflector := cache.NewReflectorWithOptions(observed{source, n}, &pod{}, store{n}, cache.ReflectorOptions{Backoff: &backoff})
+	reflector := cache.NewReflectorWithOptions(listThenWatch{source}, &pod{}, store{n}, cache.ReflectorOptions{Backoff: &backoff})
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan struct{})
 	go func() {
@@ -57,7 +54,7 @@ func Watch(node string) (_ *Node, stop func(), _ error) {
 	return n, func() { cancel(); <-done }, nil
 }
 
-func connect() (*rest.RESTClient, error) {
+func (n *Node) connect() (*rest.RESTClient, error) {
 	config, err := configure()
 	if err != nil {
 		return nil, err
@@ -68,6 +65,7 @@ func connect() (*rest.RESTClient, error) {
 	meta.AddToGroupVersion(scheme, core)
 	config.APIPath, config.GroupVersion, config.UserAgent = "/api", &core, "borescope-agent"
 	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{next, n} })
 	return rest.RESTClientFor(config)
 }
 
@@ -94,52 +92,9 @@ func configure() (*rest.Config, error) {
 	return config, err
 }
 
-// observed tells a Node how each request fared, which the reflector keeps to itself.
-type observed struct {
-	source *cache.ListWatch
-	node   *Node
-}
+// listThenWatch keeps the reflector to what every version of Kubernetes allows. To stream the first list, as it would
+// otherwise try, gains nothing with one node's pods.
+type listThenWatch struct{ *cache.ListWatch }
 
-func (o observed) ListWithContext(ctx context.Context, options meta.ListOptions) (runtime.Object, error) {
-	list, err := o.source.ListWithContext(ctx, options)
-	if err != nil { // after a list that works, it is the watch that tells
-		o.node.fared(ctx, err)
-	}
-	return list, err
-}
-
-func (o observed) WatchWithContext(ctx context.Context, options meta.ListOptions) (watch.Interface, error) {
-	events, err := o.source.WatchWithContext(ctx, options)
-	o.node.fared(ctx, err)
-	return events, err
-}
-
-func (o observed) List(options meta.ListOptions) (runtime.Object, error) {
-	return o.ListWithContext(context.Background(), options)
-}
-
-func (o observed) Watch(options meta.ListOptions) (watch.Interface, error) {
-	return o.WatchWithContext(context.Background(), options)
-}
-
-// IsWatchListSemanticsUnSupported has the reflector list and then watch, as every version of Kubernetes allows.
-// Streaming the list gains nothing with one node's pods.
-func (observed) IsWatchListSemanticsUnSupported() bool { return true }
-
-func (n *Node) fared(ctx context.Context, err error) {
-	if ctx.Err() != nil || apierrors.IsResourceExpired(err) || apierrors.IsGone(err) {
-		return // we are stopping, or the reflector will list again
-	}
-	if request, ok := errors.AsType[*url.Error](err); ok {
-		err = request.Err // without the URL, which is long and differs each time
-	} else if apierrors.IsForbidden(err) {
-		err = fmt.Errorf("the agent needs a ClusterRole that can list and watch pods: %w", err)
-	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if err == nil && n.failure != nil {
-		slog.Info("the Kubernetes API server answers again")
-	}
-	n.failure = err
-	n.hearing.Do(func() { close(n.heard) })
-}
+// IsWatchListSemanticsUnSupported is how the reflector asks.
+func (listThenWatch) IsWatchListSemanticsUnSupported() bool { return true }
