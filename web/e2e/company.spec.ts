@@ -88,6 +88,7 @@ test("a token is made, shown once and revoked", async ({ page, company }) => {
   await signIn(page, company, "/tokens");
   await page.getByLabel("Name", { exact: true }).fill("ci");
   await page.getByLabel("Services").fill("shop, bank,");
+  await page.getByLabel("Namespaces").fill("staging");
   await page.getByLabel("Lasts").fill("soon");
   await page.getByRole("button", { name: "Make token" }).click();
   await expect(page.getByLabel("Lasts")).toHaveAttribute("aria-invalid", "true");
@@ -96,7 +97,7 @@ test("a token is made, shown once and revoked", async ({ page, company }) => {
   await page.keyboard.press("Enter");
   const secret = await page.getByText(/^bsc_/).textContent();
   const who = await company.api("GET", "/session", undefined, secret);
-  expect(who).toMatchObject({ name: "ci", role: "viewer", services: ["shop", "bank"] });
+  expect(who).toMatchObject({ name: "ci", role: "viewer", services: ["shop", "bank"], namespaces: ["staging"] });
   await page.getByRole("button", { name: "Done" }).click();
   await expect(page.getByText(secret)).toHaveCount(0);
 

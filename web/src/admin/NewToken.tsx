@@ -20,7 +20,14 @@ export function NewToken({ onMade }: { onMade: () => void }) {
             .replace(/(?<=\S),$/, "")
             .split(",")
         : undefined;
-    const body = { name: text("name"), role, ttl: text("ttl"), host: text("host"), services: list("services") };
+    const body = {
+      name: text("name"),
+      role,
+      ttl: text("ttl"),
+      host: text("host"),
+      services: list("services"),
+      namespaces: list("namespaces"),
+    };
     setBusy(true);
     try {
       setMade(await answer(api.POST("/tokens", { body })));
@@ -78,6 +85,7 @@ export function NewToken({ onMade }: { onMade: () => void }) {
         </label>
         {field("ttl", "Lasts", "for ever, or 12h, 90d")}
         {(role === "viewer" || role === "prober") && field("services", "Services", "all, or shop, bank")}
+        {(role === "viewer" || role === "prober") && field("namespaces", "Namespaces", "all, or staging")}
         {role === "agent" && field("host", "Host", "any, or web-1")}
         <button type="submit" class="primary" disabled={busy}>
           Make token

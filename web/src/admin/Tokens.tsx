@@ -11,7 +11,13 @@ import { NewToken } from "./NewToken";
 const mostRows = 300;
 
 const limits = (token: Token) =>
-  [...(token.services ?? []), token.host && `host ${token.host}`].filter(Boolean).join(", ");
+  [
+    ...(token.services ?? []),
+    ...(token.namespaces ?? []).map((name) => `namespace ${name}`),
+    token.host && `host ${token.host}`,
+  ]
+    .filter(Boolean)
+    .join(", ");
 
 export function Tokens() {
   const [changes, setChanges] = useState(0);
