@@ -61,7 +61,7 @@ func (f *sourceFlags) upload(cmd *cobra.Command, c *client.Client, args []string
 	}
 	printLeftOut(cmd, found.LeftOut)
 	trimmed := slices.Contains(exe.file.Settings, debug.BuildSetting{Key: "-trimpath", Value: "true"})
-	if trimmed && f.ldflags == "" && slices.ContainsFunc(found.LeftOut, func(l source.LeftOut) bool { return l.Own }) {
+	if trimmed && f.ldflags == "" && len(found.LeftOut) > 0 {
 		cmd.PrintErrln("If it was built with -ldflags, pass the same as --ldflags: -trimpath keeps them out of the executable.")
 	}
 	if found.Own == 0 {
