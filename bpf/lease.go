@@ -8,6 +8,7 @@ import (
 	"net"
 	"os"
 	"os/exec"
+	"runtime"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -119,7 +120,7 @@ func (ls *leases) start() (*lease, error) {
 		ExtraFiles:  []*os.File{holder},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of the terminal's reach
 	}
-	err = cmd.Start()
+	err = startPunctual(cmd)
 	_ = theirs.Close()
 	if err != nil {
 		return nil, errors.Join(err, conn.Close())
@@ -143,6 +144,19 @@ func (ls *leases) start() (*lease, error) {
 		}
 	}()
 	return l, nil
+}
+
+// startPunctual starts a process with the kernel's usual timer slack, whatever this one has.
+// A watchdog has one processor, and gets it back from a blocking call only when Go's monitor wakes.
+func startPunctual(cmd *exec.Cmd) error {
+	const usual = 50 * time.Microsecond
+	runtime.LockOSThread() // a child inherits the slack of the thread that forks
+	defer runtime.UnlockOSThread()
+	if slack, err := unix.PrctlRetInt(unix.PR_GET_TIMERSLACK, 0, 0, 0, 0); err == nil {
+		_ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(usual), 0, 0, 0) // any value is valid
+		defer func() { _ = unix.Prctl(unix.PR_SET_TIMERSLACK, uintptr(slack), 0, 0, 0) }()
+	}
+	return cmd.Start()
 }
 
 // A lease is the life of one watchdog. Once it has lapsed it is never renewed.

@@ -93,6 +93,75 @@ func requestPath(b *testing.B, r *rig.Rig, api *rig.Program, c priceClient) []st
 	return slices.Sorted(maps.Keys(calls))
 }
 
+// A busyServer is testdata/api under an agent with the default budget.
+type busyServer struct {
+	*rig.Rig
+	api     *rig.Program
+	clients []priceClient
+	path    []string
+}
+
+const probeCount = 100
+
+func startBusyServer(b *testing.B) *busyServer {
+	s := &busyServer{Rig: rig.New(b)}
+	s.api = s.Start("api")
+	s.clients = dialPrices(b, s.api.Line())
+	if s.path = requestPath(b, s.Rig, s.api, s.clients[0]); len(s.path) < probeCount {
+		b.Fatalf("a request calls only %d functions", len(s.path))
+	}
+	s.Agent.Stop()
+	s.StartAgent("--cpu-budget", "1")
+	s.Await(s.api.Child, s.api.PID)
+	return s
+}
+
+func (s *busyServer) placeHundred() (placed []*rig.Probe) {
+	for i := range probeCount {
+		placed = append(placed, s.api.Probe(rig.JSON{"function": s.path[i*len(s.path)/probeCount]}))
+	}
+	return placed
+}
+
+func (s *busyServer) stored() (n float64) {
+	for _, p := range rig.List[probes.Probe](s.Rig, "/probes") {
+		n += float64(p.Counts.Stored)
+	}
+	return n
+}
+
+// repayOnset loads the server until probes that all overspent at once have repaid that, and take turns.
+func (s *busyServer) repayOnset(b *testing.B) {
+	for afterOnset := s.stored(); s.stored() == afterOnset; {
+		load(b, s.clients, time.Second)
+	}
+}
+
+// BenchmarkOwnCost measures the CPU time of the agent, its watchdog and the
+// server, under the hundred probes of BenchmarkHTTPServer.
+func BenchmarkOwnCost(b *testing.B) {
+	const span = 6 * time.Second
+	s := startBusyServer(b)
+	s.placeHundred()
+	load(b, s.clients, 3*time.Second)
+	s.repayOnset(b)
+	var agents, servers, sums, snapshots []float64
+	for range rounds {
+		stored, began := s.stored(), time.Now()
+		agentBefore, serverBefore := familyCPUTime(b, s.Agent.PID), cpuTime(b, s.Server.PID)
+		load(b, s.clients, span)
+		agentUsed, serverUsed := familyCPUTime(b, s.Agent.PID)-agentBefore, cpuTime(b, s.Server.PID)-serverBefore
+		took := time.Since(began).Seconds()
+		agent, server := 100*agentUsed.Seconds()/took, 100*serverUsed.Seconds()/took
+		agents, servers, sums = append(agents, agent), append(servers, server), append(sums, agent+server)
+		snapshots = append(snapshots, (s.stored()-stored)/took)
+	}
+	reportRounds(b, "agent-%-of-a-core", agents)
+	reportRounds(b, "server-%-of-a-core", servers)
+	reportRounds(b, "both-%-of-a-core", sums)
+	reportRounds(b, "snapshots/s", snapshots)
+}
+
 // BenchmarkHTTPServer saturates a net/http server, with and without 100
 // default probes on functions that every request calls. It compares in two ways.
 // One span after another counts the agent's and the server's use of the same
@@ -100,24 +169,10 @@ func requestPath(b *testing.B, r *rig.Rig, api *rig.Program, c priceClient) []st
 // same time, drift cancels and only the cost in the target is left. Noise is
 // each comparison with no probes.
 func BenchmarkHTTPServer(b *testing.B) {
-	const probeCount, span, httpRounds = 100, 3 * time.Second, 11
-	r := rig.New(b)
-	api := r.Start("api")
-	clients, twin := dialPrices(b, api.Line()), dialPrices(b, r.Run(exec.Command(rig.Empty(b).Install("api"))).Line())
-	path := requestPath(b, r, api, clients[0])
-	if len(path) < probeCount {
-		b.Fatalf("a request calls only %d functions", len(path))
-	}
-	r.Agent.Stop()
-	r.StartAgent("--cpu-budget", "1")
-	r.Await(api.Child, api.PID)
-
-	stored := func() (n float64) {
-		for _, p := range rig.List[probes.Probe](r, "/probes") {
-			n += float64(p.Counts.Stored)
-		}
-		return n
-	}
+	const span, httpRounds = 3 * time.Second, 11
+	s := startBusyServer(b)
+	r, clients := s.Rig, s.clients
+	twin := dialPrices(b, r.Run(exec.Command(rig.Empty(b).Install("api"))).Line())
 	figures := map[string][]float64{}
 	add := func(unit string, value float64) { figures[unit] = append(figures[unit], value) }
 	besideTwin := func(name string) {
@@ -131,24 +186,14 @@ func BenchmarkHTTPServer(b *testing.B) {
 	}
 	plainRate, plainTail := load(b, clients, span)
 	for range httpRounds {
-		var placed []*rig.Probe
-		for i := range probeCount {
-			placed = append(placed, api.Probe(rig.JSON{"function": path[i*len(path)/probeCount]}))
-		}
+		placed := s.placeHundred()
 		rate, tail := load(b, clients, span)
 		add("onset-%-of-throughput", 100*rate/plainRate)
 		add("onset-%-of-p99", 100*tail/plainTail)
 
-		// All the probes overspent at once. They cost nothing until that is repaid and they take turns.
-		for afterOnset := stored(); stored() == afterOnset; {
-			load(b, clients, time.Second)
-		}
+		s.repayOnset(b)
 		besideTwin("twin")
-		storedBefore, agent, server := stored(), familyCPUTime(b, r.Agent.PID), cpuTime(b, r.Server.PID)
 		rate, tail = load(b, clients, span)
-		add("agent-%-of-a-core", 100*float64(familyCPUTime(b, r.Agent.PID)-agent)/float64(span))
-		add("server-%-of-a-core", 100*float64(cpuTime(b, r.Server.PID)-server)/float64(span))
-		add("snapshots/s", (stored()-storedBefore)/span.Seconds())
 		for _, probe := range placed {
 			probe.Delete()
 		}

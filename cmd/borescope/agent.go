@@ -116,6 +116,7 @@ capabilities CAP_BPF, CAP_PERFMON, CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH.`,
 				return err
 			}
 			limitAgentMemory()
+			wakeLess()
 			a, err := agent.New(f.config)
 			if err != nil {
 				return err

@@ -38,3 +38,5 @@ func (f *findings) checkHost(bool) {
 func (f *findings) checkProcess(int) {
 	f.fail("process", "only a process on Linux can be probed", useLinux)
 }
+
+func wakeLess() {}

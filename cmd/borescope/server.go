@@ -44,6 +44,7 @@ for agents. Those that are unset are made, and saved in the data folder.`,
 				return usagef("there is no home folder to keep data in; name one with --data")
 			}
 			flags.otlpEnv = os.Getenv
+			wakeLess()
 			run, err := flags.start(cmd.Context(), data)
 			if err != nil {
 				return err

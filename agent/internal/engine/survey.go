@@ -3,7 +3,11 @@ package engine
 import (
 	"fmt"
 	"os"
+	"strconv"
+	"strings"
 	"time"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/borescope/borescope/agent/internal/governor"
 )
@@ -28,15 +32,37 @@ type survey struct {
 type cpuTimes struct{ ran, waited time.Duration }
 
 func readCPUTimes(pid int) (total cpuTimes) {
-	threads, _ := os.ReadDir(fmt.Sprintf("/proc/%d/task", pid)) // none once it has ended
-	for _, thread := range threads[:min(len(threads), maxThreads)] {
-		var t cpuTimes
-		text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%s/schedstat", pid, thread.Name()))
-		_, _ = fmt.Sscan(string(text), &t.ran, &t.waited) // both stay 0 for a thread that has ended
+	tasks, err := os.Open(fmt.Sprintf("/proc/%d/task", pid))
+	if err != nil {
+		return total // it has ended
+	}
+	defer tasks.Close()
+	threads, _ := tasks.Readdirnames(maxThreads)
+	for _, thread := range threads {
+		t := readSchedstat(int(tasks.Fd()), thread)
 		total.ran += t.ran
 		total.waited += t.waited
 	}
 	return total
+}
+
+// readSchedstat takes three system calls, where package os would take over twice
+// as many, for each thread twice a turn. A thread that has ended has no times.
+func readSchedstat(tasks int, thread string) cpuTimes {
+	fd, err := unix.Openat(tasks, thread+"/schedstat", unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return cpuTimes{}
+	}
+	defer func() { _ = unix.Close(fd) }()
+	var text [64]byte
+	n, _ := unix.Read(fd, text[:])
+	fields := strings.Fields(string(text[:max(n, 0)]))
+	if len(fields) < 2 {
+		return cpuTimes{}
+	}
+	ran, _ := strconv.ParseInt(fields[0], 10, 64)
+	waited, _ := strconv.ParseInt(fields[1], 10, 64)
+	return cpuTimes{time.Duration(ran), time.Duration(waited)}
 }
 
 // prepareSurvey does what is slow, before there are traps to pay for.
