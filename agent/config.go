@@ -16,6 +16,7 @@ import (
 	"github.com/borescope/borescope/agent/internal/engine"
 	"github.com/borescope/borescope/agent/internal/governor"
 	"github.com/borescope/borescope/bpf"
+	"github.com/borescope/borescope/internal/display"
 	"github.com/borescope/borescope/internal/gobin/debugfind"
 	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/source"
@@ -45,6 +46,8 @@ type Config struct {
 	// Redact adds to the words that mark a name's value as secret. Forbid lists
 	// the import paths of packages that may not be probed.
 	Redact, Forbid []string
+	// Display has a log template over the fields of each of some types, by the type's name.
+	Display map[string]string
 	// DebugDirs are searched for the debug files of stripped builds.
 	DebugDirs []string
 	// Debuginfod also asks the servers of DEBUGINFOD_URLS, as the other DEBUGINFOD_ variables say.
@@ -99,6 +102,9 @@ func (c *Config) Check() error {
 	case c.SpoolBytes <= 0 || c.SendRate <= 0 || c.DetachAfter <= 0:
 		return errors.New("the spool's size, the sending rate and the time to detach after must be above 0")
 	}
+	if _, err := display.Entries(c.Display); err != nil {
+		return err
+	}
 	selection, err := discover.Select(c.Select...)
 	if err == nil && !c.Kubernetes && (selection.NeedsPods() || c.KubernetesNode != "") {
 		return errors.New("the selector namespace=GLOB and --kubernetes-node need --kubernetes")
@@ -108,13 +114,15 @@ func (c *Config) Check() error {
 
 func (c *Config) engineOptions() (engine.Options, error) {
 	finder, err := source.New(source.Installed(c.Source))
-	debuginfod, _ := c.debuginfod() // an agent or a trace has said what is amiss
+	debuginfod, _ := c.debuginfod()           // an agent or a trace has said what is amiss
+	displays, _ := display.Entries(c.Display) // Check has reported a mistake
 	return engine.Options{
 		Budgets:     governor.Budgets{Process: c.CPUBudget, Max: c.MaxCPUBudget, Host: c.HostCPUBudget},
 		AgentBudget: c.AgentCPUBudget,
 		Builds: builds.Options{
 			Dir: filepath.Join(c.Data, "dwarf"), Downloads: filepath.Join(c.Data, "downloads"),
 			Redact: redact.New(c.Redact, c.Forbid), DebugDirs: c.DebugDirs, Debuginfod: debuginfod, Finder: finder,
+			Display: displays,
 		},
 		Kernel: bpf.Options{PerfEvents: c.PerfEvents},
 	}, err

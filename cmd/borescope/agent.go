@@ -35,6 +35,7 @@ func registerHost(flags *pflag.FlagSet, c *agent.Config) {
 		"`percent` of one core that borescope itself may spend on snapshots; 0 for no bound")
 	flags.StringSliceVar(&c.Redact, "redact", nil, "also redact the values of names that contain this `word` (repeats)")
 	flags.StringSliceVar(&c.Forbid, "forbid", nil, "refuse probes in this `package`, given by its import path, and those below it (repeats)")
+	flags.Var(&displayFlag{templates: &c.Display}, "display", "YAML `file` of your own types, each with a template such as '{Cents} {Currency}'")
 	flags.StringArrayVar(&c.DebugDirs, "debug-dir", nil, "`folder` to search for the debug files of stripped builds (repeats)")
 	flags.BoolVar(&c.PerfEvents, "perf-events", false, "attach through perf events, as on kernels without a working uprobe_multi")
 }

@@ -27,9 +27,9 @@ func TestConditionsOnErrors(t *testing.T) {
 	is := target.Attach(probes.Spec{Function: "main.classify", When: "errors.Is(result(0), io.EOF)", Log: "{r0.Error()}"})
 	text := target.Attach(probes.Spec{Function: "main.classify", When: `strings.Contains(err.Error(), "read") && failed()`, Log: "{err} {target.(*custom).Code}"})
 	target.Run("texts")
-	settled(t, target, is, bpf.Counters{Hits: 6, Filtered: 2, Unevaluated: 2, Captured: 2})
+	settled(t, target, is, bpf.Counters{Hits: 6, Filtered: 2, Captured: 4})
 	settled(t, target, text, bpf.Counters{Hits: 6, Filtered: 1, Unevaluated: 3, Captured: 2})
-	same(t, each(is.Snapshots, message), []string{"read: EOF", "EOF"})
+	same(t, each(is.Snapshots, message), []string{"read: EOF", "EOF", "own", "EOF"})
 	same(t, each(text.Snapshots[:1], message), []string{"read: EOF <unreadable: target.(*custom): target does not hold a *main.custom>"})
 }
 

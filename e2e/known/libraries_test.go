@@ -3,6 +3,7 @@
 package known
 
 import (
+	"cmp"
 	"flag"
 	"strings"
 	"testing"
@@ -34,4 +35,42 @@ func TestAGRPCHandlersSnapshotIsSmallAndLegible(t *testing.T) {
 	wantParts(t, flat(s.Args[0]), `cache:{"A-1":3}`)
 	wantParts(t, text, `"tenant": "acme"`, "deadline: ", `"x-tenant": {"acme"}`, `ResponseSize: 42, Payload: &{Body: "hello"}`,
 		`error("loading 42 bytes: rpc error: code = Internal desc = no database")`)
+}
+
+func TestASpanIsFoundWhoeverStartedIt(t *testing.T) {
+	target := start(t)
+	probe := target.Attach(atEntry("main.traced"))
+	for i, want := range run[string](t, target, "spans", *rounds) {
+		if got := cmp.Or(probe.Snapshots[i].TraceID, strings.Repeat("0", len(want))); got != want {
+			t.Fatalf("the trace is %s, want %s", got, want)
+		}
+	}
+}
+
+func TestSuggestionsForLibrariesAreAccepted(t *testing.T) {
+	wantSuggestionsAccepted(t, start(t),
+		mistake{"onID", `«id» == "00010203-0405-4607-8809-0a0b0c0d0eff"`, written},
+		mistake{"onID", `id.String() == «"000102030405460788090A0B0C0D0EFF"»`, written},
+		mistake{"onID", `«trace.SpanFromContext(ctx)».TraceID().String() != "4bf92f3577b34da6a3ce929d0e0e4736"`, written},
+		mistake{"onCall", `len(metadata.ValueFromIncomingContext(ctx, «"X-Tenant"»)) > 0`, written},
+		mistake{"onCall", `len(«metadata.FromIncomingContext(ctx)») > 0`, written},
+		mistake{"onCall", `«md.Get("x-tenant")» == "acme"`, written},
+		mistake{"onCall", `«status.FromError(err)» == codes.Internal`, written},
+	)
+}
+
+func TestAnIDsTextIsALogsAndAMetricsLabel(t *testing.T) {
+	target := start(t)
+	logged := target.Attach(probes.Spec{Function: "main.onID", At: probes.AtEntry, When: "id.String() == text", Log: "{id.String()} {text}"})
+	counted := target.Attach(probes.Spec{Function: "main.onID", At: probes.AtEntry, Metric: &probes.Metric{By: "id.String()"}})
+	target.Run("conditions", *seed, 20)
+	if len(logged.Snapshots) == 0 {
+		t.Error("nothing was logged")
+	}
+	for _, message := range messages(logged) {
+		id, text, _ := strings.Cut(message, " ")
+		if id != text || !strings.Contains(asJSON(t, counted.Aggregated()), text) {
+			t.Errorf("the ID %s is logged as %s, and counted in %v", text, id, counted.Aggregated())
+		}
+	}
 }

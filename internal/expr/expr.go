@@ -54,7 +54,8 @@ func parseAt(field, source string, start, end int) (*Expr, error) {
 		return nil, e.errorAt(0, "the expression is empty")
 	}
 	var err error
-	e.Root, err = parser.ParseExprFrom(token.NewFileSet(), "", text, parser.SkipObjectResolution)
+	hidden, paths := hidePaths(text)
+	e.Root, err = parser.ParseExprFrom(token.NewFileSet(), "", hidden, parser.SkipObjectResolution)
 	if list, ok := errors.AsType[scanner.ErrorList](err); ok {
 		at := min(list[0].Pos.Offset, len(text))
 		return nil, e.errorAt(at, explain(list[0].Msg, text, at))
@@ -62,6 +63,7 @@ func parseAt(field, source string, start, end int) (*Expr, error) {
 	if err != nil {
 		return nil, e.errorAt(0, err.Error())
 	}
+	restorePaths(e.Root, paths)
 	ast.PreorderStack(e.Root, nil, func(n ast.Node, above []ast.Node) bool {
 		if len(above) >= MaxDepth && err == nil {
 			err = e.Errorf(n, "it nests more than %d deep", MaxDepth)

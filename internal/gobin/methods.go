@@ -3,7 +3,9 @@ package gobin
 import (
 	"bytes"
 	"debug/elf"
+	"encoding/binary"
 	"reflect"
+	"slices"
 	"strings"
 )
 
@@ -87,25 +89,47 @@ func (t *Type) MethodNames() []string {
 	return names
 }
 
-// TypesNamed returns the named types whose Name starts with a prefix, and that have descriptors.
-func (b *Binary) TypesNamed(prefix string) []*Type {
-	pointerPrefix := []byte("*" + prefix)
-	return b.namedTypes(func(pointer uint64) bool { return bytes.HasPrefix(b.nameAt(pointer+descName), pointerPrefix) })
+// MethodResult returns that of an interface's method, or nil unless it takes nothing and has one.
+func (t *Type) MethodResult(name string) *Type {
+	if t.b == nil {
+		return nil
+	}
+	result, _ := get(t.b, func() *Type {
+		if params, results, _ := t.b.methodType(t, name); len(params) == 0 && len(results) == 1 {
+			return results[0]
+		}
+		return nil
+	})
+	return result
 }
 
-// TypesWithMethod returns the types T for which *T has a method, and that have descriptors.
-func (b *Binary) TypesWithMethod(name string) []*Type {
-	return b.namedTypes(func(pointer uint64) bool {
+// PointersNamed returns the pointers to the named types whose Name starts with a prefix.
+func (b *Binary) PointersNamed(prefix string) []*Type {
+	pointerPrefix := []byte("*" + prefix)
+	return b.pointers(func(pointer uint64) bool { return bytes.HasPrefix(b.nameAt(pointer+descName), pointerPrefix) })
+}
+
+// PointersTo returns the pointers to the types that have some names, without a package or type arguments.
+func (b *Binary) PointersTo(names map[string]bool) []*Type {
+	return b.pointers(func(pointer uint64) bool {
+		name, _, _ := bytes.Cut(b.nameAt(pointer+descName), []byte("["))
+		return names[string(name[bytes.LastIndexByte(name, '.')+1:])]
+	})
+}
+
+// PointersWithMethod returns the pointer types that have a method.
+func (b *Binary) PointersWithMethod(name string) []*Type {
+	return b.pointers(func(pointer uint64) bool {
 		return b.methodRecord(&Type{Runtime: pointer, Kind: reflect.Pointer}, name) != 0
 	})
 }
 
-// namedTypes goes by the pointer types that the linker lists, among which is one to every named type.
-func (b *Binary) namedTypes(wanted func(pointer uint64) bool) []*Type {
+// pointers goes by the types that the linker lists, among which is a pointer to every named type.
+func (b *Binary) pointers(wanted func(pointer uint64) bool) []*Type {
 	types, _ := get(b, func() (types []*Type) {
 		for addr := range b.linkedTypes() {
 			if b.kindAt(addr) == reflect.Pointer && wanted(addr) {
-				types = append(types, b.typeAt(b.image.Pointer(addr+descElem), 0))
+				types = append(types, b.typeAt(addr, 0))
 			}
 		}
 		return types
@@ -124,4 +148,25 @@ func (b *Binary) Mapped(addr uint64) (mapped, constant bool) {
 		}
 	}
 	return false, false
+}
+
+// Tag returns that of a struct's field, which is known only from a descriptor.
+func (t *Type) Tag(field string) (tag string, known bool) {
+	const hasTag = 1 << 1 // among a name's flags. The tag then follows the name, with a length of its own
+	i := slices.IndexFunc(t.Fields(), func(f Field) bool { return f.Name == field })
+	if i < 0 || t.Runtime == 0 {
+		return "", false
+	}
+	b := t.b
+	tag, err := get(b, func() string {
+		name := b.image.Pointer(b.image.Pointer(t.Runtime+descMembers) + uint64(i)*fieldSize + fieldName)
+		text, flags := b.name(name)
+		if flags&hasTag == 0 {
+			return ""
+		}
+		// A name is read from its flags, so the tag is read from the byte before its length.
+		text, _ = b.name(name + uint64(len(binary.AppendUvarint(nil, uint64(len(text))))+len(text)))
+		return string(text)
+	})
+	return tag, err == nil
 }

@@ -63,6 +63,10 @@ type Known struct {
 
 	// Getters are the methods that only return a field, by name.
 	Getters map[string]Getter
+	// Lookups are those of a map of lists of strings that take a key.
+	Lookups map[string]KeyLookup
+	// HexGroups is for an array of bytes whose String is in hex: how many are between each two hyphens.
+	HexGroups []int64
 
 	// These are set for the types that play such a part.
 	Error   *Error
@@ -83,6 +87,14 @@ type Global struct{ Package, Name string }
 type Getter struct {
 	Field   string
 	NonZero bool // it returns whether the field is not zero
+	// UnlessNil says that it returns something else for a field that is nil.
+	UnlessNil bool
+}
+
+// KeyLookup is a method that returns the list for a key.
+type KeyLookup struct {
+	Canonical func(key string) string // if set, what it does to the key first
+	First     bool                    // it returns the list's first string, or ""
 }
 
 // table is every known type.

@@ -31,8 +31,12 @@ type Context struct {
 	Detached bool
 }
 
-// SpanKey is the type of the key under which a context has its OpenTelemetry span.
-const SpanKey = "go.opentelemetry.io/otel/trace.traceContextKeyType"
+// OpenTelemetry's types: of the key under which a context has its span, of a span's IDs, and of a span that has none.
+const (
+	SpanKey     = "go.opentelemetry.io/otel/trace.traceContextKeyType"
+	SpanContext = "go.opentelemetry.io/otel/trace.SpanContext"
+	NoopSpan    = "go.opentelemetry.io/otel/trace.noopSpan"
+)
 
 // plumbingKeys are the types of the keys under which libraries keep their servers, connections
 // and streams. They are left out, as is the span, whose IDs a snapshot has.
@@ -59,6 +63,7 @@ var contextTypes = slices.Concat(
 
 		{Name: "*net/http.Request", ContextField: "ctx"},
 
+		{Name: SpanContext, Getters: map[string]Getter{"TraceID": {Field: "traceID"}, "SpanID": {Field: "spanID"}}},
 		{Name: "*go.opentelemetry.io/otel/sdk/trace.recordingSpan", SpanField: "spanContext"},
 		{Name: "go.opentelemetry.io/otel/sdk/trace.nonRecordingSpan", SpanField: "sc"},
 		{Name: "go.opentelemetry.io/otel/trace.nonRecordingSpan", SpanField: "sc"},

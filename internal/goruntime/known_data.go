@@ -11,9 +11,9 @@ import (
 )
 
 var dataTypes = []*Known{
-	{Matches: isUUID, Free: true, Contents: nothing, Display: displayUUID, Stringer: true},
-	{Name: "go.opentelemetry.io/otel/trace.TraceID", Contents: nothing, Display: displayHex},
-	{Name: "go.opentelemetry.io/otel/trace.SpanID", Contents: nothing, Display: displayHex},
+	{Matches: isUUID, Free: true, Contents: nothing, Display: displayUUID, Stringer: true, HexGroups: []int64{4, 2, 2, 2, 6}},
+	{Name: "go.opentelemetry.io/otel/trace.TraceID", Contents: nothing, Display: displayHex, HexGroups: []int64{16}},
+	{Name: "go.opentelemetry.io/otel/trace.SpanID", Contents: nothing, Display: displayHex, HexGroups: []int64{8}},
 
 	{Matches: isNullable, Display: displayNullable},
 	{Name: "database/sql.DB", Fields: only("numOpen", "maxOpen", "waitCount", "closed")},

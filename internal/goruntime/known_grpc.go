@@ -1,9 +1,14 @@
 package goruntime
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 	"strings"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/borescope/borescope/internal/gobin"
 )
 
 const (
@@ -11,8 +16,33 @@ const (
 	grpcMetadata = "google.golang.org/grpc/metadata."
 )
 
+// The types that status.Code and metadata.ValueFromIncomingContext use.
+const (
+	StatusError = "*" + grpcStatus + "Error"
+	StatusCode  = "google.golang.org/grpc/codes.Code"
+	Metadata    = grpcMetadata + "MD"
+	IncomingKey = grpcMetadata + "mdIncomingKey"
+)
+
+// StatusUnknown is the code of an error that has no status.
+const StatusUnknown = 2
+
+// StatusCodePath leads from a StatusError to its code, through pointers.
+var StatusCodePath = []string{"s", "s", "Code"}
+
+// StatusUnwraps reports whether a build's status.Code looks among the errors that an error wraps.
+func StatusUnwraps(bin *gobin.Binary) (unwraps, known bool) {
+	for _, module := range bin.Info.Deps {
+		if module.Path == "google.golang.org/grpc" {
+			version := cmp.Or(module.Replace, module).Version
+			return semver.Compare(version, "v1.55.0") >= 0, semver.IsValid(version)
+		}
+	}
+	return false, false
+}
+
 var grpcTypes = []*Known{
-	anError("*"+grpcStatus+"Error", Error{Text: statusErrorText, IsOnlyOwnType: true}),
+	anError(StatusError, Error{Text: statusErrorText, IsOnlyOwnType: true}),
 	{
 		Name: grpcStatus + "Error", Layout: []string{"s"}, Free: true,
 		Contents: func(c Cursor) Contents { return statusContents(c.Field("s").Target()) },
@@ -24,7 +54,7 @@ var grpcTypes = []*Known{
 		Contents: statusContents,
 	},
 
-	{Name: grpcMetadata + "MD", Lends: 1},
+	{Name: Metadata, Lends: 1, Lookups: map[string]KeyLookup{"Get": {Canonical: strings.ToLower}}},
 	{Name: grpcMetadata + "rawMD", Layout: []string{"md", "added"}, Lends: 2, Contents: outgoingMetadata},
 	{Name: "google.golang.org/grpc.ClientConn", Fields: only("target", "authority")},
 }

@@ -2,6 +2,7 @@ package goruntime
 
 import (
 	"go/token"
+	"net/textproto"
 	"net/url"
 	"slices"
 	"strings"
@@ -12,13 +13,19 @@ import (
 var httpTypes = []*Known{
 	{Name: "net/url.URL", Free: true, Display: displayURL},
 	// A map of lists of strings is one level to a user.
-	{Name: "net/url.Values", Lends: 1},
-	{Name: "net/http.Header", Lends: 1},
+	{Name: "net/url.Values", Lends: 1, Lookups: map[string]KeyLookup{"Get": {First: true}}},
+	{Name: "net/http.Header", Lends: 1, Lookups: headerLookups},
+	{Name: "net/textproto.MIMEHeader", Lends: 1, Lookups: headerLookups},
 
-	{Name: "net/http.Request", Fields: requestFields},
+	{Name: "net/http.Request", Fields: requestFields, Getters: map[string]Getter{"Context": {Field: "ctx", UnlessNil: true}}},
 	// What a server's handler has for a ResponseWriter and a body leads on to the connection and the server.
 	{Name: "net/http.response", Fields: only("status", "handlerHeader", "wroteHeader", "written")},
 	{Name: "net/http.body", Fields: only("sawEOF", "closed")},
+}
+
+var headerLookups = map[string]KeyLookup{
+	"Get":    {Canonical: textproto.CanonicalMIMEHeaderKey, First: true},
+	"Values": {Canonical: textproto.CanonicalMIMEHeaderKey},
 }
 
 var requestOpening = []string{"Method", "URL", "Header"}

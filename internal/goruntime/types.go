@@ -2,6 +2,7 @@ package goruntime
 
 import (
 	"reflect"
+	"slices"
 	"strings"
 
 	"github.com/borescope/borescope/internal/gobin"
@@ -47,4 +48,43 @@ func shortName(t *gobin.Type) string {
 	}
 	_, name, _ := strings.Cut(t.Name, ".")
 	return name
+}
+
+// Selectable returns the fields that a selector reaches from a struct or a
+// pointer to one, promoted ones too, each as the path to it. As in Go, the
+// shallowest of a name wins, and two at one depth cancel out.
+func Selectable(t *gobin.Type) [][]gobin.Field {
+	var found [][]gobin.Field
+	taken, seen := map[string]bool{}, map[*gobin.Type]bool{}
+	for level := [][]gobin.Field{{{Type: t}}}; len(level) > 0; {
+		var fields [][]gobin.Field
+		count, visited := map[string]int{}, []*gobin.Type{}
+		for _, path := range level {
+			t := path[len(path)-1].Type
+			if t.Kind == reflect.Pointer {
+				t = t.Elem()
+			}
+			if !seen[t] && len(fields) < 1<<12 {
+				visited = append(visited, t)
+				for _, f := range t.Fields() {
+					fields = append(fields, append(slices.Clip(path), f))
+					count[f.Name]++
+				}
+			}
+		}
+		level = nil
+		for _, path := range fields {
+			f := path[len(path)-1]
+			if count[f.Name] == 1 && !taken[f.Name] && f.Name != "_" {
+				found = append(found, path[1:])
+			}
+			if taken[f.Name] = true; f.Embedded {
+				level = append(level, path)
+			}
+		}
+		for _, t := range visited {
+			seen[t] = true
+		}
+	}
+	return found
 }

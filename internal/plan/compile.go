@@ -11,6 +11,7 @@ import (
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/plan/cpu"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/plan/walk"
@@ -27,6 +28,8 @@ type Options struct {
 	Anchor string
 	// Redact is the default rules if nil.
 	Redact *redact.Rules
+	// Display has the user's own entries for the table of known types.
+	Display []*goruntime.Known
 	// PlainSites traps each RET itself and takes location lists at their word,
 	// so that a test can compare the two ways.
 	PlainSites bool
@@ -70,6 +73,7 @@ func Compile(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, o Option
 	if err != nil {
 		return nil, err
 	}
+	c.eval.Source = parsedPackages(cat, o.Source)
 	place, refusal := cat.Resolve(spec)
 	if refusal != nil {
 		return nil, refusal
@@ -127,7 +131,7 @@ func newCompiler(bin *gobin.Binary, spec probes.Spec, o Options) (*compiler, err
 	if c.arch == nil {
 		return nil, fmt.Errorf("%w: %s", gobin.ErrUnsupported, bin.Arch)
 	}
-	c.walker = walk.New(c.a, bin, limits, rules)
+	c.walker = walk.New(c.a, bin, limits, rules, o.Display...)
 	c.Runtime = c.walker.Runtime
 	c.eval = &eval.Compiler{A: c.a, Bin: bin, Runtime: c.Runtime, Redact: rules, Reasons: &c.Reasons, When: exprs.When}
 	c.shared = newShared(c.a)

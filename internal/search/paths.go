@@ -64,8 +64,12 @@ func appendNodes(nodes []node, path string, v *probes.Value) []node {
 
 func step(parent *probes.Value, i int) string {
 	child := &parent.Children[i]
-	switch key := child.Key; {
-	case parent.Kind == "struct":
+	key := child.Key
+	if parent.Synthetic && key != nil && len(key.Children) == 1 && (key.Kind == "interface" || key.Kind == "ptr") {
+		key = &key.Children[0] // as a context and a sync.Map have
+	}
+	switch {
+	case parent.Kind == "struct" && key == nil:
 		return "." + child.Name
 	case key == nil:
 		return "[" + strconv.Itoa(i) + "]"

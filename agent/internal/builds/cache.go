@@ -13,6 +13,7 @@ import (
 
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/gobin/debugfind"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/source"
 )
@@ -22,6 +23,7 @@ type Options struct {
 	Dir       string // for inflated debug info
 	Downloads string // for debug files from the network, each kept while its build runs
 	Redact    *redact.Rules
+	Display   []*goruntime.Known
 	// DebugDirs and the Debuginfod servers are searched for the debug files of stripped builds.
 	DebugDirs  []string
 	Debuginfod debugfind.Settings

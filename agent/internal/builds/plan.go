@@ -70,7 +70,9 @@ func (c *Cache) Compile(bin *gobin.Binary, cat *catalog.Catalog, probe *wire.Pro
 	if err := probe.Understood(); err != nil {
 		return nil, err
 	}
-	return plan.Compile(bin, cat, probe.Spec, plan.Options{Anchor: probe.Anchor, Redact: c.options.Redact, Source: text})
+	return plan.Compile(bin, cat, probe.Spec, plan.Options{
+		Anchor: probe.Anchor, Redact: c.options.Redact, Display: c.options.Display, Source: text,
+	})
 }
 
 // Release undoes one call of Build.Plan.

@@ -5,7 +5,6 @@ import (
 	"go/constant"
 	"go/token"
 	"reflect"
-	"slices"
 
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
@@ -51,6 +50,10 @@ func (c *Compiler) compute(n ast.Expr) Value {
 		return c.slice(n)
 	case *ast.TypeAssertExpr:
 		return c.assert(n)
+	case *ast.CompositeLit:
+		if t := c.concreteType(n.Type); len(n.Elts) == 0 && t.Size <= maxMerged && (t.Kind == reflect.Struct || t.Kind == reflect.Array) {
+			return c.merged(t, func(func(Value), vm.Label) {})
+		}
 	case *ast.CallExpr:
 		return c.call(n)
 	case *ast.UnaryExpr:
@@ -77,44 +80,8 @@ func (c *Compiler) deref(n ast.Node, name string, v Value) Value {
 	return At(v.Type.Elem(), addr, 0).within(v, c.Runtime.PtrElem)
 }
 
-// Selectable returns the fields that a selector reaches from a struct or a
-// pointer to one, promoted ones too, each as the path to it. As in Go, the
-// shallowest of a name wins, and two at one depth cancel out.
-func Selectable(t *gobin.Type) [][]gobin.Field {
-	var found [][]gobin.Field
-	taken, seen := map[string]bool{}, map[*gobin.Type]bool{}
-	for level := [][]gobin.Field{{{Type: t}}}; len(level) > 0; {
-		var fields [][]gobin.Field
-		count, visited := map[string]int{}, []*gobin.Type{}
-		for _, path := range level {
-			t := path[len(path)-1].Type
-			if t.Kind == reflect.Pointer {
-				t = t.Elem()
-			}
-			if !seen[t] && len(fields) < 1<<12 {
-				visited = append(visited, t)
-				for _, f := range t.Fields() {
-					fields = append(fields, append(slices.Clip(path), f))
-					count[f.Name]++
-				}
-			}
-		}
-		level = nil
-		for _, path := range fields {
-			f := path[len(path)-1]
-			if count[f.Name] == 1 && !taken[f.Name] && f.Name != "_" {
-				found = append(found, path[1:])
-			}
-			if taken[f.Name] = true; f.Embedded {
-				level = append(level, path)
-			}
-		}
-		for _, t := range visited {
-			seen[t] = true
-		}
-	}
-	return found
-}
+// Selectable returns the fields that an expression can select from a value of type t.
+func Selectable(t *gobin.Type) [][]gobin.Field { return goruntime.Selectable(t) }
 
 func (c *Compiler) field(n *ast.SelectorExpr, v Value) Value {
 	name := c.expr.Text(n.X)
@@ -132,19 +99,25 @@ func (c *Compiler) field(n *ast.SelectorExpr, v Value) Value {
 		if names = append(names, path[len(path)-1].Name); names[len(names)-1] != n.Sel.Name {
 			continue
 		}
-		for _, f := range path {
-			if v.kind() == reflect.Pointer {
-				v = c.deref(n.X, name, v)
-			}
-			c.refuseNamed(n, f.Name, f.Type)
-			c.guardField(v, f)
-			buffer := c.buffer(v, f)
-			v, name = c.fieldOf(v, f), name+"."+f.Name
-			v.whole = buffer
-		}
-		return v
+		return c.selectPath(n, n.X, v, path)
 	}
 	panic(c.unknown(n.Sel, v.Type.Name+" has no field "+n.Sel.Name, names))
+}
+
+// selectPath writes n, which takes a path of fields from v, the value of x.
+func (c *Compiler) selectPath(n, x ast.Expr, v Value, path []gobin.Field) Value {
+	name := c.expr.Text(x)
+	for _, f := range path {
+		if v.kind() == reflect.Pointer {
+			v = c.deref(x, name, v)
+		}
+		c.refuseNamed(n, f.Name, f.Type)
+		c.guardField(v, f)
+		buffer := c.buffer(v, f)
+		v, name = c.fieldOf(v, f), name+"."+f.Name
+		v.whole = buffer
+	}
+	return v
 }
 
 // sequence returns the first element of a string, a slice or an array that is
@@ -212,6 +185,9 @@ func (c *Compiler) slice(n *ast.SliceExpr) Value {
 	if v.kept {
 		panic(c.tooLate(n.X))
 	}
+	if v.hexGroups != nil {
+		panic(c.mistake(n, "a probe cannot slice the text of an ID; use strings.HasPrefix or strings.HasSuffix"))
+	}
 	first, length := c.sequence(n.X, v)
 	low, high := vm.RegZero, a.New(length)
 	room := high
@@ -262,7 +238,7 @@ func (c *Compiler) held(n ast.Node, v Value, t *gobin.Type, other vm.Label) Valu
 	if method := c.Bin.MissingMethod(t, v.Type); method != "" {
 		advice := ""
 		if pointer, err := c.Bin.LookupType("*" + t.Path); err == nil && c.Bin.MissingMethod(pointer, v.Type) == "" {
-			advice = "; did you mean " + pointer.Name + "?"
+			advice = "; did you mean " + c.spell(pointer) + "?"
 		}
 		panic(c.mistake(n, "%s has no method %s, so no %s holds one%s", t.Name, method, v.Type.Name, advice))
 	}
@@ -281,13 +257,7 @@ func (c *Compiler) assert(n *ast.TypeAssertExpr) Value {
 	if v.kind() != reflect.Interface && !hasShape(v.Type) || n.Type == nil {
 		panic(c.mistake(n.X, "%s is %s, not an interface", c.expr.Text(n.X), v.typeName()))
 	}
-	t := c.typeOf(n.Type)
-	if t == nil {
-		panic(c.unknownType(n.Type))
-	}
-	if t.Kind == reflect.Interface {
-		panic(c.mistake(n.Type, "%s is an interface, and a probe can assert only a concrete type", t.Name))
-	}
+	t := c.concreteType(n.Type)
 	if v.kind() != reflect.Interface {
 		return c.assertShape(n, v, t)
 	}

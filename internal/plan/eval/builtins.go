@@ -13,17 +13,62 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-// arity lists the built-ins. Those of endBuiltins are about a call's end.
-var (
-	arity = map[string]int{
-		"len": 1, "cap": 1, "strings.HasPrefix": 2, "strings.HasSuffix": 2, "strings.Contains": 2, "errors.Is": 2,
-		"result": 1, "duration": 0, "failed": 0, "panicked": 0,
-	}
-	endBuiltins = []string{"result", "duration", "failed", "panicked"}
-)
+// A builtin is a function that a probe does by itself: one of Go's, of a library's, or of its own.
+type builtin struct {
+	arguments int
+	write     func(c *Compiler, n *ast.CallExpr) Value
+}
 
+var builtins map[string]builtin
+
+// endBuiltins are about a call's end.
+var endBuiltins = []string{"result", "duration", "failed", "panicked"}
+
+func init() { // since they compile their arguments, which may call them
+	measure := func(c *Compiler, n *ast.CallExpr) Value { return c.measure(calleeName(n), n.Args[0]) }
+	ofEnd := func(c *Compiler, n *ast.CallExpr) Value { return c.ofEnd(calleeName(n), n) }
+	builtins = map[string]builtin{
+		"len": {1, measure}, "cap": {1, measure},
+		"result": {1, ofEnd}, "duration": {0, ofEnd}, "failed": {0, ofEnd}, "panicked": {0, ofEnd},
+
+		"strings.HasPrefix": textTest((*Compiler).hasPrefix),
+		"strings.HasSuffix": textTest((*Compiler).hasSuffix),
+		"strings.Contains":  textTest((*Compiler).contains),
+		"strings.EqualFold": test((*Compiler).equalFold),
+
+		"slices.Contains":     test((*Compiler).sliceContains),
+		"slices.ContainsFunc": test((*Compiler).sliceContainsFunc),
+
+		"errors.Is":     test((*Compiler).errorIs),
+		"errors.As":     test((*Compiler).errorAs),
+		"errors.AsType": {1, (*Compiler).errorAsType},
+		"status.Code":   {1, (*Compiler).statusCode},
+
+		"metadata.ValueFromIncomingContext": {2, (*Compiler).incomingMetadata},
+		"trace.SpanContextFromContext":      {1, (*Compiler).spanContextFrom},
+	}
+}
+
+// test is a function of two arguments that is true unless its code goes to no.
+func test(write func(c *Compiler, n *ast.CallExpr, no vm.Label)) builtin {
+	return builtin{2, func(c *Compiler, n *ast.CallExpr) Value {
+		return c.truthOf(func(no vm.Label) { write(c, n, no) })
+	}}
+}
+
+func textTest(write func(c *Compiler, s, part text, no vm.Label)) builtin {
+	return test(func(c *Compiler, n *ast.CallExpr, no vm.Label) {
+		write(c, c.text(c.textArgument(n.Args[0])), c.text(c.textArgument(n.Args[1])), no)
+	})
+}
+
+// calleeName leaves out a type argument.
 func calleeName(n *ast.CallExpr) string {
-	switch f := ast.Unparen(n.Fun).(type) {
+	callee := ast.Unparen(n.Fun)
+	if generic, ok := callee.(*ast.IndexExpr); ok {
+		callee = generic.X
+	}
+	switch f := callee.(type) {
 	case *ast.Ident:
 		return f.Name
 	case *ast.SelectorExpr:
@@ -32,6 +77,12 @@ func calleeName(n *ast.CallExpr) string {
 		}
 	}
 	return ""
+}
+
+// isBuiltin goes by the number of arguments too, since status is as often a variable as a package.
+func isBuiltin(n *ast.CallExpr) bool {
+	b, found := builtins[calleeName(n)]
+	return found && len(n.Args) == b.arguments && !n.Ellipsis.IsValid()
 }
 
 // Calls reports whether an expression uses a built-in.
@@ -46,42 +97,53 @@ func Calls(e *expr.Expr, builtin string) bool {
 
 func (c *Compiler) call(n *ast.CallExpr) Value {
 	name := calleeName(n)
-	want, builtin := arity[name]
-	if x, method := receiver(n); !builtin && x != nil && len(c.packages(x)) == 0 {
+	b, named := builtins[name]
+	if isBuiltin(n) {
+		return b.write(c, n)
+	}
+	if x, method := receiver(n); x != nil && c.isReceiver(x) {
 		return c.method(n, x, method)
 	}
-	if !builtin {
-		if t := c.typeOf(n.Fun); t != nil && len(n.Args) == 1 {
-			return c.convert(n.Args[0], c.value(n.Args[0]), t)
-		}
-		builtins := slices.Sorted(maps.Keys(arity))
-		at := &ast.Ident{NamePos: n.Fun.Pos(), Name: name}
-		panic(c.unknown(at, "a probe never calls into its target, so it has only conversions and "+strings.Join(builtins, ", "), builtins))
+	if named {
+		panic(c.mistake(n, "%s takes %s", name, []string{"no arguments", "one argument", "two arguments"}[b.arguments]))
 	}
-	if len(n.Args) != want || n.Ellipsis.IsValid() {
-		panic(c.mistake(n, "%s takes %s", name, []string{"no arguments", "one argument", "two arguments"}[want]))
+	if t := c.typeOf(n.Fun); t != nil && len(n.Args) == 1 {
+		return c.convert(n.Args[0], c.value(n.Args[0]), t)
 	}
-	if slices.Contains(endBuiltins, name) {
-		return c.ofEnd(name, n)
+	if instead, ok := insteadOf[name]; ok && len(n.Args) > 0 {
+		panic(c.mistake(n, "a probe has no %s; write %s", name, strings.ReplaceAll(instead, "%s", c.expr.Text(n.Args[0]))))
 	}
-	if want == 1 {
-		return c.measure(name, n.Args[0])
-	}
-	if name == "errors.Is" {
-		return c.truthOf(func(no vm.Label) { c.errorIs(n, no) })
-	}
-	search := map[string]func(s, part text, no vm.Label){
-		"strings.HasPrefix": c.hasPrefix, "strings.HasSuffix": c.hasSuffix, "strings.Contains": c.contains,
-	}[name]
-	return c.truthOf(func(no vm.Label) { search(c.textArgument(n.Args[0]), c.textArgument(n.Args[1]), no) })
+	names := slices.Sorted(maps.Keys(builtins))
+	at := &ast.Ident{NamePos: n.Fun.Pos(), Name: name}
+	panic(c.unknown(at, "a probe never calls into its target, so it has only conversions and "+strings.Join(names, ", "), names))
 }
 
-func (c *Compiler) textArgument(n ast.Expr) text {
+// insteadOf has what does the job of some functions that a probe lacks, given their first argument.
+var insteadOf = map[string]string{
+	"metadata.FromIncomingContext": `metadata.ValueFromIncomingContext(%s, "name")`,
+	"status.FromError":             "status.Code(%s)",
+	"status.Convert":               "status.Code(%s)",
+	"trace.SpanFromContext":        "trace.SpanContextFromContext(%s)",
+}
+
+// isReceiver reports whether x in x.F() is a value, and no package.
+func (c *Compiler) isReceiver(x ast.Expr) bool {
+	if pkg, ok := x.(*ast.Ident); ok && !c.isVariable(pkg.Name) {
+		for name := range builtins { // whose package a build need not have
+			if strings.HasPrefix(name, pkg.Name+".") {
+				return false
+			}
+		}
+	}
+	return len(c.packages(x)) == 0
+}
+
+func (c *Compiler) textArgument(n ast.Expr) Value {
 	v := c.typed(n, c.value(n))
 	if v.kind() != reflect.String {
 		panic(c.mistake(n, "%s is %s, not a string%s", c.expr.Text(n), v.typeName(), c.advice(n, v)))
 	}
-	return c.text(v)
+	return v
 }
 
 // measure writes len or cap.

@@ -80,6 +80,10 @@ func (c *Compiler) compare(n *ast.BinaryExpr, x, y Value, no vm.Label) {
 	default:
 		x, y = c.match(n, x, y)
 	}
+	if equality {
+		c.refuseMisspelt(n.Y, x, y)
+		c.refuseMisspelt(n.X, y, x)
+	}
 	switch n.Op {
 	case token.EQL:
 		c.equal(n, x, y, no)

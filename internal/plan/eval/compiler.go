@@ -54,8 +54,11 @@ type Compiler struct {
 	Redact  *redact.Rules
 	Reasons *capture.Reasons
 	When    *expr.Expr // the probe's condition, if it has one
+	// Source, if set, returns that of the package with an import path.
+	Source func(path string) Package
 
 	routines routines
+	wrappers map[*gobin.Type]getter
 
 	// Blind is set when an expression needs a value that the site does not have.
 	// The code is good all the same, and fails with that reason.
@@ -68,6 +71,8 @@ type Compiler struct {
 	failed   vm.Label
 	failures []failure
 	scratch  int64
+	bindings []binding
+	keyName  ast.Node // the last that named a context's key
 }
 
 type failure struct {
@@ -79,6 +84,7 @@ type failure struct {
 // evaluate. A mistake comes back as a *probes.Refusal.
 func (c *Compiler) run(s *Scope, e *expr.Expr, failed vm.Label, write func()) (err error) {
 	c.scope, c.expr, c.node, c.failed, c.failures, c.scratch = s, e, nil, failed, nil, valuesAt
+	c.bindings, c.keyName = nil, nil
 	defer c.A.Scope()()
 	defer func() {
 		switch r := recover().(type) {
@@ -122,20 +128,30 @@ func (c *Compiler) Evaluate(s *Scope, e *expr.Expr, failed vm.Label, use func(Va
 	})
 }
 
-// Show is Evaluate for a value that is only shown. It takes err for
-// err.Error(), since a display has the text of more errors than the kernel can find.
+// Show is Evaluate for a value that is only shown. It takes err for err.Error(),
+// since a display has the text of more errors than the kernel can find, and id for id.String().
 func (c *Compiler) Show(s *Scope, e *expr.Expr, failed vm.Label, use func(Value)) error {
-	x, method := receiver(e.Root)
-	if method != "Error" {
-		return c.Evaluate(s, e, failed, use)
-	}
 	return c.run(s, e, failed, func() {
-		v := c.value(x)
-		if c.node = e.Root; !isError(v) {
-			panic(c.mistake(e.Root, "a probe never calls into its target; use %s itself", e.Text(x)))
+		root := ast.Unparen(e.Root)
+		if x, method := receiver(root); (method == "Error" || method == "String") && len(c.packages(x)) == 0 {
+			v := c.typed(x, c.value(x))
+			if c.node = e.Root; method == "Error" && c.nillableError(v.Type) || method == "String" && isPrinted(v) {
+				use(v)
+				return
+			}
+		}
+		v := c.concrete(e.Root, c.value(e.Root))
+		if c.node = e.Root; v.hexGroups != nil {
+			panic(c.mistake(e.Root, "the text of an ID cannot be converted for a watch; watch the ID"))
 		}
 		use(v)
 	})
+}
+
+// isPrinted reports whether a value's display is what its String returns.
+func isPrinted(v Value) bool {
+	known := goruntime.Lookup(pointeeOf(v))
+	return known.Stringer || known.HexGroups != nil
 }
 
 // Locate is Evaluate for a variable, whether or not an expression could name it.

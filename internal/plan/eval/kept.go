@@ -56,12 +56,36 @@ func operands(n ast.Expr) []ast.Expr {
 	case *ast.SliceExpr:
 		return slices.DeleteFunc([]ast.Expr{n.X, n.Low, n.High}, func(e ast.Expr) bool { return e == nil })
 	case *ast.CallExpr:
-		if x, _ := receiver(n); x != nil {
-			return []ast.Expr{x}
+		if x, _ := receiver(n); x != nil && !isBuiltin(n) {
+			return append([]ast.Expr{x}, n.Args...)
+		}
+		if calleeName(n) == "errors.As" && isBuiltin(n) { // the other only names a type
+			return n.Args[:1]
 		}
 		return n.Args
+	case *ast.FuncLit:
+		if _, body := predicate(n); body != nil {
+			return []ast.Expr{body}
+		}
 	}
 	return nil
+}
+
+// inside returns the scope of n's operands. In it, the parameter of a function
+// literal hides any variable, and is itself a late one or none at all.
+func (s *Scope) inside(n ast.Expr, late bool) *Scope {
+	parameter, body := predicate(n)
+	if _, isLiteral := n.(*ast.FuncLit); !isLiteral || body == nil {
+		return s
+	}
+	inner, name := *s, parameter.Names[0].Name
+	hidden := func(v Variable) bool { return v.Name == name }
+	inner.Variables = slices.DeleteFunc(slices.Clone(s.Variables), hidden)
+	inner.Results = slices.DeleteFunc(slices.Clone(s.Results), hidden)
+	if late {
+		inner.Results = append(inner.Results, Variable{Name: name, Late: true})
+	}
+	return &inner
 }
 
 // needs reports whether n reads something of the call's entry, and of its end.
@@ -74,7 +98,7 @@ func (s *Scope) needs(n ast.Expr) (entry, end bool) {
 		end = slices.Contains(endBuiltins, calleeName(n))
 	}
 	for _, part := range operands(n) {
-		early, late := s.needs(part)
+		early, late := s.inside(n, false).needs(part)
 		entry, end = entry || early, end || late
 	}
 	return entry, end
@@ -91,14 +115,18 @@ func (c *Compiler) Keep(s *Scope, e *expr.Expr) error {
 	if err := c.keepLabels(s, e); err != nil {
 		return err
 	}
-	return c.keep(s, e, e.Root)
+	return c.keep(s, s, e, e.Root)
 }
 
-func (c *Compiler) keep(s *Scope, e *expr.Expr, n ast.Expr) error {
-	entry, end := s.needs(n)
+// keep does so for a part, whose names are looked up in names.
+func (c *Compiler) keep(s, names *Scope, e *expr.Expr, n ast.Expr) error {
+	entry, end := names.needs(n)
+	if _, isLiteral := n.(*ast.FuncLit); isLiteral { // the slice is late, or the whole call would be kept
+		end = true
+	}
 	if entry && end {
 		for _, part := range operands(n) {
-			if err := c.keep(s, e, part); err != nil {
+			if err := c.keep(s, names.inside(n, true), e, part); err != nil {
 				return err
 			}
 		}
@@ -138,7 +166,11 @@ func (c *Compiler) save(n ast.Expr, v Value, at int64) int64 {
 		start := a.New(vm.Imm(at + 16))
 		a.Store(vm.Imm(at), start)
 		a.Store(vm.Imm(at+8), t.length)
-		a.Read(start, t.at, a.Calc(vm.OpMin, t.length, vm.Imm(keptTextBytes)), c.fail(probes.Unreadable, "its text could not be read"))
+		if t.where == InScratch {
+			c.Store(Value{Pieces: []Piece{{Size: keptTextBytes, Where: InScratch, Reg: t.at}}}, at+16)
+		} else {
+			a.Read(start, t.at, a.Calc(vm.OpMin, t.length, vm.Imm(keptTextBytes)), c.fail(probes.Unreadable, "its text could not be read"))
+		}
 		return 16 + keptTextBytes
 	case k == reflect.Interface:
 		a.Store(vm.Imm(at), c.word(v, 0, 8))

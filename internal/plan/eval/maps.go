@@ -34,9 +34,13 @@ func (c *Compiler) lookupKey(n *ast.IndexExpr, m Value) Value {
 	return c.search(n, m, key)
 }
 
-// search writes the search for a key. It is absent only if the search saw as
-// many entries as the map says it has, both before and after.
-func (c *Compiler) search(n ast.Node, m, key Value) Value {
+func (c *Compiler) search(n ast.Node, m, wanted Value) Value {
+	return c.searchBy(n, m, func(key Value, other vm.Label) { c.equal(n, key, wanted, other) })
+}
+
+// searchBy writes the search for a key that matches falls through for. It is absent only
+// if the search saw as many entries as the map says it has, both before and after.
+func (c *Compiler) searchBy(n ast.Node, m Value, matches func(key Value, other vm.Label)) Value {
 	a, layout, elem := c.A, m.Type.Map(), m.Type.Elem()
 	lengthAt := c.mapLength(n)
 	if layout.GroupSize <= 0 || layout.GroupSize > walk.MaxGroupBytes {
@@ -75,7 +79,7 @@ func (c *Compiler) search(n ast.Node, m, key Value) Value {
 			other := a.Label()
 			a.Do(vm.OpAdd, seen, seen, vm.Imm(1))
 			a.JumpIf(vm.OpNotBelow, seen, vm.Imm(MaxSearch+1), c.fail(probes.SizeLimit, "the key is not among the first %d entries, and the search ends there", MaxSearch))
-			c.equal(n, slot(m.Type.Key(), layout.IndirectKey, keyAt), key, other)
+			matches(slot(m.Type.Key(), layout.IndirectKey, keyAt), other)
 			if v := slot(elem, layout.IndirectElem, elemAt); found.Pieces[0].Where == InScratch {
 				c.Store(v, found.Pieces[0].At)
 			} else {
@@ -104,17 +108,23 @@ func (c *Compiler) key(n *ast.IndexExpr, m Value) Value {
 	if m.kept {
 		panic(c.tooLate(n.X))
 	}
-	key, t := c.value(n.Index), m.Type.Key()
+	key := c.value(n.Index)
 	c.guardKey(n, m.Type, key)
+	return c.comparand(n.Index, key, m.Type.Key(), "the map's keys")
+}
+
+// comparand returns the value of n, ready to be compared with many others, which are of type t.
+func (c *Compiler) comparand(n ast.Expr, v Value, t *gobin.Type, others string) Value {
 	switch {
+	case v.isNil && (isAddress(t.Kind) || t.Kind == reflect.Interface):
 	case t.Kind == reflect.Interface:
-		return c.typed(n.Index, key)
-	case key.Type == nil && !key.isNil:
-		return c.convertConstant(n.Index, key, t)
-	case key.isNil || !identical(key.Type, t):
-		panic(c.mistake(n.Index, "%s is %s, and the map's keys are %s", c.expr.Text(n.Index), key.typeName(), t.Name))
-	case key.constant == nil && (isInteger(t.Kind) || isAddress(t.Kind)):
-		return scalar(t, c.number(key))
+		return c.typed(n, v)
+	case v.Type == nil && !v.isNil:
+		return c.convertConstant(n, v, t)
+	case v.isNil || !identical(v.Type, t):
+		panic(c.mistake(n, "%s is %s, and %s are %s", c.expr.Text(n), v.typeName(), others, t.Name))
+	case v.constant == nil && (isInteger(t.Kind) || isAddress(t.Kind)):
+		return scalar(t, c.number(v))
 	}
-	return key
+	return v
 }

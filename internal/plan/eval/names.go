@@ -1,6 +1,7 @@
 package eval
 
 import (
+	"cmp"
 	"go/ast"
 	"go/constant"
 	"go/token"
@@ -30,7 +31,17 @@ func (s *Scope) lookup(name string) *Variable {
 	return nil
 }
 
+// isVariable reports whether a name hides a package's.
+func (c *Compiler) isVariable(name string) bool {
+	_, bound := c.bound(name)
+	_, _, global := c.Bin.Global(c.scope.Package, name)
+	return bound || global || c.scope.lookup(name) != nil
+}
+
 func (c *Compiler) ident(n *ast.Ident) Value {
+	if v, ok := c.bound(n.Name); ok {
+		return v
+	}
 	if v := c.scope.lookup(n.Name); v != nil {
 		return c.variable(n, *v)
 	}
@@ -46,11 +57,61 @@ func (c *Compiler) ident(n *ast.Ident) Value {
 	if c.scope.Stripped != "" {
 		panic(c.stripped(n))
 	}
+	if v, ok := c.declaredMember(n, c.scope.Package, n.Name); ok && !c.sourceOf(c.scope.Package).mayShadow(n.Name) {
+		return v
+	}
 	names := []string{"true", "false", "nil", "failed()", "panicked()", "duration()", "result(0)"}
 	for _, v := range slices.Concat(c.scope.Variables, c.scope.Results) {
 		names = append(names, v.Name)
 	}
-	panic(c.unknown(n, "there is no variable or integer constant "+n.Name+" here", append(names, c.Bin.Members(c.scope.Package)...)))
+	names = append(names, c.nearValues(c.scope.Package, n.Name)...)
+	panic(c.unknownValue(n, "there is no variable or constant "+n.Name+" here", names, c.scope.Package))
+}
+
+// nearMembers returns those of a package that are named much like name, and are fit to be suggested.
+func (c *Compiler) nearMembers(pkg, name string, fit func(name string) bool) []string {
+	const candidates = 20
+	nearest := near.Names(name, slices.Values(c.Bin.Members(pkg)), candidates)
+	return slices.DeleteFunc(nearest, func(name string) bool { return !fit(name) })
+}
+
+func (c *Compiler) nearValues(pkg, name string) []string {
+	return c.nearMembers(pkg, name, func(name string) bool {
+		_, t, isVariable := c.Bin.Global(pkg, name)
+		_, isConstant := c.Bin.Const(pkg, name)
+		return isConstant || isVariable && c.Redact.Named(name, t) == nil
+	})
+}
+
+// unknownValue is unknown for what may be a string constant of some packages.
+func (c *Compiler) unknownValue(n *ast.Ident, message string, names []string, packages ...string) *probes.Refusal {
+	r := c.unknown(n, message, names)
+	for _, pkg := range packages {
+		if why := c.sourceOf(pkg).Missing; why != nil && (len(r.Suggestions) == 0 || c.keyName != nil && c.keyName.End() == n.End()) {
+			r.Detail += ` (for a string constant, write its text, as in T("text"): its name is only in the source, and ` + why.Error() + ")"
+			break
+		}
+	}
+	return r
+}
+
+// refuseMember refuses a package's variable or constant that is hidden.
+func (c *Compiler) refuseMember(n ast.Node, pkg, name string, t *gobin.Type) {
+	if c.Redact.Package(pkg) || n == c.keyName && c.Redact.Name(name) {
+		panic(c.redacted(n))
+	}
+	if n != c.keyName {
+		c.refuseNamed(n, name, t)
+	}
+}
+
+// declaredMember is member for what only the source has.
+func (c *Compiler) declaredMember(n ast.Node, pkg, name string) (Value, bool) {
+	v, ok := c.declaredValue(pkg, name)
+	if ok {
+		c.refuseMember(n, pkg, name, cmp.Or(v.Type, basics["string"]))
+	}
+	return v, ok
 }
 
 // stripped refuses a name that only debug info could have, and offers those that there are.
@@ -64,26 +125,6 @@ func (c *Compiler) stripped(n ast.Node) *probes.Refusal {
 		r.Detail += ". Until then, the names here are " + strings.Join(names, ", ")
 	}
 	return r
-}
-
-func (c *Compiler) unknownType(n ast.Expr) *probes.Refusal {
-	message := "the build has no type " + c.expr.Text(n)
-	if star, ok := n.(*ast.StarExpr); ok {
-		n = star.X
-	}
-	name, _ := n.(*ast.Ident)
-	paths := []string{c.scope.Package}
-	if in, ok := n.(*ast.SelectorExpr); ok {
-		name, paths = in.Sel, c.packages(in.X)
-	}
-	if name == nil {
-		return c.mistake(n, "%s", message)
-	}
-	var names []string
-	for _, path := range paths {
-		names = append(names, c.Bin.Members(path)...)
-	}
-	return c.unknown(name, message, slices.DeleteFunc(names, func(s string) bool { return s == name.Name }))
 }
 
 // unknown refuses a name, and offers the nearest.
@@ -103,9 +144,7 @@ func (c *Compiler) member(n ast.Node, pkg, name string) (Value, bool) {
 		return Value{Type: durationType, constant: constant.MakeInt64(int64(d))}, true
 	}
 	if addr, t, ok := c.Bin.Global(pkg, name); ok {
-		if c.refuseNamed(n, name, t); c.Redact.Package(pkg) {
-			panic(c.redacted(n))
-		}
+		c.refuseMember(n, pkg, name, t)
 		return At(t, c.A.New(vm.RegBias.Plus(int64(addr))), 0), true
 	}
 	k, ok := c.Bin.Const(pkg, name)
@@ -129,10 +168,10 @@ func (c *Compiler) packages(x ast.Expr) []string {
 			return []string{constant.StringVal(constant.MakeFromLiteral(x.Value, x.Kind, 0))}
 		}
 	case *ast.Ident:
-		if _, _, global := c.Bin.Global(c.scope.Package, x.Name); global || c.scope.lookup(x.Name) != nil {
+		if c.isVariable(x.Name) {
 			return nil
 		}
-		paths := c.Bin.Packages(x.Name)
+		paths := c.Runtime.Known.Packages(x.Name)
 		if x.Name == "time" && !slices.Contains(paths, "time") {
 			return append([]string{"time"}, paths...)
 		}
@@ -158,88 +197,20 @@ func qualified[T any](c *Compiler, n *ast.SelectorExpr, paths []string, find fun
 
 func (c *Compiler) packageMember(n *ast.SelectorExpr, paths []string) Value {
 	v, ok := qualified(c, n, paths, func(path string) (Value, bool) { return c.member(n, path, n.Sel.Name) })
+	if !ok && c.scope.Stripped == "" {
+		v, ok = qualified(c, n, paths, func(path string) (Value, bool) { return c.declaredMember(n, path, n.Sel.Name) })
+	}
 	if ok {
 		return v
 	}
 	var names []string
 	for _, path := range paths {
-		if names = append(names, c.Bin.Members(path)...); path == "time" {
+		if names = append(names, c.nearValues(path, n.Sel.Name)...); path == "time" {
 			names = slices.AppendSeq(names, maps.Keys(durations))
 		}
 	}
 	if c.scope.Stripped != "" {
 		panic(c.stripped(n))
 	}
-	panic(c.unknown(n.Sel, "the build has no variable or integer constant "+c.expr.Text(n), names))
-}
-
-// typeOf returns the type that n spells, or nil. Where the build describes it,
-// that is the build's own.
-func (c *Compiler) typeOf(n ast.Expr, arguments ...ast.Expr) *gobin.Type {
-	var paths []string
-	for _, argument := range arguments {
-		t := c.typeOf(argument)
-		if t == nil {
-			return nil
-		}
-		paths = append(paths, t.Path)
-	}
-	lookup := func(path string) *gobin.Type {
-		if paths != nil {
-			path += "[" + strings.Join(paths, ",") + "]"
-		}
-		t, _ := c.Bin.LookupType(path) // nil with an error
-		return t
-	}
-	switch n := ast.Unparen(n).(type) {
-	case *ast.IndexExpr:
-		return c.typeOf(n.X, n.Index)
-	case *ast.IndexListExpr:
-		return c.typeOf(n.X, n.Indices...)
-	case *ast.Ident:
-		if basic := basics[n.Name]; basic != nil {
-			if t := lookup(basic.Path); t != nil {
-				return t
-			}
-			return basic
-		}
-		if n.Name == "any" {
-			return lookup("interface {}")
-		}
-		if t := lookup(c.scope.Package + "." + n.Name); t != nil || n.Name != "error" {
-			return t
-		}
-		return lookup("error")
-	case *ast.SelectorExpr:
-		t, _ := qualified(c, n, c.packages(n.X), func(path string) (*gobin.Type, bool) {
-			t := lookup(path + "." + n.Sel.Name)
-			if t == nil && path == "os" { // a build has no aliases, and os.PathError is one
-				t = lookup("io/fs." + n.Sel.Name)
-			}
-			if t == nil && path+"."+n.Sel.Name == durationType.Path {
-				t = durationType
-			}
-			return t, t != nil
-		})
-		return t
-	case *ast.StarExpr:
-		if elem := c.typeOf(n.X); elem != nil {
-			return lookup("*" + elem.Path)
-		}
-	case *ast.ArrayType:
-		if elem := c.typeOf(n.Elt); elem != nil && n.Len == nil {
-			return lookup("[]" + elem.Path)
-		} else if elem != nil {
-			return lookup("[" + c.expr.Text(n.Len) + "]" + elem.Path)
-		}
-	case *ast.MapType:
-		if key, elem := c.typeOf(n.Key), c.typeOf(n.Value); key != nil && elem != nil {
-			return lookup("map[" + key.Path + "]" + elem.Path)
-		}
-	case *ast.InterfaceType:
-		if n.Methods.NumFields() == 0 {
-			return lookup("interface {}")
-		}
-	}
-	return nil
+	panic(c.unknownValue(n.Sel, "the build has no variable or constant "+c.expr.Text(n), names, paths...))
 }

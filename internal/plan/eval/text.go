@@ -20,7 +20,7 @@ func (c *Compiler) text(v Value) text {
 	a := c.A
 	if v.constant == nil {
 		t := text{where: InTarget, at: c.word(v, 0, 8), length: c.word(v, 8, 8), kept: v.kept}
-		if v.kept {
+		if v.kept || v.hexGroups != nil {
 			t.where = InScratch
 		}
 		return t

@@ -151,7 +151,7 @@ func (c *Compiler) match(n *ast.BinaryExpr, x, y Value) (Value, Value) {
 		y = c.convertConstant(n.Y, y, x.Type)
 	case identical(x.Type, y.Type), x.kind() == reflect.Bool && y.kind() == reflect.Bool:
 	case isInteger(x.kind()) && isInteger(y.kind()):
-		panic(c.mistake(n, "mismatched types %s and %s; convert one, as in %[1]s(%[3]s)", x.Type.Name, y.Type.Name, c.expr.Text(n.Y)))
+		panic(c.mistake(n, "mismatched types %s and %s; convert one, as in %s(%s)", x.Type.Name, y.Type.Name, c.spell(x.Type), c.expr.Text(n.Y)))
 	default:
 		panic(c.mistake(n, "mismatched types %s and %s", x.Type.Name, y.Type.Name))
 	}
@@ -166,6 +166,8 @@ func (c *Compiler) convert(n ast.Node, v Value, t *gobin.Type) Value {
 	switch {
 	case v.constant != nil:
 		return c.convertConstant(n, v, t)
+	case v.isNil && t.Kind == reflect.Pointer:
+		return scalar(t, vm.RegZero)
 	case v.isNil:
 	case t.Path == "interface {}" && hasShape(v.Type): // as in any(v).(T)
 		return v
@@ -174,6 +176,7 @@ func (c *Compiler) convert(n ast.Node, v Value, t *gobin.Type) Value {
 	case t.Kind == reflect.String && isText(v.Type), t.Kind == v.kind() && (isFloat(t.Kind) || t.Kind == reflect.Bool):
 		converted := v.part(t, 0)
 		converted.kept, converted.whole, converted.Clipped = v.kept, v.whole, v.Clipped
+		converted.hexGroups = v.hexGroups
 		return converted
 	}
 	panic(c.mistake(n, "a probe cannot convert %s to %s", v.typeName(), t.Name))

@@ -75,6 +75,8 @@ type Value struct {
 	// kept marks a value saved at entry. A kept string points into scratch
 	// memory, and any other reference may lead to what has since changed.
 	kept bool
+	// hexGroups marks the text of an ID, which points into scratch memory too. They are as in goruntime.Known.
+	hexGroups []int64
 }
 
 // Absent returns the pieces of a value that is nowhere.
@@ -94,6 +96,10 @@ func Words(regs ...vm.Reg) []Piece {
 // At returns the value of type t at an address of the target.
 func At(t *gobin.Type, reg vm.Reg, at int64) Value {
 	return Value{Type: t, Pieces: []Piece{{Size: t.Size, Where: InTarget, Reg: reg, At: at}}}
+}
+
+func inScratch(t *gobin.Type, at int64) Value {
+	return Value{Type: t, Pieces: []Piece{{Size: t.Size, Where: InScratch, At: at}}}
 }
 
 func scalar(t *gobin.Type, r vm.Reg) Value {

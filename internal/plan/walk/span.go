@@ -1,16 +1,14 @@
 package walk
 
 import (
-	"reflect"
+	"maps"
+	"slices"
 
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
 )
-
-// maxContexts bounds the search up a chain of contexts.
-const maxContexts = 64
 
 // Traces reports whether the build can put an OpenTelemetry span in a context.
 func (w *Walker) Traces() bool { return w.spanKey() != nil }
@@ -37,12 +35,13 @@ func (w *Walker) findSpan(*gobin.Type) {
 	none := a.Label()
 	itab := a.Loaded(vm.RegAux.Plus(goruntime.TypeAt), wordBytes)
 	context := a.Loaded(vm.RegAux.Plus(goruntime.DataAt), wordBytes)
-	isContext := func(known *goruntime.Known) bool { return known.Context != nil }
-	a.For(a.New(vm.RegZero), vm.Imm(maxContexts), vm.Imm(1), func(next vm.Label) {
+	contexts := w.Runtime.Known.Contexts()
+	a.For(a.New(vm.RegZero), vm.Imm(goruntime.MaxContexts), vm.Imm(1), func(next vm.Label) {
 		descriptor := a.Peeked(itab.Plus(w.Runtime.ItabType), wordBytes, none)
-		w.switchOnType(descriptor, isContext, func(known *goruntime.Known, t *gobin.Type) {
-			w.takeSpan(known.Context, t, context, none)
-			if at, parent := goruntime.Member(t, known.Context.Parent...); parent != nil {
+		w.switchOnDescriptor(descriptor, slices.Collect(maps.Keys(contexts)), func(held *gobin.Type) {
+			fields, t := contexts[held], goruntime.Pointee(held)
+			w.takeSpan(fields, t, context, none)
+			if at, parent := goruntime.Member(t, fields.Parent...); parent != nil {
 				a.Peek(itab, context.Plus(at+goruntime.TypeAt), wordBytes, none)
 				a.Peek(context, context.Plus(at+goruntime.DataAt), wordBytes, none)
 				a.Jump(next)
@@ -55,22 +54,6 @@ func (w *Walker) findSpan(*gobin.Type) {
 		a.Store(vm.RegAux.Plus(at), vm.RegZero)
 	}
 	a.Goto(vm.RegLink)
-}
-
-// switchOnType writes a case for each wanted type that an interface may hold.
-// Contexts and spans are pointers or larger than one, so the data word is the
-// address of a struct, whose type write is given.
-func (w *Walker) switchOnType(
-	descriptor vm.Reg, wanted func(*goruntime.Known) bool, write func(*goruntime.Known, *gobin.Type),
-) {
-	for known, t := range w.Runtime.Known.Described(wanted) {
-		w.a.If(vm.OpEq, descriptor, vm.RegBias.Plus(int64(t.Runtime)), func() {
-			if t.Kind == reflect.Pointer {
-				t = t.Elem()
-			}
-			write(known, t)
-		})
-	}
 }
 
 // takeSpan ends the search if a context has the span's key, and otherwise falls through.
@@ -86,9 +69,11 @@ func (w *Walker) takeSpan(fields *goruntime.Context, t *gobin.Type, context vm.R
 		spanType := a.Peeked(context.Plus(valueAt+goruntime.TypeAt), wordBytes, none)
 		span := a.Peeked(context.Plus(valueAt+goruntime.DataAt), wordBytes, none)
 		isSpan := func(known *goruntime.Known) bool { return known.SpanField != "" }
-		w.switchOnType(spanType, isSpan, func(known *goruntime.Known, t *gobin.Type) {
-			w.readIDs(t, known.SpanField, span, none)
-		})
+		for known, t := range w.Runtime.Known.Described(isSpan) {
+			a.If(vm.OpEq, spanType, vm.RegBias.Plus(int64(t.Runtime)), func() {
+				w.readIDs(goruntime.Pointee(t), known.SpanField, span, none)
+			})
+		}
 		a.Jump(none)
 	})
 }

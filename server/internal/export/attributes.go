@@ -82,7 +82,9 @@ func (a *attributes) variables(s *probes.Snapshot) {
 	var pending []named
 	push := func(prefix string, values []probes.Value) {
 		for i := range values {
-			pending = append(pending, named{prefix + "." + values[i].Name, &values[i]})
+			if values[i].Key == nil { // a context has keys too
+				pending = append(pending, named{prefix + "." + values[i].Name, &values[i]})
+			}
 		}
 	}
 	push("borescope.watches", s.Watches)

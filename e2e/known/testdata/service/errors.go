@@ -81,7 +81,7 @@ var (
 	leaves = []func() error{
 		func() error { return oneOf(errGone, io.EOF, error(syscall.ENOENT)) },
 		func() error { return &notFound{oneOf("user", "order"), random.Intn(1000)} },
-		func() error { return oneOf[error](textError("x"+word()), &storedError{1, "y" + word()}) },
+		func() error { return oneOf[error](textError("x"+oneOf("a", "b")), &storedError{1, "y" + word()}) },
 		func() error { return codeError(random.Intn(600) - 100) },
 	}
 	wrappers = []func(inner func() error) error{

@@ -71,7 +71,10 @@ func printed[T fmt.Stringer](show func(T), make func() T) {
 func boxed(v any) { runtime.KeepAlive(v) }
 
 // report prints what Go makes of some conditions. A test reads their text from the source.
-func report(results ...bool) { check(output.Encode(results)) }
+func report(results ...bool) {
+	pc, _, _, _ := runtime.Caller(1)
+	check(output.Encode(map[string]any{"Function": runtime.FuncForPC(pc).Name(), "Results": results}))
+}
 
 func oneOf[T any](choices ...T) T { return choices[random.Intn(len(choices))] }
 

@@ -1,0 +1,6 @@
+// Package model shares its name with another.
+package model
+
+type Item struct{ SKU string }
+
+type Count int
