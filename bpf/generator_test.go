@@ -23,7 +23,7 @@ type generator struct {
 
 const (
 	valueRegs  = 8
-	tempBytes  = 320 // of scratch memory that is written when a hit starts
+	tempBytes  = 576 // of scratch memory that is written when a hit starts
 	keptBytes  = 32
 	blockBytes = 8*valueRegs + tempBytes
 	handlers   = 12 // in a program; target's first argument picks one

@@ -167,7 +167,7 @@ type interpreterLabelKey struct {
 type interpreterMark struct {
 	_          structs.HostLayout
 	Generation uint64
-	Words      [31]uint64
+	Words      [63]uint64
 }
 
 type interpreterMarkKey struct {

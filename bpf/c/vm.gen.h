@@ -63,7 +63,7 @@ struct item {
 #define KIND_WHOLE 0
 #define LABEL_TEXT_BYTES 64
 #define LAST_ROUND 16384
-#define MARK_BYTES 256
+#define MARK_BYTES 512
 #define MAX_FRAMES 64
 #define MAX_REPEATS 1073741824
 #define MAX_ROUNDS 4096

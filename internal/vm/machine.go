@@ -53,7 +53,7 @@ const KeepBytes = 256
 
 // MarkBytes is the size of a mark, and InstanceMarks how many one instance may have.
 const (
-	MarkBytes     = 256
+	MarkBytes     = 512
 	InstanceMarks = 1 << 14
 )
 
