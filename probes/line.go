@@ -12,4 +12,6 @@ type Variable struct {
 	Name        string `json:"name"`
 	Type        string `json:"type"`
 	Unavailable *Note  `json:"unavailable,omitempty"` // nil if it can be read
+	// Initial says that it is unproven, and that the value with which it was passed or declared can be read.
+	Initial bool `json:"initial,omitempty"`
 }

@@ -28,11 +28,15 @@ type Value struct {
 	Chain   []Value `json:"chain,omitempty"`   // the errors that an error wraps, outermost first
 
 	Unavailable *Note `json:"unavailable,omitempty"`
+	// Initial, beside Unproven, is the value with which the variable was passed or declared.
+	Initial *Value `json:"initial,omitempty"`
 }
 
 // Why a value is missing; also Redacted and NoDebugInfo.
 const (
 	OptimizedOut  Code = "optimized_out"
+	Unproven      Code = "unproven"
+	Freed         Code = "freed"
 	FloatRegister Code = "float_register"
 	Unreadable    Code = "unreadable"
 	DepthLimit    Code = "depth_limit"

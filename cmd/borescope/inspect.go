@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/borescope/borescope/internal/catalog"
-	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/probes"
 )
@@ -120,14 +120,7 @@ func (in *inspection) place(spec probes.Spec) (report, error) {
 		return nil, err
 	}
 	place, _ := in.cat.Resolve(spec) // Compile has just done the same
-	r := placeReport{Probeable: true, Function: place.Function, File: place.File, Line: place.Line, Warnings: compiled.Warnings}
-	if r.Function == "" {
-		sites, err := in.bin.LineSites(place.File, place.Line)
-		if err != nil {
-			return nil, err
-		}
-		r.Function = gobin.BaseName(sites[0].Function)
-	}
+	r := placeReport{Probeable: true, Function: cmp.Or(place.Function, compiled.Function), File: place.File, Line: place.Line, Warnings: compiled.Warnings}
 	r.Variables, err = plan.Variables(in.bin, in.cat, spec, "", in.options)
 	return r, err
 }

@@ -114,7 +114,7 @@ func TestLineHasLocalsAsTheyAreBeforeItRuns(t *testing.T) {
 	same(t, each(afterLoop.Snapshots, variables("sum", "moved")), []string{"sum=112 moved={X:7 Y:8}"})
 
 	// What is said before attaching is what a snapshot then shows.
-	lines, err := plan.Lines(target.Binary, afterLoop.Snapshots[0].File, plan.Options{})
+	lines, err := plan.Lines(target.Binary, afterLoop.Snapshots[0].File, target.Options)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -7,7 +7,8 @@ import (
 	"testing"
 
 	"github.com/borescope/borescope/e2e/internal/direct"
-	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/arch"
+	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/internal/vm"
@@ -50,7 +51,7 @@ func BenchmarkCall(b *testing.B) {
 			check(b, err)
 			var offsets []uint64
 			for i, in := range insts {
-				if i == 0 || in.Flow == gobin.Return {
+				if i == 0 || in.Flow == arch.Return {
 					offset, err := empty.Binary.FileOffset(in.PC)
 					check(b, err)
 					offsets = append(offsets, offset)
@@ -123,12 +124,16 @@ func BenchmarkEmulatedSites(b *testing.B) {
 	b.ReportMetric(100*(1-stepped/returns), "%-of-returns")
 
 	var emulated, lines float64
+	locator := locate.New(build.Binary, build.Options.Source)
 	for _, file := range build.Catalog.Files {
-		numbers, _ := build.Binary.Lines(file)
+		numbers, _ := locator.Candidates(file)
 		for _, line := range numbers {
-			copies, _ := build.Binary.LineSites(file, line)
+			copies, err := locator.Line(file, line, 1)
+			if err != nil {
+				continue
+			}
 			insts, _ := build.Binary.Decode(copies[0].Func)
-			if lines++; slices.ContainsFunc(insts, func(in gobin.Inst) bool { return in.PC == copies[0].PC && in.Emulated }) {
+			if lines++; slices.ContainsFunc(insts, func(in arch.Inst) bool { return in.PC == copies[0].PC && in.Emulated }) {
 				emulated++
 			}
 		}

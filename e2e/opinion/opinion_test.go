@@ -14,7 +14,7 @@ import (
 
 	"github.com/borescope/borescope/bpf"
 	"github.com/borescope/borescope/e2e/internal/direct"
-	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/record"
 	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/testutil/fixture"
@@ -29,7 +29,7 @@ var (
 
 // A stop is the first run of a line.
 type stop struct {
-	gobin.LineSite
+	*locate.Site
 	file   string
 	line   int
 	theirs []variable
@@ -49,16 +49,17 @@ func (s *stop) String() string { return fmt.Sprintf("%s:%d (%#x)", s.file, s.lin
 // places returns one site of each line, by address.
 func places(t *testing.T, build *direct.Build) map[uint64]*stop {
 	stops, wanted := map[uint64]*stop{}, regexp.MustCompile(*files)
+	locator := locate.New(build.Binary, build.Options.Source)
 	for _, file := range build.Catalog.Files {
 		if !wanted.MatchString(file) {
 			continue
 		}
-		lines, err := build.Binary.Lines(file)
+		lines, err := locator.Candidates(file)
 		must(t, err)
 		for _, line := range lines {
-			sites, err := build.Binary.LineSites(file, line)
-			must(t, err)
-			stops[sites[0].PC] = &stop{LineSite: sites[0], file: file, line: line}
+			if sites, err := locator.Line(file, line, 1); err == nil {
+				stops[sites[0].PC] = &stop{Site: sites[0], file: file, line: line}
+			}
 		}
 	}
 	return stops
@@ -97,7 +98,7 @@ func observe(t *testing.T) (reached []*stop) {
 	}
 	for pc := d.next(); pc != 0; pc = d.next() {
 		s := stops[pc]
-		s.theirs, reached = d.variables(s.Skip), append(reached, s)
+		s.theirs, reached = d.variables(max(len(build.Binary.Frames(pc))-len(s.Frames), 0)), append(reached, s)
 		for _, r := range []*reading{&s.plain, &s.checked} {
 			armed[s.arm(t, build, kernel, pid, r)] = r
 		}

@@ -20,7 +20,7 @@ func lost(v probes.Value) bool {
 
 func TestLinesShowTheVariablesThatTheyAreSaidTo(t *testing.T) {
 	build := open(t, "testdata/tuned", tuned, `net/url|encoding/csv`)
-	build.Options.Memo = new(plan.Memo)
+	build.Options.Source, build.Options.Memo = asBuilt{}, new(plan.Memo)
 	target := build.Start(t)
 	target.Wait()
 	attached := map[oracle.Place]*direct.Probe{}

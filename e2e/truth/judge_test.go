@@ -66,7 +66,7 @@ func (j *judge) line(i int, p *direct.Probe) {
 		values := slices.Concat(snapshot.Args, snapshot.Locals)
 		j.coverage(line, values, 1/float64(len(seen)))
 		for _, v := range values {
-			if !token.IsIdentifier(v.Name) || v.Name == "_" || !says(v) && initialOf(v) == nil {
+			if !token.IsIdentifier(v.Name) || v.Name == "_" || !says(v) && v.Initial == nil {
 				continue
 			}
 			shown[v.Name] = true
@@ -84,7 +84,7 @@ func (j *judge) coverage(line oracle.Line, values []probes.Value, weight float64
 	for _, variable := range line.Variables {
 		why, hasInitial := "it is not listed", false
 		if at := slices.IndexFunc(values, func(v probes.Value) bool { return v.Name == variable.Name }); at >= 0 {
-			why, hasInitial = whyMissing(values[at]), initialOf(values[at]) != nil
+			why, hasInitial = whyMissing(values[at]), values[at].Initial != nil
 		}
 		j.read.add(why == "", weight)
 		j.readOrInitial.add(why == "" || hasInitial, weight)
@@ -119,14 +119,6 @@ func whyMissing(v probes.Value) string {
 	return ""
 }
 
-// initialOf reads a value's field by its name in the API.
-func initialOf(v probes.Value) *probes.Value {
-	if field := reflect.ValueOf(v).FieldByName("Initial"); field.IsValid() {
-		return field.Interface().(*probes.Value)
-	}
-	return nil
-}
-
 // says reports whether a value makes any claim.
 func says(v probes.Value) bool {
 	return v.Value != nil || v.Base64 != "" || v.Nil || v.Address != "" || v.Len != nil && v.Kind != "array" ||
@@ -141,12 +133,12 @@ func (j *judge) variable(line oracle.Line, v probes.Value, seen []recorder.Varia
 		return v.Name + " is not in scope, and is shown as " + direct.Render(v)
 	}
 	if at < 0 {
-		return v.Name + " is not in scope, and has the initial value " + direct.Render(*initialOf(v))
+		return v.Name + " is not in scope, and has the initial value " + direct.Render(*v.Initial)
 	}
 	if fault := j.compare(v, seen[at].Now); fault != "" {
 		return v.Name + fault
 	}
-	if initial := initialOf(v); initial != nil {
+	if initial := v.Initial; initial != nil {
 		if fault := j.compare(*initial, seen[at].Initial); fault != "" {
 			return "initial(" + v.Name + ")" + fault
 		}

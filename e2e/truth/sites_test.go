@@ -7,7 +7,8 @@ import (
 
 	"github.com/borescope/borescope/e2e/internal/direct"
 	"github.com/borescope/borescope/e2e/internal/oracle"
-	"github.com/borescope/borescope/internal/gobin/code"
+	"github.com/borescope/borescope/internal/arch"
+	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/probes"
 )
@@ -16,16 +17,17 @@ import (
 // the kernel emulates. The same program at the comparison must see the same.
 func TestEmulatedLineSitesShowWhatPlainOnesDo(t *testing.T) {
 	build := open(t, "testdata/tuned", tuned, `net/url|encoding/csv`)
-	build.Options.Memo = new(plan.Memo)
+	build.Options.Source, build.Options.Memo = asBuilt{}, new(plan.Memo)
+	locator := locate.New(build.Binary, asBuilt{})
 	target := build.Start(t)
 	target.Wait()
 	pairs := map[oracle.Place][2]*direct.Probe{}
 	for _, p := range build.placesWithOneSite() {
-		sites, _ := build.Binary.LineSites(p.File, p.Line)
-		insts, _ := build.Binary.Decode(sites[0].Func)
-		i, _ := code.Search(insts, sites[0].PC)
-		graph, _ := build.Binary.Graph(sites[0].Func)
-		if i == 0 || insts[i].Flow != code.Branch || insts[i-1].Class != code.Compare || graph.BlockOf[i-1] != graph.BlockOf[i] {
+		sites, _ := locator.Line(p.File, p.Line, locate.AllCopies)
+		body, _ := build.Binary.Body(sites[0].Func)
+		insts, graph := body.Insts, body.Graph
+		i, _ := arch.Search(insts, sites[0].PC)
+		if i == 0 || insts[i].Flow != arch.Branch || insts[i-1].Class != arch.Compare || graph.BlockOf[i-1] != graph.BlockOf[i] {
 			continue
 		}
 		emulated, err := build.Compile(probes.Spec{File: p.File, Line: p.Line, Limits: probes.Limits{Rate: 1e-6, Burst: limits.Burst, Depth: 1, Items: 8, String: 32}})
@@ -34,7 +36,7 @@ func TestEmulatedLineSitesShowWhatPlainOnesDo(t *testing.T) {
 		}
 		plain := *emulated
 		plain.Program.Sites, plain.Program.Code = slices.Clone(plain.Program.Sites), slices.Clone(plain.Program.Code)
-		site, before := &plain.Program.Sites[0], insts[i-1]
+		site, before := &plain.Program.Sites[len(plain.Program.Sites)-1], insts[i-1]
 		site.Offset, site.Text = site.Offset-uint64(before.Len), before.Bytes
 		plain.Program.Code[site.Start].Imm -= int32(before.Len) // a site's code starts by taking its address from the PC
 		pairs[p] = [2]*direct.Probe{target.Install(emulated), target.Install(&plain)}

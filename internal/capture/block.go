@@ -48,6 +48,8 @@ type Root struct {
 	Shared    bool // it may lie outside the frame, where another goroutine can write it
 	Holes     []Hole
 	Missing   *probes.Note // if set, it is not in the block at all
+	// Initial marks the first value of the variable before it, which is unproven.
+	Initial bool
 	// Labels are the variables whose text may name this one as a secret.
 	Labels []string
 	// Surroundings, if not 0, is where the block says what text the value was taken from.

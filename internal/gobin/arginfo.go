@@ -44,7 +44,7 @@ type argEncoder struct {
 func encodeArgs(params []Param) []byte {
 	var e argEncoder
 	for _, p := range params {
-		if !e.value(p.Type, p.home, 0) {
+		if !e.value(p.Type, p.Home, 0) {
 			break
 		}
 	}
@@ -88,7 +88,7 @@ func (e *argEncoder) value(t *Type, offset int64, depth int) bool {
 		_ = slices.IndexFunc(p.fields, func(f Field) bool { return !e.value(f.Type, offset+f.Offset, depth) })
 	default:
 		list, _ := leaves(t)
-		_ = slices.IndexFunc(list, func(l leaf) bool { return !e.word(offset+l.offset, l.size) })
+		_ = slices.IndexFunc(list, func(l Leaf) bool { return !e.word(offset+l.Offset, l.Size) })
 	}
 	return true
 }
@@ -124,9 +124,9 @@ func parseArgs(data *[]byte) (shape argShape) {
 }
 
 // words returns the words that are shown, with their offsets in the argument area.
-func (s argShape) words() (list []leaf) {
+func (s argShape) words() (list []Leaf) {
 	if !s.composite && !s.cut {
-		return []leaf{{offset: s.offset, size: s.size}}
+		return []Leaf{{Offset: s.offset, Size: s.size}}
 	}
 	for _, part := range s.parts {
 		list = append(list, part.words()...)

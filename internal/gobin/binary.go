@@ -9,9 +9,9 @@
 package gobin
 
 import (
+	"bytes"
 	"cmp"
 	"crypto/sha256"
-	"debug/elf"
 	"encoding/binary"
 	"encoding/hex"
 	"errors"
@@ -22,6 +22,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin/dwarfmap"
 	"github.com/borescope/borescope/internal/gobin/image"
 	"github.com/borescope/borescope/internal/gobin/osfile"
@@ -55,6 +56,7 @@ type Options struct {
 type Binary struct {
 	Hash      string // the file's SHA-256, in hex
 	Arch      string // "amd64" or "arm64"
+	CPU       *arch.Arch
 	GoVersion string
 	GoMinor   int
 	Untested  bool            // built by a Go newer than any that we know
@@ -92,7 +94,7 @@ type working struct {
 	paths      map[pcln.FileID]string
 	names      map[uint32]string
 	textBytes  budget
-	bodies     map[int]*body
+	bodies     map[int]*Body
 	bodyInsts  int
 	fileLines  map[string]*fileLines
 	funcIndex  index
@@ -136,10 +138,10 @@ func (b *Binary) open() (err error) {
 	if err := b.readBuildInfo(); err != nil {
 		return err
 	}
-	if b.Arch = map[elf.Machine]string{elf.EM_X86_64: "amd64", elf.EM_AARCH64: "arm64"}[b.image.Machine]; b.Arch == "" {
+	if b.CPU = arch.Of(b.image.Machine); b.CPU == nil {
 		return fmt.Errorf("%w: only amd64 and arm64 programs can be probed, and this is for %v", ErrUnsupported, b.image.Machine)
 	}
-	b.table = pcln.Find(b.image, b.GoMinor)
+	b.Arch, b.table = b.CPU.Name, pcln.Find(b.image, b.GoMinor)
 	b.findRuntime()
 	if b.Hash, err = hashOf(b.file); err != nil {
 		return err
@@ -202,7 +204,7 @@ func (b *Binary) reset() {
 		b.dwarfData.Close()
 	}
 	b.working = working{
-		funcs: map[int]*Func{}, paths: map[pcln.FileID]string{}, names: map[uint32]string{}, bodies: map[int]*body{},
+		funcs: map[int]*Func{}, paths: map[pcln.FileID]string{}, names: map[uint32]string{}, bodies: map[int]*Body{},
 		fileLines: map[string]*fileLines{}, signatures: map[int]*Signature{},
 	}
 	b.frames.clear()
@@ -249,6 +251,39 @@ func (b *Binary) Read(addr uint64, n int) ([]byte, error) {
 	})
 }
 
+// Constant returns the n bytes at addr, if the program cannot change them.
+func (b *Binary) Constant(addr uint64, n int) []byte {
+	data, _ := get(b, func() []byte {
+		for start, data := range b.image.ReadOnly() {
+			if addr >= start && addr-start <= uint64(len(data)) && uint64(n) <= uint64(len(data))-(addr-start) {
+				return slices.Clone(data[addr-start:][:n])
+			}
+		}
+		return nil
+	})
+	return data
+}
+
+// FindConstant returns an address at which the program has some bytes that it cannot change, or 0.
+func (b *Binary) FindConstant(text string) uint64 {
+	addr, _ := get(b, func() uint64 {
+		if s := b.image.Section(".rodata"); s != nil {
+			if i := bytes.Index(b.image.Contents(s), []byte(text)); i >= 0 {
+				return s.Addr + uint64(i)
+			}
+		}
+		return 0
+	})
+	return addr
+}
+
+// Extent returns the addresses between which the executable is loaded.
+func (b *Binary) Extent() (start, end uint64) {
+	segments := b.image.Segments
+	last := segments[len(segments)-1]
+	return segments[0].Vaddr, last.Vaddr + last.Memsz
+}
+
 // FileOffset returns where in the file addr lies, which is how uprobes name a site.
 func (b *Binary) FileOffset(addr uint64) (uint64, error) {
 	off, ok := b.image.Offset(addr)
@@ -256,4 +291,9 @@ func (b *Binary) FileOffset(addr uint64) (uint64, error) {
 		return 0, fmt.Errorf("the file does not hold the address %#x", addr)
 	}
 	return off, nil
+}
+
+// FusesFloats reports whether the compiler may have rounded x*y+z once.
+func (b *Binary) FusesFloats() bool {
+	return b.CPU.Fuses || slices.ContainsFunc(b.Info.Settings, func(s debug.BuildSetting) bool { return s.Key == "GOAMD64" && s.Value >= "v3" })
 }

@@ -64,7 +64,7 @@ func (b *Binary) untypedParams(f *Func) (params []Param, sure bool) {
 			types = append(types, untyped(shape, saved))
 		}
 	}
-	if strings.Contains(f.Name, "[") && (f.Wrapper || isClosure(f.Name)) {
+	if strings.Contains(f.Name, "[") && (f.Wrapper || IsClosure(f.Name)) {
 		types = append([]*Type{untypedWord(8, false)}, types...) // it was taken for a dictionary
 		saved = nil
 	}
@@ -87,7 +87,7 @@ func (b *Binary) confirmed(f *Func, s *Signature) (possible, shown bool) {
 			continue
 		}
 		got := pieces[0]
-		inHome := got.Kind == InFrame && uint64(got.Offset-conventions[b.Arch].firstArg-p.home) <= uint64(max(p.Type.Size-1, 0))
+		inHome := got.Kind == InFrame && uint64(got.Offset-b.CPU.FirstArgAt-p.Home) <= uint64(max(p.Type.Size-1, 0))
 		if !inHome && !slices.ContainsFunc(p.Pieces, func(want Piece) bool {
 			return want.Kind == got.Kind && want.Reg == got.Reg && got.Kind != InFrame
 		}) {

@@ -5,28 +5,12 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"iter"
 	"slices"
 
-	"github.com/borescope/borescope/internal/gobin/code"
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin/image"
 	"github.com/borescope/borescope/internal/gobin/pcln"
-)
-
-// Inst is an instruction, and Flow where control goes after it.
-type (
-	Inst = code.Inst
-	Flow = code.Flow
-)
-
-// The flows.
-const (
-	Next     = code.Next
-	Jump     = code.Jump
-	Branch   = code.Branch
-	Call     = code.Call
-	Return   = code.Return
-	Indirect = code.Indirect
-	Trap     = code.Trap
 )
 
 // ErrUnsafe means that there is no safe site for a probe. It comes in an *UnsafeError.
@@ -49,69 +33,128 @@ const (
 	maxCachedInsts = 1 << 16
 )
 
-// body is a decoded function. The slices that follow insts have an element for each.
-type body struct {
-	f     *Func
-	p     pcln.Func
-	insts []Inst
+// Body is a decoded function. The slices that follow Insts have an element for each.
+type Body struct {
+	Func  *Func
+	Insts []arch.Inst
+	// SP is how far the stack pointer is below its value at entry. Node is the
+	// inlined call that an instruction is from, or -1.
+	SP, Line, Node []int32
+	Graph          *arch.Graph
+	// Insts[:Checked] is the stack check, and Insts[Tail:] grows the stack and starts over.
+	Checked, Tail int
 
-	sp, line, node []int32
-	file           []pcln.FileID
-	statement      []bool // nil until needed, and without DWARF
+	Inlined map[int32]InlinedCall // by node
+	Callees map[int]*Func         // of the direct calls, by instruction
 
-	graph    *code.Graph
-	barriers map[int32]bool // blocks that run only while the collector marks
-	// insts[:checked] is the stack check, and insts[tail:] grows the stack and starts over.
-	checked, tail int
+	p    pcln.Func
+	file []pcln.FileID
+}
 
-	sites map[string]map[int][]site // by file and line
+// InlinedCall is one copy of a function within another.
+type InlinedCall struct {
+	Name, File string
+	Line       int // of its func keyword, or 0 before Go 1.20
+	Wrapper    bool
+	At         int // an instruction that has the position of the call
+}
+
+// Body decodes a function as Decode does, and adds what pclntab says of each instruction.
+func (b *Binary) Body(f *Func) (*Body, error) {
+	return get(b, func() *Body {
+		y := b.body(f.index)
+		if y.Inlined != nil {
+			return y
+		}
+		inlined, callees := map[int32]InlinedCall{}, map[int]*Func{}
+		for i, node := range y.Node {
+			if _, known := inlined[node]; node >= 0 && !known {
+				call := y.p.Call(node)
+				inlined[node] = InlinedCall{b.inlinedName(call), b.path(y.file[i]), call.StartLine, call.ID == b.wrapperID, y.at(call.ParentPC)}
+				if y.Node[inlined[node].At] >= node {
+					image.Failf("the inline tree of %s has a cycle", f.Name)
+				}
+			}
+			if in := &y.Insts[i]; in.Flow == arch.Call && b.table.Search(in.Target) >= 0 {
+				callees[i] = b.fn(b.table.Search(in.Target))
+			}
+		}
+		y.Inlined, y.Callees = inlined, callees
+		return y
+	})
+}
+
+// Frames yields an instruction, and then one at each call through which it was inlined.
+func (y *Body) Frames(i int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for yield(i) && y.Node[i] >= 0 {
+			i = y.Inlined[y.Node[i]].At
+		}
+	}
+}
+
+// FunctionOf returns the name, the file and the first line of a node's function.
+func (y *Body) FunctionOf(node int32) InlinedCall {
+	if node < 0 {
+		return InlinedCall{Name: y.Func.Name, File: y.Func.File, Line: y.Func.Line, Wrapper: y.Func.Wrapper}
+	}
+	return y.Inlined[node]
+}
+
+// ResumesWithoutArguments returns where morestack returns to, if no register is
+// loaded there before the function starts again, and otherwise 0. A function
+// that uses none of its arguments does not save them while its stack grows.
+func (y *Body) ResumesWithoutArguments() uint64 {
+	tail := y.Insts[y.Tail:]
+	call := slices.IndexFunc(tail, func(in arch.Inst) bool { return in.Flow == arch.Call })
+	next := slices.IndexFunc(tail[call+1:], func(in arch.Inst) bool { return in.Class != arch.Nop })
+	if call < 0 || next < 0 || tail[call+1+next].Flow != arch.Jump {
+		return 0
+	}
+	return tail[call+1].PC
 }
 
 // Decode returns a function's instructions. It fails unless they decode
 // cleanly to its end, on the boundaries that pclntab knows.
-func (b *Binary) Decode(f *Func) ([]Inst, error) {
-	return get(b, func() []Inst { return b.body(f.index).insts })
+func (b *Binary) Decode(f *Func) ([]arch.Inst, error) {
+	return get(b, func() []arch.Inst { return b.body(f.index).Insts })
 }
 
-func (b *Binary) body(index int) *body {
+func (b *Binary) body(index int) *Body {
 	if y := b.bodies[index]; y != nil {
 		return y
 	}
-	y := &body{f: b.fn(index), p: b.table.Func(index), sites: map[string]map[int][]site{}}
-	size := y.f.End - y.f.Entry
+	y := &Body{Func: b.fn(index), p: b.table.Func(index)}
+	size := y.Func.End - y.Func.Entry
 	if size == 0 || size > maxFuncSize {
-		failUnsafe(y.f, "has %d bytes of code, and from 1 to %d can be decoded", size, maxFuncSize)
-	}
-	decode := code.DecodeAMD64
-	if b.Arch == "arm64" {
-		decode = code.DecodeARM64
+		failUnsafe(y.Func, "has %d bytes of code, and from 1 to %d can be decoded", size, maxFuncSize)
 	}
 	var err error
-	if y.insts, err = decode(slices.Clone(b.image.At(y.f.Entry, size)), y.f.Entry); err != nil {
-		failUnsafe(y.f, "does not decode cleanly: %v", err)
+	if y.Insts, err = b.CPU.Decode(slices.Clone(b.image.At(y.Func.Entry, size)), y.Func.Entry); err != nil {
+		failUnsafe(y.Func, "does not decode cleanly: %v", err)
 	}
-	y.sp, y.line, y.node = y.spread(y.p.SPDeltas()), y.spread(y.p.Lines()), y.spread(y.p.Inlines())
-	y.file = make([]pcln.FileID, len(y.insts))
+	y.SP, y.Line, y.Node = y.spread(y.p.SPDeltas()), y.spread(y.p.Lines()), y.spread(y.p.Inlines())
+	y.file = make([]pcln.FileID, len(y.Insts))
 	for i, value := range y.spread(y.p.Files()) {
 		y.file[i] = y.p.FileID(value)
 	}
 	b.link(y)
-	if b.bodyInsts += len(y.insts); b.bodyInsts > maxCachedInsts {
-		b.bodies, b.bodyInsts = map[int]*body{}, len(y.insts)
+	if b.bodyInsts += len(y.Insts); b.bodyInsts > maxCachedInsts {
+		b.bodies, b.bodyInsts = map[int]*Body{}, len(y.Insts)
 	}
 	b.bodies[index] = y
 	return y
 }
 
 // spread gives each instruction its value, and checks that the table changes only between instructions.
-func (y *body) spread(table pcln.Values) []int32 {
-	values := slices.Repeat([]int32{-1}, len(y.insts))
+func (y *Body) spread(table pcln.Values) []int32 {
+	values := slices.Repeat([]int32{-1}, len(y.Insts))
 	i := 0
 	for r := range table.Runs() {
-		if i == len(y.insts) || y.insts[i].PC != r.Start {
-			failUnsafe(y.f, "does not decode cleanly: no instruction starts at %#x, where pclntab has one", r.Start)
+		if i == len(y.Insts) || y.Insts[i].PC != r.Start {
+			failUnsafe(y.Func, "does not decode cleanly: no instruction starts at %#x, where pclntab has one", r.Start)
 		}
-		for ; i < len(y.insts) && y.insts[i].PC < r.End; i++ {
+		for ; i < len(y.Insts) && y.Insts[i].PC < r.End; i++ {
 			values[i] = r.Value
 		}
 	}
@@ -119,44 +162,41 @@ func (y *body) spread(table pcln.Values) []int32 {
 }
 
 // at returns the index of the instruction at pc.
-func (y *body) at(pc uint64) int {
-	i, ok := code.Search(y.insts, pc)
+func (y *Body) at(pc uint64) int {
+	i, ok := arch.Search(y.Insts, pc)
 	if !ok {
-		failUnsafe(y.f, "does not decode cleanly: no instruction starts at %#x", pc)
+		failUnsafe(y.Func, "does not decode cleanly: no instruction starts at %#x", pc)
 	}
 	return i
 }
 
-func (y *body) holds(pc uint64) bool { return pc >= y.f.Entry && pc < y.f.End }
+func (y *Body) holds(pc uint64) bool { return pc >= y.Func.Entry && pc < y.Func.End }
 
-func (b *Binary) callee(in *Inst) []byte {
-	if i := b.table.Search(in.Target); i >= 0 && in.Flow == Call {
+func (b *Binary) callee(in *arch.Inst) []byte {
+	if i := b.table.Search(in.Target); i >= 0 && in.Flow == arch.Call {
 		return b.table.Func(i).Name()
 	}
 	return nil
 }
 
 // link builds the graph, and finds the stack check.
-func (b *Binary) link(y *body) {
+func (b *Binary) link(y *Body) {
 	jumps := map[int][]int{}
 	var table uint64
 	var edges budget
 	morestack := -1
-	var barriers []int
-	for i := range y.insts {
-		switch in := &y.insts[i]; in.Flow {
-		case Next:
+	for i := range y.Insts {
+		switch in := &y.Insts[i]; in.Flow {
+		case arch.Next:
 			table = cmp.Or(in.Address, table)
-		case Call:
+		case arch.Call:
 			name := b.callee(in)
 			if bytes.HasPrefix(name, []byte("runtime.morestack")) {
 				morestack = i
 			} else if neverReturns(name) {
 				jumps[i] = nil
-			} else if bytes.HasPrefix(name, []byte("runtime.wb")) || bytes.Contains(name, []byte("gcWriteBarrier")) {
-				barriers = append(barriers, i)
 			}
-		case Indirect:
+		case arch.Indirect:
 			jumps[i] = b.jumpTable(y, table)
 			b.charge(&edges, len(jumps[i])*entrySize, "jump tables")
 		default:
@@ -164,29 +204,25 @@ func (b *Binary) link(y *body) {
 			if y.holds(in.Target) {
 				to = append(to, y.at(in.Target))
 			}
-			if in.Flow == Branch && i+1 < len(y.insts) {
+			if in.Flow == arch.Branch && i+1 < len(y.Insts) {
 				to = append(to, i+1)
 			}
 			jumps[i] = to
 		}
 	}
-	y.graph = code.NewGraph(len(y.insts), func(i int) ([]int, bool) {
+	y.Graph = arch.NewGraph(len(y.Insts), func(i int) ([]int, bool) {
 		to, special := jumps[i]
 		return to, !special
 	})
-	y.barriers = map[int32]bool{}
-	for _, i := range barriers {
-		y.barriers[y.graph.BlockOf[i]] = true
-	}
-	y.tail = len(y.insts)
+	y.Tail = len(y.Insts)
 	if morestack < 0 {
 		return
 	}
-	block := y.graph.Blocks[y.graph.BlockOf[morestack]]
-	y.tail = block.Start
+	block := y.Graph.Blocks[y.Graph.BlockOf[morestack]]
+	y.Tail = block.Start
 	for _, pred := range block.Preds {
-		if last := y.graph.Blocks[pred].End - 1; y.insts[last].Flow == Branch && y.sp[last] == 0 {
-			y.checked = max(y.checked, last+1)
+		if last := y.Graph.Blocks[pred].End - 1; y.Insts[last].Flow == arch.Branch && y.SP[last] == 0 {
+			y.Checked = max(y.Checked, last+1)
 		}
 	}
 }
@@ -202,7 +238,7 @@ func neverReturns(callee []byte) bool {
 }
 
 // jumpTable returns the cases of a switch, whose table's address is computed just before its jump.
-func (b *Binary) jumpTable(y *body, table uint64) (cases []int) {
+func (b *Binary) jumpTable(y *Body, table uint64) (cases []int) {
 	// A linker fills in all of a table or none. The zero after a full one is not
 	// worth indexing the file's relocations for.
 	read := b.image.Pointer
@@ -210,7 +246,7 @@ func (b *Binary) jumpTable(y *body, table uint64) (cases []int) {
 		read = b.image.Uint64
 	}
 	for n := 0; n < 1<<12 && len(b.image.From(table)) >= 8; n, table = n+1, table+8 {
-		i, ok := code.Search(y.insts, read(table))
+		i, ok := arch.Search(y.Insts, read(table))
 		if !ok || i == 0 {
 			break
 		}
@@ -218,49 +254,4 @@ func (b *Binary) jumpTable(y *body, table uint64) (cases []int) {
 	}
 	slices.Sort(cases)
 	return slices.Clip(slices.Compact(cases))
-}
-
-// EntrySite returns an instruction that runs once in each call, while the
-// argument registers, the stack pointer and the stack arguments are as the
-// caller left them. The entry itself runs again after the stack grows.
-func (b *Binary) EntrySite(f *Func) (pc uint64, err error) {
-	return get(b, func() uint64 {
-		y := b.body(f.index)
-		i, why := y.entrySite()
-		if why != "" {
-			failUnsafe(f, "%s", why)
-		}
-		return y.insts[i].PC
-	})
-}
-
-func (y *body) entrySite() (i int, whyNot string) {
-	i = y.checked
-	block := y.graph.Blocks[y.graph.BlockOf[i]]
-	if block.Start == i && slices.ContainsFunc(block.Preds, func(p int32) bool { return y.graph.Blocks[p].Start >= i }) {
-		return 0, "has no frame and starts with a loop, so that no instruction runs once in each call"
-	}
-	if i = y.cheaper(i, func(int) bool { return true }); y.insts[i].Refused {
-		return 0, "starts with an instruction that the kernel cannot probe, such as an atomic one"
-	}
-	return i, ""
-}
-
-// cheaper moves a site on to an emulated instruction, if those in between
-// change nothing but the flags and ok accepts them.
-func (y *body) cheaper(site int, ok func(i int) bool) int {
-	end := y.graph.Blocks[y.graph.BlockOf[site]].End
-	for site+1 < end && y.insts[site].Restarts && ok(site+1) {
-		site++
-	}
-	for i := site; i < end && ok(i); i++ {
-		in := &y.insts[i]
-		if in.Emulated {
-			return i
-		}
-		if in.Class != code.Compare && in.Class != code.Nop {
-			break
-		}
-	}
-	return site
 }

@@ -15,7 +15,7 @@ import (
 func useCache(t *testing.T, path string, o Options) []string {
 	t.Helper()
 	b := build{Binary: openPath(t, path, o)}
-	b.variable(t, "add appends", "qty")
+	b.declared(t, "main.(*Cart).Add", "qty")
 	must(t, b.Close())
 	files, err := filepath.Glob(o.CacheDir + "/*")
 	must(t, err)
@@ -46,13 +46,13 @@ func TestTheCacheDropsItsOldestFiles(t *testing.T) {
 	o := Options{CacheDir: t.TempDir(), CacheBytes: 1}
 	held := build{Binary: openPath(t, fixture.Build(t, shapesDir), o)}
 	old := useCache(t, fixture.Build(t, shapesDir), o)
-	held.variable(t, "add appends", "qty")
+	held.declared(t, "main.(*Cart).Add", "qty")
 	if now := useCache(t, fixture.Build(t, shapesDir, fixture.LDFlags("-compressdwarf=false")), o); len(now) != 1 || slices.Equal(now, old) {
 		t.Errorf("the cache held %v, and now %v", old, now)
 	}
-	held.variable(t, "outer v", "v")
+	held.declared(t, "main.shadows", "later")
 	held.Release()
-	held.variable(t, "outer v", "v")
+	held.declared(t, "main.shadows", "later")
 }
 
 func TestACacheThatCannotBeWrittenIsDoneWithout(t *testing.T) {
@@ -64,14 +64,14 @@ func TestACacheThatCannotBeWrittenIsDoneWithout(t *testing.T) {
 
 func TestReadersMayRaceWithRelease(t *testing.T) {
 	b := build{Binary: openPath(t, fixture.Build(t, shapesDir), Options{})}
-	cart := b.variable(t, "add appends", "c").Type
+	cart := b.declared(t, "main.(*Cart).Add", "c").Type
 	var readers sync.WaitGroup
 	for range 3 {
 		readers.Go(func() { exercise(b.Binary) })
 		readers.Go(b.Release)
 	}
 	readers.Wait()
-	if b.variable(t, "add appends", "c").Type != cart || len(cart.Elem().Fields()) != 12 {
+	if b.declared(t, "main.(*Cart).Add", "c").Type != cart || len(cart.Elem().Fields()) != 12 {
 		t.Error("a type changed")
 	}
 	must(t, b.Close())

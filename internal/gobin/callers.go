@@ -2,7 +2,6 @@ package gobin
 
 import (
 	"bytes"
-	"encoding/binary"
 	"iter"
 	"slices"
 
@@ -45,20 +44,5 @@ func (b *Binary) Callers(f *Func) []Frame {
 }
 
 func (b *Binary) callTargets(p pcln.Func, found func(pc, target uint64)) {
-	text := b.image.At(p.Entry, p.Limit-p.Entry)
-	if b.Arch == "arm64" {
-		for off := 0; off+4 <= len(text); off += 4 {
-			if w := binary.LittleEndian.Uint32(text[off:]); w>>26 == 0b100101 {
-				found(p.Entry+uint64(off), p.Entry+uint64(off)+uint64(int32(w<<6)>>4))
-			}
-		}
-		return
-	}
-	for off := 0; ; {
-		n := bytes.IndexByte(text[off:], 0xe8)
-		if off += n + 1; n < 0 || off+4 > len(text) {
-			return
-		}
-		found(p.Entry+uint64(off)-1, p.Entry+uint64(off)+4+uint64(int32(binary.LittleEndian.Uint32(text[off:]))))
-	}
+	b.CPU.Calls(b.image.At(p.Entry, p.Limit-p.Entry), p.Entry, found)
 }

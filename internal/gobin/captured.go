@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/borescope/borescope/internal/gobin/code"
 	"github.com/borescope/borescope/internal/gobin/dwarfmap"
 )
 
@@ -42,7 +41,7 @@ const maxCopied = 128
 // DWARF calls it &x. It does so with any copy that the code needs in memory:
 // &x is then an address within the object, and otherwise it is loaded from
 // there, by an instruction that has the line of the func keyword.
-func (b *Binary) copied(y *body, e *dwarfmap.Entry, field Field) bool {
+func (b *Binary) copied(y *Body, e *dwarfmap.Entry, field Field) bool {
 	if field.Type.load().elem.Size > maxCopied {
 		return false
 	}
@@ -50,19 +49,15 @@ func (b *Binary) copied(y *body, e *dwarfmap.Entry, field Field) bool {
 	for s := range b.dwarf().Locations(e) {
 		starts = append(starts, s.Low)
 	}
-	loads := code.WordsLoadedAMD64
-	if b.Arch == "arm64" {
-		loads = code.WordsLoadedARM64
-	}
 	loaded, named, oneLine := false, false, true
-	for i := y.checked; i < y.tail; i++ {
-		in := &y.insts[i]
-		if y.node[i] >= 0 {
+	for i := y.Checked; i < y.Tail; i++ {
+		in := &y.Insts[i]
+		if y.Node[i] >= 0 {
 			continue
 		}
-		if int(y.line[i]) != y.f.Line {
+		if int(y.Line[i]) != y.Func.Line {
 			oneLine = false
-		} else if slices.Contains(loads(in), field.Offset) {
+		} else if slices.Contains(b.CPU.WordsLoaded(in), field.Offset) {
 			loaded, named = true, named || slices.Contains(starts, in.PC+uint64(in.Len))
 		}
 	}

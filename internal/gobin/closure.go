@@ -15,12 +15,12 @@ type Closure struct {
 	// Dict is the offset of the pointer to a generic function's dictionary, or 0.
 	Dict int64
 	// Outer are the variables that it could capture.
-	Outer []Variable
+	Outer []Declaration
 }
 
 // Closure describes a closure whose object is on the heap. For others it is zero.
 func (b *Binary) Closure(f *Func) (c Closure) {
-	if !isClosure(BaseName(f.Name)) || b.GoMinor < 23 || !b.HasDWARF() {
+	if !IsClosure(BaseName(f.Name)) || b.GoMinor < 23 || !b.HasDWARF() {
 		return c
 	}
 	listed, err := b.Captured(f)
@@ -36,10 +36,11 @@ func (b *Binary) Closure(f *Func) (c Closure) {
 		}
 		fields = slices.Delete(fields, i, i+1)
 	}
-	c.Outer, _ = b.Variables(pc) // none with an error
+	all, _ := b.Declarations(maker) // none with an error
+	c.Outer = slices.DeleteFunc(slices.Clone(all), func(d Declaration) bool { return !d.Covers(pc) })
 	around := b.Closure(maker)
 	for _, copied := range around.Copies {
-		c.Outer = append(c.Outer, Variable{Name: copied.Name, Type: copied.Type, DictIndex: around.DictIndex(copied.Name, copied.Type)})
+		c.Outer = append(c.Outer, Declaration{Name: copied.Name, Type: copied.Type, DictIndex: around.DictIndex(copied.Name, copied.Type)})
 	}
 	for _, field := range fields {
 		t := field.Type
@@ -48,7 +49,7 @@ func (b *Binary) Closure(f *Func) (c Closure) {
 		}
 		var names []string
 		for _, v := range c.Outer {
-			if v.Type == t && !v.Indirect && !slices.ContainsFunc(listed, func(f Field) bool { return strings.TrimPrefix(f.Name, "&") == v.Name }) {
+			if v.Type == t && !v.Indirect && v.DeclLine <= f.Line && !slices.Contains(names, v.Name) && !slices.ContainsFunc(listed, func(f Field) bool { return strings.TrimPrefix(f.Name, "&") == v.Name }) {
 				names = append(names, v.Name)
 			}
 		}
@@ -61,7 +62,7 @@ func (b *Binary) Closure(f *Func) (c Closure) {
 
 // DictIndex returns the slot of the dictionary that holds a captured variable's real type, or -1.
 func (c Closure) DictIndex(name string, t *Type) int {
-	if i := slices.IndexFunc(c.Outer, func(v Variable) bool { return v.Name == name && v.Type == t }); i >= 0 {
+	if i := slices.IndexFunc(c.Outer, func(v Declaration) bool { return v.Name == name && v.Type == t }); i >= 0 {
 		return c.Outer[i].DictIndex
 	}
 	return -1

@@ -10,31 +10,20 @@ import (
 	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
-func names(vars []Variable) string {
-	var list []string
-	for _, v := range vars {
-		if !v.Hidden {
-			list = append(list, v.Name)
+// declared returns what DWARF says of a function's own variable. Of two entries, it takes the one for the heap.
+func (b build) declared(t *testing.T, function, name string) (found Declaration) {
+	t.Helper()
+	all, err := b.Declarations(onlyFunc(t, b.Binary, function))
+	must(t, err)
+	for _, d := range all {
+		if d.Name == name && d.Node < 0 && !found.Indirect {
+			found = d
 		}
 	}
-	return strings.Join(list, " ")
-}
-
-func (b build) variablesAt(t *testing.T, marker string) []Variable {
-	t.Helper()
-	vars, err := b.SiteVariables(b.sites(t, marker)[0])
-	must(t, err)
-	return vars
-}
-
-func (b build) variable(t *testing.T, marker, name string) Variable {
-	t.Helper()
-	vars := b.variablesAt(t, marker)
-	i := slices.IndexFunc(vars, func(v Variable) bool { return v.Name == name })
-	if i < 0 {
-		t.Fatalf("at %q, %s is not among %s", marker, name, names(vars))
+	if found.Name == "" {
+		t.Fatalf("%s has no %s", function, name)
 	}
-	return vars[i]
+	return found
 }
 
 func (b build) optimized() bool { return !strings.Contains(b.variant, "noopt") }
@@ -44,11 +33,11 @@ func (b build) spell(pieces []Piece) (s string) {
 	for _, p := range pieces {
 		switch p.Kind {
 		case InRegister:
-			s += fmt.Sprint("r", slices.Index(conventions[b.Arch].ints, p.Reg))
+			s += fmt.Sprint("r", slices.Index(b.CPU.IntArgs, p.Reg))
 		case InFloatRegister:
 			s += fmt.Sprint("f", p.Reg)
 		case InFrame:
-			s += fmt.Sprint("@", p.Offset-conventions[b.Arch].firstArg)
+			s += fmt.Sprint("@", p.Offset-b.CPU.FirstArgAt)
 		case Missing:
 			s += strings.Repeat(".", int(p.Size))
 		}
@@ -105,7 +94,7 @@ func TestAStrippedBuildShowsWhatCanBeKnown(t *testing.T) {
 		if _, err := b.Signature(onlyFunc(t, b.Binary, "main.padded")); !errors.Is(err, ErrNoDebugInfo) {
 			t.Errorf("a function's signature: %v", err)
 		}
-		leaf := conventions[b.Arch].intNames[0]
+		leaf := b.CPU.IntArgNames[0]
 		if strings.Contains(b.variant, "race") { // it then calls the detector, and checks its stack
 			leaf = "arg0"
 		}
@@ -126,71 +115,14 @@ func TestAStrippedBuildShowsWhatCanBeKnown(t *testing.T) {
 	}, fixture.Stripped())
 }
 
-func checkLines(t *testing.T, b build) {
-	for marker, want := range map[string]string{
-		"add": "main.(*Cart).Add", "add appends": "main.(*Cart).Add", "no code here": "",
-		"condition": "main.loops", "for header": "main.loops", "range body": "main.loops",
-		"opens a closure": "main.closure", "in the closure": "main.closure.func1", "generic line": "main.First main.First",
-	} {
-		var got []string
-		for _, site := range b.sites(t, marker) {
-			got = append(got, BaseName(site.Function))
-		}
-		if strings.Join(got, " ") != want {
-			t.Errorf("%q has sites in %v, want %s", marker, got, want)
-		}
-	}
-	add := onlyFunc(t, b.Binary, "main.(*Cart).Add")
-	entry, err := b.EntrySite(add)
-	must(t, err)
-	if b.sites(t, "add")[0].PC != entry || entry == add.Entry || add.SPDelta(entry) != 0 {
-		t.Errorf("the entry site of %+v is %#x", add, entry)
-	}
-	if first, _ := b.Read(entry, 1); b.Arch == "amd64" && b.GoMinor >= 21 && first[0] != 0x55 {
-		t.Errorf("the entry site is %#x, not PUSHQ BP", first)
-	}
-	if !b.optimized() {
-		return
-	}
-	inlined, err := b.InlineSites("main.clamp")
-	if err != nil || len(inlined) != 2 || len(b.sites(t, "clamp tests")) != 2 || len(b.FuncsNamed("main.clamp")) != 0 {
-		t.Errorf("main.clamp is inlined at %+v: %v", inlined, err)
-	}
-	if _, err := b.EntrySite(onlyFunc(t, b.Binary, "main.spin")); !errors.Is(err, ErrUnsafe) && !strings.Contains(b.variant, "race") {
-		t.Errorf("a function that starts with its loop: %v", err)
-	}
-}
-
-func TestLinesHaveASiteInEachCopy(t *testing.T) {
-	t.Run("DWARF", func(t *testing.T) { eachVariant(t, checkLines) })
-	t.Run("stripped", func(t *testing.T) { eachVariant(t, checkLines, fixture.Stripped()) })
-}
-
-func TestVariablesAreThoseInScope(t *testing.T) {
+func TestDeclarationsSayWhereVariablesLive(t *testing.T) {
 	eachVariant(t, func(t *testing.T, b build) {
-		for marker, want := range map[string]string{"outer v": "v", "first clamp": "a b", "second clamp": "a b x", "clamp tests": "v hi"} {
-			if got := names(b.variablesAt(t, marker)); got != want {
-				t.Errorf("%q has %s, want %s", marker, got, want)
-			}
-		}
-		if inner, outer := b.variable(t, "inner v", "v"), b.variable(t, "outer v", "v"); inner.Type.Name != "string" || !outer.Param {
-			t.Errorf("v is %+v inside, and %+v outside", inner, outer)
-		}
-		if v := b.variable(t, "escapes stores", "local"); !v.Indirect || v.Type.Name != "int" || v.Pieces == nil {
+		if v := b.declared(t, "main.escapes", "local"); !v.Indirect || v.Type.Name != "int" {
 			t.Errorf("a local on the heap is %+v", v)
 		}
-		if v := b.variable(t, "escapes declares", "x"); !v.Param || v.Pieces != nil && !v.Indirect {
-			t.Errorf("a parameter that has moved to the heap is %+v", v)
-		}
-		if got := b.spell(b.variable(t, "padded uses", "p").Pieces); b.optimized() && !strings.Contains(got, ".......") {
-			t.Errorf("a struct with padding is at %s", got)
-		}
-		if got := b.variable(t, "n was bumped", "n").Pieces; len(got) != 1 || got[0].Kind != InFrame || got[0].Offset < 0 {
-			t.Errorf("a parameter whose address is taken is at %v", got)
-		}
-		early, late := b.variable(t, "early is dead", "early"), b.variable(t, "early is dead", "late")
-		if b.GoMinor >= 23 && (b.variable(t, "early is live", "early").Pieces == nil || late.Pieces == nil || slices.Equal(early.Pieces, late.Pieces)) {
-			t.Errorf("of two variables that may share a slot, the dead one is at %v and the live one at %v", early.Pieces, late.Pieces)
+		p := b.declared(t, "main.padded", "p")
+		if !p.Param || b.optimized() && (len(p.Spans) == 0 || b.spell(p.Spans[0].Pieces) != "r0r1r2") {
+			t.Errorf("a struct with padding is %+v", p)
 		}
 		captured, err := b.Captured(onlyFunc(t, b.Binary, "main.closure.func1"))
 		if got := fmt.Sprint(captured); err != nil || b.GoMinor >= 23 && !strings.HasPrefix(got, "[{&count *int 8 false} {base int 16 false}") {
@@ -200,7 +132,6 @@ func TestVariablesAreThoseInScope(t *testing.T) {
 		if got := fmt.Sprint(captured); err != nil || b.GoMinor >= 23 && !strings.Contains(got, "{sent bool 16 false} {&shared *int 24 false}") {
 			t.Errorf("the closure with copies captures %s: %v", got, err)
 		}
-		b.variable(t, "in the closure", "count")
 	})
 }
 
@@ -212,10 +143,6 @@ func TestWhatIsNotPlainGoIsUnsafe(t *testing.T) {
 			if got := onlyFunc(t, b.Binary, name).Unsafe(); !strings.Contains(got, want) || want == "" && got != "" {
 				t.Errorf("%s %q, want %q", name, got, want)
 			}
-		}
-		malloc := onlyFunc(t, b.Binary, "runtime.mallocgc")
-		if _, err := b.LineSites(malloc.File, malloc.Line); !errors.Is(err, ErrUnsafe) {
-			t.Errorf("a line of the runtime: %v", err)
 		}
 	}, fixture.Stripped())
 }

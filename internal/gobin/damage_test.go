@@ -31,7 +31,7 @@ func exercise(b *Binary) {
 	b.RuntimeLayout()
 	b.IDs()
 	b.Members("main")
-	_, _ = b.InlineSites("main.clamp")
+	_, _ = b.FuncsInlining("main.clamp")
 	seen := map[*Type]bool{}
 	var walk func(t *Type)
 	walk = func(t *Type) {
@@ -53,7 +53,11 @@ func exercise(b *Binary) {
 		if f.Package() == "main" {
 			files[f.File] = true
 			_, _ = b.Signature(f)
-			_, _ = b.EntrySite(f)
+			_, _ = b.StackMaps(f)
+			vars, _ := b.Declarations(f)
+			for _, v := range vars {
+				walk(v.Type)
+			}
 			_, _ = b.Captured(f)
 			b.ArgWords(f)
 		}
@@ -61,13 +65,7 @@ func exercise(b *Binary) {
 	for file := range files {
 		lines, _ := b.Lines(file)
 		for _, line := range lines {
-			sites, _ := b.LineSites(file, line)
-			for _, site := range sites {
-				vars, _ := b.SiteVariables(site)
-				for _, v := range vars {
-					walk(v.Type)
-				}
-			}
+			_, _ = b.FuncsOnLines(file, line, line)
 		}
 	}
 }

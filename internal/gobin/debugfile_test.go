@@ -13,18 +13,25 @@ import (
 
 func TestATwinLinkedWithoutStrippingGivesVariables(t *testing.T) {
 	eachVariant(t, func(t *testing.T, b build) {
-		if _, err := b.Variables(b.sites(t, "add appends")[0].PC); b.HasDWARF() || !errors.Is(err, ErrNoDebugInfo) {
+		if _, err := b.Declarations(onlyFunc(t, b.Binary, "main.(*Cart).Add")); b.HasDWARF() || !errors.Is(err, ErrNoDebugInfo) {
 			t.Fatalf("a stripped build's variables: %v", err)
 		}
 		must(t, b.UseDebugFile(fixture.Build(t, shapesDir, fixture.Variant(b.variant))))
-		if got := names(b.variablesAt(t, "add appends")); !strings.HasPrefix(got, "c item qty") {
-			t.Errorf("the variables are %s", got)
-		}
+		b.checkParameters(t)
 		addr, _, _ := b.Global("main", "Answer")
 		if data, err := b.Read(addr, 8); err != nil || data[0] != 42 {
 			t.Errorf("main.Answer, at %#x, holds %v: %v", addr, data, err)
 		}
 	}, fixture.Stripped())
+}
+
+func (b build) checkParameters(t *testing.T) {
+	t.Helper()
+	for _, name := range []string{"c", "item", "qty"} {
+		if v := b.declared(t, "main.(*Cart).Add", name); !v.Param {
+			t.Errorf("%s is %+v", name, v)
+		}
+	}
 }
 
 // edited builds the shapes with one change to their source.
@@ -86,9 +93,7 @@ func TestASplitDebugFileIsAccepted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			program, debugFile := split(t, fixture.Build(t, shapesDir, c.opts...), c.link)
 			b := build{Binary: openPath(t, program, Options{DebugFile: debugFile})}
-			if got := names(b.variablesAt(t, "add appends")); !strings.HasPrefix(got, "c item qty") {
-				t.Errorf("the variables are %s", got)
-			}
+			b.checkParameters(t)
 			if ids := b.IDs(); c.link && (ids.Link != "program.debug" || ids.GNU != "1234") {
 				t.Errorf("its IDs are %+v", ids)
 			}

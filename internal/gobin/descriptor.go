@@ -231,6 +231,19 @@ func (b *Binary) MissingMethod(t, iface *Type) string {
 	return name
 }
 
+// HasMethod reports whether a type's descriptor lists a method.
+func (b *Binary) HasMethod(t *Type, name string) bool {
+	has, _ := get(b, func() bool {
+		for at := range b.methods(t) {
+			if string(b.nameAt(at)) == name {
+				return true
+			}
+		}
+		return false
+	})
+	return has
+}
+
 // methodType returns the parameters and results of a method, if the linker kept its type.
 func (b *Binary) methodType(receiver *Type, method string) (params, results []*Type, ok bool) {
 	for at := range b.methods(receiver) {
@@ -238,19 +251,23 @@ func (b *Binary) methodType(receiver *Type, method string) (params, results []*T
 		if string(b.nameAt(at)) != method || off <= 0 {
 			continue
 		}
-		addr := b.table.Types + uint64(off)
-		in, out := b.arity(addr)
-		list := addr + b.baseSize(reflect.Func)
-		if b.hasFlag(addr, flagUncommon) {
-			list += uncommonSize
-		}
-		types := make([]*Type, in+out)
-		for j := range in + out {
-			types[j] = b.typeAt(b.image.Pointer(list+8*j), 0)
-		}
-		return types[:in], types[in:], true
+		params, results = b.funcType(b.table.Types + uint64(off))
+		return params, results, true
 	}
 	return nil, nil, false
+}
+
+func (b *Binary) funcType(addr uint64) (params, results []*Type) {
+	in, out := b.arity(addr)
+	list := addr + b.baseSize(reflect.Func)
+	if b.hasFlag(addr, flagUncommon) {
+		list += uncommonSize
+	}
+	types := make([]*Type, in+out)
+	for j := range in + out {
+		types[j] = b.typeAt(b.image.Pointer(list+8*j), 0)
+	}
+	return types[:in], types[in:]
 }
 
 func (b *Binary) arity(funcType uint64) (in, out uint64) {

@@ -3,7 +3,7 @@ package gobin
 import (
 	"sync"
 
-	"github.com/borescope/borescope/internal/gobin/code"
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin/image"
 	"github.com/borescope/borescope/internal/gobin/pcln"
 )
@@ -54,8 +54,8 @@ func (b *Binary) framesAt(pc uint64) (frames []Frame) {
 // position reads a decoded function's arrays if it can: the tables can only be read from their start.
 func (b *Binary) position(p pcln.Func, pc uint64) (file pcln.FileID, line, node int32) {
 	if y := b.bodies[p.Index]; y != nil {
-		if i, ok := code.Search(y.insts, pc); ok {
-			return y.file[i], y.line[i], y.node[i]
+		if i, ok := arch.Search(y.Insts, pc); ok {
+			return y.file[i], y.Line[i], y.Node[i]
 		}
 	}
 	return p.FileAt(pc), p.Lines().At(pc), p.Inlines().At(pc)

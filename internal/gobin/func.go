@@ -39,19 +39,6 @@ func (f *Func) SPDelta(pc uint64) int {
 	return int(delta)
 }
 
-// SPDeltas is SPDelta for each of the function's instructions, in one pass over the table.
-func (f *Func) SPDeltas(insts []Inst) ([]int32, error) {
-	return get(f.b, func() []int32 {
-		deltas, i := slices.Repeat([]int32{-1}, len(insts)), 0
-		for r := range f.b.table.Func(f.index).SPDeltas().Runs() {
-			for ; i < len(insts) && insts[i].PC < r.End; i++ {
-				deltas[i] = r.Value
-			}
-		}
-		return deltas
-	})
-}
-
 // Unsafe says why the function must not be probed, in words that follow its name, or returns "".
 func (f *Func) Unsafe() string { return f.unsafe }
 
@@ -193,7 +180,7 @@ func (b *Binary) unsafe(p pcln.Func, name, file string) string {
 func (b *Binary) unsafeSource(name, file string) string {
 	pkg, rest := splitPackage(name)
 	for _, prefix := range [...]string{"_Cfunc_", "_C2func_", "_Cmacro_", "_cgo_", "_cgoexp_"} {
-		if strings.HasPrefix(rest, prefix) && !isClosure(name) {
+		if strings.HasPrefix(rest, prefix) && !IsClosure(name) {
 			return "is a cgo stub, and does not follow Go's register ABI"
 		}
 	}

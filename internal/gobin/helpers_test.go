@@ -51,19 +51,6 @@ func eachVariant(t *testing.T, test func(t *testing.T, b build), opts ...fixture
 	}
 }
 
-// line returns the file of package main, as the build spells it, and a marked line.
-func (b build) line(t *testing.T, marker string) (string, int) {
-	t.Helper()
-	return onlyFunc(t, b.Binary, "main.main").File, fixture.Line(t, shapesDir+"/main.go", marker)
-}
-
-func (b build) sites(t *testing.T, marker string) []LineSite {
-	t.Helper()
-	sites, err := b.LineSites(b.line(t, marker))
-	must(t, err)
-	return sites
-}
-
 func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {

@@ -1,111 +1,39 @@
 package gobin
 
 import (
-	"cmp"
-	"errors"
 	"slices"
 	"sort"
 
-	"github.com/borescope/borescope/internal/gobin/image"
 	"github.com/borescope/borescope/internal/gobin/pcln"
 )
 
-// LineSite is an instruction at which one copy of a line, or of an inlined function, starts.
-type LineSite struct {
-	PC       uint64
-	Func     *Func
-	Function string // the one that the line is in, which may be inlined
-	// Skip is how many of Frames(PC) lie above Function: a line may start
-	// with the first instruction of a call that is inlined into it.
-	Skip int
-}
-
-// LineSites returns the sites of a line, in a file as the build spells it.
-// One run of the line passes one of them, before it has any effect.
-//
-// A func line gives the function's entry. A line that also opens a closure
-// belongs to the function around it, and a loop's header runs when the loop
-// starts. Copies in functions that are unsafe are left out; if there are no
-// others, the error is an *UnsafeError.
-func (b *Binary) LineSites(file string, line int) ([]LineSite, error) {
-	return get(b, func() []LineSite {
-		sites, unsafe := b.lineSites(file, line, false)
-		if len(sites) == 0 && unsafe != nil {
-			image.Fail(unsafe)
-		}
-		return sites
-	})
-}
-
-// Lines returns the lines of a file that have sites, in order.
+// Lines returns, in order, the lines of a file to which pclntab gives some
+// instruction or the start of a function. The file is as the build spells it.
 func (b *Binary) Lines(file string) ([]int, error) {
 	return get(b, func() []int {
 		var lines []int
 		for _, use := range b.linesOf(file).uses {
 			lines = append(lines, use.line())
 		}
-		return slices.DeleteFunc(slices.Compact(lines), func(line int) bool {
-			sites, _ := b.lineSites(file, line, true)
-			return len(sites) == 0
-		})
+		return slices.Compact(lines)
 	})
 }
 
-func (b *Binary) lineSites(file string, line int, anyWillDo bool) (best []LineSite, unsafe error) {
-	lines := b.linesOf(file)
-	bestClaim := opensClosure
-	for _, use := range lines.at(line) {
-		y, err := b.safeBody(use.function())
-		if err != nil {
-			unsafe = err
-			continue
+// FuncsOnLines returns the functions that have code from some line of a file,
+// their own or inlined, by address.
+func (b *Binary) FuncsOnLines(file string, first, last int) ([]*Func, error) {
+	return get(b, func() []*Func {
+		var indexes []int
+		for _, use := range b.linesOf(file).between(first, last) {
+			indexes = append(indexes, use.function())
 		}
-		if y.sites[file] == nil {
-			y.sites[file] = b.sitesIn(y, lines.ids)
+		slices.Sort(indexes)
+		var funcs []*Func
+		for _, i := range slices.Compact(indexes) {
+			funcs = append(funcs, b.fn(i))
 		}
-		for _, s := range y.sites[file][line] {
-			if s.claim > bestClaim {
-				best, bestClaim = nil, s.claim
-			}
-			if s.claim == bestClaim {
-				best = append(best, b.lineSite(y, s))
-			}
-		}
-		if anyWillDo && len(best) > 0 {
-			break
-		}
-	}
-	return best, unsafe
-}
-
-// safeBody decodes a function, unless it must not be probed.
-func (b *Binary) safeBody(index int) (y *body, unsafe error) {
-	if f := b.fn(index); f.unsafe != "" {
-		return nil, &UnsafeError{f.Name, f.unsafe}
-	}
-	err := image.Guard(func() error { y = b.body(index); return nil })
-	if err != nil && !errors.Is(err, ErrUnsafe) {
-		image.Fail(err)
-	}
-	return y, err
-}
-
-func (b *Binary) lineSite(y *body, s site) LineSite {
-	site := LineSite{PC: y.insts[s.inst].PC, Func: y.f, Function: b.nodeName(y, s.node)}
-	for i := range y.frames(s.inst) {
-		if y.node[i] == s.node {
-			break
-		}
-		site.Skip++
-	}
-	return site
-}
-
-func (b *Binary) nodeName(y *body, node int32) string {
-	if node < 0 {
-		return y.f.Name
-	}
-	return b.inlinedName(y.p.Call(node))
+		return funcs
+	})
 }
 
 // fileLines says which functions have code from each line of a file.
@@ -121,9 +49,9 @@ type lineUse uint64
 func (u lineUse) line() int     { return int(u >> 32) }
 func (u lineUse) function() int { return int(uint32(u)) }
 
-func (l *fileLines) at(line int) []lineUse {
-	uses := l.uses[sort.Search(len(l.uses), func(i int) bool { return l.uses[i].line() >= line }):]
-	return uses[:sort.Search(len(uses), func(i int) bool { return uses[i].line() > line })]
+func (l *fileLines) between(first, last int) []lineUse {
+	uses := l.uses[sort.Search(len(l.uses), func(i int) bool { return l.uses[i].line() >= first }):]
+	return uses[:sort.Search(len(uses), func(i int) bool { return uses[i].line() > last })]
 }
 
 const (
@@ -188,29 +116,16 @@ func overlapping(runs []pcln.Run, r pcln.Run) []pcln.Run {
 	return runs[:sort.Search(len(runs), func(i int) bool { return runs[i].Start >= r.End })]
 }
 
-// InlineSites returns the entry of each inlined copy of a function, named by
-// its symbol or its BaseName. Copies in unsafe functions are left out.
-func (b *Binary) InlineSites(name string) ([]LineSite, error) {
-	return get(b, func() (sites []LineSite) {
+// FuncsInlining returns functions into which one with a symbol or a BaseName may have been inlined.
+func (b *Binary) FuncsInlining(name string) ([]*Func, error) {
+	return get(b, func() (funcs []*Func) {
 		if b.callIndex == nil {
 			b.callIndex = b.indexCalls()
 		}
 		for index := range b.callIndex.find([]byte(BaseName(name))) {
-			y, err := b.safeBody(int(index))
-			if err != nil {
-				continue
-			}
-			for node, members := range y.inlinedCalls() {
-				symbol := b.nodeName(y, node)
-				if symbol == name || BaseName(symbol) == name && y.p.Call(node).ID != b.wrapperID {
-					for _, inst := range b.starts(y, members, true) {
-						sites = append(sites, b.lineSite(y, site{inst: inst, node: node}))
-					}
-				}
-			}
+			funcs = append(funcs, b.fn(int(index)))
 		}
-		slices.SortFunc(sites, func(a, b LineSite) int { return cmp.Compare(a.PC, b.PC) })
-		return sites
+		return funcs
 	})
 }
 

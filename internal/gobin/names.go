@@ -79,14 +79,14 @@ func unescape(name string) string { return strings.ReplaceAll(name, "%2e", ".") 
 
 var closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)?\d+|-range\d+)$`)
 
-// isClosure reports whether a symbol is that of a function literal, or of the body of a range-over-func loop.
-func isClosure(symbol string) bool { return closureSuffix.MatchString(symbol[max(0, len(symbol)-32):]) }
+// IsClosure reports whether a symbol is that of a function literal, or of the body of a range-over-func loop.
+func IsClosure(symbol string) bool { return closureSuffix.MatchString(symbol[max(0, len(symbol)-32):]) }
 
 // methodOf returns the receiver's type, as LookupType names it, and the name of a method.
 func methodOf(symbol string) (receiver, method string, ok bool) {
 	pkg, rest := splitPackage(BaseName(symbol))
 	receiver, method, ok = strings.Cut(rest, ".")
-	if !ok || strings.ContainsAny(method, ".-") || isClosure(symbol) {
+	if !ok || strings.ContainsAny(method, ".-") || IsClosure(symbol) {
 		return "", "", false
 	}
 	if name, pointer := strings.CutPrefix(receiver, "(*"); pointer {

@@ -126,56 +126,27 @@ func TestPclntabAgreesWithDWARFOnEveryFunctionAndInlinedCall(t *testing.T) {
 }
 
 // Go's own packages hold every shape of code, so all of it must be readable.
-func TestEveryFunctionAndLineCanBePlanned(t *testing.T) {
+func TestEveryFunctionCanBeRead(t *testing.T) {
 	eachVariant(t, func(t *testing.T, b build) {
-		files, variables := map[string]bool{}, 0
+		variables := 0
 		for f := range b.Funcs() {
 			if f.Unsafe() != "" {
 				continue
 			}
-			files[f.File] = true
-			if _, err := b.Decode(f); err != nil {
-				t.Error(err)
+			vars, err := b.Declarations(f)
+			must(t, err)
+			for _, v := range vars {
+				if variables++; v.Type == invalidType {
+					t.Errorf("%s has %+v", f.Name, v)
+				}
 			}
 			// Up to Go 1.21 nothing records a blank parameter past the tenth word.
 			if _, err := b.Signature(f); err != nil && (b.GoMinor > 21 || !strings.HasPrefix(f.Name, "main.")) {
 				t.Error(f.Name, err)
 			}
 		}
-		for file := range files {
-			lines, err := b.Lines(file)
-			must(t, err)
-			for _, line := range lines {
-				sites, err := b.LineSites(file, line)
-				must(t, err)
-				for _, site := range sites {
-					variables += b.checkSite(t, site, file, line)
-				}
-			}
-		}
-		if variables < 10_000 {
+		if variables < 2000 {
 			t.Errorf("only %d variables were seen", variables)
 		}
 	})
-}
-
-func (b build) checkSite(t *testing.T, site LineSite, file string, line int) int {
-	if frame := b.Frames(site.PC)[site.Skip]; frame.Function != site.Function || frame.File != file {
-		t.Errorf("%s:%d has a site in %+v", file, line, frame)
-	}
-	vars, err := b.SiteVariables(site)
-	must(t, err)
-	for _, v := range vars {
-		size := v.Type.Size
-		if v.Indirect {
-			size = 8
-		}
-		for _, p := range v.Pieces {
-			size -= p.Size
-		}
-		if v.Pieces != nil && size != 0 || v.Type == invalidType {
-			t.Errorf("%s:%d has %+v", file, line, v)
-		}
-	}
-	return len(vars)
 }

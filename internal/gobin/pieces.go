@@ -82,7 +82,7 @@ func (b *Binary) parseLocation(c dwarfmap.Cursor) (pieces []Piece, deref bool) {
 }
 
 func (b *Binary) register(number uint64) Piece {
-	switch first := uint64(conventions[b.Arch].float0); {
+	switch first := uint64(b.CPU.DWARFFloat0); {
 	case number < min(first-1, 31):
 		return Piece{Size: unsized, Kind: InRegister, Reg: int(number)}
 	case number-first < 32:
@@ -93,48 +93,6 @@ func (b *Binary) register(number uint64) Piece {
 
 var pointerWord = untypedWord(8, false)
 
-// locate returns where one entry of a variable is, and whether that holds its address.
-func (b *Binary) locate(v scoped, at place) (pieces []Piece, indirect bool) {
-	if v.Type.Size == 0 && !v.Indirect {
-		return []Piece{{Kind: InFrame}}, false
-	}
-	if v.entry == nil {
-		return nil, v.Indirect
-	}
-	if home, ok := at.addressedHome(v, conventions[b.Arch]); ok {
-		return []Piece{home}, false
-	}
-	raw, deref := b.expressionAt(v.entry, at.pastPadding())
-	if len(raw) == 0 || deref && v.Indirect {
-		return nil, v.Indirect
-	}
-	t, indirect := v.Type, v.Indirect || deref
-	if indirect {
-		t = pointerWord
-	}
-	home, onStack := at.stackHome(v, conventions[b.Arch])
-	if onStack && !indirect {
-		pieces = withinHome(raw, t, home)
-	}
-	if pieces == nil {
-		pieces = arrange(raw, t, raw[0].Size == unsized && b.everInRegister(v.entry))
-	}
-	// A location list follows the stores to spill slots. Other places in the
-	// frame are named whether or not they have been written.
-	doubted := indirect || len(v.entry.Fixed()) > 0
-	for i, p := range pieces {
-		arrived := v.Param && p.Offset >= 0 && (at.signature == nil || at.signature.onStack(p.Offset-conventions[b.Arch].firstArg))
-		if p.Kind == InFrame && !arrived && (doubted || p.Offset >= 0) && !at.written(p, deref && v.entry.Optimized()) {
-			pieces[i] = Piece{Size: p.Size}
-		}
-	}
-	shareable := b.GoMinor >= 23 && v.entry.Optimized() && len(pieces) == 1 && pieces[0].Kind == InFrame && pieces[0].Offset < 0 && t.Size > unshared
-	if shareable && at.takenOver(pieces[0], v.DeclLine) || !slices.ContainsFunc(pieces, func(p Piece) bool { return p.Kind != Missing }) {
-		return nil, indirect
-	}
-	return pieces, indirect
-}
-
 // everInRegister tells a variable that is split, with one part left, from one that lives in the frame.
 func (b *Binary) everInRegister(e *dwarfmap.Entry) bool {
 	for s := range b.dwarf().Locations(e) {
@@ -143,14 +101,6 @@ func (b *Binary) everInRegister(e *dwarfmap.Entry) bool {
 		}
 	}
 	return false
-}
-
-// withinHome serves a parameter on the stack, as long as all of it that DWARF has is where the caller put it.
-func withinHome(raw []Piece, t *Type, home int64) []Piece {
-	if slices.ContainsFunc(raw, func(p Piece) bool { return p.Kind != InFrame || p.Offset < home || p.Offset >= home+t.Size }) {
-		return nil
-	}
-	return []Piece{{Size: t.Size, Kind: InFrame, Offset: home}}
 }
 
 // arrange puts DWARF's pieces in their places. The compiler leaves padding out
@@ -205,15 +155,15 @@ func arrange(raw []Piece, t *Type, split bool) []Piece {
 	return assemble(t.Size, list, func(i int) Piece { return owner[i] })
 }
 
-func (l leaf) takes(p Piece) bool {
-	return l.size == p.Size && (p.Kind != InFloatRegister || l.float)
+func (l Leaf) takes(p Piece) bool {
+	return l.Size == p.Size && (p.Kind != InFloatRegister || l.Float)
 }
 
 // padded reports whether pieces cover a whole value, padding included, as they do for parameters under -N.
-func padded(pieces []Piece, list []leaf, size int64) bool {
+func padded(pieces []Piece, list []Leaf, size int64) bool {
 	offset := int64(0)
 	for _, p := range pieces {
-		if p.Kind != Missing && !slices.ContainsFunc(list, func(l leaf) bool { return l.offset == offset && l.takes(p) }) {
+		if p.Kind != Missing && !slices.ContainsFunc(list, func(l Leaf) bool { return l.Offset == offset && l.takes(p) }) {
 			return false
 		}
 		offset += p.Size

@@ -31,9 +31,11 @@ type Param struct {
 	DictIndex int     // the slot of the dictionary that holds its real type, or -1
 	Pieces    []Piece // by Go's register ABI: at entry, or for a result at a return
 
-	home    int64 // its stack or spill slot, in the argument area
-	onStack bool
-	die     dwarfmap.Offset
+	// Home is its stack or spill slot, in the argument area. A result in registers has none.
+	Home    int64
+	OnStack bool
+
+	die dwarfmap.Offset
 }
 
 // Signature returns a function's signature, checked against pclntab. Without
@@ -130,7 +132,7 @@ func (b *Binary) fit(f *Func, params, results []Param) *Signature {
 	_, _, s.Receiver = methodOf(f.Name)
 	generic := strings.Contains(f.Name, "[") && !generated([]byte(f.Name))
 	promoted := s.Receiver && strings.Contains(f.Name, "[go.shape.") // other wrappers supply the dictionary
-	s.Dict = generic && (!f.Wrapper || promoted) && !isClosure(f.Name)
+	s.Dict = generic && (!f.Wrapper || promoted) && !IsClosure(f.Name)
 	dict := 0
 	if s.Receiver {
 		if dict = 1; len(params) == 0 || s.Dict && b.GoMinor < 20 { // then the dictionary came first
@@ -141,7 +143,7 @@ func (b *Binary) fit(f *Func, params, results []Param) *Signature {
 	if s.Dict {
 		s.Params = slices.Insert(s.Params, dict, Param{Type: untypedWord(8, false)})
 	}
-	if conventions[b.Arch].assign(s.Params, s.Results) != int64(f.ArgsSize) {
+	if assign(b.CPU, s.Params, s.Results) != int64(f.ArgsSize) {
 		return nil
 	}
 	if info := b.table.Func(f.index).ArgInfo(); info != nil {

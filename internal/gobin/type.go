@@ -76,9 +76,6 @@ func (t *Type) Len() int64 { return t.parts().length }
 // Fields returns a struct's fields.
 func (t *Type) Fields() []Field { return t.parts().fields }
 
-// Align returns the alignment in bytes.
-func (t *Type) Align() int64 { return t.parts().align }
-
 // EmptyInterface reports whether an interface has no methods, and so holds a type and not an itab.
 func (t *Type) EmptyInterface() bool { return t.parts().empty }
 

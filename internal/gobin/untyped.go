@@ -5,10 +5,17 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/borescope/borescope/internal/gobin/code"
+	"github.com/borescope/borescope/internal/arch"
 )
 
-// ArgWords returns a function's arguments at its EntrySite without DWARF. The
+// Variable is an argument that only pclntab describes.
+type Variable struct {
+	Name   string
+	Type   *Type
+	Pieces []Piece // nil if its place is not known
+}
+
+// ArgWords returns a function's arguments at its entry without DWARF. The
 // receiver has its type where the runtime has it, and the rest are Untyped.
 //
 // The code that saves registers while the stack grows tells which holds what.
@@ -26,17 +33,17 @@ func (b *Binary) argWords(f *Func) []Variable {
 	}
 	info = argInfo(info)
 	all := parseArgs(&info)
-	c, saved := conventions[b.Arch], b.savedRegisters(b.body(f.index))
+	c, saved := b.CPU, b.savedRegisters(b.body(f.index))
 	vars := []Variable{}
 	add := func(name string, t *Type, pieces []Piece) {
-		vars = append(vars, Variable{Name: name, Type: t, Param: true, DictIndex: -1, DeclLine: f.Line, Pieces: pieces})
+		vars = append(vars, Variable{Name: name, Type: t, Pieces: pieces})
 	}
 
 	shapes, first, ints, floats := all.parts, 0, 0, 0
 	generic := strings.Contains(f.Name, "[")
 	receiver, _, isMethod := methodOf(f.Name)
 	switch {
-	case generic && (isMethod || isClosure(f.Name)):
+	case generic && (isMethod || IsClosure(f.Name)):
 		// ArgInfo leaves out the first parameter for a dictionary, whatever it is. A method's comes second.
 		if first = 1; isMethod && len(shapes) > 0 {
 			shapes = shapes[1:]
@@ -45,8 +52,8 @@ func (b *Binary) argWords(f *Func) []Variable {
 	case isMethod && len(shapes) > 0:
 		if t := b.lookupDescriptor(receiver); t != nil {
 			params := []Param{{Type: t}}
-			c.assign(params, nil)
-			c.inRegisters(t, &ints, &floats)
+			assign(c, params, nil)
+			inRegisters(c, t, &ints, &floats)
 			add("receiver", t, params[0].Pieces)
 			shapes, first = shapes[1:], 1
 		}
@@ -56,14 +63,14 @@ func (b *Binary) argWords(f *Func) []Variable {
 		if generic {
 			words += 1 + first
 		}
-		for i := ints; i < min(ints+words, len(c.ints)); i++ {
-			add(c.intNames[i], untypedWord(8, false), []Piece{{Size: 8, Kind: InRegister, Reg: c.ints[i]}})
+		for i := ints; i < min(ints+words, len(c.IntArgs)); i++ {
+			add(c.IntArgNames[i], untypedWord(8, false), []Piece{{Size: 8, Kind: InRegister, Reg: c.IntArgs[i]}})
 		}
-		all.cut = all.cut || ints+words > len(c.ints)
+		all.cut = all.cut || ints+words > len(c.IntArgs)
 		shapes = nil
 	}
 	for i, shape := range shapes {
-		t, pieces := c.locateWords(shape, saved)
+		t, pieces := locateWords(c, shape, saved)
 		add("arg"+strconv.Itoa(first+i), t, pieces)
 	}
 	if all.cut {
@@ -73,7 +80,7 @@ func (b *Binary) argWords(f *Func) []Variable {
 }
 
 // locateWords gives an argument's words as one flat value.
-func (c *convention) locateWords(shape argShape, saved map[int64]code.Reg) (*Type, []Piece) {
+func locateWords(c *arch.Arch, shape argShape, saved map[int64]arch.Reg) (*Type, []Piece) {
 	t, words := untyped(argShape{composite: true, parts: flat(shape)}, saved), shape.words()
 	if !shape.composite && !shape.cut {
 		t = untyped(shape, saved)
@@ -84,14 +91,14 @@ func (c *convention) locateWords(shape argShape, saved map[int64]code.Reg) (*Typ
 		}
 		return t, []Piece{{Kind: InFrame}}
 	}
-	start := words[0].offset
+	start := words[0].Offset
 	for i := range words {
-		words[i].offset -= start
+		words[i].Offset -= start
 	}
 	return t, assemble(t.Size, words, func(i int) Piece {
-		switch reg, ok := saved[start+words[i].offset]; {
+		switch reg, ok := saved[start+words[i].Offset]; {
 		case !ok:
-			return Piece{Kind: InFrame, Offset: c.firstArg + start + words[i].offset}
+			return Piece{Kind: InFrame, Offset: c.FirstArgAt + start + words[i].Offset}
 		case reg.Float:
 			return Piece{Kind: InFloatRegister, Reg: reg.Number}
 		default:
@@ -102,22 +109,22 @@ func (c *convention) locateWords(shape argShape, saved map[int64]code.Reg) (*Typ
 
 func flat(shape argShape) (parts []argShape) {
 	for _, w := range shape.words() {
-		parts = append(parts, argShape{offset: w.offset, size: w.size})
+		parts = append(parts, argShape{offset: w.Offset, size: w.Size})
 	}
 	return parts
 }
 
 // savedRegisters returns the register that is saved at each offset of the
 // argument area before the stack grows, or nil if there is none.
-func (b *Binary) savedRegisters(y *body) map[int64]code.Reg {
-	if y.tail == len(y.insts) {
+func (b *Binary) savedRegisters(y *Body) map[int64]arch.Reg {
+	if y.Tail == len(y.Insts) {
 		return nil
 	}
-	c := conventions[b.Arch]
-	saved := map[int64]code.Reg{}
-	for _, in := range y.insts[y.tail:] {
+	c := b.CPU
+	saved := map[int64]arch.Reg{}
+	for _, in := range y.Insts[y.Tail:] {
 		for i, reg := range in.Slot.Regs {
-			saved[in.Slot.Offset-c.pushed-c.firstArg+int64(i)*in.Slot.Size/int64(len(in.Slot.Regs))] = reg
+			saved[in.Slot.Offset-c.Pushed-c.FirstArgAt+int64(i)*in.Slot.Size/int64(len(in.Slot.Regs))] = reg
 		}
 	}
 	if len(saved) == 0 { // a function that uses none of its registers saves none
@@ -141,7 +148,7 @@ func untypedWord(size int64, float bool) *Type {
 }
 
 // untyped makes a type that has a shape, with floats where a floating-point register is saved.
-func untyped(shape argShape, saved map[int64]code.Reg) *Type {
+func untyped(shape argShape, saved map[int64]arch.Reg) *Type {
 	if !shape.composite {
 		return untypedWord(shape.size, saved[shape.offset].Float)
 	}
@@ -150,7 +157,7 @@ func untyped(shape argShape, saved map[int64]code.Reg) *Type {
 	for i, part := range shape.parts {
 		f := Field{Name: strconv.Itoa(i), Type: untyped(part, saved), Offset: t.Size}
 		if own := part.words(); len(own) > 0 {
-			f.Offset = max(t.Size, own[0].offset-words[0].offset)
+			f.Offset = max(t.Size, own[0].Offset-words[0].Offset)
 		}
 		t.Size, p.align, p.fields = f.Offset+f.Type.Size, max(p.align, f.Type.load().align), append(p.fields, f)
 	}

@@ -6,124 +6,173 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin/dwarfmap"
-	"github.com/borescope/borescope/internal/gobin/image"
 )
 
-// Variable is a variable in scope at an instruction.
-type Variable struct {
+// Declaration is what DWARF says of a variable. Its location list names values
+// that the variable has at some time, and not the value that it has now.
+type Declaration struct {
 	Name          string
 	Type          *Type
+	Node          int32 // the inlined call that it belongs to, or -1
 	Param, Result bool
 	Hidden        bool // .dict or .closureptr, which the compiler adds
-	Indirect      bool // it was moved to the heap, and Pieces hold its address
+	Temporary     bool // it has no name in the source
+	Indirect      bool // it was moved to the heap, and Spans are those of its address
 	DictIndex     int  // the slot of the dictionary that holds its real type, or -1
 	DeclLine      int
-	ID            uint64 // of the History that Pieces come from, or 0
-	// Pieces add up to the size of what they hold. They are nil where it is optimised out.
-	Pieces []Piece
+	Depth         int // how many blocks it is in
+
+	// Home, if it has one, is the only place that DWARF gives it, from the CFA.
+	Home  *int64
+	Spans []Span
+
+	block []dwarfmap.Span
 }
 
-// Variables returns those of the innermost function at pc, which may be an
-// inlined one, that are in scope, declared and not shadowed.
-func (b *Binary) Variables(pc uint64) ([]Variable, error) { return b.SiteVariables(LineSite{PC: pc}) }
-
-// SiteVariables is Variables for the function that a site's line is in.
-func (b *Binary) SiteVariables(site LineSite) ([]Variable, error) {
-	return get(b, func() []Variable { return b.variables(site.PC, site.Skip) })
+// Span says where each of a variable's Leaves is, from Start to before End.
+type Span struct {
+	Start, End uint64
+	Pieces     []Piece
 }
 
-// scoped is a variable's entry, and how deep in blocks it lies.
-type scoped struct {
-	Variable
-	entry *dwarfmap.Entry // nil if this copy of the function has no trace of it
-	depth int
-}
-
-func (b *Binary) variables(pc uint64, skip int) []Variable {
-	d, frames := b.dwarf(), b.framesAt(pc)
-	if skip >= len(frames) {
-		return nil
-	}
-	y := b.body(b.table.Search(pc))
-	scope := d.Func(y.f.Entry)
-	for i := len(frames) - 2; i >= skip && scope != nil; i-- {
-		scope = b.inlinedAt(scope, pc, frames[i].Function)
-	}
-	if scope == nil {
-		return nil
-	}
-	frame := frames[skip]
-	at := place{y: y, inst: y.at(pc)}
-	at.node = y.node[slices.Collect(y.frames(at.inst))[skip]]
-	_ = image.Guard(func() error { at.signature = b.signature(y.f); return nil }) // DWARF alone serves without it
-	entry, whyNot := y.entrySite()
-	atEntry := whyNot == "" && at.inst == entry && !frame.Inlined && at.signature != nil
-
-	var vars []Variable
-	for _, same := range byName(b.inScope(scope, pc, frame.Line)) {
-		v := b.resolve(same, at)
-		if atEntry && v.Param {
-			if i := slices.IndexFunc(at.signature.Params, func(p Param) bool { return p.Name == v.Name }); i >= 0 {
-				v.Pieces, v.Indirect, v.ID = at.signature.Params[i].Pieces, false, 0
-			}
-		}
-		vars = append(vars, v)
-	}
-	if atEntry && at.signature.Dict {
-		vars = slices.DeleteFunc(vars, func(v Variable) bool { return v.Name == ".dict" })
-		vars = append(vars, Variable{Name: ".dict", Type: untypedWord(8, false), Hidden: true, DictIndex: -1, Pieces: at.signature.DictPieces})
-	}
-	return vars
-}
-
-// inlinedAt returns the call within scope that is inlined at pc, if DWARF and pclntab agree on it.
-func (b *Binary) inlinedAt(scope *dwarfmap.Entry, pc uint64, function string) *dwarfmap.Entry {
-	d := b.dwarf()
-	for e := range d.Children(scope) {
-		if e.Tag == dwarf.TagInlinedSubroutine && d.Covers(e, pc) && sameFunction(d.Entry(e.Origin).Name, []byte(function)) {
-			return e
-		}
-	}
-	return nil
+// Covers reports whether an instruction is in the variable's block.
+func (d *Declaration) Covers(pc uint64) bool {
+	return slices.ContainsFunc(d.block, func(s dwarfmap.Span) bool { return s.Contains(pc) })
 }
 
 const maxScopeDepth = 1000
 
-// inScope returns the variables of a function whose blocks hold pc, and that are declared before line.
-func (b *Binary) inScope(scope *dwarfmap.Entry, pc uint64, line int) (vars []scoped) {
-	d := b.dwarf()
+// Declarations returns the variables of a function, and of the calls inlined in it.
+func (b *Binary) Declarations(f *Func) ([]Declaration, error) {
+	y, err := b.Body(f)
+	if err != nil {
+		return nil, err
+	}
+	return get(b, func() []Declaration {
+		r := declarationReader{Binary: b, y: y}
+		if root := b.dwarf().Func(f.Entry); root != nil {
+			r.function(root, -1, 0)
+		}
+		return r.all
+	})
+}
+
+type declarationReader struct {
+	*Binary
+	y    *Body
+	all  []Declaration
+	size budget
+}
+
+// function reads the function itself or an inlined copy, which may leave out variables that its origin has.
+func (r *declarationReader) function(e *dwarfmap.Entry, node int32, nesting int) {
 	seen := map[dwarfmap.Offset]bool{}
-	add := func(e, entry *dwarfmap.Entry, depth int) {
-		v := b.declaration(e)
-		if entry != nil {
-			v.ID = uint64(entry.Offset)
-		}
-		if (v.Param || v.Result || v.Hidden || v.DeclLine < line || e.ClosureOffset > 0) && (v.Hidden || !temporary(v.Name)) {
-			vars = append(vars, scoped{v, entry, depth})
+	r.block(e, node, 0, nesting, seen)
+	if e.Origin == 0 {
+		return
+	}
+	for v := range r.dwarf().Children(r.dwarf().Entry(e.Origin)) {
+		if !seen[v.Offset] && (v.Tag == dwarf.TagVariable || v.Tag == dwarf.TagFormalParameter) {
+			d := r.declaration(v)
+			if d.Node = node; d.Param {
+				d.block = slices.Collect(r.dwarf().Ranges(e))
+			}
+			r.add(d)
 		}
 	}
-	for block, depth := scope, 0; block != nil && depth < maxScopeDepth; depth++ {
-		var inner *dwarfmap.Entry
-		for e := range d.Children(block) {
-			switch entry := *e; {
-			case e.Tag == dwarf.TagVariable, e.Tag == dwarf.TagFormalParameter:
-				seen[e.Origin] = true
-				add(e, &entry, depth)
-			case e.Tag == dwarf.TagLexDwarfBlock && d.Covers(e, pc):
-				inner = &entry
+}
+
+func (r *declarationReader) add(d Declaration) {
+	r.charge(&r.size, entrySize*(1+len(d.Spans)), "variables")
+	r.all = append(r.all, d)
+}
+
+func (r *declarationReader) block(block *dwarfmap.Entry, node int32, depth, nesting int, seen map[dwarfmap.Offset]bool) {
+	ranges := slices.Collect(r.dwarf().Ranges(block))
+	for e := range r.dwarf().Children(block) {
+		switch entry := *e; {
+		case e.Tag == dwarf.TagVariable, e.Tag == dwarf.TagFormalParameter:
+			d := r.declaration(&entry)
+			d.Node, d.Depth, d.block, seen[e.Origin] = node, depth, ranges, true
+			r.locations(&d, &entry)
+			r.add(d)
+		case nesting >= maxScopeDepth:
+		case e.Tag == dwarf.TagLexDwarfBlock:
+			r.block(&entry, node, depth+1, nesting+1, seen)
+		case e.Tag == dwarf.TagInlinedSubroutine:
+			if inner, ok := r.nodeOf(&entry, node); ok {
+				r.function(&entry, inner, nesting+1)
 			}
 		}
-		block = inner
 	}
-	if scope.Tag == dwarf.TagInlinedSubroutine {
-		for e := range d.Children(d.Entry(scope.Origin)) {
-			if !seen[e.Offset] && e.Tag == dwarf.TagFormalParameter {
-				add(e, nil, 0)
+}
+
+// nodeOf returns pclntab's number for a call that is inlined in another, if the two tables agree on it.
+func (r *declarationReader) nodeOf(e *dwarfmap.Entry, parent int32) (int32, bool) {
+	y, name := r.y, r.dwarf().Entry(e.Origin).Name
+	for s := range r.dwarf().Ranges(e) {
+		start, ok := arch.Search(y.Insts, s.Low)
+		if !ok {
+			break
+		}
+		for i := range y.Frames(start) {
+			if call, inlined := y.Inlined[y.Node[i]]; inlined && y.Node[call.At] == parent {
+				return y.Node[i], sameFunction(name, []byte(call.Name))
 			}
 		}
 	}
-	return vars
+	return 0, false
+}
+
+func (r *declarationReader) locations(d *Declaration, e *dwarfmap.Entry) {
+	t, split := d.Type, r.everInRegister(e)
+	if d.Indirect {
+		t = pointerWord
+	}
+	list, _ := leaves(t)
+	homes := map[int64]bool{}
+	note := func(start, end uint64, expression dwarfmap.Cursor) {
+		raw, deref := r.parseLocation(expression)
+		if d.Indirect = d.Indirect || deref; len(raw) == 0 || deref {
+			return
+		}
+		if raw[0].Size == unsized && raw[0].Kind == InFrame {
+			homes[raw[0].Offset] = true
+		} else {
+			split = split || len(raw) > 1
+		}
+		if end != 0 {
+			d.Spans = append(d.Spans, Span{start, end, ByLeaf(arrange(raw, t, split), list)})
+		}
+	}
+	note(0, 0, e.Fixed())
+	for s := range r.dwarf().Locations(e) {
+		note(s.Low, s.High, s.Expression)
+	}
+	for offset := range homes {
+		if len(homes) == 1 && !split {
+			d.Home = &offset
+		}
+	}
+}
+
+// ByLeaf returns a piece for each leaf of a value.
+func ByLeaf(pieces []Piece, leaves []Leaf) []Piece {
+	out := make([]Piece, len(leaves))
+	for i, l := range leaves {
+		var offset int64
+		for _, p := range pieces {
+			if into := l.Offset - offset; into == 0 && p.Size == l.Size || p.Kind == InFrame && into >= 0 && into+l.Size <= p.Size {
+				out[i] = p
+				out[i].Offset += into
+			}
+			offset += p.Size
+		}
+		out[i].Size = l.Size
+	}
+	return out
 }
 
 // origin returns the entry that has the name and type, which all copies of an inlinable function share.
@@ -135,9 +184,9 @@ func (b *Binary) origin(e *dwarfmap.Entry) *dwarfmap.Entry {
 }
 
 // declaration reads all of a variable but where it is.
-func (b *Binary) declaration(e *dwarfmap.Entry) Variable {
+func (b *Binary) declaration(e *dwarfmap.Entry) Declaration {
 	e = b.origin(e)
-	v := Variable{Name: string(e.Name), Type: b.typeOf(e.Type), Result: e.Result, DictIndex: -1, DeclLine: e.DeclLine}
+	v := Declaration{Name: string(e.Name), Type: b.typeOf(e.Type), Result: e.Result, DictIndex: -1, DeclLine: e.DeclLine}
 	v.Hidden = v.Name == ".dict" || v.Name == ".closureptr"
 	v.Param = e.Tag == dwarf.TagFormalParameter && !e.Result && !v.Hidden
 	if name, moved := strings.CutPrefix(v.Name, "&"); moved && v.Type.Kind == reflect.Pointer {
@@ -145,59 +194,11 @@ func (b *Binary) declaration(e *dwarfmap.Entry) Variable {
 	} else if e.Type != 0 {
 		v.DictIndex = b.dwarf().Entry(e.Type).DictIndex
 	}
+	v.Temporary = temporary(v.Name)
 	return v
 }
 
 // temporary reports whether the compiler made a name up.
 func temporary(name string) bool {
 	return name == "" || name == "_" || strings.ContainsAny(name[:1], ".~#")
-}
-
-func byName(vars []scoped) (groups [][]scoped) {
-	index := map[string]int{}
-	for _, v := range vars {
-		i, ok := index[v.Name]
-		if !ok {
-			i, index[v.Name], groups = len(groups), len(groups), append(groups, nil)
-		}
-		groups[i] = append(groups[i], v)
-	}
-	return groups
-}
-
-// resolve locates the variable that a name means. It may have several entries:
-// a result can be listed twice, and one that moves to the heap is x and &x.
-func (b *Binary) resolve(same []scoped, at place) Variable {
-	deepest := slices.MaxFunc(same, func(a, b scoped) int { return a.depth - b.depth }).depth
-	same = slices.DeleteFunc(same, func(v scoped) bool { return v.depth < deepest })
-	v := same[0].Variable
-	var moved *scoped
-	for i, s := range same {
-		if s.Type != v.Type && s.Type.Path != v.Type.Path ||
-			s.Indirect == same[0].Indirect && s.DeclLine != same[0].DeclLine {
-			// An inlined function's blocks are lost, so either may be the one in scope.
-			v = same[len(same)-1].Variable
-			v.ID = 0
-			return v
-		}
-		v.Param, v.Result, v.DictIndex = v.Param || s.Param, v.Result || s.Result, max(v.DictIndex, s.DictIndex)
-		if s.Indirect {
-			moved = &same[i]
-		}
-	}
-	if moved != nil {
-		v.ID = moved.ID
-		if v.Pieces, v.Indirect = b.locate(*moved, at); v.Pieces != nil {
-			return v
-		}
-	}
-	for _, s := range same {
-		// Once it has moved, what is left in its old place goes stale.
-		pieces, indirect := b.locate(s, at)
-		if pieces != nil && (moved == nil || indirect || !at.afterAllocation()) {
-			v.Pieces, v.Indirect, v.ID = pieces, indirect, s.ID
-			break
-		}
-	}
-	return v
 }

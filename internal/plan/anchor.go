@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/plan/flow"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -49,7 +49,7 @@ func (c *compiler) anchor(p point, file string, line int) string {
 		at, callee := frames[i].Line, ""
 		if i > 0 {
 			callee = frames[i-1].Function
-		} else if target := bin.FuncAt(in.Target); in.Flow == gobin.Call && target != nil {
+		} else if target := bin.FuncAt(in.Target); in.Flow == arch.Call && target != nil {
 			callee = target.Name
 		}
 		if callee != "" && !strings.HasPrefix(callee, "runtime.") && !strings.HasPrefix(callee, "internal/") {
@@ -57,7 +57,7 @@ func (c *compiler) anchor(p point, file string, line int) string {
 		}
 		code[fmt.Sprint(at)] = true
 		if at == line && i == 0 {
-			code[flow.Operation(bin.Arch, in)] = true
+			code[bin.CPU.Operation(&in)] = true
 		}
 	}
 	a.Calls, a.Code = digest(calls), digest(code)

@@ -4,9 +4,10 @@ import (
 	"math"
 	"slices"
 
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/plan/eval"
-	"github.com/borescope/borescope/internal/plan/flow"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -75,11 +76,11 @@ func (c *compiler) exits(fn *gobin.Func, jumps int) ([]exit, error) {
 	}
 	var exits []exit
 	for _, in := range insts {
-		leaves := in.Flow == gobin.Jump && (in.Target < fn.Entry || in.Target >= fn.End)
+		leaves := in.Flow == arch.Jump && (in.Target < fn.Entry || in.Target >= fn.End)
 		switch {
-		case in.Flow == gobin.Return:
+		case in.Flow == arch.Return:
 			exits = append(exits, exit{fn, in.PC})
-		case leaves, in.Flow == gobin.Indirect && fn.Wrapper && fn.SPDelta(in.PC) == 0:
+		case leaves, in.Flow == arch.Indirect && fn.Wrapper && fn.SPDelta(in.PC) == 0:
 			// Under a pattern the target may be probed too, and its entry would
 			// take the wrapper's call, at the same depth, for a stale one.
 			target := c.Binary.FuncAt(in.Target)
@@ -173,7 +174,8 @@ func (w *callWriter) writeReturn(e exit, atEntry bool, endings map[string]vm.Lab
 		}
 	}
 	w.call(w.closeCall, e.fn, e.pc)
-	a.Set(regLine, vm.Imm(w.flow(e.fn).ReturnLine(e.pc)))
+	ret, _ := arch.Search(w.body(e.fn).Insts, e.pc)
+	a.Set(regLine, vm.Imm(w.locator.ReturnLine(w.body(e.fn), ret)))
 	v := w.returnView(e, floor)
 	if ending, ok := endings[v.key()]; ok {
 		a.Jump(ending)
@@ -186,13 +188,13 @@ func (w *callWriter) writeReturn(e exit, atEntry bool, endings map[string]vm.Lab
 // trapReturn writes sites whose code goes on with the registers as they are at
 // an exit. It returns the lowest offset from the CFA that they can all read.
 func (w *callWriter) trapReturn(e exit) (floor int64, err error) {
-	a, f := w.a, w.flow(e.fn)
-	var ways []flow.Approach
+	a, y := w.a, w.body(e.fn)
+	var ways []locate.Approach
 	if !w.plainSites && e.fn == w.Func {
-		ways = f.Approaches(w.PC, e.pc)
+		ways = locate.Approaches(w.Binary, y, w.PC, e.pc)
 	}
 	if sig := w.entry.signature; ways == nil && sig != nil && slices.ContainsFunc(sig.Results, func(r gobin.Param) bool { return slices.ContainsFunc(r.Pieces, isFloat) }) {
-		ways = slices.DeleteFunc(f.Epilogue(e.pc), func(way flow.Approach) bool { return way.Site == w.PC })
+		ways = slices.DeleteFunc(locate.Epilogue(w.Binary, y, e.pc), func(way locate.Approach) bool { return way.Site == w.PC })
 	}
 	if len(ways) == 0 {
 		return 0, w.startReturn(e.fn, e.pc)

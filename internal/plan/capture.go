@@ -6,6 +6,7 @@ import (
 
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/expr"
+	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/vm"
@@ -46,7 +47,7 @@ func (c *compiler) expressions() []expression {
 
 // captureStart writes the record of a line, or of an entry.
 func (c *compiler) captureStart(p point, v *view) error {
-	r := &recordWriter{c, capture.Block{Frames: c.frames(p)}}
+	r := &recordWriter{c, capture.Block{Frames: p.Frames}}
 	if err := r.roots(v, false); err != nil {
 		return err
 	}
@@ -94,7 +95,11 @@ func (r *recordWriter) roots(v *view, end bool) error {
 		}
 		r.Groups = append(r.Groups, group)
 		for i, variable := range v.lists[group] {
-			r.variable(&v.scope, capture.Root{Name: variable.Name, Group: group, Index: i, Type: variable.Type}, variable)
+			root := capture.Root{Name: variable.Name, Group: group, Index: i, Type: variable.Type}
+			r.variable(&v.scope, root, variable)
+			if root.Initial = true; variable.IsUnproven() && variable.HasInitial() && r.eval.Withheld(&v.scope, variable) == nil {
+				r.variable(&v.scope, root, *variable.Initial)
+			}
 		}
 		if why, ok := v.unknown[group]; ok {
 			r.Roots = append(r.Roots, capture.Root{Name: "...", Group: group, Index: len(v.lists[group]), Missing: &why})
@@ -128,8 +133,8 @@ func (c *compiler) withheld(s *eval.Scope, v eval.Variable) *probes.Note {
 		return why
 	}
 	// A float stays a hole in its root, since the call's return may fill it.
-	if len(v.Pieces) == 1 && v.Pieces[0].Where == eval.Nowhere && v.Pieces[0].Missing != &inFloat {
-		return v.Pieces[0].Missing
+	if v.Missing() != locate.InFloat {
+		return v.Missing()
 	}
 	return nil
 }
@@ -150,7 +155,7 @@ func (r *recordWriter) root(root capture.Root, evaluate func(failed vm.Label, us
 			root.ByAddress, size = true, 8
 			a.Store(vm.Imm(at), a.New(v.Pieces[0].Reg.Plus(v.Pieces[0].At)))
 		case size > 4*inlineBytes:
-			root.Missing, size = &optimizedOut, 0 // only a value that is nowhere is this large and not in memory
+			root.Missing, size = locate.OptimizedOut, 0 // only a value that is nowhere is this large and not in memory
 		default:
 			r.eval.Store(v, at)
 			for _, p := range v.Pieces {

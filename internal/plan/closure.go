@@ -8,27 +8,17 @@ import (
 	"github.com/borescope/borescope/internal/plan/eval"
 )
 
-// A closure is a closure's object as one site sees it.
+// A closure is a closure's object as its entry sees it.
 type closure struct {
 	gobin.Closure
 	address []eval.Piece
 }
 
 func (c *compiler) closureAt(p point) closure {
-	if p.Function != p.Func.Name {
-		return closure{}
-	}
 	if c.closureOf != p.Func {
 		c.closureOf, c.closure = p.Func, c.Binary.Closure(p.Func)
 	}
-	o := closure{c.closure, eval.Words(c.arch.Context)}
-	if p.kind < atEntry && (o.Dict != 0 || o.Copies != nil) {
-		o.address = eval.Absent(8, optimizedOut)
-		if at, ok := c.flow(p.Func).Arrived(p.PC, gobin.Piece{Kind: gobin.InRegister, Reg: c.arch.Number(c.arch.Context), Size: 8}); ok {
-			o.address = c.pieces(p.Func, p.PC, []gobin.Piece{at}, &optimizedOut)
-		}
-	}
-	return o
+	return closure{c.closure, eval.Words(c.arch.Context)}
 }
 
 func (o closure) dict() *eval.Variable {

@@ -7,12 +7,13 @@ import (
 	"maps"
 	"runtime/debug"
 
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
-	"github.com/borescope/borescope/internal/plan/cpu"
+	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/redact"
@@ -30,8 +31,7 @@ type Options struct {
 	Redact *redact.Rules
 	// Display has the user's own entries for the table of known types.
 	Display []*goruntime.Known
-	// PlainSites traps each RET itself and takes location lists at their word,
-	// so that a test can compare the two ways.
+	// PlainSites traps each RET itself, so that a test can compare the two ways.
 	PlainSites bool
 	// Memo, if set, carries work over between plans that are made one after another.
 	Memo *Memo
@@ -46,23 +46,25 @@ type compiler struct {
 	*Plan
 	spec  probes.Spec
 	exprs *expr.Probe
-	arch  *cpu.Arch
+	arch  *arch.Registers
 
 	a      *vm.Asm
 	walker *walk.Walker
 	eval   *eval.Compiler
 	shared
 
-	functions  map[*gobin.Func]int // in Plan.Functions
-	labels     map[*gobin.Type]int // a metric's, in Plan.Captures, from 1
-	calls      bool                // some site opens calls
-	outer      *outerCalls         // nil without `within`
-	followers  []follower
-	closureOf  *gobin.Func // the last closure asked about
-	closure    gobin.Closure
-	plainSites bool
-	memo       *Memo
-	origins    origins
+	functions   map[*gobin.Func]int // in Plan.Functions
+	labels      map[*gobin.Type]int // a metric's, in Plan.Captures, from 1
+	calls       bool                // some site opens calls
+	outer       *outerCalls         // nil without `within`
+	followers   []follower
+	closureOf   *gobin.Func // the last closure asked about
+	closure     gobin.Closure
+	plainSites  bool
+	memo        *Memo
+	locator     *locate.Locator
+	keeperSlots int // how many keepers have been written
+	origins     origins
 }
 
 // Compile plans a probe. Its error is a *probes.Refusal, unless the planner or
@@ -125,12 +127,10 @@ func newCompiler(bin *gobin.Binary, spec probes.Spec, o Options) (*compiler, err
 	limits.Depth, limits.Items, limits.String = min(max(limits.Depth, 0), most.Depth), min(max(limits.Items, 0), most.Items), min(max(limits.String, 0), most.String)
 	c := &compiler{
 		Plan: &Plan{Schema: capture.Schema{Binary: bin, Redact: rules, Limits: limits}},
-		spec: spec, exprs: exprs, arch: cpu.Of(bin.Arch), a: new(vm.Asm), plainSites: o.PlainSites,
+		spec: spec, exprs: exprs, arch: &bin.CPU.Regs, a: new(vm.Asm), plainSites: o.PlainSites,
 		functions: map[*gobin.Func]int{}, memo: cmp.Or(o.Memo, new(Memo)), labels: map[*gobin.Type]int{},
 	}
-	if c.arch == nil {
-		return nil, fmt.Errorf("%w: %s", gobin.ErrUnsupported, bin.Arch)
-	}
+	c.locator = c.memo.locate(bin, o.Source)
 	c.walker = walk.New(c.a, bin, limits, rules, o.Display...)
 	c.Runtime = c.walker.Runtime
 	c.eval = &eval.Compiler{A: c.a, Bin: bin, Runtime: c.Runtime, Redact: rules, Reasons: &c.Reasons, When: exprs.When}

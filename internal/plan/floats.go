@@ -31,14 +31,14 @@ func inFrame(pieces []gobin.Piece, find func(p gobin.Piece) (int64, bool)) []gob
 
 // savedFloats finds at pc the floats of an argument that is located for the entry.
 func (c *compiler) savedFloats(fn *gobin.Func, pc uint64, pieces []gobin.Piece) []gobin.Piece {
-	return inFrame(pieces, func(p gobin.Piece) (int64, bool) { return c.flow(fn).Saved(pc, p) })
+	return inFrame(pieces, func(p gobin.Piece) (int64, bool) { return c.floats(fn).Saved(pc, p) })
 }
 
 // storedFloats finds the floats of a value that is located for pc. Below the
 // stack pointer a preemption may have written, so it looks no lower than floor.
 func (c *compiler) storedFloats(fn *gobin.Func, pc uint64, pieces []gobin.Piece, floor int64) []gobin.Piece {
 	return inFrame(pieces, func(p gobin.Piece) (int64, bool) {
-		offset, ok := c.flow(fn).Current(pc, p)
+		offset, ok := c.floats(fn).Current(pc, p)
 		return offset, ok && offset >= floor
 	})
 }
@@ -58,7 +58,7 @@ func (c *compiler) moveForFloats(p point) point {
 		args = append(args, param.Pieces...)
 	}
 	if slices.ContainsFunc(args, isFloat) {
-		if pc, ok := c.flow(p.Func).AfterSpills(p.PC, args); ok {
+		if pc, ok := c.floats(p.Func).AfterSpills(p.PC, args); ok {
 			p.PC = pc
 		}
 	}
@@ -81,7 +81,7 @@ func (w *callWriter) floatsAtReturn(e exit) (patches []floatPatch) {
 		var offset int64
 		for _, p := range w.savedFloats(w.Func, w.PC, param.Pieces) {
 			if isFloat(p) && w.Redact.Named(param.Name, param.Type) == nil {
-				if slot, ok := w.flow(w.Func).Saved(e.pc, p); ok && slot >= 0 {
+				if slot, ok := w.floats(w.Func).Saved(e.pc, p); ok && slot >= 0 {
 					patches = append(patches, floatPatch{capture.Patch{Arg: i, Offset: offset, Size: p.Size}, w.cfa(e.fn, e.pc) + slot})
 				}
 			}

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
@@ -58,9 +59,9 @@ func (c *compiler) followGoroutines() error {
 	}
 	a.Exit()
 
-	pc, err := c.Binary.EntrySite(ends[0])
+	entry, err := c.locator.Entry(ends[0])
 	if err == nil {
-		err = c.trap(ends[0], pc, vm.Return, true)
+		err = c.trap(ends[0], entry.PC, vm.Return, true)
 	}
 	if err != nil {
 		return err
@@ -78,7 +79,7 @@ func (c *compiler) goroutineMade() (*gobin.Func, uint64) {
 	for _, fn := range c.Binary.FuncsNamed("runtime.newproc.func1") {
 		insts, _ := c.Binary.Decode(fn) // none with an error
 		for _, in := range insts {
-			if callee := c.Binary.FuncAt(in.Target); in.Flow == gobin.Call && callee != nil && callee.Name == "runtime.runqput" {
+			if callee := c.Binary.FuncAt(in.Target); in.Flow == arch.Call && callee != nil && callee.Name == "runtime.runqput" {
 				return fn, in.PC
 			}
 		}
@@ -87,7 +88,7 @@ func (c *compiler) goroutineMade() (*gobin.Func, uint64) {
 }
 
 func (c *compiler) secondArgument() vm.Reg {
-	reg, _ := c.arch.Numbered(map[string]int{"amd64": 3, "arm64": 1}[c.Binary.Arch])
+	reg, _ := c.arch.Numbered(c.Binary.CPU.IntArgs[1])
 	return reg
 }
 

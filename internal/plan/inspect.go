@@ -1,7 +1,7 @@
 package plan
 
 import (
-	"cmp"
+	"errors"
 	"reflect"
 	"slices"
 	"strings"
@@ -9,6 +9,7 @@ import (
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/probes"
@@ -22,32 +23,23 @@ func Lines(bin *gobin.Binary, file string, o Options) (_ []probes.Line, err erro
 	if err != nil {
 		return nil, err
 	}
-	numbers, err := bin.Lines(file)
+	numbers, err := c.locator.Candidates(file)
 	if err != nil {
 		return nil, err
 	}
-	type lineCopy struct {
-		point
-		line *probes.Line
-	}
-	var all []lineCopy
-	lines := make([]probes.Line, len(numbers))
-	for i, n := range numbers {
-		copies, err := c.lineCopies(file, n)
+	lines := []probes.Line{}
+	for _, n := range numbers {
+		sites, err := c.locator.Line(file, n, describedCopies)
+		if _, none := errors.AsType[*locate.NoSiteError](err); none || errors.Is(err, gobin.ErrUnsafe) {
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		variables, err := c.describe([]probes.Variable{}, linePoints(sites)...)
 		if err != nil {
 			return nil, err
 		}
-		lines[i] = probes.Line{Line: n, Function: gobin.BaseName(copies[0].Function), Variables: []probes.Variable{}}
-		for _, p := range copies[:min(len(copies), describedCopies)] {
-			all = append(all, lineCopy{p, &lines[i]})
-		}
-	}
-	// A function at a time, since only one is kept analysed.
-	slices.SortStableFunc(all, func(a, b lineCopy) int { return cmp.Compare(a.Func.Entry, b.Func.Entry) })
-	for _, p := range all {
-		if p.line.Variables, err = c.describe(p.line.Variables, p.point); err != nil {
-			return nil, err
-		}
+		lines = append(lines, probes.Line{Line: n, Function: gobin.BaseName(sites[0].Function), Variables: variables})
 	}
 	return lines, nil
 }
@@ -66,9 +58,12 @@ func (c *compiler) describe(list []probes.Variable, copies ...point) ([]probes.V
 			d := probes.Variable{Name: variable.Name, Type: variable.Type.Name, Unavailable: c.withheld(&v.scope, variable)}
 			if variable.Late {
 				d.Unavailable = c.eval.Withheld(&v.scope, variable)
+			} else if d.Unavailable == nil && variable.Doubtful {
+				d.Unavailable = locate.Freed
 			} else if d.Unavailable == nil {
 				d.Unavailable = whyAbsent(variable.Pieces, variable.Type, 0)
 			}
+			d.Initial = d.Unavailable != nil && d.Unavailable.Code == probes.Unproven && variable.HasInitial()
 			if i := slices.IndexFunc(list, func(v probes.Variable) bool { return v.Name == d.Name }); i < 0 {
 				list = append(list, d)
 			} else if d.Unavailable == nil {
@@ -115,7 +110,7 @@ func Variables(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, of str
 	}
 	var copies []point
 	if spec.Line != 0 {
-		copies, err = c.lineCopies(place.File, place.Line)
+		copies, err = c.lineCopies(place.File, place.Line, describedCopies)
 	} else if len(place.Functions) > 0 {
 		err = c.attempt(func() (err error) {
 			copies, err = c.entries(place.Functions[0])

@@ -25,7 +25,7 @@ func (c *compiler) refuseUnsafe(why error, copies ...*gobin.Func) error {
 			if len(r.Suggestions) == maxSuggestions || slices.Contains(r.Suggestions, place) {
 				continue
 			}
-			if sites, _ := c.Binary.LineSites(at.File, at.Line); len(sites) > 0 {
+			if sites, _ := c.locator.Line(at.File, at.Line, 1); len(sites) > 0 {
 				if r.Suggestions = append(r.Suggestions, place); len(r.Suggestions) == first+1 {
 					r.Detail += fmt.Sprintf("; you can probe %s, such as %s:%d", what, path.Base(at.File), at.Line)
 				}

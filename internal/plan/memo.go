@@ -2,27 +2,39 @@ package plan
 
 import (
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/plan/flow"
+	"github.com/borescope/borescope/internal/locate"
+	"github.com/borescope/borescope/internal/source"
 )
 
-// Memo is what is known of the function that was last planned in. Sites are
-// written a function at a time, so one is enough.
+// Memo keeps the analyses of the functions that were last planned in. It serves one build, with one source.
 type Memo struct {
-	fn   *gobin.Func
-	flow *flow.Func
-	// By site, as debug info lists them and where they really are.
-	listed, variables map[gobin.LineSite][]gobin.Variable
-	sites             map[gobin.Frame][]gobin.LineSite
+	locator *locate.Locator
+
+	floatsOf *gobin.Func
+	floats   locate.Floats
 }
 
-// flow returns the analysis of a function that has a site.
-func (c *compiler) flow(fn *gobin.Func) *flow.Func {
-	if c.memo.fn != fn {
-		analysis, err := flow.Of(c.Binary, fn)
-		if err != nil {
-			panic(err) // it has been decoded before
-		}
-		*c.memo = Memo{fn, analysis, map[gobin.LineSite][]gobin.Variable{}, map[gobin.LineSite][]gobin.Variable{}, map[gobin.Frame][]gobin.LineSite{}}
+func (m *Memo) locate(bin *gobin.Binary, files source.Files) *locate.Locator {
+	if m.locator == nil || m.locator.Binary() != bin {
+		*m = Memo{locator: locate.New(bin, files)}
 	}
-	return c.memo.flow
+	m.locator.Retry(files)
+	return m.locator
+}
+
+// floats says where a function stores its floats. Sites are written a function at a time, so one is kept.
+func (c *compiler) floats(fn *gobin.Func) locate.Floats {
+	if c.memo.floatsOf != fn {
+		c.memo.floatsOf, c.memo.floats = fn, locate.FloatsOf(c.Binary, fn)
+	}
+	return c.memo.floats
+}
+
+// body returns the code of a function that has a site, and so has been decoded before.
+func (c *compiler) body(fn *gobin.Func) *gobin.Body {
+	y, err := c.Binary.Body(fn)
+	if err != nil {
+		panic(err)
+	}
+	return y
 }

@@ -3,7 +3,9 @@ package plan
 import (
 	"slices"
 
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/redact"
 )
 
@@ -26,8 +28,8 @@ type origins struct {
 	lines map[sourceLine]bool
 }
 
-// fetchesSecret reports whether the line that declares a variable at a point fetches a secret.
-func (c *compiler) fetchesSecret(p point, v gobin.Variable) bool {
+// fetchesSecret reports whether the line that declares a variable at a site fetches a secret.
+func (c *compiler) fetchesSecret(p *locate.Site, v locate.Variable) bool {
 	switch {
 	case !c.Redact.On() || !redact.HoldsText(v.Type):
 		return false
@@ -37,7 +39,7 @@ func (c *compiler) fetchesSecret(p point, v gobin.Variable) bool {
 	if c.origins.of != p.Func {
 		c.origins = origins{p.Func, c.secretLines(p.Func)}
 	}
-	return c.origins.lines[sourceLine{gobin.BaseName(p.Function), v.DeclLine}]
+	return c.origins.lines[sourceLine{gobin.BaseName(p.Function), v.Line}]
 }
 
 func (c *compiler) secretLines(fn *gobin.Func) map[sourceLine]bool {
@@ -45,7 +47,7 @@ func (c *compiler) secretLines(fn *gobin.Func) map[sourceLine]bool {
 	secret, calls, labels := map[sourceLine]bool{}, map[sourceLine]bool{}, map[sourceLine]bool{}
 	for i, in := range insts {
 		callee := ""
-		if in.Flow == gobin.Call {
+		if in.Flow == arch.Call {
 			if target := c.Binary.FuncAt(in.Target); target != nil {
 				callee = target.Name
 			}
@@ -54,7 +56,7 @@ func (c *compiler) secretLines(fn *gobin.Func) map[sourceLine]bool {
 		for _, frame := range c.Binary.Frames(in.PC) {
 			line := sourceLine{gobin.BaseName(frame.Function), frame.Line}
 			secret[line] = secret[line] || c.Redact.Function(gobin.BaseName(callee))
-			calls[line] = calls[line] || in.Flow == gobin.Call
+			calls[line] = calls[line] || in.Flow == arch.Call
 			labels[line] = labels[line] || loadsLabel
 			callee = frame.Function // of the frame that it is inlined into
 		}
@@ -67,9 +69,9 @@ func (c *compiler) secretLines(fn *gobin.Func) map[sourceLine]bool {
 
 // stringConstant returns the short string whose address the first instruction
 // loads, or "". Go loads the length right after it, give or take a spill.
-func (c *compiler) stringConstant(insts []gobin.Inst) string {
+func (c *compiler) stringConstant(insts []arch.Inst) string {
 	next := insts[1:min(len(insts), 3)]
-	i := slices.IndexFunc(next, func(in gobin.Inst) bool { return in.Small != 0 })
+	i := slices.IndexFunc(next, func(in arch.Inst) bool { return in.Small != 0 })
 	if i < 0 {
 		return ""
 	}

@@ -6,16 +6,17 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate"
+	"github.com/borescope/borescope/internal/locate/steps"
 	"github.com/borescope/borescope/probes"
 )
 
 // A point is one copy of a probe's place.
 type point struct {
-	gobin.LineSite
+	locate.Site
 	kind pointKind
 }
 
@@ -29,12 +30,7 @@ const (
 )
 
 // pkg returns the import path of the function that the point is in.
-func (p point) pkg() string {
-	name := gobin.BaseName(p.Function)
-	slash := strings.LastIndexByte(name, '/') + 1
-	last, _, _ := strings.Cut(name[slash:], ".")
-	return name[:slash] + strings.ReplaceAll(last, "%2e", ".")
-}
+func (p point) pkg() string { return steps.PackageOf(p.Function) }
 
 // methods writes a method probe, or a pattern's.
 func (c *compiler) methods(functions []catalog.Function) error {
@@ -74,22 +70,25 @@ func (c *compiler) entries(f catalog.Function) ([]point, error) {
 			if why := fn.Unsafe(); why != "" {
 				return nil, &gobin.UnsafeError{Function: f.Name, Reason: why}
 			}
-			pc, err := c.Binary.EntrySite(fn)
+			entry, err := c.locator.Entry(fn)
 			if unsafe, ok := errors.AsType[*gobin.UnsafeError](err); ok && c.spec.FunctionPattern == "" {
 				return nil, c.refuseUnsafe(unsafe, fn)
 			}
 			if err != nil {
 				return nil, err
 			}
-			copies = append(copies, point{gobin.LineSite{PC: pc, Func: fn, Function: fn.Name}, kind})
+			copies = append(copies, point{*entry, kind})
 		}
 		if c.spec.Allows(probes.Inlined) {
-			sites, err := c.Binary.InlineSites(symbol)
+			sites, missed, err := c.locator.Inlined(symbol)
 			if err != nil {
 				return nil, err
 			}
 			for _, s := range sites {
-				copies = append(copies, point{s, atInlinedEntry})
+				copies = append(copies, point{*s, atInlinedEntry})
+			}
+			if missed > 0 {
+				c.warn(probes.Inlined, "%d inlined copies of %s have no instruction that runs exactly when they do, so their calls are not seen", missed, f.Name)
 			}
 		}
 	}
@@ -99,34 +98,39 @@ func (c *compiler) entries(f catalog.Function) ([]point, error) {
 	return copies, nil
 }
 
-// lineCopies returns the copies of a line, or why it has none.
-func (c *compiler) lineCopies(file string, line int) ([]point, error) {
-	sites, err := c.Binary.LineSites(file, line)
+// lineCopies returns the copies of a line in up to so many functions, or why it has none.
+func (c *compiler) lineCopies(file string, line, limit int) ([]point, error) {
+	sites, err := c.locator.Line(file, line, limit)
 	if unsafe, ok := errors.AsType[*gobin.UnsafeError](err); ok {
 		return nil, c.refuseUnsafe(unsafe, c.Binary.FuncsNamed(unsafe.Function)...)
 	}
-	if err != nil {
-		return nil, err
+	if none, ok := errors.AsType[*locate.NoSiteError](err); ok {
+		return nil, c.refuseLine(file, line, none)
 	}
-	if len(sites) == 0 {
-		return nil, c.noCode(file, line)
-	}
+	return linePoints(sites), err
+}
+
+func linePoints(sites []*locate.Site) []point {
 	copies := make([]point, len(sites))
 	for i, s := range sites {
-		copies[i] = point{s, atLine}
+		if copies[i] = (point{*s, atLine}); s.Entry && s.Node < 0 {
+			copies[i].kind = atEntry
+		}
 	}
-	return copies, nil
+	return copies
 }
 
 func (c *compiler) line(file string, line int, anchor string) error {
-	copies, err := c.lineCopies(file, line)
+	copies, err := c.lineCopies(file, line, locate.AllCopies)
 	if r, ok := errors.AsType[*probes.Refusal](err); ok && anchor != "" && r.Code == probes.NoCodeOnLine {
-		return changed(anchor, "", file, line)
+		if funcs, _ := c.Binary.FuncsOnLines(file, line, line); len(funcs) == 0 { // none with an error
+			return changed(anchor, "", file, line)
+		}
 	}
 	if err != nil {
 		return err
 	}
-	c.Anchor = c.anchor(copies[0], file, line)
+	c.Function, c.Anchor = gobin.BaseName(copies[0].Function), c.anchor(copies[0], file, line)
 	if anchor != "" {
 		if err := changed(anchor, c.Anchor, file, line); err != nil {
 			return err
@@ -135,20 +139,27 @@ func (c *compiler) line(file string, line int, anchor string) error {
 	return c.all(copies)
 }
 
-func (c *compiler) noCode(file string, line int) error {
-	lines, err := c.Binary.Lines(file)
+// refuseLine refuses a line that no site can stand for, and offers its neighbours.
+func (c *compiler) refuseLine(file string, line int, why *locate.NoSiteError) error {
+	const offered, maxTried = 3, 60
+	lines, err := c.locator.Candidates(file)
 	if err != nil {
 		return err
 	}
 	name := path.Base(file)
-	r := refuse(probes.NoCodeOnLine, "%s:%d has no code in this build", name, line)
+	r := refuse(probes.NoCodeOnLine, "%s:%d %s", name, line, why.Reason)
 	away := func(l int) int { return max(2*(l-line), 2*(line-l)+1) } // the line below wins a tie
 	lines = slices.SortedFunc(slices.Values(lines), func(a, b int) int { return cmp.Compare(away(a), away(b)) })
-	for _, l := range lines[:min(3, len(lines))] {
-		r.Suggestions = append(r.Suggestions, fmt.Sprintf("%s:%d", file, l))
-	}
-	if len(lines) > 0 {
-		r.Detail += fmt.Sprintf("; the nearest line that has is %s:%d", name, lines[0])
+	for _, l := range lines[:min(len(lines), maxTried)] {
+		if sites, _ := c.locator.Line(file, l, describedCopies); len(sites) == 0 || l == line {
+			continue
+		}
+		if r.Suggestions = append(r.Suggestions, fmt.Sprintf("%s:%d", file, l)); len(r.Suggestions) == 1 {
+			r.Detail += fmt.Sprintf("; the nearest line that can be probed is %s:%d", name, l)
+		}
+		if len(r.Suggestions) == offered {
+			break
+		}
 	}
 	return r
 }

@@ -19,6 +19,8 @@ type Plan struct {
 	Functions []Function
 	Warnings  []probes.Note
 	Skipped   []probes.Skipped
+	// Function is the one that a line probe is in.
+	Function string
 	// Anchor describes the code around a line probe; see Options.Anchor.
 	Anchor string
 	// Duration says that a metric's value is a time.Duration.

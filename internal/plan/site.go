@@ -3,8 +3,8 @@ package plan
 import (
 	"fmt"
 
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/gobin/code"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/vm"
@@ -18,7 +18,7 @@ func (c *compiler) trap(fn *gobin.Func, pc uint64, role vm.Role, hook bool) erro
 	if err != nil {
 		return err
 	}
-	i, found := code.Search(insts, pc)
+	i, found := arch.Search(insts, pc)
 	if !found || insts[i].Refused || fn.SPDelta(pc) < 0 {
 		return &gobin.UnsafeError{Function: fn.Name, Reason: fmt.Sprintf("has no instruction at %#x that a uprobe can be put on", pc)}
 	}
@@ -44,7 +44,9 @@ func (c *compiler) trap(fn *gobin.Func, pc uint64, role vm.Role, hook bool) erro
 }
 
 // cfa returns how far above the stack pointer at pc the function's CFA is.
-func (c *compiler) cfa(fn *gobin.Func, pc uint64) int64 { return int64(fn.SPDelta(pc)) + c.arch.Pushed }
+func (c *compiler) cfa(fn *gobin.Func, pc uint64) int64 {
+	return int64(fn.SPDelta(pc)) + c.Binary.CPU.Pushed
+}
 
 // call runs a shared routine for the call that is running at pc.
 func (c *compiler) call(routine vm.Label, fn *gobin.Func, pc uint64) {
@@ -79,8 +81,18 @@ func (c *compiler) write(p point) error {
 	if err != nil {
 		return err
 	}
+	if v.reading != nil {
+		if err := v.reading.writeKeepers(); err != nil {
+			return err
+		}
+	}
 	if err := c.startHit(p); err != nil {
 		return err
+	}
+	// What keepers saved is found by the goroutine.
+	early := v.reading != nil && len(v.reading.Keepers) > 0 && (c.exprs.When != nil || c.spec.Metric != nil)
+	if early {
+		c.call(c.identify, p.Func, p.PC)
 	}
 	if err := c.condition(&v.scope, c.exit); err != nil {
 		return err
@@ -89,7 +101,9 @@ func (c *compiler) write(p point) error {
 		return c.observe(&v.scope, c.exit)
 	}
 	c.a.Token(c.exit.done)
-	c.call(c.identify, p.Func, p.PC)
+	if !early {
+		c.call(c.identify, p.Func, p.PC)
+	}
 	if err := c.captureStart(p, v); err != nil {
 		return err
 	}
@@ -102,6 +116,13 @@ func (c *compiler) write(p point) error {
 func (c *compiler) startHit(p point) error {
 	if err := c.trap(p.Func, p.PC, vm.Entry, false); err != nil {
 		return err
+	}
+	if p.kind < atEntry {
+		reading, err := p.Read(nil)
+		if err != nil {
+			return err
+		}
+		(&recipes{compiler: c, Reading: reading, fn: p.Func, pc: p.PC, sp: c.arch.SP}).guard(c.exit.done)
 	}
 	c.a.Count(vm.CountHits, vm.RegZero)
 	if c.outer != nil {
@@ -123,18 +144,18 @@ func (c *compiler) unevaluable(p point, why string) error {
 // stack appends the callers of the function that is running at pc. Once it has
 // a frame, the chain starts there; until then, from the return address.
 func (c *compiler) stack(fn *gobin.Func, pc uint64) {
-	a, arch := c.a, c.arch
+	a, regs := c.a, c.arch
 	defer a.Scope()()
 	framed, done := fn.SPDelta(pc) > 0, a.Label()
-	switch pushes := arch.LR == vm.RegZero; {
+	switch pushes := regs.LR == vm.RegZero; {
 	case framed && pushes:
-		a.Stack(vm.RegZero, a.New(arch.SP.Plus(c.cfa(fn, pc)-16)))
+		a.Stack(vm.RegZero, a.New(regs.SP.Plus(c.cfa(fn, pc)-16)))
 	case framed:
-		a.Stack(vm.RegZero, a.New(arch.SP.Plus(-8)))
+		a.Stack(vm.RegZero, a.New(regs.SP.Plus(-8)))
 	case pushes:
-		a.Stack(a.Peeked(arch.SP, 8, done), arch.FP)
+		a.Stack(a.Peeked(regs.SP, 8, done), regs.FP)
 	default:
-		a.Stack(arch.LR, arch.FP)
+		a.Stack(regs.LR, regs.FP)
 	}
 	a.Bind(done)
 }

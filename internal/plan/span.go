@@ -21,7 +21,7 @@ func (r *recordWriter) span(variables []eval.Variable) {
 			context = &v
 		} else if field := goruntime.Lookup(v.Type).ContextField; field != "" && context == nil {
 			if at, t := goruntime.Member(v.Type.Elem(), field); t != nil {
-				context = &eval.Variable{Type: t, Pieces: v.Pieces, Hops: append(slices.Clip(v.Hops), at)}
+				context = &eval.Variable{Type: t, Pieces: v.Pieces, Compute: v.Compute, Hops: append(slices.Clip(v.Hops), at)}
 			}
 		}
 	}

@@ -3,6 +3,7 @@ package plan
 import (
 	"slices"
 
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/vm"
@@ -61,15 +62,14 @@ func (c *compiler) oldRecovery(g *gobin.Type, arg int64) {
 	for _, fn := range c.Binary.FuncsNamed("runtime.gopanic") {
 		insts, _ := c.Binary.Decode(fn) // none with an error
 		for _, in := range insts {
-			if callee := c.Binary.FuncAt(in.Target); in.Flow != gobin.Call || callee == nil || callee.Name != "runtime.mcall" {
+			if callee := c.Binary.FuncAt(in.Target); in.Flow != arch.Call || callee == nil || callee.Name != "runtime.mcall" {
 				continue
 			}
 			c.hookAt(fn, in.PC, func() {
 				a.Set(regPanic, vm.RegZero)
-				vars, _ := c.Binary.Variables(in.PC) // none in a stripped build
-				i := slices.IndexFunc(vars, func(v gobin.Variable) bool { return v.Name == "p" })
-				if i >= 0 && len(vars[i].Pieces) == 1 && vars[i].Pieces[0].Kind == gobin.InFrame {
-					a.Set(regPanic, c.arch.SP.Plus(c.cfa(fn, in.PC)+vars[i].Pieces[0].Offset+arg))
+				vars, _ := c.Binary.Declarations(fn) // none in a stripped build
+				if i := slices.IndexFunc(vars, func(v gobin.Declaration) bool { return v.Name == "p" && v.Node < 0 && v.Home != nil }); i >= 0 {
+					a.Set(regPanic, c.arch.SP.Plus(c.cfa(fn, in.PC)+*vars[i].Home+arg))
 				}
 				c.unwindFrom(c.arch.G, a.Peeked(c.arch.G.Plus(sigcode), 8, c.exit.done))
 			})
@@ -94,12 +94,12 @@ func (c *compiler) unwindFrom(g, cfa vm.Reg) {
 
 func (c *compiler) hook(name string, write func()) {
 	for _, fn := range c.Binary.FuncsNamed(name) {
-		pc, err := c.Binary.EntrySite(fn)
+		entry, err := c.locator.Entry(fn)
 		if err != nil {
 			c.warn(probes.UnknownRuntime, "calls that %s ends are reported late, as unfinished: %v", name, err)
 			continue
 		}
-		c.hookAt(fn, pc, write)
+		c.hookAt(fn, entry.PC, write)
 	}
 }
 

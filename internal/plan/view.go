@@ -9,16 +9,13 @@ import (
 
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
 
-var (
-	noDebugInfo  = probes.Note{Code: probes.NoDebugInfo, Reason: "the build is stripped of its debug info; supply its unstripped twin with `borescope upload-debug`, or under the agent's --debug-dir"}
-	optimizedOut = probes.Note{Code: probes.OptimizedOut, Reason: "the compiler does not keep it here"}
-	inFloat      = probes.Note{Code: probes.FloatRegister, Reason: "it is in a floating-point register, which BPF cannot read, and the function has not stored it"}
-)
+var noDebugInfo = probes.Note{Code: probes.NoDebugInfo, Reason: "the build is stripped of its debug info; supply its unstripped twin with `borescope upload-debug`, or under the agent's --debug-dir"}
 
 // A view is what can be seen at one site.
 type view struct {
@@ -31,6 +28,7 @@ type view struct {
 	dict      *eval.Variable // of a generic function
 	signature *gobin.Signature
 	patches   []floatPatch
+	reading   *recipes // of a line or an inlined call
 }
 
 func newView(p point) *view {
@@ -49,26 +47,31 @@ func (v *view) key() string {
 
 // view returns what a point's entry site can see.
 func (c *compiler) view(p point) (*view, error) {
+	if p.kind < atEntry {
+		v, err := c.viewAt(&p.Site, c.arch.SP, c.wanted)
+		if err == nil && p.kind == atInlinedEntry {
+			delete(v.lists, capture.Locals)
+			delete(v.unknown, capture.Locals)
+		}
+		return v, err
+	}
 	v := newView(p)
-	v.lists[capture.Args] = nil
+	if v.lists[capture.Args] = nil; c.spec.Line != 0 {
+		v.lists[capture.Locals] = nil
+	}
 	if !c.Binary.HasDWARF() {
 		v.scope.Stripped = noDebugInfo.Reason
 	}
 	closure := c.closureAt(p)
 	v.dict = closure.dict()
-	var err error
-	if p.kind >= atEntry {
-		err = c.parameters(v, p)
-	} else {
-		err = c.inScope(v, p)
-	}
+	err := c.parameters(v, p)
 	closure.complete(v)
 	c.guardRegisters(v, p)
 	v.scope.Variables = slices.Concat(v.lists[capture.Args], v.lists[capture.Locals])
 	v.scope.Arguments = len(v.lists[capture.Args])
 	if p.kind == atCall {
 		v.scope.Ending = eval.Pending
-		v.scope.Results = c.results(v, func(r gobin.Param) []eval.Piece { return eval.Absent(r.Type.Size, optimizedOut) })
+		v.scope.Results = c.results(v, func(r gobin.Param) []eval.Piece { return eval.Absent(r.Type.Size, *locate.OptimizedOut) })
 	}
 	return v, err
 }
@@ -86,7 +89,7 @@ func (c *compiler) pieces(fn *gobin.Func, pc uint64, located []gobin.Piece, miss
 		case p.Kind == gobin.InFrame:
 			piece.Where, piece.Reg, piece.At = eval.InTarget, c.arch.SP, c.cfa(fn, pc)+p.Offset
 		case p.Kind == gobin.InFloatRegister:
-			piece.Missing = &inFloat
+			piece.Missing = locate.InFloat
 		}
 		if p.Size > 0 {
 			out = append(out, piece)
@@ -100,13 +103,13 @@ func realType(dict *eval.Variable, index int) *eval.Variable {
 	if dict == nil || index < 0 {
 		return nil
 	}
-	return &eval.Variable{Type: eval.Uintptr, Pieces: dict.Pieces, Hops: append(slices.Clip(dict.Hops), 8*int64(index))}
+	return &eval.Variable{Type: eval.Uintptr, Pieces: dict.Pieces, Compute: dict.Compute, Hops: append(slices.Clip(dict.Hops), 8*int64(index))}
 }
 
 // parameters locates a function's arguments by the ABI, and what it captured.
 func (c *compiler) parameters(v *view, p point) error {
 	at := func(located []gobin.Piece) []eval.Piece {
-		return c.pieces(p.Func, p.PC, c.savedFloats(p.Func, p.PC, located), &optimizedOut)
+		return c.pieces(p.Func, p.PC, c.savedFloats(p.Func, p.PC, located), locate.OptimizedOut)
 	}
 	sig, err := c.Binary.Signature(p.Func)
 	if errors.Is(err, gobin.ErrNoDebugInfo) || errors.Is(err, gobin.ErrSignature) {
@@ -116,7 +119,11 @@ func (c *compiler) parameters(v *view, p point) error {
 		}
 		words, ok := c.Binary.ArgWords(p.Func)
 		for _, w := range words {
-			v.lists[capture.Args] = append(v.lists[capture.Args], eval.Variable{Name: w.Name, Type: w.Type, Pieces: c.located(p, w, &why)})
+			word := eval.Variable{Name: w.Name, Type: w.Type, Pieces: c.pieces(p.Func, p.PC, c.savedFloats(p.Func, p.PC, w.Pieces), &why)}
+			if w.Pieces == nil && w.Type.Size > 0 {
+				word.Pieces = eval.Absent(w.Type.Size, why)
+			}
+			v.lists[capture.Args] = append(v.lists[capture.Args], word)
 		}
 		if v.unknown[capture.Results] = why; !ok {
 			v.unknown[capture.Args] = why
@@ -190,7 +197,7 @@ func (w *callWriter) endView(ending eval.Ending) *view {
 func (w *callWriter) returnView(e exit, floor int64) *view {
 	v := w.endView(eval.Returned)
 	v.scope.Results = w.results(w.entry, func(r gobin.Param) []eval.Piece {
-		return w.pieces(e.fn, e.pc, w.storedFloats(e.fn, e.pc, r.Pieces, floor), &optimizedOut)
+		return w.pieces(e.fn, e.pc, w.storedFloats(e.fn, e.pc, r.Pieces, floor), locate.OptimizedOut)
 	})
 	v.lists[capture.Results] = v.scope.Results
 	if why, ok := w.entry.unknown[capture.Results]; ok {

@@ -125,7 +125,9 @@ func (d *Decoder) groups(start, end *record) map[capture.Group][]probes.Value {
 		groups[group] = []probes.Value{}
 	}
 	for _, s := range roots {
-		if list := groups[s.root.Group]; s.root.Index < len(list) {
+		if list := groups[s.root.Group]; s.root.Initial {
+			list[s.root.Index].Initial = &s.value
+		} else if s.root.Index < len(list) {
 			list[s.root.Index] = s.value
 		} else {
 			groups[s.root.Group] = append(list, s.value)

@@ -186,6 +186,9 @@ func (r *record) rootLabel(root *capture.Root) (l label) {
 			l.unread = true
 			continue
 		}
+		if next := in.layout.Roots[i+1:]; len(next) > 0 && next[0].Initial {
+			i++ // the label is unproven, and its first value is the best that there is
+		}
 		if o, why := in.rootObject(&in.layout.Roots[i]); why != nil {
 			l.unread = l.unread || vital || why.Code == probes.SizeLimit
 		} else {

@@ -86,9 +86,14 @@ func isZero(v *probes.Value) bool {
 	return !slices.ContainsFunc(v.Children, func(child probes.Value) bool { return !isZero(&child) })
 }
 
+// initialRoom is how much of a line an unproven variable's first value takes.
+const initialRoom = 80
+
 // phraseOf gives a composite its type if an interface holds it, since nothing else then says it.
 func phraseOf(v *probes.Value, held bool) phrase {
 	switch {
+	case isMissing(v) && v.Initial != nil:
+		return plain("<" + string(v.Unavailable.Code) + ", initially " + line(v.Initial, initialRoom) + ">")
 	case isMissing(v):
 		return plain("<" + string(v.Unavailable.Code) + ">")
 	case v.Nil && held:

@@ -90,11 +90,14 @@ func (p *painter) variable(b *strings.Builder, mark string, v *probes.Value) {
 	// A whole variable has room for its reason beside it.
 	own := painter{Style: p.Style}
 	n := own.value(v)
-	if p.Brief && v.Unavailable != nil {
+	if p.Brief && v.Unavailable != nil && v.Display == "<"+string(v.Unavailable.Code)+">" {
 		own.reasons = nil
 		n = node{}.before(own.missing(v.Unavailable))
 	}
-	if v.Unavailable != nil && len(v.Children) == 0 && len(own.reasons) == 1 {
+	if v.Initial != nil && !p.Brief {
+		n = own.value(v.Initial).after(n.head, n.tail, p.span(Dim, " initially "))
+	}
+	if v.Unavailable != nil && len(v.Children) == 0 && len(own.reasons) == 1 && v.Initial == nil {
 		n = n.before(p.span(Dim, " "+v.Unavailable.Reason))
 	} else {
 		for _, reason := range own.reasons {

@@ -236,6 +236,7 @@ components:
         truncated: {type: boolean}
         display: {type: string}
         chain: {type: array, items: {$ref: "#/components/schemas/Value"}, description: "The errors that an error wraps"}
+        initial: {$ref: "#/components/schemas/Value", description: "Beside `unproven`: the value with which it was passed or declared"}
         unavailable: {$ref: "#/components/schemas/Note"}
     Snapshot:
       type: object
@@ -414,7 +415,11 @@ components:
     Variable:
       type: object
       required: [name, type]
-      properties: {name: {type: string}, type: {type: string}, unavailable: {$ref: "#/components/schemas/Note"}}
+      properties:
+        name: {type: string}
+        type: {type: string}
+        unavailable: {$ref: "#/components/schemas/Note"}
+        initial: {type: boolean, description: "It is unproven, and its first value can be read"}
     Line:
       type: object
       required: [line, function, variables]

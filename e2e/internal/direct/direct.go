@@ -21,6 +21,7 @@ import (
 	"github.com/borescope/borescope/internal/index"
 	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/internal/record"
+	"github.com/borescope/borescope/internal/source"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -50,7 +51,7 @@ func Open(t testing.TB, path string) *Build {
 	if os.Getenv(BuildOnlyEnv) != "" {
 		t.Skip("only building")
 	}
-	b := &Build{Path: path}
+	b := &Build{Path: path, Options: plan.Options{Source: source.Func(os.ReadFile)}}
 	var err error
 	b.File, err = os.Open(path)
 	must(t, err)

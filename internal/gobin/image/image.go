@@ -10,6 +10,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"iter"
 	"os"
 	"runtime"
 	"runtime/debug"
@@ -142,6 +143,17 @@ func (m *Image) Segment(p elf.Prog64) []byte {
 		Failf("it is cut short at %d bytes", size)
 	}
 	return m.Data[p.Off:][:p.Filesz:p.Filesz]
+}
+
+// ReadOnly yields the address and the bytes of each segment that is not writable.
+func (m *Image) ReadOnly() iter.Seq2[uint64, []byte] {
+	return func(yield func(uint64, []byte) bool) {
+		for _, p := range m.Segments {
+			if elf.ProgFlag(p.Flags)&elf.PF_W == 0 && !yield(p.Vaddr, m.Segment(p)) {
+				return
+			}
+		}
+	}
 }
 
 func (m *Image) segmentAt(addr uint64) *elf.Prog64 {

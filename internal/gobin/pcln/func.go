@@ -16,7 +16,11 @@ const (
 
 // Indexes of a function's tables.
 const (
+	pcdataStackMap    = 1
 	pcdataInlineIndex = 2
+	funcdataArgs      = 0
+	funcdataLocals    = 1
+	funcdataObjects   = 2
 	funcdataInlines   = 3
 	funcdataArgInfo   = 5
 )
@@ -79,11 +83,22 @@ func (f Func) Files() Values { return f.values(f.field(20)) }
 func (f Func) Lines() Values { return f.values(f.field(24)) }
 
 // Inlines says which inlined call each instruction is from, or -1.
-func (f Func) Inlines() Values {
-	if f.field(28) <= pcdataInlineIndex {
+func (f Func) Inlines() Values { return f.pcdata(pcdataInlineIndex) }
+
+// StackMapIndexes says which of the StackMaps holds at each call.
+func (f Func) StackMapIndexes() Values { return f.pcdata(pcdataStackMap) }
+
+func (f Func) pcdata(table uint32) Values {
+	if f.field(28) <= table {
 		return Values{}
 	}
-	return f.values(le.Uint32(f.tail()[4+4*pcdataInlineIndex:]))
+	return f.values(le.Uint32(f.tail()[4+4*table:]))
+}
+
+// StackMaps returns bytes that start with the bitmaps of the live pointers among
+// the arguments and the locals, and with the list of stack objects. Each may be nil.
+func (f Func) StackMaps() (args, locals, objects []byte) {
+	return f.funcdata(funcdataArgs), f.funcdata(funcdataLocals), f.funcdata(funcdataObjects)
 }
 
 // unit is where its compile unit's list of files starts.

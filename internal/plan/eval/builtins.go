@@ -28,7 +28,7 @@ func init() { // since they compile their arguments, which may call them
 	measure := func(c *Compiler, n *ast.CallExpr) Value { return c.measure(calleeName(n), n.Args[0]) }
 	ofEnd := func(c *Compiler, n *ast.CallExpr) Value { return c.ofEnd(calleeName(n), n) }
 	builtins = map[string]builtin{
-		"len": {1, measure}, "cap": {1, measure},
+		"len": {1, measure}, "cap": {1, measure}, "initial": {1, (*Compiler).initial},
 		"result": {1, ofEnd}, "duration": {0, ofEnd}, "failed": {0, ofEnd}, "panicked": {0, ofEnd},
 
 		"strings.HasPrefix": textTest((*Compiler).hasPrefix),

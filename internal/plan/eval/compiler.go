@@ -173,7 +173,7 @@ func (c *Compiler) RealType(v Value, to int64) {
 	if dict := v.RealType.Pieces; len(dict) > 0 && dict[0].Where == InRegister {
 		a.JumpIf(vm.OpEq, dict[0].Reg, vm.RegZero, unknown) // the entry could not note it
 	}
-	if real := c.locate(*v.RealType); real.Pieces[0].Where != Nowhere {
+	if real := c.locate(c.computed(*v.RealType, func(probes.Note) vm.Label { return unknown })); real.Pieces[0].Where != Nowhere {
 		a.Store(vm.Imm(to), c.word(real, 0, 8))
 	}
 }

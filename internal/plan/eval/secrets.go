@@ -63,11 +63,14 @@ func (c *Compiler) variable(n ast.Node, v Variable) Value {
 	if c.refuseNamed(n, v.Name, v.Type); v.Fetched || c.Withheld(c.scope, v) == redact.ByFunction {
 		panic(c.redacted(n))
 	}
-	if !c.guarded() {
+	if c.refuseUnproven(n, &v); !c.guarded() {
 		return c.locate(v)
 	}
 	for _, label := range c.Labels(c.scope, v) {
 		free := c.A.Scope()
+		if label.IsUnproven() && label.HasInitial() {
+			label = *label.Initial
+		}
 		if label.Late == v.Late {
 			c.guardPair(c.locate(label), redact.Vital(label.Name, v.Name), v.Type)
 		} else if at, kept := c.scope.Kept.labels[label.Name]; kept {

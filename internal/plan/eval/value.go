@@ -5,6 +5,7 @@ package eval
 import (
 	"go/constant"
 	"reflect"
+	"slices"
 
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/vm"
@@ -45,9 +46,19 @@ type Variable struct {
 	Late bool
 	// Fetched marks a local whose declaration fetches a secret.
 	Fetched bool
+	// Compute, if set, writes code that must run before Pieces are read. It puts
+	// those that are InScratch at an offset, and may use WorkBytes at another.
+	Compute func(to, work int64, fail func(probes.Note) vm.Label)
+	// Doubtful marks one that is shown only if its pointers are nil or static.
+	Doubtful bool
+	// Initial has the value with which it was passed or declared. It is nil at a function's entry.
+	Initial *Variable
 	// Unless, if set, tells the hits at which Pieces hold garbage.
 	Unless *Sign
 }
+
+// WorkBytes is the scratch memory that a Variable's Compute may use.
+const WorkBytes = 6 * vm.KeepBytes
 
 // Sign is a register that holds a certain address of the executable.
 type Sign struct {
@@ -180,8 +191,30 @@ func (c *Compiler) operand(v Value) vm.Operand {
 	return c.number(v)
 }
 
+// computed writes a variable's Compute, and returns the variable with its pieces where they then are.
+func (c *Compiler) computed(v Variable, fail func(probes.Note) vm.Label) Variable {
+	if v.Compute == nil {
+		return v
+	}
+	last := v.Pieces[len(v.Pieces)-1]
+	to := c.reserve(0)
+	if slices.ContainsFunc(v.Pieces, func(p Piece) bool { return p.Where == InScratch }) {
+		to = c.reserve(last.Offset + last.Size + 8)
+	}
+	work := c.reserve(WorkBytes)
+	v.Compute(to, work, fail)
+	c.scratch, v.Compute, v.Pieces = work, nil, slices.Clone(v.Pieces)
+	for i := range v.Pieces {
+		if v.Pieces[i].Where == InScratch {
+			v.Pieces[i].At += to
+		}
+	}
+	return v
+}
+
 // locate follows a variable's hops.
 func (c *Compiler) locate(v Variable) Value {
+	v = c.computed(v, func(why probes.Note) vm.Label { return c.fail(why.Code, "%s", why.Reason) })
 	if v.Unless != nil {
 		v.Unless.jumpIfSeen(c.A, c.fail(v.Unless.Why.Code, "%s", v.Unless.Why.Reason))
 	}

@@ -21,6 +21,7 @@ import (
 	"github.com/borescope/borescope/internal/index"
 	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/internal/record"
+	"github.com/borescope/borescope/internal/source"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -64,7 +65,7 @@ func Open(t testing.TB, path string) *Build {
 	file, err := os.Open(path)
 	must(t, err)
 	t.Cleanup(func() { _ = file.Close() })
-	b := &Build{Path: path}
+	b := &Build{Path: path, Options: plan.Options{Source: source.Func(os.ReadFile)}}
 	b.Binary, err = gobin.Open(file, gobin.Options{})
 	must(t, err)
 	t.Cleanup(func() { _ = b.Binary.Close() })

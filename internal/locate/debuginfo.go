@@ -1,0 +1,196 @@
+package locate
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/borescope/borescope/internal/arch"
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate/machine"
+	"github.com/borescope/borescope/internal/locate/outline"
+	"github.com/borescope/borescope/internal/term"
+	"github.com/borescope/borescope/probes"
+)
+
+// fromDebugInfo lists the variables at a site where the source is not followed.
+// An assignment may leave no trace, so only first values are certain: those that
+// the ABI places, and what a closure's object has.
+func (f *function) fromDebugInfo(s *Site, why *probes.Note) (list []soughtVariable, dict *soughtValue) {
+	line, first := s.Frames[0].Line, f.FunctionOf(s.Node).Line
+	var visible []*gobin.Declaration
+	for i := range f.declarations {
+		d := &f.declarations[i]
+		inScope := d.Param || d.Result || d.DeclLine < line && f.coversLine(d, s)
+		if d.Node == s.Node && !d.Hidden && !d.Temporary && inScope {
+			visible = append(visible, d)
+		}
+	}
+	// The innermost hides the others. A variable that has moved to the heap is listed twice.
+	slices.SortStableFunc(visible, func(a, b *gobin.Declaration) int { return cmp.Compare(a.Depth, b.Depth) })
+	for _, d := range visible {
+		v := soughtVariable{Variable: Variable{Name: d.Name, Type: d.Type, Line: d.DeclLine, Param: d.Param && d.DeclLine >= first, Result: d.Result, DictIndex: -1}}
+		if s.Node < 0 {
+			v.DictIndex = d.DictIndex
+		}
+		v.now = soughtValue{t: d.Type, unknown: why}
+		v.initial = soughtValue{t: d.Type, unknown: why, words: f.firstValue(d)}
+		list = slices.DeleteFunc(list, func(other soughtVariable) bool {
+			v.Param = v.Param || other.Name == d.Name && other.Line == d.DeclLine && other.Param
+			return other.Name == d.Name
+		})
+		list = append(list, v)
+	}
+	if s.Node >= 0 {
+		return list, nil
+	}
+	return f.addCaptured(list, why), f.dictWithoutSource(why)
+}
+
+// coversLine reports whether a variable's block has the site. The line's node tells best, as the site itself may be from another line.
+func (f *function) coversLine(d *gobin.Declaration, s *Site) bool {
+	inst := s.inst
+	if stretch := f.StretchOf(inst); stretch != nil && lineIn(f.Body, s.Node, stretch.To.Inst) == s.Frames[0].Line {
+		inst = stretch.To.Inst
+	}
+	for i := range f.Frames(inst) {
+		if f.Node[i] == s.Node {
+			return d.Covers(f.Insts[i].PC)
+		}
+	}
+	return false
+}
+
+// arrived returns the words of a value that the ABI places at the entry.
+func (f *function) arrived(t *gobin.Type, pieces []gobin.Piece) (words []term.ID) {
+	leaves, ok := t.Leaves()
+	if !ok {
+		return nil
+	}
+	for _, piece := range gobin.ByLeaf(pieces, leaves) {
+		if piece.Kind != gobin.InFrame && f.ResumesWithoutArguments() != 0 {
+			piece.Kind = gobin.Missing
+		}
+		words = append(words, f.Read(f.Entry(), piece))
+	}
+	return words
+}
+
+// firstValue returns the words with which a variable starts, if it is an argument or the result of a call.
+func (f *function) firstValue(d *gobin.Declaration) []term.ID {
+	if d.Node >= 0 || d.Result {
+		return nil
+	}
+	if sig, err := f.Binary.Signature(f.Func); err == nil && d.DeclLine >= f.Func.Line {
+		i := slices.IndexFunc(sig.Params, func(p gobin.Param) bool { return p.Name == d.Name })
+		if i >= 0 && (d.Param || d.Indirect && d.Depth == 0) {
+			return f.arrived(d.Type, sig.Params[i].Pieces)
+		}
+	}
+	leaves, ok := d.Type.Leaves()
+	call := f.lastCallOn(d.DeclLine)
+	if !ok || d.Param || d.Indirect || call < 0 {
+		return nil
+	}
+	words := make([]term.ID, len(leaves))
+	for leaf := range leaves {
+		for _, value := range f.namedResults(d, leaf, call) {
+			if words[leaf] != term.Unknown && words[leaf] != value || f.hasOtherName(value, d, call) {
+				return nil
+			}
+			words[leaf] = value
+		}
+	}
+	return words
+}
+
+// lastCallOn returns the call with which a line of the function itself ends, or -1 if its nodes are not one straight run.
+func (f *function) lastCallOn(line int) int {
+	var last *outline.Node
+	call := -1
+	for _, n := range f.Nodes {
+		if !n.TakesInst() || lineIn(f.Body, -1, n.Inst) != line {
+			continue
+		}
+		if last != nil && n.In[0].From != last || last == nil && f.isLoopHeader(n, func(i int) bool { return lineIn(f.Body, -1, i) == line }) {
+			return -1
+		}
+		if last = n; n.Kind == outline.Calls {
+			call = n.Inst
+		}
+	}
+	return call
+}
+
+// namedResults returns the results of a call that have the name of a leaf of a variable.
+func (f *function) namedResults(d *gobin.Declaration, leaf, call int) (values []term.ID) {
+	for _, span := range d.Spans {
+		inst, ok := arch.Search(f.Insts, span.Start)
+		if !ok || leaf >= len(span.Pieces) || f.Before(inst) == nil {
+			continue
+		}
+		value := f.Read(f.Before(inst), span.Pieces[leaf])
+		t := f.Pool.At(value)
+		if t.Op == term.Low {
+			t = f.Pool.At(t.Args[0])
+		}
+		if at, _ := term.Unpair(t.K); t.Op == term.Made && at == call {
+			values = append(values, value)
+		}
+	}
+	return values
+}
+
+// hasOtherName reports whether a call's result may have been declared as another variable of its line, and copied later.
+func (f *function) hasOtherName(value term.ID, d *gobin.Declaration, call int) bool {
+	for i := range f.declarations {
+		other := &f.declarations[i]
+		if other == d || other.Node != d.Node || other.DeclLine != d.DeclLine || other.Type != d.Type {
+			continue
+		}
+		leaves, _ := other.Type.Leaves()
+		for leaf := range leaves {
+			if names := f.namedResults(other, leaf, call); len(names) == 0 || slices.Contains(names, value) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// addCaptured adds the variables that a closure's object has, or leads to. They need no proof.
+func (f *function) addCaptured(list []soughtVariable, why *probes.Note) []soughtVariable {
+	p, extra := f.Pool, f.Binary.Closure(f.Func)
+	fields, _ := f.Binary.Captured(f.Func) // none with an error
+	for _, field := range slices.Concat(extra.Copies, fields) {
+		v := soughtVariable{Variable: Variable{Name: field.Name, Type: field.Type}}
+		address := p.Offset(f.Entry()[f.Binary.CPU.Context], field.Offset)
+		if name, byReference := strings.CutPrefix(field.Name, "&"); byReference {
+			v.Name, v.Type, address = name, field.Type.Elem(), p.Load(address, f.Entry()[machine.MemoryPlace], 8)
+		}
+		v.DictIndex = extra.DictIndex(v.Name, v.Type)
+		v.now, v.initial = soughtValue{t: v.Type, address: address, unknown: why}, soughtValue{t: v.Type, unknown: why}
+		switch i := slices.IndexFunc(list, func(other soughtVariable) bool { return other.Name == v.Name }); {
+		case v.Name == "" || strings.ContainsAny(v.Name[:1], ".#~"): // the compiler's own
+		case i < 0:
+			list = append(list, v)
+		case list[i].Line < f.Func.Line:
+			v.Line, v.DictIndex = list[i].Line, max(v.DictIndex, list[i].DictIndex)
+			list[i] = v
+		}
+	}
+	return list
+}
+
+func (f *function) dictWithoutSource(why *probes.Note) *soughtValue {
+	dict := &soughtValue{t: gobin.Predeclared("uintptr"), unknown: why}
+	if at := f.Binary.Closure(f.Func).Dict; at != 0 {
+		dict.address = f.Pool.Offset(f.Entry()[f.Binary.CPU.Context], at)
+		return dict
+	}
+	if sig, err := f.Binary.Signature(f.Func); err == nil && sig.Dict {
+		dict.words = f.arrived(dict.t, sig.DictPieces)
+		return dict
+	}
+	return nil
+}

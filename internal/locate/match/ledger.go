@@ -1,0 +1,155 @@
+package match
+
+import (
+	"math"
+	"slices"
+
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate/outline"
+	"github.com/borescope/borescope/internal/locate/steps"
+	"github.com/borescope/borescope/internal/term"
+)
+
+// A ledger compares the source's stores with the machine's. In
+//
+//	p.n = 1
+//	q.m = 2
+//	p.n = 3
+//
+// the compiler drops the first, so at the second line memory is behind the
+// source. It also merges neighbours into the last of them. Both happen only
+// among the stores of one block. All stores to a variable that is never read are dropped too.
+type ledger struct {
+	debts []debt
+	// The statement at hand has stored so many bytes that no debt has claimed, and has written these parts of the frame.
+	credit  int64
+	covered []gobin.Extent
+}
+
+// A debt is a store of the source that the machine has not made.
+type debt struct {
+	address term.ID
+	size    int64
+	home    *steps.Var
+	unit    int
+}
+
+// unlimited is the credit of a store of unknown size.
+const unlimited = math.MaxInt32
+
+func (w *walker) owe(t *thread, write steps.Write, address term.ID, unit int) {
+	if write.Fresh && write.Home == nil && address == term.Unknown {
+		return // the object may not exist, and nothing that we can show leads to it
+	}
+	t.debts = append(t.debts, debt{address, write.Size, write.Home, unit})
+	t.pay(w.Pool)
+}
+
+// store notes a node's stores. One that the source does not make to a variable
+// ends that variable's time in its home, which the compiler has given to another.
+func (w *walker) store(t *thread, n *outline.Node) {
+	s := &w.Steps[t.at.step()]
+	for _, access := range w.Effects[n.Inst].Writes {
+		if t.credit += access.Size; access.Size == 0 {
+			t.credit = unlimited
+		}
+		offset, framed := w.Pool.Relative(access.Address, term.CFA)
+		if !framed {
+			continue
+		}
+		extent := gobin.Extent{Offset: offset, Size: max(access.Size, 1)}
+		t.covered = append(t.covered, extent)
+		for word := s.Live; word != nil; word = word.Below {
+			v := word.Var
+			if v == nil || word != v.Address || v.Home == nil || !v.Home.Overlaps(extent) {
+				continue
+			}
+			meant := slices.ContainsFunc(s.Writes, func(write steps.Write) bool { return write.Home == v })
+			if w.places[n.Index] == silent || !meant && !v.Aliased {
+				t.words[word.Index] = term.Unknown
+			}
+		}
+	}
+	t.pay(w.Pool)
+}
+
+func (l *ledger) pay(p *term.Pool) {
+	l.debts = slices.DeleteFunc(l.debts, func(d debt) bool {
+		offset, framed := p.Relative(d.address, term.CFA)
+		switch {
+		case d.size == 0 || l.credit >= unlimited/2:
+			return l.credit > 0
+		case framed:
+			return l.covers(gobin.Extent{Offset: offset, Size: d.size})
+		case l.credit < d.size:
+			return false
+		}
+		l.credit -= d.size
+		return true
+	})
+}
+
+func (l *ledger) covers(e gobin.Extent) bool {
+	for at := e.Offset; at < e.Offset+e.Size; at++ {
+		if !slices.ContainsFunc(l.covered, gobin.Extent{Offset: at, Size: 1}.Overlaps) {
+			return false
+		}
+	}
+	return true
+}
+
+// forgive drops a unit's debts, since the runtime has been called to make its stores.
+func (l *ledger) forgive(unit int) {
+	l.debts = slices.DeleteFunc(l.debts, func(d debt) bool { return d.unit == unit })
+}
+
+// release drops the debts on a home whose address the source has just vouched for.
+func (l *ledger) release(word *steps.Word) {
+	l.debts = slices.DeleteFunc(l.debts, func(d debt) bool { return d.home != nil && d.home.Address == word })
+}
+
+func (l *ledger) absorb(other ledger) {
+	for _, d := range other.debts {
+		if !slices.Contains(l.debts, d) {
+			l.debts = append(l.debts, d)
+		}
+	}
+}
+
+// settle ends the debts of all units but one, where no later store can pay them. A home with such a debt is out of date.
+func (w *walker) settle(t *thread, unit int) {
+	t.debts = slices.DeleteFunc(t.debts, func(d debt) bool {
+		if d.unit != unit && d.home != nil {
+			t.words[d.home.Address.Index] = term.Unknown
+		}
+		return d.unit != unit
+	})
+}
+
+// behind reports whether some debt outside the homes is for a store that one yet to come makes up for.
+func (w *walker) behind(t *thread, s *outline.Stretch) bool {
+	for _, d := range t.debts {
+		_, offset := w.Pool.Split(d.address)
+		owed := gobin.Extent{Offset: offset, Size: d.size}
+		for n := s.To; n.Kind == outline.Stores && d.home == nil; n = n.Out[0].To {
+			for _, access := range w.Effects[n.Inst].Writes {
+				_, at := w.Pool.Split(access.Address)
+				vague := d.address == term.Unknown || access.Address == term.Unknown || d.size == 0 || access.Size == 0
+				if vague || owed.Overlaps(gobin.Extent{Offset: at, Size: access.Size}) {
+					return true
+				}
+			}
+		}
+	}
+	return false
+}
+
+// owesAt reports whether an address may be in a home that has a debt.
+func (l *ledger) owesAt(p *term.Pool, address term.ID) bool {
+	framed := false
+	p.Visit(address, func(part term.ID) bool {
+		framed = framed || p.At(part).Op == term.CFA
+		return p.At(part).Op == term.Sum
+	})
+	return framed && slices.ContainsFunc(l.debts, func(d debt) bool { return d.home != nil })
+}

@@ -1,0 +1,288 @@
+package match
+
+import (
+	"slices"
+
+	"github.com/borescope/borescope/internal/locate/outline"
+	"github.com/borescope/borescope/internal/locate/steps"
+	"github.com/borescope/borescope/internal/term"
+)
+
+// A runner runs the steps that one stretch stands for.
+type runner struct {
+	*walker
+	route    *route
+	stretch  *outline.Stretch
+	versions []term.ID // of memory, once they are needed
+
+	trace  []*steps.Step
+	visits []runVisit
+	// assumed is set at the first test that had to go one way, for no reason that we can see.
+	assumed *assumption
+}
+
+type runVisit struct {
+	*Visit
+	traced, lap int
+}
+
+type assumption struct {
+	words     Words
+	visits    int
+	abandoned []int
+}
+
+// run takes a stretch's thread to a stop.
+func (w *walker) run(route *route, s *outline.Stretch, to stop) *thread {
+	t := w.threads[s]
+	r := &runner{walker: w, route: route, stretch: s}
+	if t.at.begun() {
+		r.trace = append(r.trace, &w.Steps[t.at.step()])
+	}
+	r.advance(t, route.stop(0, t.at), to, w.Pool.Const(1))
+	if r.assumed != nil && r.mayBeFused(t) {
+		r.retract(t)
+	}
+	for _, v := range r.visits {
+		v.Before, v.After = r.trace[:v.traced], r.trace[v.traced:]
+		w.Visits[v.Step.Mark], w.InStretch[s] = append(w.Visits[v.Step.Mark], v.Visit), append(w.InStretch[s], v.Visit)
+	}
+	t.blind = t.blind && s.To.Kind == outline.Joins
+	return t
+}
+
+// advance runs steps from one stop to another, which every path passes.
+func (r *runner) advance(t *thread, at, to stop, guard term.ID) {
+	for at != to {
+		r.work.spend(1)
+		s := &r.Steps[at.step()]
+		switch {
+		case !at.begun():
+			r.begin(t, at, guard)
+			at = r.route.stop(at.lap, within(at.step()))
+		case s.IsTest():
+			at = r.decide(t, at, guard)
+		default:
+			at = r.cross(at, s.Next[0])
+		}
+	}
+	t.at = to.place
+}
+
+// cross follows an edge. A loop that goes round where the code does not has become something else.
+func (r *runner) cross(from stop, next int) stop {
+	if head := &r.Steps[next]; next <= from.step() && !r.owners[next] && !r.leadsToHead(next) && r.stretch.To.Kind != outline.Loops {
+		for _, s := range r.Steps[next : head.LoopEnd+1] {
+			if s.Mark != nil {
+				r.Spoilt[s.Mark] = true
+			}
+		}
+	}
+	return r.route.follow(from, next)
+}
+
+// decide goes on from a test. If both ways are possible it takes both, and returns where they meet.
+func (r *runner) decide(t *thread, at stop, guard term.ID) stop {
+	p, s := r.Pool, &r.Steps[at.step()]
+	ways := [2]stop{r.route.follow(at, s.Next[0]), r.route.follow(at, s.Next[1])}
+	truth := r.given(t.test, at)
+	k, decided := p.Constant(truth)
+	if way := 1 - k&1; decided && ways[way] != nowhere {
+		return r.cross(at, s.Next[way])
+	}
+	if closed := slices.Index(ways[:], nowhere); closed >= 0 {
+		if s.Can != 0 && at.place != r.places[r.stretch.From.Index] {
+			r.assume(t, s.Next[closed])
+		}
+		return r.cross(at, s.Next[1-closed])
+	}
+	meeting, other := r.route.postDominator(at), t.clone()
+	r.work.spend(len(t.words) / 16)
+	r.advance(t, r.cross(at, s.Next[0]), meeting, p.Binary(term.And, guard, truth))
+	r.advance(other, r.cross(at, s.Next[1]), meeting, p.Binary(term.And, guard, p.Not(truth)))
+	for word := r.Steps[meeting.step()].Live; word != nil; word = word.Below {
+		if yes, no := t.words[word.Index], other.words[word.Index]; yes != no {
+			r.set(t, word, r.agreed(word, p.Select(truth, yes, no), s))
+		}
+	}
+	t.test = p.Select(truth, t.test, other.test)
+	t.absorb(other.ledger)
+	return meeting
+}
+
+// maxFacts is how many of the branches that led to a stretch are consulted.
+const maxFacts = 32
+
+// given simplifies a test's truth value by the branches that led to the stretch.
+func (r *runner) given(truth term.ID, at stop) term.ID {
+	if truth == term.Unknown {
+		return truth
+	}
+	s := r.stretch
+	for range maxFacts {
+		truth = r.Pool.Given(r.Condition(s), truth)
+		if len(s.From.In) != 1 || s.From.Kind == outline.Loops {
+			break
+		}
+		s = s.From.In[0]
+	}
+	// The branch that is this very test may spell it in another way.
+	own := at.place == r.places[r.stretch.From.Index] && r.Steps[at.step()].IsPlainTest()
+	if _, decided := r.Pool.Constant(truth); own && !decided && r.Condition(r.stretch) != term.Unknown {
+		if samples := r.Pool.Compare(truth, r.Condition(r.stretch)); samples.Varied && min(samples.Same, samples.Different) == 0 {
+			return r.Pool.Bool(samples.Different == 0)
+		}
+	}
+	return truth
+}
+
+func (r *runner) assume(t *thread, abandoned int) {
+	if r.assumed == nil {
+		r.assumed = &assumption{words: slices.Clone(t.words), visits: len(r.visits)}
+	}
+	r.assumed.abandoned = append(r.assumed.abandoned, abandoned)
+}
+
+// mayBeFused reports whether the branch that ends the stretch may test more
+// than its own step does, as when a <= x && x < b becomes x-a < b-a.
+func (r *runner) mayBeFused(t *thread) bool {
+	if r.stretch.To.Kind != outline.Branches {
+		return false
+	}
+	p, taken := r.Pool, r.Effects[r.stretch.To.Inst].Taken
+	if taken != term.Unknown && (taken == t.test || taken == p.Not(t.test)) {
+		return false
+	}
+	fused := taken == term.Unknown
+	p.Visit(taken, func(part term.ID) bool {
+		op := p.At(part).Op
+		fused = fused || op == term.Below || op == term.Or
+		return op.Computable()
+	})
+	return fused
+}
+
+// retract undoes what followed from an assumption, on either of its ways.
+func (r *runner) retract(t *thread) {
+	for _, v := range r.visits[r.assumed.visits:] {
+		r.Spoilt[v.Step.Mark] = true
+	}
+	for word := r.Steps[t.at.step()].Live; word != nil; word = word.Below {
+		if t.words[word.Index] != r.assumed.words[word.Index] && word.Assignments > 1 {
+			t.words[word.Index] = term.Unknown
+		}
+	}
+	later := r.reach(t.at)
+	for _, abandoned := range r.assumed.abandoned {
+		for step := range r.reach(before(abandoned)) {
+			if _, seen := later[step]; seen {
+				continue
+			}
+			if mark := r.Steps[step].Mark; mark != nil {
+				r.Spoilt[mark] = true
+			}
+			for _, set := range r.Steps[step].Sets {
+				if set.Word.Assignments > 1 {
+					t.words[set.Word.Index] = term.Unknown
+				}
+			}
+		}
+	}
+}
+
+// begin applies a step, but for the results of its call.
+func (r *runner) begin(t *thread, at stop, guard term.ID) {
+	s := &r.Steps[at.step()]
+	if s.Mark != nil {
+		r.visit(t, at, guard)
+		return
+	}
+	r.trace = append(r.trace, s)
+	blurred := r.blurred[at.step()]
+	reads := blurred == 0 && !t.blind && !r.behind(t, r.stretch)
+	t.test = r.instantiate(t, s.Test, reads)
+	values := make([]term.ID, len(s.Sets))
+	for i, set := range s.Sets {
+		if values[i] = r.instantiate(t, set.Value, reads); blurred == allBlurred {
+			values[i] = term.Unknown
+		} else if values[i] == term.Unknown {
+			values[i] = r.witness(set.Word, at.step(), r.stretch)
+		} else {
+			values[i] = r.agreed(set.Word, values[i], s)
+		}
+	}
+	for _, write := range s.Writes {
+		r.owe(t, write, r.instantiate(t, write.Address, reads), s.Unit)
+	}
+	for i, set := range s.Sets {
+		r.set(t, set.Word, values[i])
+		t.release(set.Word)
+	}
+	for _, result := range s.Results {
+		t.words[result.Word.Index] = term.Unknown
+	}
+	for _, fill := range s.Settles {
+		if fill.Whole && blurred != allBlurred {
+			t.words[fill.Var.Address.Index] = r.Pool.Frame(fill.Var.Home.Offset)
+		}
+	}
+}
+
+func (r *runner) visit(t *thread, at stop, guard term.ID) {
+	s := &r.Steps[at.step()]
+	if r.stretch.To.Kind != outline.Stores {
+		r.settle(t, 0)
+	}
+	t.credit, t.covered = 0, nil
+	moment := r.moment(t, s, r.stretch)
+	moment.Behind = moment.Behind || t.blind
+	if guard == term.Unknown {
+		r.Spoilt[s.Mark] = true
+	}
+	i := slices.IndexFunc(r.visits, func(v runVisit) bool { return v.Step == s })
+	if i < 0 {
+		r.visits = append(r.visits, runVisit{&Visit{Moment: moment, Stretch: r.stretch, Guard: guard}, len(r.trace), at.lap})
+		return
+	}
+	// Two ways lead here, as with a || b.
+	v := r.visits[i]
+	for k := range v.Words {
+		v.Words[k] = r.Pool.Select(guard, moment.Words[k], v.Words[k])
+	}
+	v.Guard, v.Behind = r.Pool.Binary(term.Or, v.Guard, guard), v.Behind || moment.Behind
+	r.Spoilt[s.Mark] = r.Spoilt[s.Mark] || v.lap != at.lap
+}
+
+// instantiate puts a term of the source in terms of the machine.
+func (r *runner) instantiate(t *thread, x term.ID, reads bool) term.ID {
+	p := r.Pool
+	return p.Rewrite(x, func(part term.ID) (term.ID, bool) {
+		switch node := p.At(part); {
+		case node.Op == term.Word:
+			return t.words[node.K], true
+		case node.Op != term.Deref:
+			return part, false
+		case !reads:
+			return term.Unknown, true
+		default:
+			_, size := term.Unpair(node.K)
+			return r.load(t, r.instantiate(t, node.Args[0], reads), int64(size)), true
+		}
+	})
+}
+
+// load reads memory as it is in the stretch, in the version that the code itself reads if there are several.
+func (r *runner) load(t *thread, addr term.ID, size int64) (value term.ID) {
+	if addr == term.Unknown || t.owesAt(r.Pool, addr) {
+		return term.Unknown
+	}
+	if r.versions == nil {
+		r.versions = r.memory(r.stretch)
+	}
+	for _, version := range r.versions {
+		if value = r.Pool.Load(addr, version, size); len(r.versions) > 1 && len(r.Makers(value)) > 0 {
+			break
+		}
+	}
+	return value
+}

@@ -1,0 +1,192 @@
+package match
+
+import (
+	"slices"
+
+	"github.com/borescope/borescope/internal/arch"
+	"github.com/borescope/borescope/internal/locate/outline"
+	"github.com/borescope/borescope/internal/locate/steps"
+	"github.com/borescope/borescope/internal/term"
+)
+
+// The debug info gives a variable's name to every value that the variable ever
+// has, and does not say when. So a name proves a value only where the source
+// leaves one assignment that it can have come from:
+//
+//   - the variable has only one;
+//   - the value is made on the assignment's line, and the variable is never a copy of another;
+//   - the value is a Phi of the join at hand, on the same condition.
+
+// named returns the values that have a word's name.
+func (w *walker) named(word *steps.Word) []term.ID {
+	list, ok := w.names[word]
+	if ok || len(word.Spans) == 0 {
+		return list
+	}
+	for _, span := range word.Spans {
+		inst, ok := arch.Search(w.Insts, span.PC)
+		if !ok || w.Before(inst) == nil {
+			continue
+		}
+		if value := w.Read(w.Before(inst), span.Piece); value != term.Unknown && !slices.Contains(list, value) {
+			list = append(list, value)
+		}
+	}
+	w.names[word] = list
+	return list
+}
+
+// witness returns the value that a step, which runs in a stretch, gives a word, or term.Unknown.
+func (w *walker) witness(word *steps.Word, step int, in *outline.Stretch) term.ID {
+	names, s := w.named(word), &w.Steps[step]
+	if word.Assignments == 1 && len(names) == 1 && w.existsBy(names[0], step, in) {
+		return names[0]
+	}
+	rival := func(other int) bool {
+		return other != step && w.Steps[other].Copy == s.Copy && w.Steps[other].First <= s.Last && s.First <= w.Steps[other].Last
+	}
+	if word.Assignments > 1 && (word.Copied || slices.ContainsFunc(w.setters[word], rival)) {
+		return term.Unknown
+	}
+	found := term.Unknown
+	for _, value := range names {
+		if !w.existsBy(value, step, in) || !w.anyOrigin(value, func(leaf term.ID) bool { return w.madeBy(leaf, step) }) {
+			continue
+		}
+		if found != term.Unknown {
+			return term.Unknown
+		}
+		found = value
+	}
+	return found
+}
+
+// anyOrigin reports whether a value is made from a Made or a Phi that passes a test. Versions of memory do not count.
+func (w *walker) anyOrigin(value term.ID, test func(leaf term.ID) bool) (found bool) {
+	w.Pool.Visit(value, func(part term.ID) bool {
+		t := w.Pool.At(part)
+		switch t.Op {
+		case term.Made, term.Phi:
+			found = found || test(part)
+		case term.Load:
+			found = found || w.anyOrigin(t.Args[0], test)
+		default:
+		}
+		return !found && t.Op.Computable()
+	})
+	return found
+}
+
+// existsBy reports whether all that a value is made from has been made by the end of a step.
+func (w *walker) existsBy(value term.ID, step int, in *outline.Stretch) bool {
+	return !w.anyOrigin(value, func(leaf term.ID) bool {
+		at, _ := term.Unpair(w.Pool.At(leaf).K)
+		if w.Pool.At(leaf).Op == term.Phi {
+			return !w.Graph.Dominates(int32(at), w.Block(in.From)) && !w.madeBy(leaf, step)
+		}
+		return at != in.From.Inst && !w.Dominates(at, in.From.Inst) && !w.madeBy(leaf, step)
+	})
+}
+
+// madeBy reports whether a Made or a Phi comes from the statement that a step is in.
+func (w *walker) madeBy(leaf term.ID, step int) bool {
+	at, _ := term.Unpair(w.Pool.At(leaf).K)
+	if w.Pool.At(leaf).Op == term.Made {
+		return w.onLinesOf(at, &w.Steps[step])
+	}
+	dominator := w.Graph.Blocks[at].Dominator
+	if dominator < 0 {
+		return false
+	}
+	branch := w.Graph.Blocks[dominator].End - 1
+	in := w.StretchOf(branch)
+	if in == nil || in.To.Inst != branch || in.To.Kind != outline.Branches {
+		return false
+	}
+	owner := w.places[in.To.Index]
+	return owner.isKnown() && owner.step() <= step && w.onLinesOf(branch, &w.Steps[step]) &&
+		(!w.Steps[owner.step()].IsTest() || w.Steps[owner.step()].Frame == w.Steps[step].Frame || w.Steps[owner.step()].Copy != w.Steps[step].Copy)
+}
+
+func (w *walker) onLinesOf(inst int, s *steps.Step) bool {
+	for i := range w.Frames(inst) {
+		if s.Covers(w.PositionOf(w.Body, i)) {
+			return true
+		}
+	}
+	return false
+}
+
+// namedPhi returns the one Phi of a node that has a word's name, or term.Unknown.
+func (w *walker) namedPhi(n *outline.Node, word *steps.Word) (phi term.ID) {
+	if word.Copied || word.Assignments < 2 {
+		return term.Unknown
+	}
+	for _, value := range w.named(word) {
+		t := w.Pool.At(value)
+		if t.Op == term.Low {
+			t = w.Pool.At(t.Args[0])
+		}
+		if block, _ := term.Unpair(t.K); t.Op == term.Phi && int32(block) == w.Block(n) {
+			if phi != term.Unknown {
+				return term.Unknown
+			}
+			phi = value
+		}
+	}
+	return phi
+}
+
+// unrefuted reports whether a Phi may have the given values. Terms that are
+// made from the same things can be tried on samples; others tell nothing.
+func (w *walker) unrefuted(n *outline.Node, in []*outline.Stretch, phi term.ID, values []term.ID) bool {
+	for i, s := range in {
+		input := w.entering(n, s, phi)
+		if values[i] == term.Unknown || values[i] == input {
+			continue
+		}
+		opaque := w.reads(values[i]) || w.reads(input) || w.anyOrigin(input, w.isUnmodelled) || w.anyOrigin(values[i], w.isUnmodelled)
+		if !opaque && w.Pool.Compare(values[i], input).Different > 0 {
+			return false
+		}
+	}
+	return true
+}
+
+// reads reports whether a value is made from memory, or from an address in the executable, where equal strings may lie apart.
+func (w *walker) reads(value term.ID) (found bool) {
+	w.Pool.Visit(value, func(part term.ID) bool {
+		op := w.Pool.At(part).Op
+		found = found || op == term.Load || op == term.Bias
+		return op.Computable()
+	})
+	return found
+}
+
+// isUnmodelled reports whether a leaf may be equal to a term that does not name it.
+func (w *walker) isUnmodelled(leaf term.ID) bool {
+	at, _ := term.Unpair(w.Pool.At(leaf).K)
+	if w.Pool.At(leaf).Op == term.Phi {
+		return !slices.ContainsFunc(w.Graph.Blocks[at].Preds, func(pred int32) bool { return !w.Graph.Forward(pred, int32(at)) })
+	}
+	return w.Insts[at].Flow != arch.Call
+}
+
+// agreed returns the machine's own spelling of a value, as when it divides by
+// multiplying, if one with the word's name is made for this step and equals it on every sample.
+func (w *walker) agreed(word *steps.Word, value term.ID, s *steps.Step) term.ID {
+	p := w.Pool
+	if names := w.named(word); len(names) == 0 || !p.At(value).Op.Computable() || slices.Contains(names, value) || len(w.Makers(value)) > 0 {
+		return value
+	}
+	for _, name := range w.named(word) {
+		own := slices.ContainsFunc(w.Makers(name), func(inst int) bool { return w.onLinesOf(inst, s) || s.IsTest() && w.Insts[inst].Selects })
+		if !own || !p.At(name).Op.Computable() {
+			continue
+		}
+		if samples := p.Compare(value, name); samples.Varied && samples.Different == 0 {
+			return name
+		}
+	}
+	return value
+}

@@ -1,0 +1,379 @@
+package steps
+
+import (
+	"go/ast"
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/term"
+)
+
+// A formal is a parameter or a result. Its name may be nil.
+type formal struct {
+	name *ast.Ident
+	typ  ast.Expr
+}
+
+// shape is the parts of a function, however the source spells it.
+type shape struct {
+	params, results []formal
+	body            *ast.BlockStmt
+}
+
+func formals(lists ...*ast.FieldList) (all []formal) {
+	for _, list := range lists {
+		if list == nil {
+			continue
+		}
+		for _, field := range list.List {
+			for _, name := range field.Names {
+				all = append(all, formal{name, field.Type})
+			}
+			if field.Names == nil {
+				all = append(all, formal{nil, field.Type})
+			}
+		}
+	}
+	return all
+}
+
+func shapeOf(n ast.Node) shape {
+	switch n := n.(type) {
+	case *ast.FuncDecl:
+		return shape{formals(n.Recv, n.Type.Params), formals(n.Type.Results), n.Body}
+	case *ast.FuncLit:
+		return shape{formals(n.Type.Params), formals(n.Type.Results), n.Body}
+	case *ast.RangeStmt:
+		s := shape{body: n.Body}
+		for _, e := range []ast.Expr{n.Key, n.Value} {
+			if id, _ := e.(*ast.Ident); e != nil && n.Tok.String() == ":=" {
+				s.params = append(s.params, formal{name: id})
+			}
+		}
+		return s
+	}
+	return shape{}
+}
+
+// root lowers the function itself.
+func (l *lowerer) root() error {
+	file, n, err := l.find(l.body.FunctionOf(-1))
+	if err != nil {
+		return err
+	}
+	s := shapeOf(n)
+	l.instance = l.newInstance(file, 0, l.body.Func.Name)
+	_, l.yields = n.(*ast.RangeStmt)
+	l.endLine = file.line(s.body.Rbrace)
+	l.beginLines(file.line(n.Pos()), file.line(s.body.Lbrace))
+	ast.Inspect(s.body, func(n ast.Node) bool {
+		if d, ok := n.(*ast.DeferStmt); ok {
+			l.defers = append(l.defers, file.line(d.Pos()))
+		}
+		_, inner := n.(*ast.FuncLit)
+		return !inner
+	})
+	args := l.arrive()
+	var bound []binding
+	if _, declared := n.(*ast.FuncDecl); !declared {
+		bound = l.capture(n, args)
+	}
+	bound = append(bound, l.bindParams(s, args)...)
+	for i, r := range s.results {
+		v := &Var{Type: l.typeOf(r.typ)}
+		if i < len(args.results) {
+			v.Type = args.results[i].Type
+		}
+		if r.name != nil && r.name.Name != "_" {
+			v = l.declare(r.name, v.Type, func(v *Var) { v.Result, v.Home = true, l.stackHome(args.results, i) })
+			bound = append(bound, binding{v, l.zero(v.Type)})
+		}
+		l.results = append(l.results, v)
+	}
+	l.initialise(bound)
+	for _, b := range bound {
+		if b.v.Param && b.v.Home != nil && args.onStack[b.v.Home.Offset] {
+			l.emit(Step{Sets: []Set{{b.v.Address, l.Frame(b.v.Home.Offset)}}})
+		}
+	}
+	l.block(s.body.List)
+	l.beginLines(l.endLine, l.endLine)
+	l.exit()
+	return nil
+}
+
+// arguments are what a function is entered with.
+type arguments struct {
+	params, results []gobin.Param
+	values          []value
+	context         term.ID
+	onStack         map[int64]bool
+}
+
+// arrive adds the entry step, which names the arguments.
+func (l *lowerer) arrive() arguments {
+	entry := Step{Can: Helps | Stores | Branches}
+	context := l.newWord(gobin.Leaf{Size: 8, Pointer: true})
+	entry.Results = []Result{{context, gobin.Piece{Kind: gobin.InRegister, Reg: l.bin.CPU.Context, Size: 8}}}
+	args := arguments{context: l.read(context), onStack: map[int64]bool{}}
+	if sig, err := l.bin.Signature(l.body.Func); err == nil {
+		args.params, args.results = sig.Params, sig.Results
+		for _, p := range sig.Params {
+			args.values = append(args.values, l.receive(&entry, p))
+			args.onStack[l.bin.CPU.FirstArgAt+p.Home] = p.OnStack
+		}
+		if sig.Dict && len(sig.DictPieces) == 1 {
+			l.Dict = l.newWord(gobin.Leaf{Size: 8})
+			entry.Results = append(entry.Results, Result{l.Dict, sig.DictPieces[0]})
+		}
+	}
+	l.emit(entry)
+	return args
+}
+
+// receive has a step name the words of a parameter or a result.
+func (l *lowerer) receive(s *Step, p gobin.Param) value {
+	v := value{t: p.Type}
+	if leaves, ok := p.Type.Leaves(); ok {
+		v.words = []term.ID{}
+		for i, piece := range gobin.ByLeaf(p.Pieces, leaves) {
+			w := l.newWord(leaves[i])
+			s.Results, v.words = append(s.Results, Result{w, piece}), append(v.words, l.read(w))
+		}
+	}
+	return v
+}
+
+func (l *lowerer) stackHome(list []gobin.Param, i int) *gobin.Extent {
+	if i >= len(list) || !list[i].OnStack {
+		return nil
+	}
+	return &gobin.Extent{Offset: l.bin.CPU.FirstArgAt + list[i].Home, Size: list[i].Type.Size}
+}
+
+func (l *lowerer) bindParams(s shape, args arguments) (bound []binding) {
+	// A closure that is called where it stands takes what it captures first.
+	skipped := max(len(args.params)-len(s.params), 0)
+	if l.yields {
+		skipped = 0
+	}
+	for i, p := range s.params {
+		if p.name == nil || p.name.Name == "_" {
+			continue
+		}
+		arg, known := value{t: l.typeOf(p.typ)}, len(args.params) >= len(s.params)
+		var param gobin.Param
+		if known {
+			param = args.params[skipped+i]
+		}
+		if known = known && (param.Name == p.name.Name || param.Name == "" || l.yields); known {
+			arg = args.values[skipped+i]
+		}
+		bound = append(bound, binding{l.declare(p.name, arg.t, func(v *Var) {
+			v.Param = true
+			if home := (gobin.Extent{Offset: l.bin.CPU.FirstArgAt + param.Home, Size: max(sizeOf(param.Type), 1)}); known && (!FitsRegisters(param.Type) || AddressTaken(l.bin, l.body, home)) {
+				v.Home = &home
+			}
+		}), arg})
+	}
+	return bound
+}
+
+// capture declares the variables of other functions that a closure names.
+func (l *lowerer) capture(closure ast.Node, args arguments) (bound []binding) {
+	fields, _ := l.bin.Captured(l.body.Func) // none with an error
+	extra := l.bin.Closure(l.body.Func)
+	if extra.Dict != 0 {
+		l.Dict = l.newWord(gobin.Leaf{Size: 8})
+		l.emit(Step{Sets: []Set{{l.Dict, l.deref(l.Offset(args.context, extra.Dict), 8)}}})
+	}
+	for _, id := range l.freeVariables(closure) {
+		named := func(name string) bool { return strings.TrimPrefix(name, "&") == id.Name }
+		var from value
+		byReference := false
+		if i := slices.IndexFunc(args.params, func(p gobin.Param) bool { return named(p.Name) }); i >= 0 {
+			from, byReference = args.values[i], args.params[i].Name != id.Name
+		}
+		for _, f := range slices.Concat(extra.Copies, fields) {
+			if named(f.Name) {
+				from, byReference = l.at(f.Type, l.Offset(args.context, f.Offset)), f.Name != id.Name
+			}
+		}
+		if byReference {
+			from = l.indirect(from)
+		}
+		v := l.declareCaptured(id, from, byReference)
+		if v.DictIndex < 0 {
+			v.DictIndex = extra.DictIndex(v.Name, v.Type)
+		}
+		if v.Words != nil {
+			bound = append(bound, binding{&Var{Type: v.Type, Words: v.Words}, l.stable(from)})
+		}
+	}
+	return bound
+}
+
+func (l *lowerer) freeVariables(closure ast.Node) (free []*ast.Ident) {
+	seen := map[*object]bool{}
+	ast.PreorderStack(shapeOf(closure).body, nil, func(n ast.Node, stack []ast.Node) bool {
+		id, ok := n.(*ast.Ident)
+		if !ok || id.Obj == nil || id.Obj.Kind != ast.Var || seen[id.Obj] || l.file.tree.Scope.Lookup(id.Name) == id.Obj {
+			return true
+		}
+		if pair, ok := stack[len(stack)-1].(*ast.KeyValueExpr); ok && pair.Key == id && !l.declared(id.Name, l.file.line(id.Obj.Pos())) {
+			return true // it may be the name of a field
+		}
+		if loop, ok := id.Obj.Decl.(*ast.AssignStmt); id.Obj.Pos() < closure.Pos() && (!ok || loop.Pos() < closure.Pos()) {
+			seen[id.Obj], free = true, append(free, id)
+		}
+		return true
+	})
+	slices.SortFunc(free, func(a, b *ast.Ident) int { return int(a.Obj.Pos() - b.Obj.Pos()) })
+	return free
+}
+
+// wrapper lowers a function that the compiler made up, around the one that may be inlined in it.
+func (l *lowerer) wrapper() {
+	l.instance = l.newInstance(nil, 0, l.body.Func.Name)
+	l.beginLines(0, math.MaxInt)
+	args := l.arrive()
+	var inner []int32
+	for node, call := range l.body.Inlined {
+		if l.body.Node[call.At] < 0 {
+			inner = append(inner, node)
+		}
+	}
+	if len(inner) == 1 {
+		if callee := l.prepare(inner[0]); callee != nil {
+			values := make([]value, len(callee.shape.params))
+			if name := l.body.Func.Name; len(args.values) == len(values) && LastName(name) == LastName(callee.function) && !gobin.IsClosure(name) {
+				copy(values, args.values)
+			}
+			if callee.isMethod() && len(values) > 0 {
+				values[0] = l.receiver(values[0], callee.types[0])
+			}
+			l.inline(callee, values, nil)
+		}
+	}
+	l.emit(Step{Can: Anything})
+	l.emit(Step{Exit: true, Next: []int{}})
+}
+
+// exit adds the steps by which the function itself returns.
+func (l *lowerer) exit() {
+	line := l.first
+	if l.defers != nil {
+		l.newUnit()
+		l.emit(Step{Can: Anything, Also: []int{l.endLine}})
+		l.newUnit()
+	}
+	l.emit(Step{Exit: true, ReturnLine: line, Can: Stores, Next: []int{}})
+}
+
+// A callee is a function that is about to be inlined.
+type callee struct {
+	*instance
+	node  ast.Node
+	shape shape
+	types []*gobin.Type // of its parameters
+}
+
+func (c *callee) isMethod() bool {
+	decl, ok := c.node.(*ast.FuncDecl)
+	return ok && decl.Recv != nil
+}
+
+// prepare finds the source of an inlined call, or returns nil.
+func (l *lowerer) prepare(node int32) *callee {
+	call := l.body.Inlined[node]
+	file, n, err := l.find(call)
+	if err != nil || call.Wrapper || IsRangeBody(call.Name) || PackageOf(call.Name) == "sync/atomic" {
+		return nil
+	}
+	lit, isLiteral := n.(*ast.FuncLit)
+	c := &callee{instance: l.newInstance(file, l.Copies[node], call.Name), node: n, shape: shapeOf(n)}
+	if outer := l.literals[lit]; isLiteral && outer != nil {
+		c.outer, c.pkg = outer, outer.pkg
+	}
+	caller := l.instance
+	l.instance = c.instance
+	for _, p := range c.shape.params {
+		t := l.typeOf(p.typ)
+		if p.name != nil {
+			if found := l.declarations(p.name); found != nil {
+				t = found[0].Type
+			}
+		}
+		c.types = append(c.types, t)
+	}
+	l.instance = caller
+	return c
+}
+
+// inline lowers a call whose arguments have been evaluated, and returns its results.
+func (l *lowerer) inline(c *callee, args []value, want []*gobin.Type) []value {
+	defer l.nest()()
+	for i := range args {
+		args[i] = l.convert(args[i], c.types[i])
+	}
+	caller, around := l.instance, l.statement
+	l.instance, c.caller = c.instance, around.frame
+	var bound []binding
+	for i, r := range c.shape.results {
+		t := l.typeOf(r.typ)
+		if t == nil && i < len(want) && want[i] != nil && want[i].Kind != reflect.Interface {
+			t = want[i]
+		}
+		v := l.temporary(t)
+		if r.name != nil && r.name.Name != "_" {
+			v = l.declare(r.name, t, func(v *Var) { v.Result = true })
+		}
+		bound, l.results = append(bound, binding{v, l.zero(v.Type)}), append(l.results, v)
+	}
+	results := l.top
+	if c.outer != nil {
+		l.seeCaptured(c.node)
+	}
+	for i, p := range c.shape.params {
+		if p.name != nil && p.name.Name != "_" {
+			bound = append(bound, binding{l.declare(p.name, c.types[i], func(v *Var) { v.Param = true }), args[i]})
+		}
+	}
+	// The code that binds the parameters has the caller's line, and that for the results the callee's.
+	l.instance = caller
+	l.initialise(bound)
+	l.instance, c.returns = c.instance, new([]edge)
+	l.beginLines(l.file.line(c.node.Pos()), l.file.line(c.shape.body.Lbrace))
+	l.mark(c.node, true)
+	l.block(c.shape.body.List)
+	l.join(*l.returns)
+	var values []value
+	for _, v := range l.results {
+		values = append(values, l.variable(v).unassignable())
+	}
+	l.instance, l.statement, l.top = caller, around, results
+	l.newUnit()
+	return values
+}
+
+// seeCaptured puts in scope the variables that an inlined closure names.
+func (l *lowerer) seeCaptured(closure ast.Node) {
+	for _, id := range l.freeVariables(closure) {
+		if v := l.lookup(id.Obj); v != nil {
+			seen := *v
+			seen.Param, seen.Result, seen.Outer = false, false, l.scope
+			l.scope = &seen
+		}
+	}
+}
+
+// mark adds a mark, if a node is the first to start on its line.
+func (l *lowerer) mark(n ast.Node, entry bool) {
+	line := l.file.line(n.Pos())
+	if start, ok := l.file.starts[line]; entry || ok && start.Pos == n.Pos() {
+		l.emit(Step{Mark: &Mark{File: l.file.Name, Pos: n.Pos(), Line: line, Nodes: l.nodes[l.copy], Entry: entry}})
+	}
+}

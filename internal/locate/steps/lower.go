@@ -1,0 +1,357 @@
+package steps
+
+import (
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/constant"
+	"slices"
+	"strings"
+
+	"github.com/borescope/borescope/internal/arch"
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/term"
+)
+
+// Limits on one function, with all that is inlined in it.
+const (
+	maxSteps   = 60_000
+	maxWords   = 4_000
+	maxNesting = 500
+)
+
+// ErrTooLarge refuses a function past those limits.
+var ErrTooLarge = errors.New("the function is too large to analyse")
+
+type lowerer struct {
+	*Program
+	*term.Pool
+	facts
+	sources *Sources
+
+	*instance
+	statement
+	open       []edge // those that lead to the next step
+	top        *Word
+	needs      Ability // of the expressions since the last step
+	epoch      int     // counts the steps that may change memory
+	units      int
+	nesting    int
+	sequential bool // the cases of a switch are tested one by one
+	iota       constant.Value
+	constants  int // how many have been evaluated
+	// literals has the instance in which each function literal was last evaluated.
+	literals map[*ast.FuncLit]*instance
+}
+
+// An instance is one copy of a function that is being lowered.
+type instance struct {
+	file     *File
+	copy     Copy
+	function string
+	pkg      string
+	vars     map[*object]*Var
+	outer    *instance // of an inlined closure
+	caller   *Frame
+	scope    *Var
+
+	results []*Var
+	returns *[]edge // of an inlined call
+	endLine int
+	defers  []int // their lines
+	// yields says that it is the body of a loop over a function.
+	yields bool
+
+	targets []*target
+	labels  map[string]*label
+}
+
+// statement is the one that is being lowered, or the part of it that is not a block.
+type statement struct {
+	first, last int
+	unit        int
+	frame       *Frame
+	helpers     map[Helper][]int // the steps that expect each
+	// declaring is the call, if any, whose results are exactly of the types of new variables.
+	declaring ast.Expr
+}
+
+type edge struct{ step, slot int }
+
+// facts are what the binary says of a function.
+type facts struct {
+	bin  *gobin.Binary
+	body *gobin.Body
+	// decls are by copy, and inlined and direct by the position of the call.
+	decls        map[Copy][]gobin.Declaration
+	nodes        map[Copy][]int32
+	inlined      map[Position][]int32
+	direct       map[Position][]*gobin.Func
+	pointerCalls map[Position]bool
+	callees      map[string]bool
+	addresses    []uint64 // that the code computes
+	texts        map[string]term.ID
+}
+
+// Lower returns a function's steps. Its error says why there is no source for it.
+func Lower(bin *gobin.Binary, y *gobin.Body, pool *term.Pool, sources *Sources) (_ *Program, err error) {
+	l := &lowerer{
+		Program: &Program{Copies: map[int32]Copy{-1: 0}, Lowered: map[Copy]bool{0: true}, Atomic: map[Position]bool{}},
+		Pool:    pool, sources: sources, literals: map[*ast.FuncLit]*instance{},
+	}
+	l.learn(bin, y)
+	defer func() {
+		if r := recover(); r == ErrTooLarge { //nolint:errorlint // it is the very value that was thrown
+			err = ErrTooLarge
+		} else if r != nil {
+			panic(r)
+		}
+	}()
+	if y.Func.Wrapper {
+		l.wrapper()
+	} else if err := l.root(); err != nil {
+		return nil, err
+	}
+	l.findLoops()
+	return l.Program, nil
+}
+
+func (l *lowerer) learn(bin *gobin.Binary, y *gobin.Body) {
+	l.facts = facts{
+		bin: bin, body: y, decls: map[Copy][]gobin.Declaration{}, nodes: map[Copy][]int32{0: {-1}}, inlined: map[Position][]int32{},
+		direct: map[Position][]*gobin.Func{}, pointerCalls: map[Position]bool{}, callees: map[string]bool{}, texts: map[string]term.ID{},
+	}
+	type site struct {
+		Position
+		name string
+	}
+	numbers := map[site]Copy{}
+	var number func(node int32) Copy
+	position := func(inst int) Position { return Position{number(y.Node[inst]), int(y.Line[inst])} }
+	number = func(node int32) Copy {
+		if _, ok := l.Copies[node]; !ok {
+			call := y.Inlined[node]
+			at := site{position(call.At), call.Name}
+			if numbers[at] == 0 {
+				numbers[at] = Copy(len(numbers) + 1)
+			}
+			l.Copies[node], l.callees[gobin.BaseName(call.Name)] = numbers[at], true
+			l.nodes[numbers[at]], l.inlined[at.Position] = append(l.nodes[numbers[at]], node), append(l.inlined[at.Position], node)
+		}
+		return l.Copies[node]
+	}
+	for i := range y.Insts {
+		at, in := position(i), &y.Insts[i]
+		if callee := y.Callees[i]; callee != nil {
+			l.direct[at] = append(l.direct[at], callee)
+		} else if in.Flow == arch.Call {
+			l.pointerCalls[at] = true
+		} else if in.Address != 0 {
+			l.addresses = append(l.addresses, in.Address)
+		}
+	}
+	all, _ := bin.Declarations(y.Func) // none in a stripped build
+	for _, d := range all {
+		l.decls[l.Copies[d.Node]] = append(l.decls[l.Copies[d.Node]], d)
+	}
+}
+
+// PositionOf returns that of an instruction.
+func (p *Program) PositionOf(y *gobin.Body, inst int) Position {
+	return Position{p.Copies[y.Node[inst]], int(y.Line[inst])}
+}
+
+// PackageOf returns the import path in a function's symbol.
+func PackageOf(symbol string) string {
+	name := gobin.BaseName(symbol)
+	slash := strings.LastIndexByte(name, '/') + 1
+	last, _, _ := strings.Cut(name[slash:], ".")
+	return name[:slash] + strings.ReplaceAll(last, "%2e", ".")
+}
+
+// LastName returns what a call of a function spells: its name, without its package or receiver.
+func LastName(symbol string) string {
+	name := gobin.BaseName(symbol)
+	return name[strings.LastIndexByte(name, '.')+1:]
+}
+
+// find returns the source of a function.
+func (l *lowerer) find(f gobin.InlinedCall) (*File, ast.Node, error) {
+	file, err := l.sources.File(f.File)
+	if err != nil {
+		l.Lacks = true
+		return nil, nil, err
+	}
+	found := slices.DeleteFunc(slices.Clone(file.funcs[f.Line]), func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.FuncDecl:
+			return n.Body == nil || n.Name.Name != LastName(f.Name) && (n.Name.Name != "init" || !strings.Contains(f.Name, ".init."))
+		case *ast.RangeStmt:
+			return !IsRangeBody(f.Name)
+		default:
+			return !gobin.IsClosure(gobin.BaseName(f.Name)) || IsRangeBody(f.Name)
+		}
+	})
+	if len(found) > 1 {
+		if _, declared := found[0].(*ast.FuncDecl); declared {
+			found = found[:1]
+		}
+	}
+	if len(found) != 1 {
+		return nil, nil, fmt.Errorf("%s cannot be told apart on line %d of its source", gobin.PrintName(f.Name), f.Line)
+	}
+	return file, found[0], nil
+}
+
+// IsRangeBody reports whether a function is the body of a loop over a function.
+func IsRangeBody(symbol string) bool { return strings.Contains(LastName(symbol), "-range") }
+
+func (l *lowerer) newInstance(file *File, c Copy, function string) *instance {
+	l.Lowered[c] = true
+	return &instance{file: file, copy: c, function: function, pkg: PackageOf(function), vars: map[*object]*Var{}, labels: map[string]*label{}}
+}
+
+// begin starts a statement, or a header, that spans some nodes.
+func (l *lowerer) begin(from, to ast.Node) {
+	first, last := l.file.line(from.Pos()), l.file.line(to.End()-1)
+	l.beginLines(min(first, last), max(first, last))
+}
+
+func (l *lowerer) beginLines(first, last int) {
+	l.statement = statement{first: first, last: last, helpers: map[Helper][]int{}}
+	l.frame = &Frame{l.function, l.copy, l.scope, l.caller}
+	l.newUnit()
+}
+
+func (l *lowerer) newUnit() {
+	l.units++
+	l.unit = l.units
+}
+
+// emit adds a step that goes on to the next one, and returns its number.
+func (l *lowerer) emit(s Step) int {
+	n := len(l.Steps)
+	if n == maxSteps {
+		panic(ErrTooLarge)
+	}
+	if len(l.open) != 1 || l.open[0].step != n-1 || l.Steps[n-1].IsTest() {
+		l.newUnit()
+	}
+	s.Copy, s.First, s.Last, s.Unit, s.Live, s.Frame = l.copy, l.first, l.last, l.unit, l.top, l.frame
+	if s.Next == nil {
+		s.Next = []int{-1}
+	}
+	s.Test = l.current(s.Test)
+	for i, set := range s.Sets {
+		s.Sets[i].Value = l.current(set.Value)
+		set.Word.Assignments++
+	}
+	for i, w := range s.Writes {
+		s.Writes[i].Address = l.current(w.Address)
+	}
+	for _, r := range s.Results {
+		r.Word.Assignments++
+	}
+	l.Steps = append(l.Steps, s)
+	l.link(l.open, n)
+	l.open = nil
+	if len(s.Next) > 0 {
+		l.open = []edge{{n, 0}}
+	}
+	return n
+}
+
+// current forgets a read of memory that the source spells before some call or
+// store of the same statement: Go does not say which comes first.
+func (l *lowerer) current(x term.ID) term.ID {
+	return l.Rewrite(x, func(part term.ID) (term.ID, bool) {
+		t := l.At(part)
+		epoch, _ := term.Unpair(t.K)
+		return term.Unknown, t.Op == term.Deref && epoch != l.epoch
+	})
+}
+
+func (l *lowerer) link(edges []edge, to int) {
+	for _, e := range edges {
+		l.Steps[e.step].Next[e.slot] = to
+	}
+}
+
+// leave returns the edges that are open, for a jump.
+func (l *lowerer) leave() []edge {
+	edges := l.open
+	l.open = nil
+	return edges
+}
+
+func (l *lowerer) join(edges []edge) { l.open = append(l.open, edges...) }
+
+// take returns what the expressions since the last step need, for a step that does it.
+func (l *lowerer) take() Ability {
+	needs := l.needs
+	l.needs = 0
+	return needs
+}
+
+// flush adds a step for what the expressions so far need.
+func (l *lowerer) flush() {
+	if l.needs != 0 {
+		l.emit(Step{Can: l.take()})
+	}
+}
+
+// test adds a step that decides, and returns its two edges.
+func (l *lowerer) test(truth term.ID, can Ability) (yes, no []edge) {
+	if l.needs != 0 {
+		can |= Helps // which tells it from a test that is one branch
+	}
+	n := l.emit(Step{Test: truth, Can: can | l.take(), Next: []int{-1, -1}})
+	l.open = nil
+	return []edge{{n, 0}}, []edge{{n, 1}}
+}
+
+func (l *lowerer) newWord(leaf gobin.Leaf) *Word {
+	w := &Word{Leaf: leaf, Below: l.top}
+	if l.top != nil {
+		w.Index = l.top.Index + 1
+	}
+	if w.Index == maxWords {
+		panic(ErrTooLarge)
+	}
+	l.top, l.Words = w, max(l.Words, w.Index+1)
+	return w
+}
+
+func (l *lowerer) read(w *Word) term.ID { return l.Raw(term.Word, int64(w.Index)) }
+
+// nest counts how deep the source is nested. Call what it returns on the way out.
+func (l *lowerer) nest() func() {
+	if l.nesting++; l.nesting > maxNesting {
+		panic(ErrTooLarge)
+	}
+	return func() { l.nesting-- }
+}
+
+// findLoops drops the edges that lead nowhere, and marks the steps at which loops start.
+func (l *lowerer) findLoops() {
+	reached := make([]bool, len(l.Steps))
+	for work := []int{0}; len(work) > 0; {
+		n := work[len(work)-1]
+		if work = work[:len(work)-1]; reached[n] {
+			continue
+		}
+		reached[n] = true
+		s := &l.Steps[n]
+		s.Next = slices.DeleteFunc(s.Next, func(next int) bool { return next < 0 })
+		for _, next := range s.Next {
+			if work = append(work, next); next <= n {
+				l.Steps[next].Head, l.Steps[next].LoopEnd = true, max(n, l.Steps[next].LoopEnd)
+			}
+		}
+	}
+	for n := range l.Steps {
+		if !reached[n] {
+			l.Steps[n] = Step{Mark: l.Steps[n].Mark}
+		}
+	}
+}
