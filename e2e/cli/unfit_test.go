@@ -84,6 +84,7 @@ func TestGoOutsideTheExecutableIsSaidNotToBeRead(t *testing.T) {
 	contains(t, out, library, unread)
 
 	loader := r.Start("loader", fixture.Env("CGO_ENABLED=1"))
+	contains(t, r.Refusal(loader.Spec(rig.JSON{"file": "french/main.go", "line": 10})).Detail, unread)
 	for typed, suggested := range map[string]string{"french.Greet": "", "main.Greeet": "main.Greet"} {
 		refusal := r.Refusal(loader.Spec(rig.JSON{"function": typed}))
 		if contains(t, refusal.Detail, unread); strings.Join(refusal.Suggestions, " ") != suggested {

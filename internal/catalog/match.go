@@ -51,9 +51,12 @@ func (c *Catalog) match(typed string) (*row, *probes.Refusal) {
 	}
 	switch len(found) {
 	case 0:
-		near := c.meant(key)
-		return nil, refuse(probes.NotFound, "function", near, "the build has no function %s%s%s", name, c.unreadNote(),
-			didYouMean(near, "; the linker drops functions that nothing calls"))
+		near, dropped := c.meant(key), "; the linker drops functions that nothing calls"
+		if c.loadsPlugins() {
+			dropped = ""
+		}
+		return nil, refuse(probes.NotFound, "function", near, "the build has no function %s%s", name,
+			c.unreadNote()+didYouMean(near, dropped))
 	case 1:
 		return found[0], nil
 	}

@@ -97,8 +97,10 @@ func (c *Catalog) resolveLine(typed string, line int) (*Resolved, *probes.Refusa
 	}
 	resolved := &Resolved{File: file, Line: line}
 	if parts := elements(trim(typed)); len(parts) > 1 && likeness(parts, elements(file))/2 == 1 {
-		resolved.warn(probes.OtherFolder, "the build has no %s in that folder; the probe is on its only file of that name, %s%s",
-			parts[0], file, c.unreadNote())
+		if c.loadsPlugins() { // each of which has a main.go of its own
+			return nil, refuse(probes.NotFound, "file", nil, "the build has no %s in that folder, only %s%s", parts[0], file, pluginsUnread)
+		}
+		resolved.warn(probes.OtherFolder, "the build has no %s in that folder; the probe is on its only file of that name, %s", parts[0], file)
 	}
 	var around *row // of the unsafe functions, the last that starts by this line
 	for i := range c.rows {
