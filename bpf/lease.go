@@ -116,7 +116,8 @@ func (ls *leases) start() (*lease, error) {
 		return nil, errors.Join(err, theirs.Close())
 	}
 	cmd := &exec.Cmd{
-		Path: "/proc/self/exe", Args: []string{watchdogName}, Env: []string{"GOMAXPROCS=1"}, Stdin: theirs, Stderr: os.Stderr,
+		Path: "/proc/self/exe", Args: []string{watchdogName}, Env: []string{"GOMAXPROCS=1"}, Stdin: theirs,
+		Stdout: os.Stderr, Stderr: os.Stderr, // with none, exec would open /dev/null, which a bare root lacks
 		ExtraFiles:  []*os.File{holder},
 		SysProcAttr: &syscall.SysProcAttr{Setsid: true}, // out of the terminal's reach
 	}
