@@ -45,14 +45,16 @@ func TestErrorsHaveTheSameTextsOnArm64(t *testing.T) {
 		watches = s.Watches
 		return true
 	}
-	instance := vm.NewInstance(planned.Program.Code, vm.Options{Rate: 1, Burst: 1, Now: func() uint64 { return 1 << 40 }, Send: decode})
+	now := func() uint64 { return 1 << 40 }
+	instance := vm.NewInstance(planned.Program.Code, vm.Options{Rate: 1, Burst: 1, Now: now, Send: decode})
 	const pcAt, words = 32, 34 // in the kernel's pt_regs
 	site, registers := planned.Program.Sites[0], make([]uint64, words)
 	entry := build.Binary.FuncsNamed("main.failure")[0].Entry
 	offset, err := build.Binary.FileOffset(entry)
 	fixture.Must(t, err)
 	registers[pcAt] = entry + site.Offset - offset
-	fixture.Must(t, new(vm.Machine).Run(instance, vm.Hit{Start: site.Start, Role: site.Role, Registers: registers, Memory: image{build.Binary}}))
+	hit := vm.Hit{Start: site.Start, Role: site.Role, Registers: registers, Memory: image{build.Binary}}
+	fixture.Must(t, new(vm.Machine).Run(instance, hit))
 
 	if len(watches) != len(wanted) {
 		t.Fatalf("%d watches of %d: %s", len(watches), len(wanted), planned.Reason(instance.LastReason))
@@ -62,7 +64,8 @@ func TestErrorsHaveTheSameTextsOnArm64(t *testing.T) {
 			t.Errorf("\n got %q\nwant %q", got, want)
 		}
 	}
-	if _, err := build.Compile(probes.Spec{Function: "main.onOrder", When: `o.Paid() && o.Rank() > 1 && maybe.By() == ""`}); err != nil {
+	const getters = `o.Paid() && o.Rank() > 1 && maybe.By() == ""`
+	if _, err := build.Compile(probes.Spec{Function: "main.onOrder", When: getters}); err != nil {
 		t.Error(err)
 	}
 	for _, when := range []string{"o.Unpaid()", "o.OddRank() > 0", "o.Positive() > 0"} {

@@ -24,7 +24,7 @@ type condition struct {
 	index          int
 }
 
-func conditionsIn(t *testing.T, file string) (conditions []condition) {
+func conditionsIn(t testing.TB, file string) (conditions []condition) {
 	source, err := os.ReadFile(filepath.Join(serviceDir, file))
 	fixture.Must(t, err)
 	parsed, err := parser.ParseFile(token.NewFileSet(), file, source, 0)
@@ -41,6 +41,13 @@ func conditionsIn(t *testing.T, file string) (conditions []condition) {
 	return conditions
 }
 
+func allConditions(t testing.TB) []condition {
+	if libraries == "" {
+		return conditionsIn(t, "conditions.go")
+	}
+	return append(conditionsIn(t, "conditions.go"), conditionsIn(t, "libraries_conditions.go")...)
+}
+
 func messages(p *direct.Probe) (list []string) {
 	for _, s := range p.Snapshots {
 		list = append(list, s.Message)
@@ -49,10 +56,7 @@ func messages(p *direct.Probe) (list []string) {
 }
 
 func TestConditionsAreWhatGoComputes(t *testing.T) {
-	target, conditions := start(t), conditionsIn(t, "conditions.go")
-	if libraries != "" {
-		conditions = append(conditions, conditionsIn(t, "libraries_conditions.go")...)
-	}
+	target, conditions := start(t), allConditions(t)
 	install := func(spec probes.Spec) *direct.Probe {
 		planned, err := target.Compile(spec)
 		if err != nil {
@@ -216,8 +220,8 @@ func TestARefusalsSuggestionIsAccepted(t *testing.T) {
 	)
 
 	target.Options.Source = noSource{}
-	wantSuggestionsAccepted(t, target, mistake{"onOrder", `«o.getOwner()» == nil`, meant})
-	wantParts(t, refusal(t, target, "onOrder", "o.getOwner() == nil").Detail, "it was not uploaded")
+	wantSuggestionsAccepted(t, target, mistake{"onOrder", `«o.getItems()» == nil`, meant})
+	wantParts(t, refusal(t, target, "onOrder", "o.getItems() == nil").Detail, "it was not uploaded")
 	wantParts(t, refusal(t, target, "onContext", "ctx.Value(tenantKey) == nil").Detail, `T("text")`, "it was not uploaded")
 	if r := refusal(t, target, "onOrder", `o.ID() > 0 && maybe.By() == "" && thing.ID() > 0`); r != nil {
 		t.Errorf("getters that have code need no source, and get %v", r)

@@ -28,13 +28,18 @@ type sourceFiles struct{}
 
 func (sourceFiles) File(name string) ([]byte, error) { return os.ReadFile(name) }
 
-func start(t *testing.T) *direct.Target {
+func built(t testing.TB) string {
 	t.Helper()
 	var options []fixture.Option
 	if libraries != "" {
 		options = append(options, fixture.Flags("-tags=libraries", "-modfile="+libraries+".mod"))
 	}
-	build := direct.Open(t, fixture.Build(t, serviceDir, options...))
+	return fixture.Build(t, serviceDir, options...)
+}
+
+func start(t *testing.T) *direct.Target {
+	t.Helper()
+	build := direct.Open(t, built(t))
 	build.Options.Source = sourceFiles{}
 	return build.Start(t)
 }

@@ -75,6 +75,16 @@ func TestAnErrorHasNoTextThatRestsOnAVariableOrASecret(t *testing.T) {
 	}
 }
 
+func TestAContextHidesWhatItsKeysNameAsSecret(t *testing.T) {
+	target := start(t)
+	probe := target.Attach(atEntry("main.boxed"))
+	target.Run("secrets", *seed, 1)
+	got := flat(probe.Snapshots[0].Args[0])
+	if strings.Count(got, ":<redacted>") != 5 || !strings.HasSuffix(got, `{name:"zone"}:"eu"}`) {
+		t.Errorf("the context is %s", got)
+	}
+}
+
 func TestARequestOpensWithItsMethodURLAndHeaders(t *testing.T) {
 	target := start(t)
 	probe := target.Attach(atEntry("main.serve"))

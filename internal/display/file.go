@@ -1,7 +1,6 @@
 package display
 
 import (
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -9,7 +8,10 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-const maxFileBytes = 1 << 20
+const (
+	maxFileBytes = 1 << 20
+	example      = "shop.Money: '{Cents} {Currency}'"
+)
 
 // Read returns the templates in a YAML file, by the names of their types.
 func Read(path string) (map[string]string, error) {
@@ -27,7 +29,7 @@ func Read(path string) (map[string]string, error) {
 	}
 	var templates map[string]string
 	if err := yaml.Unmarshal(text, &templates); err != nil {
-		return nil, errors.Join(err, errors.New("each line is a type and a template in quotes, as in shop.Money: '{Cents} {Currency}'"))
+		return nil, fmt.Errorf("each line must be a type and a template in quotes, as in %s; %w", example, err)
 	}
 	_, err = Entries(templates)
 	return templates, err

@@ -49,8 +49,8 @@ func Returned(bin *gobin.Binary, entry uint64, receiver, result *gobin.Type) (Ge
 
 // inRegisters reports whether a result is in the first general registers, a word in each.
 func inRegisters(t *gobin.Type) bool {
-	switch k := t.Kind; {
-	case k == reflect.Invalid, k == reflect.Struct, k == reflect.Array:
+	switch k := t.Kind; k {
+	case reflect.Invalid, reflect.Struct, reflect.Array:
 		return false
 	default:
 		return k < reflect.Float32 || k > reflect.Complex128

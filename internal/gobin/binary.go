@@ -101,6 +101,8 @@ type working struct {
 	callIndex  index
 	typeIndex  index
 	signatures map[int]*Signature
+
+	pointerSearches map[string][]*Type
 }
 
 // Open reads the executable in f, which the caller may then close.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"debug/elf"
 	"encoding/binary"
+	"maps"
 	"reflect"
 	"slices"
 	"strings"
@@ -106,12 +107,14 @@ func (t *Type) MethodResult(name string) *Type {
 // PointersNamed returns the pointers to the named types whose Name starts with a prefix.
 func (b *Binary) PointersNamed(prefix string) []*Type {
 	pointerPrefix := []byte("*" + prefix)
-	return b.pointers(func(pointer uint64) bool { return bytes.HasPrefix(b.nameAt(pointer+descName), pointerPrefix) })
+	return b.pointers("prefix "+prefix, func(pointer uint64) bool {
+		return bytes.HasPrefix(b.nameAt(pointer+descName), pointerPrefix)
+	})
 }
 
 // PointersTo returns the pointers to the types that have some names, without a package or type arguments.
 func (b *Binary) PointersTo(names map[string]bool) []*Type {
-	return b.pointers(func(pointer uint64) bool {
+	return b.pointers("names "+strings.Join(slices.Sorted(maps.Keys(names)), " "), func(pointer uint64) bool {
 		name, _, _ := bytes.Cut(b.nameAt(pointer+descName), []byte("["))
 		return names[string(name[bytes.LastIndexByte(name, '.')+1:])]
 	})
@@ -119,22 +122,34 @@ func (b *Binary) PointersTo(names map[string]bool) []*Type {
 
 // PointersWithMethod returns the pointer types that have a method.
 func (b *Binary) PointersWithMethod(name string) []*Type {
-	return b.pointers(func(pointer uint64) bool {
+	return b.pointers("method "+name, func(pointer uint64) bool {
 		return b.methodRecord(&Type{Runtime: pointer, Kind: reflect.Pointer}, name) != 0
 	})
 }
 
-// pointers goes by the types that the linker lists, among which is a pointer to every named type.
-func (b *Binary) pointers(wanted func(pointer uint64) bool) []*Type {
-	types, _ := get(b, func() (types []*Type) {
+// maxSearches bounds the answers that are kept, since users' expressions have a say in the questions.
+const maxSearches = 256
+
+// pointers goes by the types that the linker lists, among which is a pointer to every named
+// type. That takes longer than the rest of a plan, so the answer to a question is kept.
+func (b *Binary) pointers(question string, wanted func(pointer uint64) bool) []*Type {
+	types, _ := get(b, func() []*Type {
+		types, known := b.pointerSearches[question]
+		if known {
+			return types
+		}
 		for addr := range b.linkedTypes() {
 			if b.kindAt(addr) == reflect.Pointer && wanted(addr) {
 				types = append(types, b.typeAt(addr, 0))
 			}
 		}
+		if b.pointerSearches == nil || len(b.pointerSearches) == maxSearches {
+			b.pointerSearches = map[string][]*Type{}
+		}
+		b.pointerSearches[question] = types
 		return types
 	})
-	return types
+	return slices.Clone(types)
 }
 
 // Mapped reports whether an address is in the executable's own code or data,

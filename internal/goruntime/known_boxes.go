@@ -11,7 +11,10 @@ import (
 
 // These hold one value behind an untyped pointer.
 var boxTypes = []*Known{
-	{Name: "log/slog.Value", Layout: []string{"num", "any"}, Copy: copySlog, Display: displaySlog, Contents: slogContents, Transparent: true},
+	{
+		Name: "log/slog.Value", Layout: []string{"num", "any"}, Transparent: true,
+		Copy: copySlog, Display: displaySlog, Contents: slogContents,
+	},
 	aReflectValue("typ_"),
 	aReflectValue("typ"), // before Go 1.21
 	{Name: "weak.Pointer[...]", Layout: []string{"_", "u"}, Copy: copyWeak, Contents: weakContents},

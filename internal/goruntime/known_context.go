@@ -106,7 +106,7 @@ func (fields Context) copy(c Copier) {
 	for _, name := range plumbingKeys {
 		plumbing = append(plumbing, Case{name, noMore})
 	}
-	c.Field(fields.Key).Need(1)
+	c.Field(fields.Key).Need(2) // to the name in &contextKey{"token"}
 	c.Field(fields.Key).Switch(plumbing, c.Field(fields.Value).Show)
 }
 

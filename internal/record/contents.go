@@ -96,7 +96,30 @@ func (t *tree) hidesEntry(key object, part goruntime.Part) *probes.Note {
 		typ = part.Value.Type()
 	}
 	l, _ := t.keyLabel(typ, key)
-	return l.or(t.pairLabel(key, true)).hides(typ)
+	return l.or(t.pairLabel(key, true)).or(t.contextKeyLabel(key)).hides(typ)
+}
+
+// contextKeyLabel judges the ways in which a context's key has a name that no map's key
+// has: by its type, as tokenKey("t") does, or by its only field, as &contextKey{"token"} does.
+func (t *tree) contextKeyLabel(key object) label {
+	if key.t.Kind != reflect.Interface {
+		return label{}
+	}
+	held, why := t.held(key)
+	if why != nil || held.t == nil {
+		return label{unread: why != nil}
+	}
+	l := label{level: t.schema.Redact.TypeLabel(held.t.Name)}
+	if held.t.Kind == reflect.Pointer {
+		addr, _ := t.number(held, 0, goruntime.WordBytes) // in the interface, which was read
+		if held = (object{t: held.t.Elem(), addr: addr}); addr == 0 {
+			return l
+		}
+	}
+	if fields := held.t.Fields(); len(fields) == 1 && fields[0].Type.Kind == reflect.String {
+		l = l.or(t.pairLabel(held.part(fields[0].Type, fields[0].Offset), true))
+	}
+	return l
 }
 
 func (t *tree) list(texts []goruntime.Cursor) probes.Value {

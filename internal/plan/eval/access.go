@@ -51,8 +51,9 @@ func (c *Compiler) compute(n ast.Expr) Value {
 	case *ast.TypeAssertExpr:
 		return c.assert(n)
 	case *ast.CompositeLit:
-		if t := c.concreteType(n.Type); len(n.Elts) == 0 && t.Size <= maxMerged && (t.Kind == reflect.Struct || t.Kind == reflect.Array) {
-			return c.merged(t, func(func(Value), vm.Label) {})
+		t := c.concreteType(n.Type)
+		if len(n.Elts) == 0 && t.Size <= maxMerged && (t.Kind == reflect.Struct || t.Kind == reflect.Array) {
+			return c.merged(t, func(func(Value), vm.Label) {}) // the zero value
 		}
 	case *ast.CallExpr:
 		return c.call(n)

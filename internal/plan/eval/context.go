@@ -69,7 +69,8 @@ func (c *Compiler) findValue(x ast.Expr, ctx Value, matches func(key Value, othe
 			})
 			walk.SwitchOnDescriptor(a, descriptor, known.RootContexts(), func(*gobin.Type) { a.Jump(none) })
 			a.JumpIf(vm.OpEq, descriptor, vm.RegZero, c.fail(probes.Unreadable, "%s is nil", name))
-			a.Jump(c.fail(probes.Unreadable, "%s is or comes from a context with its own Value method, which a probe cannot call", name))
+			a.Jump(c.fail(probes.Unreadable,
+				"%s is or comes from a context with its own Value method, which a probe cannot call", name))
 		})
 		a.Jump(c.fail(probes.SizeLimit, "%s has more than %d parents", name, goruntime.MaxContexts))
 	})

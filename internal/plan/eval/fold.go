@@ -62,7 +62,8 @@ func (c *Compiler) foldASCII(x, y text, no vm.Label) {
 	const lowerBit = 'a' - 'A'
 	a := c.A
 	defer a.Scope()()
-	undecided := c.fail(probes.Unreadable, "they differ in a character that is not ASCII, which a probe can fold only against a constant")
+	undecided := c.fail(probes.Unreadable,
+		"they differ in a character that is not ASCII, which a probe can fold only against a constant")
 	common := a.Calc(vm.OpMin, x.length, y.length)
 	n, i := a.Calc(vm.OpMin, common, vm.Imm(textBytes)), a.New(vm.RegZero)
 	left, right := c.fetch(x, vm.RegZero, n, leftAt), c.fetch(y, vm.RegZero, n, rightAt)

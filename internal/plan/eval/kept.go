@@ -169,7 +169,8 @@ func (c *Compiler) save(n ast.Expr, v Value, at int64) int64 {
 		if t.where == InScratch {
 			c.Store(Value{Pieces: []Piece{{Size: keptTextBytes, Where: InScratch, Reg: t.at}}}, at+16)
 		} else {
-			a.Read(start, t.at, a.Calc(vm.OpMin, t.length, vm.Imm(keptTextBytes)), c.fail(probes.Unreadable, "its text could not be read"))
+			unreadable := c.fail(probes.Unreadable, "its text could not be read")
+			a.Read(start, t.at, a.Calc(vm.OpMin, t.length, vm.Imm(keptTextBytes)), unreadable)
 		}
 		return 16 + keptTextBytes
 	case k == reflect.Interface:

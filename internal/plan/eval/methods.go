@@ -24,7 +24,8 @@ func receiver(n ast.Expr) (x ast.Expr, method string) {
 
 // method writes x.M(…) for the methods whose effect is known without calling them.
 func (c *Compiler) method(n *ast.CallExpr, x ast.Expr, method string) Value {
-	if from, ok := x.(*ast.CallExpr); ok && calleeName(from) == "trace.SpanFromContext" && method == "SpanContext" && len(from.Args) == 1 {
+	from, isCall := x.(*ast.CallExpr)
+	if isCall && calleeName(from) == "trace.SpanFromContext" && len(from.Args) == 1 && method == "SpanContext" {
 		return c.spanContextFrom(from)
 	}
 	v := c.typed(x, c.value(x))
@@ -73,12 +74,12 @@ func (c *Compiler) interfaceMethod(n *ast.CallExpr, x ast.Expr, v Value, method 
 func (c *Compiler) cannotCall(n, x ast.Expr, v Value, method string, why error) *probes.Refusal {
 	name, advice := c.expr.Text(x), ""
 	if why != nil {
-		advice = ". If " + method + " only returns a field, its source would show that, but " + why.Error()
+		advice = " (if " + method + " only returns a field, its source would show that, but " + why.Error() + ")"
 	}
 	for _, path := range Selectable(v.Type) {
 		f := path[len(path)-1]
 		if strings.EqualFold(f.Name, strings.TrimPrefix(strings.ToLower(method), "get")) && c.Redact.Named(f.Name, f.Type) == nil {
-			r := c.mistake(n, "a probe never calls into its target; did you mean %s.%s?%s", name, f.Name, strings.TrimPrefix(advice, "."))
+			r := c.mistake(n, "a probe never calls into its target; did you mean %s.%s?%s", name, f.Name, advice)
 			r.Suggestions = []string{f.Name}
 			return r
 		}

@@ -86,9 +86,11 @@ func (c *Compiler) nearValues(pkg, name string) []string {
 // unknownValue is unknown for what may be a string constant of some packages.
 func (c *Compiler) unknownValue(n *ast.Ident, message string, names []string, packages ...string) *probes.Refusal {
 	r := c.unknown(n, message, names)
+	isKey := c.keyName != nil && c.keyName.End() == n.End()
 	for _, pkg := range packages {
-		if why := c.sourceOf(pkg).Missing; why != nil && (len(r.Suggestions) == 0 || c.keyName != nil && c.keyName.End() == n.End()) {
-			r.Detail += ` (for a string constant, write its text, as in T("text"): its name is only in the source, and ` + why.Error() + ")"
+		if why := c.sourceOf(pkg).Missing; why != nil && (isKey || len(r.Suggestions) == 0) {
+			r.Detail += ` (for a string constant, write its text, as in T("text"): ` +
+				"its name is only in the source, and " + why.Error() + ")"
 			break
 		}
 	}

@@ -72,7 +72,8 @@ func (c *Compiler) sliceContainsFunc(n *ast.CallExpr, no vm.Label) {
 	elem := slice.Type.Elem()
 	parameter, body := predicate(n.Args[1])
 	if body == nil {
-		panic(c.mistake(n.Args[1], "this must be a literal with one statement, as in func(x %s) bool { return … }", c.spell(elem)))
+		panic(c.mistake(n.Args[1],
+			"this must be a literal with one statement, as in func(x %s) bool { return … }", c.spell(elem)))
 	}
 	if c.expr.Text(parameter.Type) != elem.Name { // which needs no path here, even if two packages have it
 		// An alias has no name in a binary, so a type that is not found is let pass.

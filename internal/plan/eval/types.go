@@ -151,7 +151,8 @@ func (c *Compiler) match(n *ast.BinaryExpr, x, y Value) (Value, Value) {
 		y = c.convertConstant(n.Y, y, x.Type)
 	case identical(x.Type, y.Type), x.kind() == reflect.Bool && y.kind() == reflect.Bool:
 	case isInteger(x.kind()) && isInteger(y.kind()):
-		panic(c.mistake(n, "mismatched types %s and %s; convert one, as in %s(%s)", x.Type.Name, y.Type.Name, c.spell(x.Type), c.expr.Text(n.Y)))
+		panic(c.mistake(n, "mismatched types %s and %s; convert one, as in %s(%s)",
+			x.Type.Name, y.Type.Name, c.spell(x.Type), c.expr.Text(n.Y)))
 	default:
 		panic(c.mistake(n, "mismatched types %s and %s", x.Type.Name, y.Type.Name))
 	}

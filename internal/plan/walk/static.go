@@ -41,7 +41,8 @@ func (w *Walker) Refers(t *gobin.Type) bool {
 	if t.Kind == reflect.Array {
 		w.refers[t] = t.Len() > 0 && w.Refers(t.Elem())
 	} else {
-		w.refers[t] = w.known(t).Copy != nil || slices.ContainsFunc(goruntime.Fields(t), func(f gobin.Field) bool { return w.Refers(f.Type) })
+		refers := func(f gobin.Field) bool { return w.Refers(f.Type) }
+		w.refers[t] = w.known(t).Copy != nil || slices.ContainsFunc(goruntime.Fields(t), refers)
 	}
 	return w.refers[t]
 }

@@ -131,6 +131,8 @@ func (o *order) Positive() int64 { return max(o.id, 0) }
 
 func (o *order) Next() int64 { return o.id + 1 }
 
+func (o *order) getItems() []model.Item { return o.items } // never called, so it has no code
+
 func (o *order) Boxed() any { return o.owner }
 
 func (o *order) getOwner() *model.Owner { return o.owner }

@@ -57,7 +57,19 @@ func derive(ctx context.Context) context.Context {
 
 func showContext(v context.Context) {}
 
+type (
+	namedKey    struct{ name string }
+	passwordKey string
+)
+
 func init() {
+	commands["secrets"] = []func(int){func(int) {
+		ctx := context.WithValue(context.Background(), &namedKey{"zone"}, "eu")
+		for _, key := range []any{tokenKey{}, ctxKey("token"), passwordKey("p"), &namedKey{"Token"}, namedKey{"jwt"}} {
+			ctx = context.WithValue(ctx, key, "hunter2")
+		}
+		boxed(ctx)
+	}}
 	sample(showContext, func() (context.Context, string) {
 		ctx := context.WithValue(context.Background(), ctxKey("first"), 1)
 		keys := []ctxKey{"first"}
