@@ -43,6 +43,9 @@ func variables(s *probes.Snapshot) (nodes []node) {
 	for _, group := range [][]probes.Value{s.Watches, s.Locals, s.Args, s.Results} {
 		for i := range group {
 			nodes = appendNodes(nodes, group[i].Name, &group[i])
+			if initial := group[i].Initial; initial != nil {
+				nodes = appendNodes(nodes, "initial("+group[i].Name+")", initial)
+			}
 		}
 	}
 	return nodes

@@ -17,6 +17,7 @@ const quote = `{"host": "web-1", "goroutine": 77, "outcome": "returned", "durati
 		{"name": "Token", "kind": "string", "unavailable": {"code": "redacted"}},
 		{"name": "Next", "kind": "ptr", "address": "0x10", "unavailable": {"code": "depth_limit"}},
 		{"name": "Boss", "kind": "ptr", "nil": true}]}]},
+	{"name": "tries", "kind": "int", "unavailable": {"code": "unproven"}, "initial": {"kind": "int", "value": "5"}},
 	{"name": "qty", "kind": "int", "value": "12"},
 	{"name": "id", "kind": "uint64", "value": "18446744073709551615"},
 	{"name": "state", "kind": "int", "value": "2", "display": "Paid"},
@@ -40,13 +41,14 @@ func TestSearchesAsPeopleTypeThem(t *testing.T) {
 			"", " TIMEOUT  ada ", `"uk"`, "to.Address.Country=UK", `Country == "UK"`, "country==uk", "Address.Country = 'UK'", "Country = “UK”",
 			"Country!=US", "Name=Ada Byron", `Name="Ada Byron"`, "Name=Ada Byron timeout qty=12", "Country=UK timeout", "Country!=US && timeout",
 			`Country=="UK"&&qty>3`, "qty > 3", "qty<=12", "qty=12.0", "id>18446744073709551614", "state=paid", "state=2", "a=b", "Boss=nil",
+			"initial(tries)=5", "initial(tries)>4",
 			"err!=nil", "Next!=nil", "Note!=other", "leave", "tags[1]=y", `m["a <b>"]=1`, "web-1", "host=web-1", "failed()=true", "duration()>100ms",
 		},
 		No: {
 			"timeout paris", `"u"`, "country", "Country=U", "Country!=UK", "Name=Ada", "Name=Ada Lovelace", "Country=UK paris", "qty=1", "qty>12",
 			"id=18446744073709551614", "err=nil", `Boss="nil"`, `Note="leave it"`, `"leave it"`, "failed()=false", "true", "Token=x Country=US",
 		},
-		Undecided: {"Token=x", "Token!=x", `Note="leave it outside"`, `Note!="leave it outside"`, "ountry=UK", "Contry!=UK", "Boss.Name!=x", "Next=x"},
+		Undecided: {"tries=5", "tries!=5", "Token=x", "Token!=x", `Note="leave it outside"`, `Note!="leave it outside"`, "ountry=UK", "Contry!=UK", "Boss.Name!=x", "Next=x"},
 	} {
 		for _, text := range searches {
 			if q, err := Parse(text, nil); err != nil || q.Match(s) != want {

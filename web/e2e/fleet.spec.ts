@@ -16,23 +16,40 @@ test("with no source a line is probed, and values are the target's own and stay 
   await attached(page);
 
   const visitor = await fleet.ask("greet");
-  await expect(variable(page, "v.Number").locator(".value")).toHaveText(String(visitor.Number));
-  await expect(variable(page, "v.Name").locator(".value")).toHaveText(JSON.stringify(visitor.Name));
-  await addColumn(page, "v.Name");
+  await expect(variable(page, "initial(v).Number").locator(".value")).toHaveText(String(visitor.Number));
+  await expect(variable(page, "initial(v).Name").locator(".value")).toHaveText(JSON.stringify(visitor.Name));
+  await addColumn(page, "initial(v).Name");
   await expect(rows(page)).toContainText([visitor.Name]);
   await expect(page.locator("main img[src]")).toHaveCount(0);
   expect(await exported(page, "As CSV")).toContain(`,'${visitor.Name},`);
   expect(JSON.parse(await exported(page, "As JSON"))).toMatchObject([{ function: "main.greet", line }]);
 
-  await variable(page, "v.Friend").click();
-  await variable(page, "v.Friend.Friend").click();
+  await variable(page, "initial(v).Friend").click();
+  await variable(page, "initial(v).Friend.Friend").click();
   await page.getByRole("button", { name: "Watch this path" }).click();
   await expect(async () => {
     const { Friend } = await fleet.ask("greet");
-    await expect(variable(page, "v.Friend.Friend.Friend.Number")).toContainText(String(Friend.Friend.Friend.Number), {
-      timeout: 1500,
-    });
+    await expect(variable(page, "initial(v).Friend.Friend.Friend.Number")).toContainText(
+      String(Friend.Friend.Friend.Number),
+      {
+        timeout: 1500,
+      },
+    );
   }).toPass();
+});
+
+test("a first value is not shown as the present one, nor a freed object at all", async ({ page, fleet }) => {
+  await open(page, fleet, { file: "browser/main.go", line: lineOf("e2e/testdata/browser/main.go", "mark:forgotten") });
+  expect(await fleet.ask("forget")).toBe(42);
+  await expect(variable(page, "n").locator(".value")).toHaveText("unproven");
+  await expect(variable(page, "initial(n)").locator(".value")).toHaveText("2");
+  await expect(variable(page, "initial(v)")).toContainText("no longer holds it");
+  await expect(page.locator(".doubt")).toHaveText([/^Unproven: only the source can show/]);
+  await expect(rows(page)).toContainText(["initial(n)=2"]);
+  await page.getByRole("searchbox").fill("n=2");
+  await expect(page.locator(".rows")).toContainText("1 snapshot could not be compared");
+  await page.getByRole("searchbox").fill("initial(n)=2");
+  await expect(rows(page)).toHaveCount(1);
 });
 
 for (const [kind, spec] of Object.entries({

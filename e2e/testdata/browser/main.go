@@ -1,5 +1,5 @@
 // Browser is the target of the tests in web/e2e. Each line of its input is
-// a command: "greet", "spin N", "ship N" or "explode". It prints the values it passes.
+// a command: "greet", "spin N", "ship N", "forget" or "explode". It prints the values it passes.
 package main
 
 import (
@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime"
 	"strconv"
 	"strings"
 	"time"
@@ -53,6 +54,18 @@ func ship(to *Customer, n int) error {
 	return nil
 }
 
+// forget has let go of its visitor when the collector runs.
+//
+//go:noinline
+func forget(v *Visitor, n int) int {
+	n += v.Number
+	kept = nil
+	runtime.GC()
+	return n // mark:forgotten
+}
+
+var kept *Visitor
+
 func main() {
 	for input := bufio.NewScanner(os.Stdin); input.Scan(); {
 		switch command, argument, _ := strings.Cut(input.Text(), " "); command {
@@ -80,6 +93,9 @@ func main() {
 				_ = ship(to, n)
 			}
 			fmt.Println(parcels)
+		case "forget":
+			kept = &Visitor{Number: 40}
+			fmt.Println(forget(kept, 2))
 		case "explode":
 			func() {
 				defer func() { fmt.Printf("%q\n", recover()) }()

@@ -67,6 +67,8 @@ export function completer(build: string | undefined, spec: Spec, at: Spec["at"])
         detail: unavailable ? `${type} (${unavailable.code.replace("_", " ")})` : type,
       }),
     );
+    for (const { name, type, initial } of variables)
+      if (initial) options.push({ label: `initial(${name})`, detail: type });
     if (!typed.of) options.push(...anywhere, ...(spec.file || at === "entry" ? [] : atReturn));
     else if (options.length === 0 && Object.hasOwn(packages, typed.of)) options.push(...(packages[typed.of] ?? []));
     options.push(...methodsOf(siblings.find(({ name }) => name === operand?.word)?.type));

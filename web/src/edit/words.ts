@@ -1,4 +1,5 @@
 // The server's sentences name the API's fields. The page calls each what its form does.
+import { caller } from "../api/client";
 import { type Field, limitFields } from "./draft";
 
 const labels: Record<string, string> = {
@@ -23,11 +24,14 @@ const phrases: [RegExp, string][] = [
   [/^ttl\b/, "“Expires in”"],
 ];
 
+const adminsAdvice = /; (run `borescope upload-|supply its unstripped)/;
+
 export function inFormWords(sentence: string): string {
   const named = sentence
     .replace(/\b(?:limits|metric)\.\w+/g, (field) => (labelOf(field) === field ? field : `“${labelOf(field)}”`))
     .replace(/^(when|log|watch)(?:\[(\d+)\])?(?=, column|:)/, (_, field, row) =>
       row ? `Watch ${Number(row) + 1}` : labelOf(field),
     );
-  return phrases.reduce((text, [phrase, words]) => text.replace(phrase, words), named);
+  const said = phrases.reduce((text, [phrase, words]) => text.replace(phrase, words), named);
+  return caller.value?.role === "admin" ? said : said.replace(adminsAdvice, "; an admin can $1");
 }

@@ -25,7 +25,8 @@ export function Tree({ probe, snapshot }: { probe: Probe; snapshot: Snapshot }) 
 function actionsIn(probe: Probe): Actions {
   return ({ node, cut, tabIndex }) => {
     const { value } = contents(node);
-    const { path, expression } = node;
+    const { path } = node;
+    const expression = node.value.unavailable?.code === "unproven" ? undefined : node.expression;
     const watchable =
       mayProbe.value && expression && (!probe.watch?.includes(expression) || !!roomFor(value, probe.limits));
     const filter = filterFor(path, node.value);

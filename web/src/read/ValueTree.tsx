@@ -6,7 +6,7 @@ import { inFormWords } from "../edit/words";
 import { count } from "../format";
 import { mayProbe } from "../state/session";
 import { Icon } from "../ui/Icon";
-import { childrenOf, contents, type Node } from "./nodes";
+import { childrenOf, contents, type Node, withInitial } from "./nodes";
 import { preview } from "./preview";
 
 interface Item {
@@ -48,7 +48,7 @@ function itemsOf({ groups, closed }: Props, flipped: Map<string, boolean>): Item
       items.push({ id, node, level, open, title: node === nodes[0] ? title : undefined });
       if (open) for (const child of childrenOf(node)) visit(child, level + 1);
     };
-    for (const node of nodes) visit(node, 1);
+    for (const node of nodes.flatMap(withInitial)) visit(node, 1);
   }
   return items;
 }
@@ -81,31 +81,44 @@ export function ValueTree(props: Props) {
     act();
   }
 
+  // These reasons are long, and many variables share one.
+  const doubts = new Set(
+    items.flatMap(({ node: { value } }) => (value.unavailable?.code === "unproven" ? value.unavailable.reason : [])),
+  );
   return (
-    <div class="tree" role="tree" aria-label="Variables" ref={tree}>
-      {items.map((item, index) => [
-        item.title && (
-          <div key={item.title} class="group-title" aria-hidden="true">
-            {item.title}
-          </div>
-        ),
-        <div
-          key={item.id}
-          role="treeitem"
-          aria-level={item.level}
-          aria-expanded={item.open}
-          tabIndex={index === current ? 0 : -1}
-          data-path={item.node.path}
-          style={{ "--level": item.level }}
-          onFocusIn={() => setFocused(item.id)}
-          onKeyDown={(event) => onKeyDown(event, item)}
-          onClick={(event) => !(event.target as Element).closest("button") && !getSelection()?.toString() && flip(item)}
-        >
-          <span class="twisty">{item.open !== undefined && <Icon name={item.open ? "down" : "right"} />}</span>
-          <Variable item={item} actions={props.actions} tabIndex={index === current ? 0 : -1} />
-        </div>,
-      ])}
-    </div>
+    <>
+      <div class="tree" role="tree" aria-label="Variables" ref={tree}>
+        {items.map((item, index) => [
+          item.title && (
+            <div key={item.title} class="group-title" aria-hidden="true">
+              {item.title}
+            </div>
+          ),
+          <div
+            key={item.id}
+            role="treeitem"
+            aria-level={item.level}
+            aria-expanded={item.open}
+            tabIndex={index === current ? 0 : -1}
+            data-path={item.node.path}
+            style={{ "--level": item.level }}
+            onFocusIn={() => setFocused(item.id)}
+            onKeyDown={(event) => onKeyDown(event, item)}
+            onClick={(event) =>
+              !(event.target as Element).closest("button") && !getSelection()?.toString() && flip(item)
+            }
+          >
+            <span class="twisty">{item.open !== undefined && <Icon name={item.open ? "down" : "right"} />}</span>
+            <Variable item={item} actions={props.actions} tabIndex={index === current ? 0 : -1} />
+          </div>,
+        ])}
+      </div>
+      {[...doubts].map((reason) => (
+        <p key={reason} class="doubt muted">
+          Unproven: {inFormWords(reason)}.
+        </p>
+      ))}
+    </>
   );
 }
 
@@ -126,15 +139,20 @@ function Variable({ item: { node, open }, actions, tabIndex }: { item: Item; act
   const { link, tools } = actions?.({ node, cut: value.truncated || beyond, tabIndex }) ?? {};
   const dynamic = node.value.kind === "interface" ? node.value.children?.[0]?.type : undefined;
   const type = [node.value.type, dynamic && `(${dynamic})`].filter(Boolean).join(" ");
+  const reason = inFormWords(missing?.reason ?? "");
   const isLeaf = open === undefined;
-  const isError = node.value.type === "error" && !node.value.nil;
+  const isError = node.value.type === "error" && !node.value.nil && (!missing || beyond || !!node.value.display);
   return (
     <>
       <span class="name">{node.label}</span>
       <span class={`value ${isLeaf || node.value.display ? `leaf ${value.kind}` : "clip"} ${isError ? "error" : ""}`}>
         {missing && node.value.display === undefined && value.value === undefined ? (
-          <span class="missing">
-            {beyond && !mayProbe.value ? inFormWords(missing.reason).replace(/; .*/, "") : inFormWords(missing.reason)}
+          <span class="missing" title={node.value.unavailable?.code === "unproven" ? reason : undefined}>
+            {node.value.unavailable?.code === "unproven"
+              ? "unproven"
+              : beyond && !mayProbe.value
+                ? reason.replace(/; .*/, "")
+                : reason}
           </span>
         ) : (
           (!open || node.value.display !== undefined) &&

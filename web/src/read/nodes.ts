@@ -26,7 +26,18 @@ export function groupsOf(snapshot: Snapshot): { title: string; nodes: Node[] }[]
   ].filter((group) => group.nodes.length > 0);
 }
 
-export const rootsOf = (snapshot: Snapshot) => groupsOf(snapshot).flatMap((group) => group.nodes);
+/** A variable and, if it is unproven, its first value. That has a name of its own, so that it cannot pass for the present one. */
+export function withInitial(node: Node): Node[] {
+  const { label, path, expression, value } = node;
+  if (!value.initial) return [node];
+  const first = (name: string) => `initial(${name})`;
+  return [
+    node,
+    { label: first(label), path: first(path), expression: expression && first(expression), value: value.initial },
+  ];
+}
+
+export const rootsOf = (snapshot: Snapshot) => groupsOf(snapshot).flatMap((group) => group.nodes.flatMap(withInitial));
 
 /** What a node holds once pointers and interfaces are followed, and the expression for that. */
 export function contents({ value, expression }: Node): { value: Value; expression?: string } {

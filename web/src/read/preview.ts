@@ -17,6 +17,7 @@ function spell(value: Value, room: number, fieldNames: boolean): string {
   const target = inner(value);
   if (value.nil) return "nil";
   if (value.display !== undefined) return visible(value.display);
+  if (value.initial) return `‹unproven, initially ${spell(value.initial, room, fieldNames)}›`;
   // A string that is partly redacted has a value as well.
   if (value.unavailable && value.value === undefined) return `‹${value.unavailable.code.replaceAll("_", " ")}›`;
   if (value.cycle) return "‹cycle›";
@@ -70,6 +71,12 @@ export function background({ function: name, args = [] }: Snapshot): Value | und
   return args.length > 1 && /\.(\(\*.+\)|[A-Z]\w*)\.\w+$/.test(name) ? args[0] : undefined;
 }
 
+/** What can be shown of a variable where there is no room for a reason: itself, or else its first value. */
+export function known(variable: Value): Value[] {
+  if (variable.initial) return known({ ...variable.initial, name: `initial(${variable.name})` });
+  return variable.unavailable ? [] : [variable];
+}
+
 /** A snapshot in a line: its message, or else what tells it most from the others. */
 export function gist(snapshot: Snapshot): string {
   if (snapshot.message) return visible(snapshot.message);
@@ -82,7 +89,7 @@ export function gist(snapshot: Snapshot): string {
     ...(snapshot.args ?? []).filter((arg) => arg !== background(snapshot)),
   ];
   return values
-    .filter((value) => !value.unavailable)
+    .flatMap(known)
     .slice(0, 8)
     .map((value) => `${value.name}=${preview(value, 30, false)}`)
     .join("  ");

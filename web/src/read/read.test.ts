@@ -4,7 +4,7 @@ import { differences } from "./differences";
 import { asCSV, csvCell } from "./export";
 import { filterFor, inverted } from "./filter";
 import { childrenOf, rootsOf, valueAt } from "./nodes";
-import { failed, preview, succeeded } from "./preview";
+import { failed, gist, preview, succeeded } from "./preview";
 import { ratesOf, record } from "./rates";
 
 fc.configureGlobal({ seed: 1 });
@@ -59,6 +59,17 @@ test("a missing or cut value never looks whole", () => {
   expect(preview({ ...text("ab"), truncated: true })).toBe('"ab"…');
   expect(preview({ ...holding("slice", "[]string", [text("a")]), truncated: true })).toBe('["a", …]');
   expect(preview(text("a\u202eb\n"))).toBe('"a\\u202eb\\n"');
+});
+
+test("an unproven variable's first value never passes for its present one", () => {
+  const unproven = { name: "s", kind: "string", unavailable: { code: "unproven" }, initial: text("a") };
+  const snapshot = call([unproven]);
+  expect(preview(valueAt(snapshot, "s"))).toBe('‹unproven, initially "a"›');
+  expect(gist(snapshot)).toBe('initial(s)="a"');
+  expect(differences(snapshot, snapshot).map(({ path, verdict }) => [path, verdict])).toEqual([
+    ["s", "unknown"],
+    ["initial(s)", "same"],
+  ]);
 });
 
 test("a call has failed only when its error is known not to be nil", () => {

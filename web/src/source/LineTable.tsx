@@ -38,13 +38,6 @@ export function LineTable({ spots, line, onSpot }: Props) {
               <td class="mono wraps">{shortName(spot.function)}</td>
               <td class="mono wraps">{readable(spot.variables)}</td>
               <td>
-                {spot.probes.map((probe) => (
-                  <div key={probe.id}>
-                    <a href={probeLink(probe.id)}>
-                      <State state={probe.state} /> {plural(probe.counts.hits, "hit")}
-                    </a>
-                  </div>
-                ))}
                 {mayProbe.value && (
                   <button
                     type="button"
@@ -54,6 +47,13 @@ export function LineTable({ spots, line, onSpot }: Props) {
                     {spot.probes.length ? "Remove" : "Probe"}
                   </button>
                 )}
+                {spot.probes.map((probe) => (
+                  <div key={probe.id}>
+                    <a href={probeLink(probe.id)}>
+                      <State state={probe.state} /> {plural(probe.counts.hits, "hit")}
+                    </a>
+                  </div>
+                ))}
               </td>
             </tr>
           ))}

@@ -7,7 +7,10 @@ import type { Gesture, Spot } from "./places";
 const mostVariables = 14;
 
 export function readable(variables: Variable[]): string {
-  return variables.flatMap(({ name, unavailable }) => (unavailable ? [] : name)).join(", ") || "no variables";
+  const names = variables.flatMap(({ name, unavailable, initial }) =>
+    initial ? `initial(${name})` : unavailable ? [] : name,
+  );
+  return names.join(", ") || "no variables";
 }
 
 function offer(spot: Spot, gesture: Gesture): string {
@@ -33,10 +36,12 @@ export function SpotCard({ spot, gesture, x, y }: { spot: Spot; gesture: Gesture
         </p>
       ))}
       <dl>
-        {variables.slice(0, mostVariables).map(({ name, type, unavailable }) => (
+        {variables.slice(0, mostVariables).map(({ name, type, unavailable, initial }) => (
           <div key={name} class={unavailable ? "muted" : ""}>
             <dt class="mono">{name}</dt>
-            <dd class={unavailable ? "" : "mono muted"}>{unavailable ? unavailable.reason : type}</dd>
+            <dd class={unavailable ? "" : "mono muted"}>
+              {initial ? `unproven; initial(${name}) is known` : (unavailable?.reason ?? type)}
+            </dd>
           </div>
         ))}
       </dl>

@@ -1,6 +1,6 @@
 import type { Snapshot, Value } from "../api/client";
 
-import { background, failed, preview } from "../read/preview";
+import { background, failed, known, preview } from "../read/preview";
 
 export interface Label {
   text: string;
@@ -20,10 +20,11 @@ export function labelsOf(snapshot: Snapshot, text: string[]): Map<number, Label[
   if (!at) return labels;
 
   for (const value of [...(snapshot.args ?? []), ...(snapshot.locals ?? [])]) {
-    if (value.unavailable || value === background(snapshot)) continue;
+    const [shown] = known(value);
+    if (!shown || value === background(snapshot)) continue;
     let line = at;
     while (line > 1 && !mentions(text[line - 1] ?? "", value.name) && !text[line - 1]?.startsWith("func")) line--;
-    add(line, label(value));
+    add(line, label(shown));
   }
   for (const watch of snapshot.watches ?? []) add(at, label(watch));
 
