@@ -21,7 +21,9 @@ lint:
 	scripts/setup lint
 	golangci-lint run
 	cd web && npm run lint
-	web/node_modules/.bin/biome ci --error-on-warnings --config-path web e2e/peers/*.js
+	web/node_modules/.bin/biome ci --error-on-warnings --config-path web e2e/peers/*.js editors
+	web/node_modules/.bin/tsc --checkJs --allowJs --strict --noEmit --module nodenext --skipLibCheck \
+		--typeRoots e2e/peers/node_modules/@types,web/node_modules/@types --types vscode,node editors/vscode/extension.js
 
 # The BPF object, its C header and the dashboard are committed, so that Go alone builds borescope.
 generate:
@@ -91,6 +93,7 @@ check-clients:
 	CGO_ENABLED=0 GOOS=windows GOARCH=amd64 go build -trimpath -o /dev/null ./cmd/borescope
 
 dist:
+	scripts/setup dist
 	scripts/dist
 
 # What `make dist` made, installed; and its units, under systemd on Debian 12's kernel in QEMU.

@@ -13,7 +13,7 @@ import (
 // A part includes its subfolders. Tests are free.
 var mayImport = map[string][]string{
 	"probes":                     {},
-	"server":                     {"probes", "store", "web", "internal/catalog", "internal/series", "internal/diagnosis", "internal/search", "internal/duration", "internal/expr", "internal/near", "internal/render", "internal/source", "internal/wire"},
+	"server":                     {"probes", "store", "web", "internal/client", "internal/mcpserver", "internal/catalog", "internal/series", "internal/diagnosis", "internal/search", "internal/duration", "internal/expr", "internal/near", "internal/render", "internal/source", "internal/wire"},
 	"agent":                      {"probes", "bpf", "internal"},
 	"bpf":                        {"internal/vm"},
 	"store":                      {"probes"},
@@ -43,6 +43,9 @@ var mayImport = map[string][]string{
 	"internal/record":            {"probes", "internal/capture", "internal/emulate", "internal/goruntime", "internal/gobin", "internal/redact", "internal/vm"},
 	"internal/wire":              {"probes", "internal/catalog"},
 	"internal/client":            {"probes", "internal/wire", "internal/catalog"},
+	"internal/valuepath":         {"probes", "internal/render"},
+	"internal/mcpserver":         {"probes", "internal/catalog", "internal/client", "internal/duration", "internal/render", "internal/valuepath"},
+	"internal/dapserver":         {"probes", "internal/catalog", "internal/client", "internal/render", "internal/valuepath", "internal/wire"},
 	"internal/demo":              {},
 	"internal/testutil/fixture":  {},
 	"internal/testutil/otlptest": {},

@@ -31,6 +31,8 @@ func commands() []*cobra.Command {
 		psCommand(),
 		probeCommand(),
 		tailCommand(),
+		mcpCommand(),
+		dapCommand(),
 		inspectCommand(),
 		doctorCommand(),
 		loginCommand(),

@@ -112,7 +112,7 @@ func dist(t *testing.T) string {
 
 func TestEachArchitectureIsWholeAndSummed(t *testing.T) {
 	dist := dist(t)
-	if summed := do(t, dist, "sha256sum", "--check", "SHA256SUMS"); strings.Count(summed, ": OK") != 7 {
+	if summed := do(t, dist, "sha256sum", "--check", "SHA256SUMS"); strings.Count(summed, ": OK") != 8 {
 		t.Error(summed)
 	}
 	for arch, machine := range map[string]elf.Machine{"amd64": elf.EM_X86_64, "arm64": elf.EM_AARCH64} {

@@ -65,6 +65,7 @@ func (a *API) Handler() http.Handler {
 	r.Get("/healthz", a.handle(anyone, a.health))
 	r.Head("/healthz", a.handle(anyone, a.health))
 	r.Get("/metrics", a.handle(probes.RoleViewer, a.metrics))
+	r.HandleFunc("/mcp", a.handle(probes.RoleViewer, (&mcpEndpoint{api: a, routes: r}).serve))
 	r.Route("/api", func(r chi.Router) {
 		r.NotFound(a.handle(probes.RoleViewer, func(c *call) error {
 			return problem.NotFound("there is no route %.200s; /api/v1/openapi.json lists them", c.r.URL.Path)

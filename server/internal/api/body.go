@@ -29,6 +29,14 @@ func (c *call) limitBody(size int64) (io.Reader, error) {
 
 // body reads a JSON object over into, and returns its text.
 func (c *call) body(into any) ([]byte, error) {
+	text, err := c.readBody()
+	if err != nil {
+		return nil, err
+	}
+	return text, decode(text, into)
+}
+
+func (c *call) readBody() ([]byte, error) {
 	r, err := c.limitBody(maxBody)
 	if err != nil {
 		return nil, err
@@ -41,11 +49,7 @@ func (c *call) body(into any) ([]byte, error) {
 		return nil, err
 	}
 	text, err := io.ReadAll(r)
-	if err != nil {
-		return nil, err
-	}
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	return text, decode(text, into)
+	return bytes.TrimPrefix(text, []byte("\uFEFF")), err
 }
 
 // decoding reads as encoding/json does, which takes names in any letter case,

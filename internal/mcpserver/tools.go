@@ -1,0 +1,54 @@
+package mcpserver
+
+// Every word here is in a model's context for the whole of its session.
+
+var (
+	target  = field{"target", "object", `Such as {"service":"shop"}. Also host, pid, namespace, workload, pod, build`, true}
+	service = field{"service", "string", "Its name", true}
+	build   = field{"build", "string", "The start of a build's ID. Default: the newest", false}
+	when    = field{"when", "string", `A Go condition: qty > 3, u.Name == "ann", failed(), duration() > 100*time.Millisecond`, false}
+	wait    = field{"wait", "string", "How long at most, up to 5m. Default 15s", false}
+	limits  = field{"limits", "object", "depth (3 pointers), items (100), string (256 bytes)", false}
+)
+
+var tools = []tool{
+	{
+		name: "services", description: "List the Go services that are running.", readOnly: true, run: listServices,
+		fields: []field{{"query", "string", "Only names that contain this", false}},
+	},
+	{
+		name: "find_code", description: "Search a running build's functions by a fuzzy name.", readOnly: true, run: findCode,
+		fields: []field{service, {"query", "string", "Such as: cart total. Empty lists the service's own", false}, build},
+	},
+	{
+		name: "read_code", readOnly: true, run: readCode,
+		description: "Show the running build's source at a place, which lines can be captured, and the variables readable there.",
+		fields:      []field{service, {"place", "string", "Cart.Add, or cart.go:42", true}, build},
+	},
+	{
+		name: "capture", run: capture,
+		description: "Wait for a function or a line to run, and return its variables, or why nothing came. " +
+			"Give function, or file and line. Nothing is stopped, and nothing stays attached.",
+		fields: []field{
+			target,
+			{"function", "string", "Such as Cart.Add. Gives arguments, results and duration", false},
+			{"function_pattern", "string", "In place of function: an RE2 pattern of full names", false},
+			{"file", "string", "Such as cart.go", false},
+			{"line", "integer", "Gives the locals before the line runs", false},
+			when,
+			{"watch", "array", "More expressions to capture", false},
+			{"log", "string", "A template such as {qty} of {item.SKU}: one line for each snapshot", false},
+			{"within", "object", "{function, when}: only inside such a call", false},
+			{"count", "integer", "Snapshots to wait for, up to 50. Default 3", false},
+			wait, limits,
+		},
+	},
+	{
+		name: "open", description: "Show all that an earlier snapshot holds at one path.", readOnly: true, run: open,
+		fields: []field{
+			{"snapshot", "string", "Its ID", true},
+			{"path", "string", `Such as order.Items[2] or m["key"]. Empty shows the whole, with its stack`, false},
+			{"from", "integer", "The first line of the answer to show, to go on with a long one", false},
+		},
+	},
+}
