@@ -185,6 +185,9 @@ func showProbe(w io.Writer, p *probes.Probe, instances []probes.Instance, server
 	}
 	for _, in := range instances {
 		text := fmt.Sprintf("%d on %s: %s", in.PID, in.Host, in.State)
+		if in.Pod != "" {
+			text = in.Namespace + "/" + in.Pod + ", " + text
+		}
 		if in.State == probes.Active && !in.Armed {
 			text += ", resting"
 		}

@@ -165,6 +165,9 @@ func (t *tail) print(s *probes.Snapshot) error {
 		return nil
 	}
 	from := fmt.Sprintf("%s/%d", s.Host, s.PID)
+	if s.Pod != "" {
+		from = s.Namespace + "/" + s.Pod
+	}
 	if t.probe.ID == "" {
 		from = s.Probe + " " + s.Service + " " + from
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -44,6 +45,7 @@ func TestAnAgentOnANode(t *testing.T) {
 
 	n.processesAreNamed()
 	n.theManualsExamplesRun()
+	n.theDashboardKeepsToANamespace()
 	n.aProbeFollowsLabels()
 	n.theAPIServerGoesAway()
 	n.mistakesAreExplained()
@@ -135,6 +137,15 @@ func (n *node) theManualsExamplesRun() {
 	}
 	for _, p := range rig.List[probes.Probe](n.Rig, "/probes") {
 		rig.Call[any](n.Rig, 204, "DELETE", "/probes/"+p.ID, nil)
+	}
+}
+
+func (n *node) theDashboardKeepsToANamespace() {
+	playwright := n.Command("npm", "run", "--silent", "e2e", "--", "--config", "e2e/kubernetes.config.ts")
+	playwright.Dir = filepath.Join(rig.Root(), "web")
+	playwright.Env = append(playwright.Env, "BORESCOPE_SERVER="+n.URL, "NO_COLOR=1")
+	if output, err := playwright.CombinedOutput(); err != nil {
+		n.T.Fatalf("Playwright: %v (`make test` installs it and Chromium)\n%s", err, output)
 	}
 }
 

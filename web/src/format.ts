@@ -1,4 +1,4 @@
-import type { Spec } from "./api/client";
+import type { Snapshot, Spec } from "./api/client";
 
 const whole = new Intl.NumberFormat("en");
 const compact = new Intl.NumberFormat("en", { notation: "compact", maximumSignificantDigits: 3 });
@@ -56,11 +56,27 @@ export function placeName(spec: Omit<Spec, "target">): string {
   return spec.function ? shortName(spec.function) : `${baseName(spec.file ?? "")}:${spec.line}`;
 }
 
-export function targetName({ service, host, pid, labels }: Spec["target"]): string {
-  const labelled = Object.entries(labels ?? {}).map(([name, value]) => `${name}=${value}`);
-  return [service, host && `${service ? "on" : "host"} ${host}`, pid && `pid ${pid}`, ...labelled]
+export function targetName(target: Spec["target"]): string {
+  const { service, namespace, workload, pod, host, pid, build } = target;
+  const pairs = (labels = {}) => Object.entries(labels).map((pair) => pair.join("="));
+  return [
+    service && namespace ? `${namespace}/${service}` : service || (namespace && `namespace ${namespace}`),
+    workload && `workload ${workload}`,
+    pod && `pod ${pod}`,
+    ...pairs(target.pod_labels).map((pair) => `pod:${pair}`),
+    host && `${service ? "on" : "host"} ${host}`,
+    pid && `pid ${pid}`,
+    build && `build ${shortBuild(build)}`,
+    ...pairs(target.labels),
+  ]
     .filter(Boolean)
     .join(" ");
+}
+
+type Located = Pick<Snapshot, "host" | "pid" | "namespace" | "pod" | "container">;
+
+export function processName({ host, pid, namespace, pod, container }: Located): string {
+  return `${pod ? `${namespace}/${pod}${container ? ` (${container})` : ""} on ` : ""}${host}, pid ${pid}`;
 }
 
 /** Spells out characters that would hide or reorder the text around them. */

@@ -42,7 +42,14 @@ function link(path: string, changes: Changes, base?: URLSearchParams): string {
   return params.size ? `${path}?${params}` : path;
 }
 
-export const serviceLink = (service: string, at: Changes = {}) => link(`/services/${encodeURIComponent(service)}`, at);
+/** What links keep of the present scope: all of it to the same service, else its namespace. state/scope.ts sets it. */
+export const carried = signal<{ service?: string; namespace?: string; all: Changes }>({ all: {} });
+
+export function serviceLink(service: string, at: Changes = {}) {
+  const { service: from = service, namespace, all } = carried.value;
+  return link(`/services/${encodeURIComponent(service)}`, { ...(from === service ? all : { namespace }), ...at });
+}
+
 export const probeLink = (id: string, at: Changes = {}) => link(`/probes/${encodeURIComponent(id)}`, at);
 export const snapshotLink = (id: string) => `/snapshots/${encodeURIComponent(id)}`;
 

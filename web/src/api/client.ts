@@ -13,6 +13,7 @@ export type Limits = Schemas["Limits"];
 export type Line = Schemas["Line"];
 export type Patch = Schemas["Patch"];
 export type Probe = Schemas["Probe"];
+export type Process = Schemas["Process"];
 export type Series = Schemas["Series"];
 export type Service = Schemas["Service"];
 export type Snapshot = Schemas["Snapshot"];

@@ -1,15 +1,29 @@
 import type { Spec } from "../api/client";
-import { placeName } from "../format";
+import { placeName, targetName } from "../format";
 import { probeLink } from "../routes";
 import { probes } from "../state/fleet";
+import { namespacesOf, overlap, scopeOf } from "../state/scope";
 import { mayProbe } from "../state/session";
 import { State } from "../ui/Notice";
 import { ProbeForm } from "./ProbeForm";
 
+/** Says where the probe would go, if that is a choice. */
+function Reach({ target }: Pick<Spec, "target">) {
+  const namespaces = target.namespace ? [] : namespacesOf(target.service ?? "");
+  if (namespaces.length < 2 && !Object.values(scopeOf(target)).some(Boolean)) return null;
+  const named = `${namespaces.slice(0, 4).join(", ")}${namespaces.length > 4 ? "…" : ""}`;
+  return (
+    <p>
+      In {targetName(target)}
+      {namespaces.length > 1 && `, in every namespace: ${named}`}
+    </p>
+  );
+}
+
 export function NewProbe({ build, spec }: { build: string; spec: Spec }) {
   const here = [...(probes.value?.values() ?? [])].filter(
     (probe) =>
-      probe.target.service === spec.target.service &&
+      overlap(probe.target, spec.target) &&
       probe.function === spec.function &&
       probe.file === spec.file &&
       probe.line === spec.line,
@@ -26,6 +40,7 @@ export function NewProbe({ build, spec }: { build: string; spec: Spec }) {
                 ? "Capture calls: their arguments, results and duration."
                 : "Capture the variables just before this line runs."}
           </p>
+          <Reach target={spec.target} />
           {here.slice(0, 3).map((probe) => (
             <p key={probe.id}>
               <State state={probe.state} />{" "}

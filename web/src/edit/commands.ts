@@ -28,7 +28,7 @@ const defaults: Record<string, unknown> = {
 
 export function asCommand(spec: Spec, server: string): string {
   const {
-    target: { labels = {}, ...target },
+    target: { labels, pod_labels, ...target },
     function: name,
     file,
     line,
@@ -37,8 +37,18 @@ export function asCommand(spec: Spec, server: string): string {
     metric: { name: metric, ...measured } = {},
     ...rest
   } = spec;
-  const label = Object.entries(labels).map((pair) => pair.join("="));
-  const flags = Object.entries({ server, ...target, label, pattern, ...rest, metric, ...measured, ...limits })
+  const [label, pod_label] = [labels, pod_labels].map((all = {}) => Object.entries(all).map((pair) => pair.join("=")));
+  const flags = Object.entries({
+    server,
+    ...target,
+    label,
+    pod_label,
+    pattern,
+    ...rest,
+    metric,
+    ...measured,
+    ...limits,
+  })
     .filter(([flag, value]) => value !== undefined && value !== defaults[flag])
     .flatMap(([flag, value]) => [value].flat().flatMap((one) => [`--${flag.replace("_", "-")}`, String(one)]));
   const place = name ?? (file ? `${file}:${line}` : []);

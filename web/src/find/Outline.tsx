@@ -3,6 +3,7 @@ import { useResource } from "../api/resource";
 import { codeName, shortName, shortPath } from "../format";
 import { query, serviceLink } from "../routes";
 import { probes } from "../state/fleet";
+import { overlap, targetIn } from "../state/scope";
 import { Empty, Notice } from "../ui/Notice";
 import { shortcut } from "./Palette";
 import { reasonOf } from "./search";
@@ -45,7 +46,7 @@ export function Outline({ service, build }: { service: string; build: string }) 
   const files = byFile(data.items, service);
   const probed = new Set(
     [...(probes.value?.values() ?? [])]
-      .filter((probe) => probe.target.service === service && probe.state === "active")
+      .filter((probe) => overlap(probe.target, targetIn(service)) && probe.state === "active")
       .map((probe) => probe.function),
   );
   const chosenBuild = query.value.get("build") ?? undefined;

@@ -4,6 +4,7 @@ import { inFormWords } from "../edit/words";
 import { baseName, shortName, shortPath } from "../format";
 import { go, serviceLink } from "../routes";
 import { services } from "../state/fleet";
+import { targetIn } from "../state/scope";
 import { mayProbe } from "../state/session";
 import type { IconName } from "../ui/Icon";
 import { framesOf } from "./frames";
@@ -40,7 +41,7 @@ function functionChoices(func: Func, service: string, build: string | undefined)
   if (func.probeable) return [choice];
   const refusal = { code: func.code ?? "", reason: reasonOf(func) };
   const instead = mayProbe.value
-    ? alternatives({ target: { service }, function: func.name }, refusal.code, func.suggestions ?? [])
+    ? alternatives({ target: targetIn(service), function: func.name }, refusal.code, func.suggestions ?? [])
     : [];
   return [
     { ...choice, refusal },

@@ -20,7 +20,8 @@ function troubles(agent: Agent): string[] {
       : "",
     agent.processes + agent.indexing === 0 && !agent.unprobeable ? "Its --select matches no running Go process." : "",
     ...(agent.unprobeable ?? []).map(
-      (process) => `${process.service} (pid ${process.pid}): ${process.unavailable?.reason}`,
+      (process) =>
+        `${process.pod ? `${process.namespace}/${process.pod}` : process.service} (pid ${process.pid}): ${process.unavailable?.reason}`,
     ),
   ].filter(Boolean);
 }

@@ -61,7 +61,7 @@ export function Probes() {
           type="search"
           aria-label="Filter probes"
           placeholder="Place, service, owner, state or ID"
-          title="To look in one field, write place:, service:, owner:, state: or when: before a word"
+          title="To look in one field, write place:, service:, namespace:, owner:, state: or when: before a word"
           value={search}
           onInput={(event) => go(amended({ q: event.currentTarget.value }), { replace: true })}
         />

@@ -1,18 +1,48 @@
-import { api, everyPage } from "../api/client";
+import { api, everyPage, type Process } from "../api/client";
 import { useResource } from "../api/resource";
 import { shortcut } from "../find/Palette";
-import { relative, shortBuild } from "../format";
+import { relative, shortBuild, targetName } from "../format";
 import { serviceLink } from "../routes";
 import { serverNow } from "../state/connection";
+import { asFilter, labelPairs, scopeIn } from "../state/scope";
 import { Empty, Notice } from "../ui/Notice";
+
+/** Controllers add these to tell their pods apart. They mean nothing to a person. */
+const generated = /^[^=]*(-hash|controller-uid|pod-name|pod-index|pod-template-generation)=/;
+
+/** Each of a pod's names and labels narrows the workspace to it. */
+function Pod({ process, chosen }: { process: Process; chosen: string[] }) {
+  const { service, namespace, workload, pod, container } = process;
+  const labels = labelPairs(process.pod_labels).filter((label) => !generated.test(label));
+  return (
+    <>
+      <a href={serviceLink(service, { namespace })}>{namespace}</a> /{" "}
+      <a href={serviceLink(service, { namespace, pod })} title={`${process.workload_kind} ${workload}`}>
+        {pod}
+      </a>{" "}
+      <span class="muted">{container}</span>
+      <div class="pod-labels">
+        {labels.map((label) => (
+          <a key={label} class="tag clip" href={serviceLink(service, { pod_label: [...new Set([...chosen, label])] })}>
+            {label}
+          </a>
+        ))}
+      </div>
+    </>
+  );
+}
 
 /** A service's processes, shown until a file is opened. */
 export function Processes({ service }: { service: string }) {
+  const scope = scopeIn(service);
   const { data, problem } = useResource(
-    service,
-    (_, signal) => everyPage((page) => api.GET("/processes", { params: { query: { ...page, service } }, signal })),
+    { service, ...asFilter(scope) },
+    (filter, signal) =>
+      everyPage((page) => api.GET("/processes", { params: { query: { ...page, ...filter } }, signal })),
     { every: 5000 },
   );
+  const inPods = data?.some(({ pod }) => pod);
+  const place = ({ namespace = "", workload = "", pod = "" }: Process) => `${namespace} ${workload} ${pod}`;
   return (
     <section class="pane scrolls" aria-label="Processes">
       <div class="bar">
@@ -22,6 +52,7 @@ export function Processes({ service }: { service: string }) {
       <table class="table">
         <thead>
           <tr>
+            {inPods && <th>Pod</th>}
             <th>Host</th>
             <th>PID</th>
             <th>Build</th>
@@ -31,20 +62,26 @@ export function Processes({ service }: { service: string }) {
           </tr>
         </thead>
         <tbody>
-          {data?.map((process) => (
-            <tr key={`${process.host} ${process.pid}`}>
-              <td title={process.container_id && `container ${process.container_id}`}>{process.host}</td>
-              <td title={process.executable}>{process.pid}</td>
-              <td class="mono">
-                <a href={serviceLink(service, { build: process.build })}>{shortBuild(process.build)}</a>
-              </td>
-              <td>{process.go_version}</td>
-              <td>{process.debug_info ? "yes" : "none"}</td>
-              <td>{process.started_at && relative(process.started_at, serverNow.value)}</td>
-            </tr>
-          ))}
+          {data
+            ?.toSorted((a, b) => place(a).localeCompare(place(b)))
+            .map((process) => (
+              <tr key={`${process.host} ${process.pid}`}>
+                {inPods && <td>{process.pod && <Pod process={process} chosen={labelPairs(scope.pod_labels)} />}</td>}
+                <td title={process.container_id && `container ${process.container_id}`}>{process.host}</td>
+                <td title={process.executable}>{process.pid}</td>
+                <td class="mono">
+                  <a href={serviceLink(service, { build: process.build, only_build: scope.build && process.build })}>
+                    {shortBuild(process.build)}
+                  </a>
+                </td>
+                <td>{process.go_version}</td>
+                <td>{process.debug_info ? "yes" : "none"}</td>
+                <td>{process.started_at && relative(process.started_at, serverNow.value)}</td>
+              </tr>
+            ))}
         </tbody>
       </table>
+      {data?.length === 0 && <Notice>No process of {targetName({ service, ...scope })} runs.</Notice>}
       <Empty title="Open some code">
         Pick a function from the list, or press <kbd>{shortcut}</kbd> to search the whole build.
       </Empty>

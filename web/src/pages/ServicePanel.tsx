@@ -4,33 +4,39 @@ import { placeInAddress } from "../edit/place";
 import { Outline } from "../find/Outline";
 import { plural, shortBuild } from "../format";
 import { amended, go, serviceLink } from "../routes";
+import { targetIn } from "../state/scope";
+import { ScopeBar } from "./ScopeBar";
 
-export function ServicePanel({ service, build }: { service: Service; build: string }) {
+interface Props {
+  service: Service;
+  /** Those of its builds that run in the scope. */
+  builds: Service["builds"];
+  build: string;
+}
+
+export function ServicePanel({ service, builds, build }: Props) {
   const place = placeInAddress();
+  const target = targetIn(service.name);
+  const choose = (build: string) => go(amended({ build, only_build: target.build && build }));
   return (
     <div class="pane scrolls">
       <div class="bar">
         <h1 class="grow">
           <a href={serviceLink(service.name)}>{service.name}</a>
         </h1>
-        <select
-          aria-label="Build"
-          value={build}
-          onChange={(event) => go(amended({ build: event.currentTarget.value }))}
-        >
-          {!service.builds.some((one) => one.build === build) && (
+        <select aria-label="Build" value={build} onChange={(event) => choose(event.currentTarget.value)}>
+          {!builds.some((one) => one.build === build) && (
             <option value={build}>{shortBuild(build)} · not running</option>
           )}
-          {service.builds.map((one) => (
+          {builds.map((one) => (
             <option key={one.build} value={one.build}>
               {shortBuild(one.build)} · {one.go_version} · {plural(one.processes, "process", "processes")}
             </option>
           ))}
         </select>
       </div>
-      {place && (
-        <NewProbe key={JSON.stringify(place)} build={build} spec={{ target: { service: service.name }, ...place }} />
-      )}
+      <ScopeBar service={service} build={build} />
+      {place && <NewProbe key={JSON.stringify(place)} build={build} spec={{ target, ...place }} />}
       <Outline service={service.name} build={build} />
     </div>
   );

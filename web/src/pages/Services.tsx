@@ -3,15 +3,20 @@ import type { Service } from "../api/client";
 import { Outline } from "../find/Outline";
 import { shortcut } from "../find/Palette";
 import { plural, shortBuild } from "../format";
-import { serviceLink } from "../routes";
+import { amended, go, query, serviceLink } from "../routes";
 import { services } from "../state/fleet";
 import { mayProbe } from "../state/session";
 import { Empty } from "../ui/Notice";
 import { useTitle } from "../ui/title";
+import { Namespaces, namespacesIn, workloadRows } from "./Namespaces";
+import { Choice } from "./ScopeBar";
 import { StartAgent, tokenServices } from "./StartAgent";
 
 /** With no more services than this, each one's functions are listed at once. */
 const few = 2;
+
+const runsOutsidePods = ({ processes, workloads = [] }: Service) =>
+  processes > workloads.reduce((sum, workload) => sum + workload.processes, 0);
 
 export function Services() {
   const [search, setSearch] = useState("");
@@ -28,7 +33,14 @@ export function Services() {
       </Empty>
     );
   }
-  const shown = all.filter((service) => service.name.toLowerCase().includes(search.trim().toLowerCase()));
+  const namespace = query.value.get("namespace") || undefined;
+  const words = search.toLowerCase().split(/\s+/);
+  const found = (...names: string[]) => words.every((word) => names.join("/").toLowerCase().includes(word));
+  const inPods = workloadRows(all);
+  const rows = inPods.filter(
+    (row) => row.namespace === (namespace ?? row.namespace) && found(row.namespace, row.service, row.name),
+  );
+  const shown = all.filter((service) => !namespace && runsOutsidePods(service) && found(service.name));
   return (
     <div class="page">
       <div class="page-head">
@@ -39,20 +51,35 @@ export function Services() {
             stack frame.
           </p>
         </div>
-        {all.length > few && (
-          <input
-            type="search"
-            aria-label="Filter services"
-            placeholder="Filter"
-            value={search}
-            onInput={(event) => setSearch(event.currentTarget.value)}
-          />
+        {(all.length > few || inPods.length > 0 || namespace) && (
+          <div class="service-filters">
+            {(inPods.length > 0 || namespace) && (
+              <Choice
+                label="Namespace"
+                all="All namespaces"
+                names={namespacesIn(inPods)}
+                chosen={namespace}
+                onChoose={(name) => go(amended({ namespace: name }), { replace: true })}
+              />
+            )}
+            <input
+              type="search"
+              aria-label="Filter services"
+              placeholder="Filter"
+              value={search}
+              onInput={(event) => setSearch(event.currentTarget.value)}
+            />
+          </div>
         )}
       </div>
+      <Namespaces rows={rows} />
+      {inPods.length > 0 && shown.length > 0 && <h2>Also outside pods</h2>}
       {shown.map((service) => (
-        <Card key={service.name} service={service} open={shown.length <= few} />
+        <Card key={service.name} service={service} open={shown.length + rows.length <= few} />
       ))}
-      {shown.length === 0 && <Empty title="No service has that name">Clear the filter to see them all.</Empty>}
+      {shown.length + rows.length === 0 && (
+        <Empty title="No service has that name">Clear the filter to see them all.</Empty>
+      )}
     </div>
   );
 }

@@ -22,5 +22,8 @@ export function StartAgent() {
   );
 }
 
-/** The services that the token is limited to, in words, if it is limited. */
-export const tokenServices = () => caller.value?.services?.join(" or ");
+/** The services and namespaces that the token is limited to, in words, if it is limited. */
+export function tokenServices(): string | undefined {
+  const [services, namespaces] = [caller.value?.services, caller.value?.namespaces].map((names) => names?.join(" or "));
+  return namespaces ? `${services ?? "a service"} in ${namespaces}` : services;
+}

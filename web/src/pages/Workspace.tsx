@@ -1,6 +1,6 @@
 // One page for a service, a probe and a snapshot, so that the code stays put while the panel beside it changes.
 import { useEffect, useMemo, useRef } from "preact/hooks";
-import { answer, api, caller, everyPage } from "../api/client";
+import { answer, api, caller, everyPage, type Service } from "../api/client";
 import { useResource } from "../api/resource";
 import { placeName } from "../format";
 import { Detail } from "../read/Detail";
@@ -9,6 +9,7 @@ import { useSnapshot } from "../read/selection";
 import { query, route } from "../routes";
 import { SourcePane } from "../source/SourcePane";
 import { fetchProbe, leaving, probes, services } from "../state/fleet";
+import { asFilter, scopeIn } from "../state/scope";
 import { Empty } from "../ui/Notice";
 import { useTitle } from "../ui/title";
 import { ProbePanel } from "./ProbePanel";
@@ -33,6 +34,18 @@ async function findFunction({ build, name }: { build: string; name: string }, si
   return exact ?? (short.length === 1 ? short[0] : undefined);
 }
 
+/** The builds that run in the scope, since staging seldom runs what production does. Undefined while they load. */
+function useBuilds(service: Service | undefined): Service["builds"] | undefined {
+  const { build: _, ...scope } = service ? scopeIn(service.name) : {};
+  const narrowed = service && Object.values(scope).some(Boolean) && { service: service.name, ...asFilter(scope) };
+  const { data, problem } = useResource(
+    narrowed,
+    (query, signal) => answer(api.GET("/services", { params: { query }, signal })),
+    { every: 5000 },
+  );
+  return narrowed && !problem ? data && (data.items[0]?.builds ?? []) : service?.builds;
+}
+
 export function Workspace() {
   const param = (name: string) => query.value.get(name) ?? undefined;
   const linked = useSnapshot(route.value.snapshot);
@@ -47,7 +60,10 @@ export function Workspace() {
   const snapshot = linked.data ?? feed?.sample.value;
   const name = route.value.service ?? probe?.target.service ?? snapshot?.service;
   const service = services.value?.find((candidate) => candidate.name === name);
-  const build = snapshot?.build ?? param("build") ?? service?.builds[0]?.build ?? instances.data?.[0]?.build;
+  const builds = useBuilds(service);
+  const only = name && scopeIn(name).build;
+  const usual = builds?.find((one) => one.build.startsWith(only || "")) ?? (builds && service?.builds[0]);
+  const build = snapshot?.build ?? param("build") ?? usual?.build ?? instances.data?.[0]?.build;
   const symbol = param("function") ?? probe?.function;
   const func = useResource(build && symbol && !param("file") && !snapshot && { build, name: symbol }, findFunction);
   const wanted = param("file")
@@ -92,7 +108,7 @@ export function Workspace() {
             selected={snapshot}
           />
         ) : (
-          !id && service && build && <ServicePanel service={service} build={build} />
+          !id && service && build && <ServicePanel service={service} builds={builds ?? []} build={build} />
         )}
       </div>
       <div class="code-side">

@@ -11,6 +11,7 @@ const fields: Record<string, (probe: Probe) => string> = {
   // Without its folders, whose names would match by chance, unless the word has some too.
   place: (probe) => `${placeName(probe)} ${probe.metric?.name ?? ""}`,
   service: (probe) => targetName(probe.target),
+  namespace: (probe) => probe.target.namespace ?? "",
   owner: (probe) => probe.owner,
   state: (probe) => probe.state,
 };

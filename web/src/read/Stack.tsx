@@ -1,9 +1,9 @@
 import type { Snapshot } from "../api/client";
-import { baseName, shortName } from "../format";
+import { baseName, processName, shortName } from "../format";
 import { amended, query, snapshotLink } from "../routes";
 
 export function Stack({ snapshot }: { snapshot: Snapshot }) {
-  const { stack = [], goroutine, host, pid } = snapshot;
+  const { stack = [], goroutine } = snapshot;
   const [file, line] = [query.value.get("file"), Number(query.value.get("line"))];
   const current = file ? stack.findIndex((frame) => frame.file === file && frame.line === line) : 0;
   return (
@@ -26,9 +26,7 @@ export function Stack({ snapshot }: { snapshot: Snapshot }) {
         </a>
       ))}
       {snapshot.stack_truncated && <p class="muted">Deeper frames were not captured.</p>}
-      <p class="muted">
-        {host}, pid {pid}
-      </p>
+      <p class="muted">{processName(snapshot)}</p>
     </nav>
   );
 }

@@ -22,6 +22,8 @@ const fixed = [
   "message",
 ] as const;
 
+const podNames = ["namespace", "workload", "pod", "container"] as const;
+
 /** A row for each snapshot: its facts, the list's columns, then each variable. */
 export function asCSV(snapshots: Snapshot[], columns: string[]): string {
   const paths = [
@@ -32,11 +34,12 @@ export function asCSV(snapshots: Snapshot[], columns: string[]): string {
     if (value?.kind === "string" && value.value !== undefined && !value.truncated) return value.value;
     return value ? preview(value, 32_000) : "";
   };
+  const facts = [...fixed, ...(snapshots.some(({ pod }) => pod) ? podNames : [])];
   const rows = snapshots.map((snapshot) => [
-    ...fixed.map((name) => String(snapshot[name] ?? "")),
+    ...facts.map((name) => String(snapshot[name] ?? "")),
     ...paths.map((path) => cell(snapshot, path)),
   ]);
-  return [[...fixed, ...paths], ...rows].map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
+  return [[...facts, ...paths], ...rows].map((row) => `${row.map(csvCell).join(",")}\r\n`).join("");
 }
 
 export function download(name: string, type: string, text: string) {

@@ -7,6 +7,7 @@ import { lastService } from "../find/Palette";
 import { baseName } from "../format";
 import { go, probeLink, query, route, serviceLink } from "../routes";
 import { probes } from "../state/fleet";
+import { overlap, targetIn } from "../state/scope";
 import { mayProbe } from "../state/session";
 import { Empty, Notice } from "../ui/Notice";
 import { labelsOf } from "./beside";
@@ -37,10 +38,11 @@ export function SourcePane({ service, build, file: asked, line, snapshot }: Prop
   const bare = useMemo(() => spotsOf(file, lines.data ?? [], text), [file, lines.data, text]);
   const all = probes.value;
   const open = route.value.probe ?? snapshot?.probe;
+  const target = service ? targetIn(service) : {};
   const spots = useMemo(() => {
-    const ours = [...(all?.values() ?? [])].filter((probe) => probe.target.service === service || probe.id === open);
+    const ours = [...(all?.values() ?? [])].filter((probe) => overlap(probe.target, target) || probe.id === open);
     return withProbes(bare, file, ours, open);
-  }, [bare, file, all, service, open]);
+  }, [bare, file, all, JSON.stringify(target), open]);
   const shown = snapshot?.file === file && snapshot.build === build ? snapshot : undefined;
   const labels = useMemo(() => (shown ? labelsOf(shown, text) : new Map()), [shown, text]);
   useEffect(() => {
@@ -60,8 +62,9 @@ export function SourcePane({ service, build, file: asked, line, snapshot }: Prop
     }
     const next = nextProbe(spot, open);
     if (next && gesture !== "review") return go(probeLink(next.id, { build: chosenBuild }));
-    if (!service) return;
-    const spec = { target: { service }, ...spot.place };
+    // Until the open probe has loaded, nothing says where the next one should go.
+    if (!service || (open && !all?.has(open))) return;
+    const spec = { target, ...spot.place };
     if (gesture === "review" || !mayProbe.value) return showForm(spec);
     // The form that is open for this line may spell its place another way.
     const formsPlace = route.value.service && spot.line === line ? placeInAddress() : undefined;

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Instance, Probe } from "../api/client";
 import { inFormWords } from "../edit/words";
-import { brief, codeName, count, percent, plural, shortBuild, shortName } from "../format";
+import { brief, codeName, count, percent, plural, processName, shortBuild, shortName } from "../format";
 import { Icon } from "../ui/Icon";
 import { State } from "../ui/Notice";
 
@@ -93,11 +93,9 @@ function Instances({ probe, instances }: { probe: Probe; instances: Instance[] }
   return (
     <table class="table" aria-label="Instances">
       <tbody>
-        {troubledFirst.slice(0, mostRows).map(({ host, pid, build, state, armed, reason }) => (
-          <tr key={`${host} ${pid}`}>
-            <td>
-              {host}, pid {pid}
-            </td>
+        {troubledFirst.slice(0, mostRows).map(({ build, state, armed, reason, ...process }) => (
+          <tr key={processName(process)}>
+            <td>{processName(process)}</td>
             <td class="mono">{shortBuild(build)}</td>
             <td>
               <State state={state} />
