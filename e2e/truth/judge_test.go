@@ -139,7 +139,12 @@ func (j *judge) variable(line oracle.Line, v probes.Value, seen []recorder.Varia
 		return v.Name + fault
 	}
 	if initial := v.Initial; initial != nil {
-		if fault := j.compare(*initial, seen[at].Initial); fault != "" {
+		fault := j.compare(*initial, seen[at].Initial)
+		// Without source, a variable that the compiler has left out is not known to hide
+		// another. That one is listed as unproven, and the copy cannot see its first value.
+		if fault != "" && j.Options.Source == nil && line.Variables[at].Hides {
+			j.hidden[line.String()+" "+v.Name] = true
+		} else if fault != "" {
 			return "initial(" + v.Name + ")" + fault
 		}
 	}

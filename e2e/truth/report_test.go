@@ -75,6 +75,7 @@ func (h histogram) write(w io.Writer, title string) {
 // each line, and is read by the share of the compared hits that read it.
 type score struct {
 	wrongValues, wrongCounts, wrongReturns, unsteady []string
+	hidden                                           map[string]bool
 	shown, counted                                   int
 
 	read, readOrInitial, errors, probed, probedRan, stepped, returnLines share
@@ -102,6 +103,7 @@ func median(list []float64) float64 {
 func (s *score) rows() [][2]string {
 	return [][2]string{
 		{"wrong values", fmt.Sprint(len(s.wrongValues), " of ", s.shown)},
+		{"  initial values of a hidden namesake", fmt.Sprint(len(s.hidden))},
 		{"lines whose hits are not their runs", fmt.Sprint(len(s.wrongCounts), " of ", s.counted)},
 		{"functions with a wrong return line", fmt.Sprint(len(s.wrongReturns))},
 		{"variables in scope that are read", s.read.String()},
@@ -146,7 +148,7 @@ func newReport(t *testing.T, name string) *report {
 
 func (r *report) score(kind string) *score {
 	if r.scores[kind] == nil {
-		r.scores[kind] = &score{readByPackage: map[string]*share{}, missing: histogram{}, missingErrors: histogram{}, refused: histogram{}}
+		r.scores[kind] = &score{hidden: map[string]bool{}, readByPackage: map[string]*share{}, missing: histogram{}, missingErrors: histogram{}, refused: histogram{}}
 	}
 	return r.scores[kind]
 }

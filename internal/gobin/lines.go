@@ -1,6 +1,7 @@
 package gobin
 
 import (
+	"bytes"
 	"slices"
 	"sort"
 
@@ -146,4 +147,27 @@ func (b *Binary) indexCalls() index {
 		}
 	}
 	return x.done()
+}
+
+// FilesIn returns the Go files of a folder that the build has code from.
+func (b *Binary) FilesIn(dir string) []string {
+	files, _ := get(b, func() (files []string) {
+		for _, name := range b.table.Files() {
+			if rest, ok := bytes.CutPrefix(name, []byte(dir+"/")); ok && bytes.HasSuffix(rest, []byte(".go")) && !bytes.ContainsRune(rest, '/') {
+				files = append(files, string(name))
+			}
+		}
+		slices.Sort(files)
+		return slices.Compact(files)
+	})
+	return files
+}
+
+// WasInlined reports whether DWARF says that a function has also been inlined in its own package.
+func (b *Binary) WasInlined(f *Func) bool {
+	inlined, _ := get(b, func() bool {
+		e := b.dwarf().Func(f.Entry)
+		return e != nil && e.Origin != 0
+	})
+	return inlined
 }

@@ -71,6 +71,9 @@ func (l *Locator) lineWithoutSource(file string, line, limit int, why error) ([]
 	if err != nil {
 		return nil, err
 	}
+	if best == opensClosure { // the statement that makes the closure has no code
+		return nil, unsure(why)
+	}
 	sites, err := l.collect(funcs, limit, func(y *gobin.Body) (sites []*Site, err error) {
 		for _, node := range copiesIn(y) {
 			if own := y.FunctionOf(node); own.File != file || !names[own.Name] {
@@ -84,10 +87,14 @@ func (l *Locator) lineWithoutSource(file string, line, limit int, why error) ([]
 		}
 		return sites, nil
 	})
-	if errors.Is(err, errMerged) {
-		err = &NoSiteError{"has no instruction that is sure to run exactly when it does, as far as the binary alone tells: " + why.Error()}
+	if errors.Is(err, errMerged) || l.mayMissRuns(sites, nil, nil) {
+		return nil, unsure(why)
 	}
 	return sites, err
+}
+
+func unsure(noSource error) error {
+	return &NoSiteError{"has no instruction that is sure to run exactly when it does, as far as the binary alone tells: " + noSource.Error()}
 }
 
 func (l *Locator) copyWithoutSource(y *gobin.Body, node int32, line int, c claim) ([]*Site, error) {
@@ -140,7 +147,12 @@ func (l *Locator) inlinedWithoutSource(f *function, node int32) ([]*Site, error)
 }
 
 func (f *function) beforeNode(n *outline.Node, member func(int) bool) (inst int, ok bool) {
-	window := f.window(n.In[0], func(fault int) int { return map[bool]int{true: +1, false: -1}[member(fault)] })
+	window := f.window(n.In[0], func(fault int) side {
+		if member(fault) {
+			return later
+		}
+		return earlier
+	})
 	if len(window) == 0 {
 		return 0, false
 	}
@@ -156,7 +168,7 @@ func (f *function) firsts(member func(int) bool) (firsts []*outline.Node) {
 		for _, s := range n.Forward() {
 			ways[n.Index] |= ways[s.From.Index]
 		}
-		if !n.TakesInst() || !member(n.Inst) {
+		if !n.TakesInst() || !member(f.telling(n)) {
 			continue
 		}
 		switch ways[n.Index] {
@@ -168,6 +180,16 @@ func (f *function) firsts(member func(int) bool) (firsts []*outline.Node) {
 		ways[n.Index] = passed
 	}
 	return firsts
+}
+
+// telling returns the instruction that has a node's line. Where a conditional move
+// has taken the place of an if, the next branch may have been left with the if's.
+func (f *function) telling(n *outline.Node) int {
+	from, block := f.Effects[n.Inst].FlagsFrom, f.Graph.Blocks[f.Block(n)]
+	if n.Kind == outline.Branches && from >= 0 && slices.ContainsFunc(f.Insts[block.Start:block.End], func(in arch.Inst) bool { return in.Selects }) {
+		return from
+	}
+	return n.Inst
 }
 
 // startsRound reports whether a node is the first in a loop.

@@ -7,7 +7,6 @@ import (
 
 	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/locate/machine"
 	"github.com/borescope/borescope/internal/locate/outline"
 	"github.com/borescope/borescope/internal/term"
 	"github.com/borescope/borescope/probes"
@@ -15,7 +14,7 @@ import (
 
 // fromDebugInfo lists the variables at a site where the source is not followed.
 // An assignment may leave no trace, so only first values are certain: those that
-// the ABI places, and what a closure's object has.
+// the ABI places.
 func (f *function) fromDebugInfo(s *Site, why *probes.Note) (list []soughtVariable, dict *soughtValue) {
 	line, first := s.Frames[0].Line, f.FunctionOf(s.Node).Line
 	var visible []*gobin.Declaration
@@ -158,25 +157,18 @@ func (f *function) hasOtherName(value term.ID, d *gobin.Declaration, call int) b
 	return false
 }
 
-// addCaptured adds the variables that a closure's object has, or leads to. They need no proof.
+// addCaptured adds the variables that a closure's object has, and the debug info has left out.
 func (f *function) addCaptured(list []soughtVariable, why *probes.Note) []soughtVariable {
-	p, extra := f.Pool, f.Binary.Closure(f.Func)
 	fields, _ := f.Binary.Captured(f.Func) // none with an error
-	for _, field := range slices.Concat(extra.Copies, fields) {
-		v := soughtVariable{Variable: Variable{Name: field.Name, Type: field.Type}}
-		address := p.Offset(f.Entry()[f.Binary.CPU.Context], field.Offset)
+	for _, field := range slices.Concat(f.Binary.Closure(f.Func).Copies, fields) {
+		v := soughtVariable{Variable: Variable{Name: field.Name, Type: field.Type, DictIndex: -1}}
 		if name, byReference := strings.CutPrefix(field.Name, "&"); byReference {
-			v.Name, v.Type, address = name, field.Type.Elem(), p.Load(address, f.Entry()[machine.MemoryPlace], 8)
+			v.Name, v.Type = name, field.Type.Elem()
 		}
-		v.DictIndex = extra.DictIndex(v.Name, v.Type)
-		v.now, v.initial = soughtValue{t: v.Type, address: address, unknown: why}, soughtValue{t: v.Type, unknown: why}
-		switch i := slices.IndexFunc(list, func(other soughtVariable) bool { return other.Name == v.Name }); {
-		case v.Name == "" || strings.ContainsAny(v.Name[:1], ".#~"): // the compiler's own
-		case i < 0:
+		v.now, v.initial = soughtValue{t: v.Type, unknown: why}, soughtValue{t: v.Type, unknown: why}
+		compilers := v.Name == "" || strings.ContainsAny(v.Name[:1], ".#~")
+		if !compilers && !slices.ContainsFunc(list, func(other soughtVariable) bool { return other.Name == v.Name }) {
 			list = append(list, v)
-		case list[i].Line < f.Func.Line:
-			v.Line, v.DictIndex = list[i].Line, max(v.DictIndex, list[i].DictIndex)
-			list[i] = v
 		}
 	}
 	return list

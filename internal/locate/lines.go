@@ -23,6 +23,7 @@ var ErrNoCode = &NoSiteError{"has no code in this build"}
 
 var (
 	errNoStatement = &NoSiteError{"has no code of its own, since no statement starts there"}
+	errTwins       = &NoSiteError{"is in one of several function literals that start on one line, which the binary does not tell apart"}
 	errMerged      = &NoSiteError{"has been merged with its neighbours by the compiler, so no instruction runs exactly when it does"}
 )
 
@@ -48,15 +49,19 @@ func (l *Locator) Line(file string, line, limit int) ([]*Site, error) {
 		}
 		return nil, ErrNoCode
 	}
+	if parsed.HasTwin(start.Function) {
+		return nil, errTwins
+	}
 	funcs, err := l.bin.FuncsOnLines(file, start.Line, start.EndLine)
 	if err != nil {
 		return nil, err
 	}
-	return l.collect(funcs, limit, func(y *gobin.Body) (sites []*Site, err error) {
+	sites, err := l.collect(funcs, limit, func(y *gobin.Body) (sites []*Site, err error) {
 		done := map[steps.Copy]bool{}
 		for _, node := range copiesIn(y) {
 			own := y.FunctionOf(node)
-			holds := own.File == file && own.Line == start.Line && !steps.IsRangeBody(own.Name)
+			holds := own.File == file && own.Line == start.Line && !steps.IsRangeBody(own.Name) &&
+				gobin.IsClosure(gobin.BaseName(own.Name)) == start.Literal
 			// The body of a loop over a function is one too, and an old Go does not say where an inlined function starts.
 			mayHold := own.File == file && !start.Entry && (steps.IsRangeBody(own.Name) && own.Line < line || own.Line == 0)
 			if !holds && !mayHold {
@@ -70,6 +75,10 @@ func (l *Locator) Line(file string, line, limit int) ([]*Site, error) {
 		}
 		return sites, nil
 	})
+	if l.mayMissRuns(sites, parsed, start.Function) {
+		return nil, errVanishes
+	}
+	return sites, err
 }
 
 // inCopy returns the sites of a line in one copy of a function. Copies that share their steps are done once.
@@ -166,7 +175,7 @@ func (l *Locator) Candidates(file string) ([]int, error) {
 }
 
 // Inlined returns the sites at which a function, by its symbol or its BaseName,
-// starts where it is inlined, and how many such copies have none.
+// starts where it is inlined, and at least how many such copies have none.
 func (l *Locator) Inlined(name string) (sites []*Site, missed int, err error) {
 	funcs, err := l.bin.FuncsInlining(name)
 	if err != nil {
@@ -190,6 +199,12 @@ func (l *Locator) Inlined(name string) (sites []*Site, missed int, err error) {
 	})
 	if errors.Is(err, ErrNoCode) || errors.Is(err, gobin.ErrUnsafe) {
 		err = nil
+	}
+	if len(sites) > 0 {
+		file, _ := l.sources.File(sites[0].Frames[0].File) // nil with an error
+		if start, ok := file.Start(sites[0].Frames[0].Line); ok && l.mayMissRuns(sites, file, start.Function) {
+			missed++
+		}
 	}
 	return sites, missed, err
 }

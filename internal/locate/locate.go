@@ -32,6 +32,8 @@ type Locator struct {
 	// recent are the functions last analysed, oldest first, which have so many instructions.
 	recent []*function
 	insts  int
+	// vanished says which functions have calls that left no code.
+	vanished map[*steps.Function]bool
 }
 
 // maxCachedInsts bounds the analyses that are kept. Each instruction takes a few kilobytes.
@@ -39,7 +41,7 @@ const maxCachedInsts = 16 << 10
 
 // New returns a locator. The source may be nil.
 func New(bin *gobin.Binary, files source.Files) *Locator {
-	return &Locator{bin: bin, sources: steps.NewSources(files)}
+	return &Locator{bin: bin, sources: steps.NewSources(files), vanished: map[*steps.Function]bool{}}
 }
 
 // Binary returns the build.
@@ -47,7 +49,9 @@ func (l *Locator) Binary() *gobin.Binary { return l.bin }
 
 // Retry reads the same source through files from now on, and asks again for what was missing.
 func (l *Locator) Retry(files source.Files) {
-	l.sources.Retry(files)
+	if l.sources.Retry(files) {
+		clear(l.vanished)
+	}
 	l.recent = slices.DeleteFunc(l.recent, func(f *function) bool {
 		stale := files != nil && f.lacksSource
 		if stale {

@@ -77,8 +77,9 @@ var (
 
 	noCapacity = &probes.Note{Code: probes.OptimizedOut, Reason: "the compiler does not keep the slice's capacity here"}
 	noType     = &probes.Note{Code: probes.OptimizedOut, Reason: "the compiler has left it out of the build, type and all"}
+	uncaptured = &probes.Note{Code: probes.OptimizedOut, Reason: "it belongs to the function around this one, and the closure does not capture it"}
 	unproven   = &probes.Note{Code: probes.Unproven, Reason: "its last assignment cannot be traced in the optimised code"}
-	behind     = &probes.Note{Code: probes.Unproven, Reason: "the compiler has put off a store of an earlier line, so what it leads to may be out of date"}
+	behind     = &probes.Note{Code: probes.Unproven, Reason: "the compiler has merged the stores of the lines around this one, so what it leads to may not be as the source has it here"}
 )
 
 // Want says which of a variable's values a probe uses, and so may cost a keeper.

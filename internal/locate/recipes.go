@@ -59,7 +59,9 @@ func (v *viewpoint) unheld(pointer term.ID, t *gobin.Type) (gobin.Extent, bool) 
 
 // value returns the recipe for a value: its address if that is enough, else its words, else whatever there is.
 func (r *reader) value(s soughtValue) Value {
-	if s.t == nil {
+	if s.unknown == uncaptured {
+		return Value{Missing: uncaptured}
+	} else if s.t == nil {
 		return Value{Missing: noType}
 	}
 	if s.t.Size == 0 {

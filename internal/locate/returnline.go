@@ -1,7 +1,6 @@
 package locate
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/borescope/borescope/internal/arch"
@@ -13,40 +12,43 @@ import (
 // the binary alone, or 0. When the compiler turns an if into a conditional move,
 // it merges the block after it into the one before, and the epilogue may take the if's position.
 func ReturnLine(bin *gobin.Binary, y *gobin.Body, ret int) int {
-	if y.Node[ret] >= 0 {
+	if y.Node[ret] >= 0 || !y.Graph.Reachable(y.Graph.BlockOf[ret]) { // which only a recovered panic comes to
 		return 0
 	}
 	line, latest, selects := int(y.Line[ret]), 0, false
+	last := 0 // the line of the last instruction before the epilogue
 	for i := ret - 1; i >= y.Graph.Blocks[y.Graph.BlockOf[ret]].Start; i-- {
 		if runsDefers(y, i) && bin.GoMinor >= deferreturnAtBrace {
-			return lineBeforeDefers(bin, y, i, line)
+			return lineBeforeDefers(bin, y, i)
 		}
 		latest, selects = max(latest, lineIn(y, -1, i)), selects || y.Insts[i].Selects
-	}
-	// A return in the body of a loop over a function is made after the loop, under the loop's line.
-	for _, call := range y.Inlined {
-		if steps.IsRangeBody(call.Name) && call.Line == line {
-			return 0
+		if last == 0 && (y.Insts[i].Class == arch.Move || lineIn(y, -1, i) != line) {
+			last = lineIn(y, -1, i)
 		}
 	}
-	if selects && latest != line || opensRangeBody(bin, y.Func, line) {
+	if latest > line && (selects || last != line) || hasRangeBody(bin, y) {
 		return 0
 	}
 	return line
 }
 
-func opensRangeBody(bin *gobin.Binary, fn *gobin.Func, line int) bool {
-	for n := 1; ; n++ {
-		bodies := bin.FuncsNamed(fmt.Sprint(fn.Name, "-range", n))
-		if len(bodies) == 0 || bodies[0].Line == line {
-			return len(bodies) > 0
+// hasRangeBody reports whether a function has a loop over a function. A return in its body is made after the loop, under another line.
+func hasRangeBody(bin *gobin.Binary, y *gobin.Body) bool {
+	for _, call := range y.Inlined {
+		if steps.IsRangeBody(call.Name) {
+			return true
 		}
 	}
+	return len(bin.FuncsNamed(y.Func.Name+"-range1")) > 0
 }
 
-// ReturnLine is the function of that name, which asks the source where the binary does not tell.
+// ReturnLine is the function of that name, which checks the line against the source, and asks that where the binary does not tell.
 func (l *Locator) ReturnLine(y *gobin.Body, ret int) int {
-	if line := ReturnLine(l.bin, y, ret); line != 0 || y.Func.Wrapper {
+	line := ReturnLine(l.bin, y, ret)
+	if y.Func.Wrapper {
+		return line
+	}
+	if file, err := l.sources.File(y.Func.File); err != nil || file.Returns(line) {
 		return line
 	}
 	f, err := l.function(y.Func)
@@ -66,12 +68,8 @@ const deferreturnAtBrace = 25
 // lineBeforeDefers is ReturnLine for a return that calls deferreturn at an
 // instruction. Only a return statement can store results that have no names.
 // A recovered panic resumes at the first such call, which may be a return's.
-func lineBeforeDefers(bin *gobin.Binary, y *gobin.Body, call, brace int) int {
-	ways := waysInto(y, call)
-	if len(ways) == 0 {
-		return brace
-	}
-	first := 0
+func lineBeforeDefers(bin *gobin.Binary, y *gobin.Body, call int) int {
+	ways, first := waysInto(y, call), 0
 	for !runsDefers(y, first) {
 		first++
 	}

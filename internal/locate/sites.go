@@ -22,9 +22,30 @@ func (l *Locator) marked(f *function, c steps.Copy, wanted func(*steps.Mark) boo
 		if !ok {
 			return nil, errMerged
 		}
+		for _, site := range more {
+			f.keepApart(site, sites)
+		}
 		sites = append(sites, more...)
 	}
 	return sites, nil
+}
+
+// keepApart moves a site past those of earlier runs of its line in the same
+// stretch, if it can. Traps on one instruction fire in no promised order.
+func (f *function) keepApart(s *Site, others []*Site) {
+	v := f.matched.Visits[f.program.Steps[s.step].Mark][s.visit]
+	for _, other := range others {
+		after := slices.Index(v.Stretch.Insts, other.inst)
+		if s.onBranch || after < slices.Index(v.Stretch.Insts, s.inst) {
+			continue
+		}
+		for _, inst := range f.windowOf(v) {
+			if slices.Index(v.Stretch.Insts, inst) > after && f.canTest(v.Guard, inst) {
+				s.inst, s.PC = inst, f.Insts[inst].PC
+				break
+			}
+		}
+	}
 }
 
 // sitesOfMark returns a site for each visit of a mark, or false if some run of it would have none.
@@ -48,21 +69,7 @@ func (l *Locator) sitesOfMark(f *function, step int) (sites []*Site, ok bool) {
 // choose picks the instruction for a visit. Where its stretch has none, the
 // branch that leads there will do, under the guard that it goes that way.
 func (f *function) choose(v *match.Visit) (inst int, onBranch, ok bool) {
-	covered := func(list []*steps.Step, inst int) bool {
-		at := f.program.PositionOf(f.Body, inst)
-		return slices.ContainsFunc(list, func(s *steps.Step) bool { return s.Covers(at) })
-	}
-	window := f.window(v.Stretch, func(fault int) int {
-		for i := range f.Frames(fault) {
-			if before, after := covered(v.Before, i), covered(v.After, i); before != after {
-				return map[bool]int{true: -1, false: +1}[before]
-			} else if before {
-				break
-			}
-		}
-		return 0
-	})
-	for _, inst := range window {
+	for _, inst := range f.windowOf(v) {
 		if f.canTest(v.Guard, inst) {
 			return inst, false, true
 		}
@@ -71,6 +78,36 @@ func (f *function) choose(v *match.Visit) (inst int, onBranch, ok bool) {
 	usable := guard != term.Unknown && f.canTrap(branch) && !slices.ContainsFunc(v.Stretch.Insts, f.MayFault)
 	return branch, true, usable && f.canTest(guard, branch)
 }
+
+// windowOf is window for a visit, whose steps tell on which side of it an instruction is.
+func (f *function) windowOf(v *match.Visit) []int {
+	covered := func(list []*steps.Step, inst int) bool {
+		at := f.program.PositionOf(f.Body, inst)
+		return slices.ContainsFunc(list, func(s *steps.Step) bool { return s.Covers(at) })
+	}
+	return f.window(v.Stretch, func(fault int) side {
+		for i := range f.Frames(fault) {
+			switch before, after := covered(v.Before, i), covered(v.After, i); {
+			case before && after:
+				return either
+			case before:
+				return earlier
+			case after:
+				return later
+			}
+		}
+		return either
+	})
+}
+
+// side says whether an instruction is for what comes before a point in the source, or after.
+type side uint8
+
+const (
+	either side = iota
+	earlier
+	later
+)
 
 // canTest reports whether a truth value can be worked out at an instruction, with no keeper.
 func (f *function) canTest(guard term.ID, inst int) bool {
@@ -87,17 +124,17 @@ func (f *function) guardOnBranch(v *match.Visit) term.ID {
 
 // window returns the instructions of a stretch that can stand for a point in
 // it, emulated ones first. A site must come after whatever may panic before the
-// point, and no later than what may panic after it: side says which an instruction is, or 0.
-func (f *function) window(s *outline.Stretch, side func(fault int) int) []int {
+// point, and no later than what may panic after it.
+func (f *function) window(s *outline.Stretch, sideOf func(fault int) side) []int {
 	from, to := 0, len(s.Insts)
 	for i, inst := range s.Insts {
 		if !f.MayFault(inst) {
 			continue
 		}
 		// The node at the end of the stretch belongs to a step after the point.
-		if where := side(inst); where < 0 && (inst != s.To.Inst || !s.To.TakesInst()) {
+		if where := sideOf(inst); where == earlier && (inst != s.To.Inst || !s.To.TakesInst()) {
 			from = i + 1
-		} else if where > 0 {
+		} else if where == later {
 			to = min(to, i+1)
 		}
 	}
@@ -106,9 +143,8 @@ func (f *function) window(s *outline.Stretch, side func(fault int) int) []int {
 		to = len(s.Insts)
 	}
 	window := slices.DeleteFunc(slices.Clone(s.Insts[from:to]), func(inst int) bool { return !f.canTrap(inst) })
-	cost := func(inst int) int { return map[bool]int{true: 0, false: 1}[f.Insts[inst].Emulated] }
-	slices.SortStableFunc(window, func(a, b int) int { return cmp.Compare(cost(a), cost(b)) })
-	return window
+	stepped := slices.DeleteFunc(slices.Clone(window), func(inst int) bool { return f.Insts[inst].Emulated })
+	return append(slices.DeleteFunc(window, func(inst int) bool { return !f.Insts[inst].Emulated }), stepped...)
 }
 
 // canTrap reports whether an instruction can be a site: the kernel takes it, and the frame is whole there or not yet begun.

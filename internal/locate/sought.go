@@ -49,6 +49,9 @@ func (f *function) fromSource(m match.Moment, scope *steps.Var) (list []soughtVa
 			now:      soughtValue{t: v.Type, words: terms(v.Words), unknown: unproven},
 			initial:  soughtValue{t: v.Type, words: terms(v.Initial), unknown: unproven},
 		}
+		if v.Uncaptured {
+			s.now.unknown = uncaptured
+		}
 		if v.Address != nil {
 			s.now.address = m.Words[v.Address.Index]
 		}

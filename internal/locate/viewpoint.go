@@ -48,6 +48,9 @@ func (f *function) viewpoint(inst int, suspended bool) *viewpoint {
 	for place, value := range v.state {
 		if value != term.Unknown && v.shows(arch.Place(place)) {
 			v.index(arch.Place(place), value)
+			if unmasked := f.Pool.Unmask(value); unmasked != value {
+				v.index(arch.Place(place), unmasked)
+			}
 		}
 	}
 	if len(f.viewpoints) == maxViewpoints {

@@ -257,7 +257,9 @@ func (in *instrumenter) line(s ast.Stmt) int {
 		Statement: strings.TrimPrefix(fmt.Sprintf("%T", s), "*ast."),
 	}
 	for _, v := range in.inScope(s.Pos()) {
-		line.Variables = append(line.Variables, Variable{Name: v.Name(), TestedError: v.Name() == in.tested[s], Uncaptured: !in.has(v)})
+		_, hidden := v.Parent().Parent().LookupParent(v.Name(), v.Pos())
+		hides := hidden != nil && hidden.Parent() != in.pkg.Scope() && hidden.Parent() != types.Universe
+		line.Variables = append(line.Variables, Variable{Name: v.Name(), TestedError: v.Name() == in.tested[s], Uncaptured: !in.has(v), Hides: hides})
 	}
 	in.Lines = append(in.Lines, line)
 	return len(in.Lines) - 1

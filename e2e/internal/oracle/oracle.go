@@ -46,6 +46,7 @@ type Variable struct {
 	Name        string
 	TestedError bool // the line is in the branch that found it not to be nil
 	Uncaptured  bool // it belongs to an outer function, and this closure never uses it
+	Hides       bool // another variable of its function, or of one around that
 }
 
 // Function is a declared function or a literal.

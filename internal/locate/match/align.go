@@ -42,6 +42,8 @@ const (
 type link struct {
 	from, to *outline.Node
 	back     bool
+	// least is the leeway that it has in any case: a conditional move stands for a test.
+	least leeway
 }
 
 func align(o *outline.Outline, p *steps.Program) *alignment {
@@ -109,15 +111,18 @@ func (a *alignment) link() {
 		if !a.places[from.Index].isKnown() {
 			continue
 		}
-		seen := map[*outline.Stretch]bool{}
+		seen, least := map[*outline.Stretch]bool{}, exact
 		for work := slices.Clone(from.Out); len(work) > 0; work = work[1:] {
 			a.work.spend(1)
+			if slices.ContainsFunc(work[0].Insts, func(inst int) bool { return a.Insts[inst].Selects }) {
+				least = skipsTests
+			}
 			switch s := work[0]; {
 			case seen[s], a.places[s.To.Index] == lost:
 			case a.places[s.To.Index] == silent:
 				work = append(work, s.To.Out...)
 			default:
-				l := &link{from, s.To, s.Back}
+				l := &link{from, s.To, s.Back, least}
 				a.links[from.Index], a.links[s.To.Index] = append(a.links[from.Index], l), append(a.links[s.To.Index], l)
 			}
 			seen[work[0]] = true
@@ -162,7 +167,7 @@ func (a *alignment) preferLikely(kind outline.Kind, lax []bool) {
 		if n.Kind != kind || len(domain) < 2 || !a.places[n.Index].isKnown() {
 			continue
 		}
-		likely := slices.DeleteFunc(slices.Clone(domain), func(p place) bool { return !a.likely(n, p) })
+		likely := slices.DeleteFunc(slices.Clone(domain), func(p place) bool { return !a.expects(n, p) })
 		if len(likely) == 0 || len(likely) == len(domain) {
 			continue
 		}

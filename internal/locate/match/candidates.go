@@ -154,8 +154,8 @@ func (a *alignment) loopCandidates(n *outline.Node) (list []place) {
 	return slices.Compact(list)
 }
 
-// likely reports whether a node is just what the source expects at a place.
-func (a *alignment) likely(n *outline.Node, p place) bool {
+// expects reports whether a node is just what the source expects at a place.
+func (a *alignment) expects(n *outline.Node, p place) bool {
 	s := &a.Steps[p.step()]
 	switch n.Kind {
 	case outline.Loops:
@@ -165,7 +165,7 @@ func (a *alignment) likely(n *outline.Node, p place) bool {
 	case outline.Stores:
 		return len(s.Writes) > 0
 	case outline.Returns:
-		return s.Covers(a.PositionOf(a.Body, n.Inst))
+		return a.onLinesOf(n.Inst, s)
 	default:
 		return s.IsTest()
 	}
@@ -177,4 +177,14 @@ func (a *alignment) inFrame(n *outline.Node) bool {
 		_, framed := a.Pool.Relative(w.Address, term.CFA)
 		return !framed
 	})
+}
+
+// onLinesOf reports whether an instruction, or the inlined call that it is from, has the position of a step.
+func (a *alignment) onLinesOf(inst int, s *steps.Step) bool {
+	for i := range a.Frames(inst) {
+		if s.Covers(a.PositionOf(a.Body, i)) {
+			return true
+		}
+	}
+	return false
 }

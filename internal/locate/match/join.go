@@ -35,6 +35,7 @@ func (w *walker) join(n *outline.Node) *thread {
 		w.settle(threads[len(threads)-1], s.Unit)
 	}
 	t, values := threads[0], make([]term.ID, len(threads))
+	t.ahead = 0
 	for word := s.Live; word != nil; word = word.Below {
 		for i, other := range threads {
 			values[i] = other.words[word.Index]
@@ -120,13 +121,18 @@ func (w *walker) fitting(n *outline.Node, in []*outline.Stretch, values []term.I
 next:
 	for _, phi := range w.Phis(w.Block(n)) {
 		for i, s := range in {
-			if values[i] != term.Unknown && w.Pool.Low(w.Input(phi, w.Block(n), s.Pred), size) != values[i] {
+			if values[i] != term.Unknown && !w.same(w.Pool.Low(w.Input(phi, w.Block(n), s.Pred), size), values[i]) {
 				continue next
 			}
 		}
 		phis = append(phis, w.Pool.Low(phi, size))
 	}
 	return phis
+}
+
+// same reports whether the machine's term is one of the source.
+func (w *walker) same(machine, source term.ID) bool {
+	return machine == source || w.Pool.Unmask(machine) == w.Pool.Unmask(source)
 }
 
 // offsetFrom returns the constant by which the values differ from a Phi's, or term.Unknown.

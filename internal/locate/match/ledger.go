@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate/machine"
 	"github.com/borescope/borescope/internal/locate/outline"
 	"github.com/borescope/borescope/internal/locate/steps"
 	"github.com/borescope/borescope/internal/term"
@@ -17,13 +18,15 @@ import (
 //	p.n = 3
 //
 // the compiler drops the first, so at the second line memory is behind the
-// source. It also merges neighbours into the last of them. Both happen only
+// source. It also merges neighbours into one of them. Both happen only
 // among the stores of one block. All stores to a variable that is never read are dropped too.
 type ledger struct {
 	debts []debt
 	// The statement at hand has stored so many bytes that no debt has claimed, and has written these parts of the frame.
 	credit  int64
 	covered []gobin.Extent
+	// ahead is how many bytes a merged store has written for steps that are yet to come.
+	ahead int64
 }
 
 // A debt is a store of the source that the machine has not made.
@@ -41,6 +44,10 @@ func (w *walker) owe(t *thread, write steps.Write, address term.ID, unit int) {
 	if write.Fresh && write.Home == nil && address == term.Unknown {
 		return // the object may not exist, and nothing that we can show leads to it
 	}
+	if t.ahead > 0 && write.Size > 0 {
+		t.ahead -= write.Size
+		return
+	}
 	t.debts = append(t.debts, debt{address, write.Size, write.Home, unit})
 	t.pay(w.Pool)
 }
@@ -49,6 +56,9 @@ func (w *walker) owe(t *thread, write steps.Write, address term.ID, unit int) {
 // ends that variable's time in its home, which the compiler has given to another.
 func (w *walker) store(t *thread, n *outline.Node) {
 	s := &w.Steps[t.at.step()]
+	if w.places[n.Index] != silent {
+		t.ahead += w.surplus(t, s, w.Effects[n.Inst].Writes)
+	}
 	for _, access := range w.Effects[n.Inst].Writes {
 		if t.credit += access.Size; access.Size == 0 {
 			t.credit = unlimited
@@ -71,6 +81,34 @@ func (w *walker) store(t *thread, n *outline.Node) {
 		}
 	}
 	t.pay(w.Pool)
+}
+
+// surplus returns how many bytes a store writes beyond the one that its step asks for, and those that are owed.
+// Offsets alone are compared, since the two may spell their bases differently.
+func (w *walker) surplus(t *thread, s *steps.Step, accesses []machine.Access) (bytes int64) {
+	if len(accesses) == 0 || len(s.Writes) == 0 || s.Writes[0].Fresh || slices.ContainsFunc(t.debts, func(d debt) bool { return d.size == 0 }) {
+		return 0
+	}
+	var stored gobin.Extent
+	var asked, owed int64
+	_, stored.Offset = w.Pool.Split(accesses[0].Address)
+	for _, access := range accesses {
+		stored.Size += access.Size
+	}
+	for _, write := range s.Writes {
+		if asked += write.Size; len(s.Writes) > 1 {
+			asked += -write.Size & 7 // padding may be written too
+		}
+	}
+	for _, d := range t.debts {
+		if _, offset := w.Pool.Split(d.address); d.address == term.Unknown || stored.Overlaps(gobin.Extent{Offset: offset, Size: d.size}) {
+			owed += d.size
+		}
+	}
+	if owed == 0 || stored.Size <= asked {
+		return 0
+	}
+	return max(stored.Size-owed, 0)
 }
 
 func (l *ledger) pay(p *term.Pool) {
@@ -126,8 +164,11 @@ func (w *walker) settle(t *thread, unit int) {
 	})
 }
 
-// behind reports whether some debt outside the homes is for a store that one yet to come makes up for.
+// behind reports whether some debt outside the homes is for a store that one yet to come makes up for, or memory is ahead.
 func (w *walker) behind(t *thread, s *outline.Stretch) bool {
+	if t.ahead > 0 {
+		return true
+	}
 	for _, d := range t.debts {
 		_, offset := w.Pool.Split(d.address)
 		owed := gobin.Extent{Offset: offset, Size: d.size}

@@ -63,6 +63,9 @@ func (w *walker) settersIn(at place, word *steps.Word) []int {
 	return slices.DeleteFunc(slices.Clone(w.setters[word]), func(step int) bool { return step < head || step > w.Steps[head].LoopEnd })
 }
 
+// maxTries is how many guesses at one word may fail.
+const maxTries = 4
+
 // guess returns the likeliest value for a word that is not refuted.
 func (w *walker) guess(n *outline.Node, in []*outline.Stretch, word *steps.Word, values []term.ID) term.ID {
 	setters := w.settersIn(w.places[n.Index], word)
@@ -79,7 +82,8 @@ func (w *walker) guess(n *outline.Node, in []*outline.Stretch, word *steps.Word,
 		}
 		return term.Unknown
 	}
-	if value := first(unchanged); len(setters) == 0 && value != term.Unknown || !w.guessing {
+	spent := w.hurried || w.tries[guess{header: n, word: word}] >= maxTries
+	if value := first(unchanged); len(setters) == 0 && value != term.Unknown || spent {
 		return value
 	}
 	var list []term.ID
@@ -89,19 +93,37 @@ func (w *walker) guess(n *outline.Node, in []*outline.Stretch, word *steps.Word,
 	if phi := w.namedPhi(n, word); phi != term.Unknown && w.unrefuted(n, in, phi, values) {
 		list = append(list, phi)
 	}
+	var nameless []term.ID
 	if known {
-		exact := w.fitting(n, in, values, word.Size)
-		for _, phi := range exact {
-			if slices.Contains(w.named(word), phi) {
+		for _, phi := range w.fitting(n, in, values, word.Size) {
+			if w.strideOf(n, phi, word.Size) != 0 {
+				continue // it is another's counter
+			} else if slices.Contains(w.named(word), phi) {
 				list = append(list, phi)
+			} else if len(word.Spans) == 0 {
+				nameless = append(nameless, phi)
 			}
 		}
-		if len(w.named(word)) == 0 {
-			list = append(list, unchanged)
-		}
-		list = append(list, exact...)
 	}
-	return first(append(list, unchanged)...)
+	for _, value := range list {
+		w.likely[guess{n, word, value}] = true
+	}
+	return first(slices.Concat(list, []term.ID{unchanged}, nameless)...)
+}
+
+// strideOf returns the constant that every round adds to a Phi, or 0.
+func (w *walker) strideOf(n *outline.Node, phi term.ID, size int64) (stride int64) {
+	for _, s := range n.In {
+		if !s.Back {
+			continue
+		}
+		k, ok := w.Pool.Constant(w.Pool.Extend(w.Pool.Sub(w.entering(n, s, phi), phi), size))
+		if !ok || stride != 0 && k != stride {
+			return 0
+		}
+		stride = k
+	}
+	return stride
 }
 
 // counters returns terms for a word to which each round adds a constant. Any
@@ -116,10 +138,9 @@ func (w *walker) counters(n *outline.Node, in []*outline.Stretch, word *steps.Wo
 	if !ok {
 		return nil
 	}
-	back := n.In[slices.IndexFunc(n.In, func(s *outline.Stretch) bool { return s.Back })]
 	for _, phi := range w.Phis(w.Block(n)) {
-		own, ok := p.Constant(p.Extend(p.Sub(w.Input(phi, w.Block(n), back.Pred), phi), word.Size))
-		if !ok || own == 0 || stride%own != 0 {
+		own := w.strideOf(n, phi, word.Size)
+		if own == 0 || stride%own != 0 {
 			continue
 		}
 		starts := make([]term.ID, len(in))
@@ -138,38 +159,60 @@ func (w *walker) counters(n *outline.Node, in []*outline.Stretch, word *steps.Wo
 	return list
 }
 
-// checkLoops runs the stretches that close loops, and reports whether every guess has held.
+// A failure is a guess that did not hold in a pass.
+type failure struct {
+	guess
+	// blame is higher the likelier the guess is to be wrong itself, and not to have been spoilt by another.
+	blame int
+}
+
+// checkLoops runs the stretches that close loops, and reports whether every
+// guess has held. If not, it refutes those that are most to blame.
 func (w *walker) checkLoops() bool {
-	held := true
+	var failures []failure
+	most := 0
 	for _, n := range w.Nodes {
 		for _, s := range n.In {
-			switch {
-			case !s.Back:
-			case w.places[n.Index] == lost:
+			if s.Back && w.places[n.Index] == lost {
 				w.lose([]*outline.Stretch{s})
-			case !w.checkRound(n, s):
-				held = false
+			} else if s.Back {
+				failures = append(failures, w.checkRound(n, s)...)
 			}
 		}
 	}
+	for _, f := range failures {
+		most = max(most, f.blame)
+	}
+	for _, f := range failures {
+		if (f.blame == most || w.hurried) && !w.refuted[f.guess] {
+			w.refuted[f.guess] = true
+			w.tries[guess{header: f.header, word: f.word}]++
+		}
+	}
 	w.finish()
-	return held
+	return len(failures) == 0
 }
 
-func (w *walker) checkRound(n *outline.Node, back *outline.Stretch) (held bool) {
+func (w *walker) checkRound(n *outline.Node, back *outline.Stretch) (failures []failure) {
 	t := w.arrive(back)
 	if !t.at.begun() {
 		w.settle(t, 0)
 	}
-	held = true
 	for word := w.Steps[t.at.step()].Live; word != nil; word = word.Below {
 		guessed, got := w.headers[n][word.Index], t.words[word.Index]
-		if guessed == term.Unknown || got != term.Unknown && got == w.entering(n, back, guessed) {
+		if guessed == term.Unknown || got != term.Unknown && w.same(w.entering(n, back, guessed), got) {
 			continue
 		}
-		if guessed != w.namedPhi(n, word) || !w.unrefuted(n, []*outline.Stretch{back}, guessed, []term.ID{got}) {
-			w.refuted[guess{n, word, guessed}], held = true, false
+		if guessed == w.namedPhi(n, word) && w.unrefuted(n, []*outline.Stretch{back}, guessed, []term.ID{got}) {
+			continue
 		}
+		f := failure{guess: guess{n, word, guessed}}
+		if !w.likely[f.guess] && len(w.settersIn(w.places[n.Index], word)) > 0 {
+			f.blame = 2
+		} else if got != term.Unknown {
+			f.blame = 1
+		}
+		failures = append(failures, f)
 	}
-	return held
+	return failures
 }

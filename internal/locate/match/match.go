@@ -66,8 +66,8 @@ type Result struct {
 	Pointers map[term.ID]bool
 }
 
-// maxPasses bounds the tries at the values of variables in loops. The last one guesses nothing.
-const maxPasses = 8
+// maxPasses bounds the tries at the values of variables in loops. From then on nothing is guessed.
+const maxPasses = 32
 
 // Of matches a function's steps with its outline.
 func Of(o *outline.Outline, p *steps.Program) (_ *Result, err error) {
@@ -81,7 +81,7 @@ func Of(o *outline.Outline, p *steps.Program) (_ *Result, err error) {
 	a := align(o, p)
 	w := newWalker(a)
 	for pass := 1; ; pass++ {
-		w.guessing = pass < maxPasses
+		w.hurried = pass >= maxPasses
 		if w.walk(); w.checkLoops() {
 			return w.Result, nil
 		}

@@ -75,7 +75,7 @@ func (a *alignment) reach(from place) map[int]distance {
 		a.work.spend(1)
 		found[p.step] = p.distance
 		s := &a.Steps[p.step]
-		if s.IsTest() && s.Can != 0 || s.Head && before(p.step) != from && !a.leadsToHead(p.step) {
+		if s.IsTest() && s.Can != 0 && !s.Retest || s.Head && before(p.step) != from && !a.leadsToHead(p.step) {
 			p.distance = distance{max(p.straight, skipsTests), max(p.round, skipsTests)}
 		}
 		if !isLoud(s) {
@@ -106,10 +106,14 @@ func (a *alignment) needs(l *link, from, to place) leeway {
 	switch {
 	case !ok:
 		return unreachable
+	case !l.back && !to.begun() && s.Head && from.step() >= to.step() && from.step() <= s.LoopEnd:
+		return unreachable // only the code that closes a loop goes back to its head
 	case l.back:
-		return d.round
+		return max(d.round, l.least)
+	case to.step() <= from.step() && d.straight == skipsLoopTest:
+		return unreachable // a jump that is threaded through the head of a loop leaves that loop
 	}
-	return d.straight
+	return max(d.straight, l.least)
 }
 
 // marksNear returns the marks that can run next after a place.

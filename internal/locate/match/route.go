@@ -91,7 +91,7 @@ func (r *route) follow(from stop, next int) stop {
 		lap++
 	}
 	passes := r.passesRest || r.passesTests && (s.IsTest() || s.Head)
-	blocks := isLoud(s) || r.owners[next] && !passes
+	blocks := isLoud(s) || r.owners[next] && !passes && !s.Retest
 	if lap > r.laps || blocks && !r.goals[before(next)] && !r.goals[within(next)] {
 		return nowhere
 	}

@@ -91,7 +91,7 @@ func (r *runner) decide(t *thread, at stop, guard term.ID) stop {
 		return r.cross(at, s.Next[way])
 	}
 	if closed := slices.Index(ways[:], nowhere); closed >= 0 {
-		if s.Can != 0 && at.place != r.places[r.stretch.From.Index] {
+		if s.Can != 0 && !s.Retest && at.place != r.places[r.stretch.From.Index] {
 			r.assume(t, s.Next[closed])
 		}
 		return r.cross(at, s.Next[1-closed])
@@ -205,6 +205,8 @@ func (r *runner) begin(t *thread, at stop, guard term.ID) {
 	for i, set := range s.Sets {
 		if values[i] = r.instantiate(t, set.Value, reads); blurred == allBlurred {
 			values[i] = term.Unknown
+		} else if s.Can == steps.Anything {
+			continue // it stands for any number of assignments
 		} else if values[i] == term.Unknown {
 			values[i] = r.witness(set.Word, at.step(), r.stretch)
 		} else {

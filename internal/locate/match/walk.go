@@ -32,22 +32,23 @@ func (t *thread) clone() *thread {
 type walker struct {
 	*alignment
 	*Result
-	guessing bool
+	hurried bool // the passes are used up
 
 	threads map[*outline.Stretch]*thread // as each stretch is entered
 	headers map[*outline.Node]Words
 	anyLost bool
 
-	refuted map[guess]bool
-	names   map[*steps.Word][]term.ID
-	setters map[*steps.Word][]int
+	refuted, likely map[guess]bool
+	tries           map[guess]int // by header and word
+	names           map[*steps.Word][]term.ID
+	setters         map[*steps.Word][]int
 	// grown are the results of growslice, which only the path that calls it has.
 	grown map[*steps.Word]bool
 }
 
 func newWalker(a *alignment) *walker {
 	w := &walker{
-		alignment: a, refuted: map[guess]bool{}, names: map[*steps.Word][]term.ID{},
+		alignment: a, refuted: map[guess]bool{}, likely: map[guess]bool{}, tries: map[guess]int{}, names: map[*steps.Word][]term.ID{},
 		setters: map[*steps.Word][]int{}, grown: map[*steps.Word]bool{},
 	}
 	for n := range a.Steps {
@@ -105,6 +106,7 @@ func (w *walker) enter(n *outline.Node) *thread {
 		w.store(t, n)
 		return t
 	}
+	t.ahead = 0
 	w.settle(t, s.Unit)
 	w.At[n.Index] = w.moment(t, s, n.In[0])
 	if n.Kind == outline.Calls {

@@ -1,6 +1,7 @@
 package match
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/borescope/borescope/internal/arch"
@@ -14,8 +15,8 @@ import (
 // leaves one assignment that it can have come from:
 //
 //   - the variable has only one;
-//   - the value is made on the assignment's line, and the variable is never a copy of another;
-//   - the value is a Phi of the join at hand, on the same condition.
+//   - the value is made on the assignment's line, and cannot have come later through another variable of that line;
+//   - the value is a Phi of the join at hand, and the variable is never a copy of another.
 
 // named returns the values that have a word's name.
 func (w *walker) named(word *steps.Word) []term.ID {
@@ -39,13 +40,16 @@ func (w *walker) named(word *steps.Word) []term.ID {
 // witness returns the value that a step, which runs in a stretch, gives a word, or term.Unknown.
 func (w *walker) witness(word *steps.Word, step int, in *outline.Stretch) term.ID {
 	names, s := w.named(word), &w.Steps[step]
+	if len(names) == 0 {
+		return term.Unknown
+	}
 	if word.Assignments == 1 && len(names) == 1 && w.existsBy(names[0], step, in) {
 		return names[0]
 	}
 	rival := func(other int) bool {
 		return other != step && w.Steps[other].Copy == s.Copy && w.Steps[other].First <= s.Last && s.First <= w.Steps[other].Last
 	}
-	if word.Assignments > 1 && (word.Copied || slices.ContainsFunc(w.setters[word], rival)) {
+	if word.Assignments > 1 && (word.Copied && w.hasSibling(word, step) || slices.ContainsFunc(w.setters[word], rival)) {
 		return term.Unknown
 	}
 	found := term.Unknown
@@ -59,6 +63,24 @@ func (w *walker) witness(word *steps.Word, step int, in *outline.Stretch) term.I
 		found = value
 	}
 	return found
+}
+
+// hasSibling reports whether a step's statement assigns another variable, whose value the word's could take.
+func (w *walker) hasSibling(word *steps.Word, step int) bool {
+	const near = 4 // the steps of one assignment are together
+	for _, s := range w.Steps[max(step-near, 0):min(step+near, len(w.Steps))] {
+		for _, set := range s.Sets {
+			own, other := word.Var, set.Word.Var
+			if s.Frame != w.Steps[step].Frame || other == nil || other == own {
+				continue
+			}
+			if own.Type.Kind == other.Type.Kind || own.Type.EmptyInterface() || own.Type.Kind == reflect.Struct || other.Type.Kind == reflect.Struct ||
+				own.Type.Size == other.Type.Size {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // anyOrigin reports whether a value is made from a Made or a Phi that passes a test. Versions of memory do not count.
@@ -108,15 +130,6 @@ func (w *walker) madeBy(leaf term.ID, step int) bool {
 		(!w.Steps[owner.step()].IsTest() || w.Steps[owner.step()].Frame == w.Steps[step].Frame || w.Steps[owner.step()].Copy != w.Steps[step].Copy)
 }
 
-func (w *walker) onLinesOf(inst int, s *steps.Step) bool {
-	for i := range w.Frames(inst) {
-		if s.Covers(w.PositionOf(w.Body, i)) {
-			return true
-		}
-	}
-	return false
-}
-
 // namedPhi returns the one Phi of a node that has a word's name, or term.Unknown.
 func (w *walker) namedPhi(n *outline.Node, word *steps.Word) (phi term.ID) {
 	if word.Copied || word.Assignments < 2 {
@@ -142,7 +155,7 @@ func (w *walker) namedPhi(n *outline.Node, word *steps.Word) (phi term.ID) {
 func (w *walker) unrefuted(n *outline.Node, in []*outline.Stretch, phi term.ID, values []term.ID) bool {
 	for i, s := range in {
 		input := w.entering(n, s, phi)
-		if values[i] == term.Unknown || values[i] == input {
+		if values[i] == term.Unknown || w.same(input, values[i]) {
 			continue
 		}
 		opaque := w.reads(values[i]) || w.reads(input) || w.anyOrigin(input, w.isUnmodelled) || w.anyOrigin(values[i], w.isUnmodelled)

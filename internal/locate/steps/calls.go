@@ -152,6 +152,12 @@ func isMethodOf(symbol string, site callSite) bool {
 func (l *lowerer) inlineArguments(site callSite, c *callee) []value {
 	var args []value
 	types, list := c.types, site.Args
+	if c.yields { // the loop need not name all that it is given
+		for _, e := range list {
+			args = append(args, l.stable(l.operand(e, nil)))
+		}
+		return append(args, make([]value, len(types))...)[:len(types)]
+	}
 	if c.isMethod() && site.receiver != nil && len(types) > 0 {
 		args, types = append(args, l.load(l.receiver(*site.receiver, types[0]))), types[1:]
 	}
@@ -205,6 +211,9 @@ func (l *lowerer) receiver(x value, t *gobin.Type) value {
 	return x
 }
 
+// withFallback are intrinsics whose function is called only on a CPU that lacks their instruction.
+var withFallback = []string{"math.Floor", "math.Ceil", "math.Trunc", "math.RoundToEven", "math.FMA"}
+
 // outOfLine adds the steps of a call whose source is not followed.
 func (l *lowerer) outOfLine(site callSite, direct []*gobin.Func, inlined bool, want []*gobin.Type) (values []value) {
 	results := l.resultsOf(site, direct, want)
@@ -212,15 +221,17 @@ func (l *lowerer) outOfLine(site callSite, direct []*gobin.Func, inlined bool, w
 	switch {
 	case inlined || direct == nil && site.function != nil && len(l.inlined[site.Position]) > 0:
 		step.Can = Anything
+	case slices.Contains(withFallback, site.symbol) || strings.HasPrefix(site.symbol, "math/bits.OnesCount"):
+		step.Can = Anything
 	case direct != nil && site.function == nil:
-	case direct != nil || site.symbol == "" && l.pointerCalls[site.Position]:
+	case direct != nil || l.isIndirect(site):
 		step.Can = Calls
 	default: // an intrinsic, a call that left no code, or one under another name
 		step.Can = Anything
 	}
 	l.needs |= Helps | Stores
 	if step.Can == Anything {
-		l.needs = 0
+		l.needs, step = 0, l.opaque(step)
 	}
 	l.flush()
 	for _, r := range results {
@@ -235,6 +246,35 @@ func (l *lowerer) outOfLine(site callSite, direct []*gobin.Func, inlined bool, w
 		l.needs |= Stores
 	}
 	return values
+}
+
+// isIndirect reports whether a call is one of those that its line makes through a pointer.
+func (l *lowerer) isIndirect(site callSite) bool {
+	n := l.pointerCalls[site.Position]
+	switch x := site.receiver; {
+	case site.symbol != "" || n == 0:
+		return false
+	case x == nil:
+		return n >= l.file.valueCalls[site.Line]
+	case x.t == nil:
+		return n > l.file.valueCalls[site.Line] && l.file.selectorCalls[site.Line] == 1
+	}
+	return isShape(site.receiver.t) || l.interfaceOf(site) != nil
+}
+
+// interfaceOf returns the interface whose method a call is of, or nil.
+func (l *lowerer) interfaceOf(site callSite) *gobin.Type {
+	t := site.receiver.t
+	if t.Kind == reflect.Interface {
+		return t
+	}
+	path := embeddedPath(t, func(f gobin.Field) bool {
+		return f.Embedded && f.Type.Kind == reflect.Interface && l.bin.HasMethod(f.Type, site.name)
+	})
+	if path == nil {
+		return nil
+	}
+	return path[len(path)-1].Type
 }
 
 // resultsOf returns the types and the places of a call's results, from the best witness that there is.
@@ -262,14 +302,8 @@ func (l *lowerer) resultsOf(site callSite, direct []*gobin.Func, want []*gobin.T
 			return results
 		}
 	}
-	if x := site.receiver; x != nil && x.t != nil {
-		iface := x.t
-		if path := embeddedPath(x.t, func(f gobin.Field) bool {
-			return f.Embedded && f.Type.Kind == reflect.Interface && l.bin.HasMethod(f.Type, site.name)
-		}); path != nil {
-			iface = path[len(path)-1].Type
-		}
-		if results := l.bin.CallOf(iface, site.name); len(results) > 0 {
+	if x := site.receiver; x != nil && x.t != nil && l.interfaceOf(site) != nil {
+		if results := l.bin.CallOf(l.interfaceOf(site), site.name); len(results) > 0 {
 			return results
 		}
 	}

@@ -3,7 +3,6 @@ package steps
 import (
 	"go/ast"
 	"go/constant"
-	"go/token"
 	"reflect"
 	"slices"
 
@@ -301,36 +300,4 @@ func (l *lowerer) addressOf(e ast.Expr, t *gobin.Type) value {
 		l.epoch, x = epoch, object // nothing that was read before can be in a new object
 	}
 	return scalar(l.bin.PointerTo(x.t), x.addr)
-}
-
-// condition adds the tests of an expression, and returns the edges on which it is true and false.
-func (l *lowerer) condition(e ast.Expr) (yes, no []edge) {
-	defer l.nest()()
-	switch e := ast.Unparen(e).(type) {
-	case *ast.UnaryExpr:
-		if e.Op == token.NOT {
-			no, yes = l.condition(e.X)
-			return yes, no
-		}
-	case *ast.BinaryExpr:
-		if e.Op != token.LAND && e.Op != token.LOR {
-			break
-		}
-		if yes, no = l.condition(e.X); e.Op == token.LAND {
-			l.join(yes)
-			yes, more := l.condition(e.Y)
-			return yes, append(no, more...)
-		}
-		l.join(no)
-		more, no := l.condition(e.Y)
-		return append(yes, more...), no
-	}
-	v := l.defaulted(l.operand(e, boolType))
-	if v.constant == nil || v.constant.Kind() != constant.Bool {
-		return l.test(l.Truth(l.word(v, 0)), Branches)
-	}
-	if l.flush(); constant.BoolVal(v.constant) {
-		return l.leave(), nil
-	}
-	return nil, l.leave()
 }

@@ -2,10 +2,10 @@ package steps
 
 import (
 	"go/ast"
+	"go/token"
 	"math"
 	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/term"
@@ -49,8 +49,10 @@ func shapeOf(n ast.Node) shape {
 	case *ast.RangeStmt:
 		s := shape{body: n.Body}
 		for _, e := range []ast.Expr{n.Key, n.Value} {
-			if id, _ := e.(*ast.Ident); e != nil && n.Tok.String() == ":=" {
+			if id, _ := e.(*ast.Ident); e != nil && n.Tok == token.DEFINE {
 				s.params = append(s.params, formal{name: id})
+			} else if e != nil {
+				s.params = append(s.params, formal{})
 			}
 		}
 		return s
@@ -67,7 +69,7 @@ func (l *lowerer) root() error {
 	s := shapeOf(n)
 	l.instance = l.newInstance(file, 0, l.body.Func.Name)
 	_, l.yields = n.(*ast.RangeStmt)
-	l.endLine = file.line(s.body.Rbrace)
+	l.stmts, l.endLine = s.body, file.line(s.body.Rbrace)
 	l.beginLines(file.line(n.Pos()), file.line(s.body.Lbrace))
 	ast.Inspect(s.body, func(n ast.Node) bool {
 		if d, ok := n.(*ast.DeferStmt); ok {
@@ -182,59 +184,6 @@ func (l *lowerer) bindParams(s shape, args arguments) (bound []binding) {
 	return bound
 }
 
-// capture declares the variables of other functions that a closure names.
-func (l *lowerer) capture(closure ast.Node, args arguments) (bound []binding) {
-	fields, _ := l.bin.Captured(l.body.Func) // none with an error
-	extra := l.bin.Closure(l.body.Func)
-	if extra.Dict != 0 {
-		l.Dict = l.newWord(gobin.Leaf{Size: 8})
-		l.emit(Step{Sets: []Set{{l.Dict, l.deref(l.Offset(args.context, extra.Dict), 8)}}})
-	}
-	for _, id := range l.freeVariables(closure) {
-		named := func(name string) bool { return strings.TrimPrefix(name, "&") == id.Name }
-		var from value
-		byReference := false
-		if i := slices.IndexFunc(args.params, func(p gobin.Param) bool { return named(p.Name) }); i >= 0 {
-			from, byReference = args.values[i], args.params[i].Name != id.Name
-		}
-		for _, f := range slices.Concat(extra.Copies, fields) {
-			if named(f.Name) {
-				from, byReference = l.at(f.Type, l.Offset(args.context, f.Offset)), f.Name != id.Name
-			}
-		}
-		if byReference {
-			from = l.indirect(from)
-		}
-		v := l.declareCaptured(id, from, byReference)
-		if v.DictIndex < 0 {
-			v.DictIndex = extra.DictIndex(v.Name, v.Type)
-		}
-		if v.Words != nil {
-			bound = append(bound, binding{&Var{Type: v.Type, Words: v.Words}, l.stable(from)})
-		}
-	}
-	return bound
-}
-
-func (l *lowerer) freeVariables(closure ast.Node) (free []*ast.Ident) {
-	seen := map[*object]bool{}
-	ast.PreorderStack(shapeOf(closure).body, nil, func(n ast.Node, stack []ast.Node) bool {
-		id, ok := n.(*ast.Ident)
-		if !ok || id.Obj == nil || id.Obj.Kind != ast.Var || seen[id.Obj] || l.file.tree.Scope.Lookup(id.Name) == id.Obj {
-			return true
-		}
-		if pair, ok := stack[len(stack)-1].(*ast.KeyValueExpr); ok && pair.Key == id && !l.declared(id.Name, l.file.line(id.Obj.Pos())) {
-			return true // it may be the name of a field
-		}
-		if loop, ok := id.Obj.Decl.(*ast.AssignStmt); id.Obj.Pos() < closure.Pos() && (!ok || loop.Pos() < closure.Pos()) {
-			seen[id.Obj], free = true, append(free, id)
-		}
-		return true
-	})
-	slices.SortFunc(free, func(a, b *ast.Ident) int { return int(a.Obj.Pos() - b.Obj.Pos()) })
-	return free
-}
-
 // wrapper lowers a function that the compiler made up, around the one that may be inlined in it.
 func (l *lowerer) wrapper() {
 	l.instance = l.newInstance(nil, 0, l.body.Func.Name)
@@ -267,7 +216,7 @@ func (l *lowerer) exit() {
 	line := l.first
 	if l.defers != nil {
 		l.newUnit()
-		l.emit(Step{Can: Anything, Also: []int{l.endLine}})
+		l.emit(l.opaque(Step{Can: Anything, Also: []int{l.endLine}}))
 		l.newUnit()
 	}
 	l.emit(Step{Exit: true, ReturnLine: line, Can: Stores, Next: []int{}})
@@ -290,13 +239,18 @@ func (c *callee) isMethod() bool {
 func (l *lowerer) prepare(node int32) *callee {
 	call := l.body.Inlined[node]
 	file, n, err := l.find(call)
-	if err != nil || call.Wrapper || IsRangeBody(call.Name) || PackageOf(call.Name) == "sync/atomic" {
+	loop, isBody := n.(*ast.RangeStmt)
+	if err != nil || call.Wrapper || isBody && l.ranges[loop] == nil || PackageOf(call.Name) == "sync/atomic" {
 		return nil
 	}
 	lit, isLiteral := n.(*ast.FuncLit)
 	c := &callee{instance: l.newInstance(file, l.Copies[node], call.Name), node: n, shape: shapeOf(n)}
 	if outer := l.literals[lit]; isLiteral && outer != nil {
 		c.outer, c.pkg = outer, outer.pkg
+	}
+	if c.stmts = c.shape.body; isBody {
+		c.yields, c.loopOf = true, l.ranges[loop]
+		c.outer, c.pkg = c.loopOf.in, c.loopOf.in.pkg
 	}
 	caller := l.instance
 	l.instance = c.instance
@@ -317,6 +271,9 @@ func (l *lowerer) prepare(node int32) *callee {
 func (l *lowerer) inline(c *callee, args []value, want []*gobin.Type) []value {
 	defer l.nest()()
 	for i := range args {
+		if c.yields && c.types[i] == nil {
+			c.types[i] = l.defaulted(args[i]).t
+		}
 		args[i] = l.convert(args[i], c.types[i])
 	}
 	caller, around := l.instance, l.statement
@@ -333,8 +290,11 @@ func (l *lowerer) inline(c *callee, args []value, want []*gobin.Type) []value {
 		}
 		bound, l.results = append(bound, binding{v, l.zero(v.Type)}), append(l.results, v)
 	}
+	if c.yields {
+		l.results = []*Var{l.temporary(boolType)}
+	}
 	results := l.top
-	if c.outer != nil {
+	if _, declared := c.node.(*ast.FuncDecl); !declared {
 		l.seeCaptured(c.node)
 	}
 	for i, p := range c.shape.params {
@@ -347,27 +307,32 @@ func (l *lowerer) inline(c *callee, args []value, want []*gobin.Type) []value {
 	l.initialise(bound)
 	l.instance, c.returns = c.instance, new([]edge)
 	l.beginLines(l.file.line(c.node.Pos()), l.file.line(c.shape.body.Lbrace))
-	l.mark(c.node, true)
-	l.block(c.shape.body.List)
+	if c.yields {
+		l.yielded(c.loopOf.stmt, args)
+	} else {
+		l.mark(c.node, true)
+	}
+	if l.block(c.shape.body.List); c.yields {
+		l.beginLines(l.file.line(c.node.Pos()), l.file.line(c.shape.body.Rbrace))
+		l.leaveBody(nil)
+	}
 	l.join(*l.returns)
 	var values []value
 	for _, v := range l.results {
 		values = append(values, l.variable(v).unassignable())
 	}
-	l.instance, l.statement, l.top = caller, around, results
+	// A closure that it returns goes on using its variables.
+	if !slices.ContainsFunc(c.shape.results, l.mayBeFunc) {
+		l.top = results
+	}
+	l.instance, l.statement = caller, around
 	l.newUnit()
 	return values
 }
 
-// seeCaptured puts in scope the variables that an inlined closure names.
-func (l *lowerer) seeCaptured(closure ast.Node) {
-	for _, id := range l.freeVariables(closure) {
-		if v := l.lookup(id.Obj); v != nil {
-			seen := *v
-			seen.Param, seen.Result, seen.Outer = false, false, l.scope
-			l.scope = &seen
-		}
-	}
+func (l *lowerer) mayBeFunc(result formal) bool {
+	t := l.typeOf(result.typ)
+	return t == nil || t.Kind == reflect.Func
 }
 
 // mark adds a mark, if a node is the first to start on its line.

@@ -74,7 +74,7 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, name string) {
 	}
 	switch {
 	case x.kind() == reflect.Func || x.t == nil && l.hasRangeBody(s):
-		l.rangeOverFunc(s)
+		l.rangeOverFunc(s, name)
 	case x.kind() == reflect.Slice, x.kind() == reflect.Array, isInteger(x.kind()):
 		l.counted(s, name, x)
 	default:
@@ -167,71 +167,4 @@ func (l *lowerer) bindRange(s *ast.RangeStmt, values ...value) {
 		l.assign(targets, rest)
 	}
 	l.initialise(bound)
-}
-
-// hasRangeBody reports whether the compiler has made a function of a loop's body.
-func (l *lowerer) hasRangeBody(s *ast.RangeStmt) bool {
-	line := l.file.line(s.Pos())
-	for _, call := range l.body.Inlined {
-		if IsRangeBody(call.Name) && call.Line == line && call.File == l.file.Name {
-			return true
-		}
-	}
-	funcs, _ := l.bin.FuncsOnLines(l.file.Name, line, line) // none with an error
-	return slices.ContainsFunc(funcs, func(f *gobin.Func) bool { return IsRangeBody(f.Name) && f.Line == line })
-}
-
-// rangeOverFunc takes a loop whose body is a function of its own for one step,
-// which forgets what the body assigns, and may end in any of the body's jumps.
-func (l *lowerer) rangeOverFunc(s *ast.RangeStmt) {
-	l.begin(s, s)
-	step := Step{Can: Anything}
-	for in := l.instance; in != nil; in = in.outer {
-		for obj, v := range in.vars {
-			changes := func(u use) bool { return u.pos > s.Pos() && u.pos < s.End() && l.effectOn(v.Type, u) != reads }
-			if v.Type != nil && l.isLive(v) && (v.Result || slices.ContainsFunc(in.file.uses[obj], changes)) {
-				step.Sets = append(step.Sets, l.sets(value{root: v}, value{})...)
-			}
-		}
-	}
-	l.needs = 0
-	l.emit(step)
-	l.epoch++
-	ast.Inspect(s.Body, func(n ast.Node) bool {
-		jump, _ := n.(*ast.BranchStmt)
-		_, returns := n.(*ast.ReturnStmt)
-		if returns || jump != nil && jump.Label != nil && jump.Label.Obj != nil && (jump.Label.Obj.Pos() > s.End() || l.file.line(jump.Label.Obj.Pos()) < l.first-1) {
-			l.leaveRange(jump)
-		}
-		_, inner := n.(*ast.FuncLit)
-		return !inner
-	})
-}
-
-func (l *lowerer) isLive(v *Var) bool {
-	for w := l.top; w != nil && len(v.Words) > 0; w = w.Below {
-		if w == v.Words[0] {
-			return true
-		}
-	}
-	return false
-}
-
-// leaveRange adds the way out for a jump in such a body, or with nil for a return.
-func (l *lowerer) leaveRange(jump *ast.BranchStmt) {
-	yes, no := l.test(term.Unknown, 0)
-	l.join(yes)
-	switch {
-	case jump != nil:
-		l.branch(jump)
-	case l.returns != nil:
-		for _, v := range l.results {
-			l.emit(Step{Sets: l.sets(value{root: v}, value{})})
-		}
-		*l.returns = append(*l.returns, l.leave()...)
-	default:
-		l.exit()
-		l.Steps[len(l.Steps)-1].ReturnLine = 0
-	}
-	l.join(no)
 }

@@ -42,6 +42,8 @@ type lowerer struct {
 	constants  int // how many have been evaluated
 	// literals has the instance in which each function literal was last evaluated.
 	literals map[*ast.FuncLit]*instance
+	ranges   map[*ast.RangeStmt]*rangeLoop // those that are being lowered
+	apart    map[ast.Node]bool
 }
 
 // An instance is one copy of a function that is being lowered.
@@ -57,10 +59,12 @@ type instance struct {
 
 	results []*Var
 	returns *[]edge // of an inlined call
+	stmts   *ast.BlockStmt
 	endLine int
 	defers  []int // their lines
-	// yields says that it is the body of a loop over a function.
+	// yields says that it is the body of a loop over a function. If that is inlined, loopOf is the loop.
 	yields bool
+	loopOf *rangeLoop
 
 	targets []*target
 	labels  map[string]*label
@@ -87,9 +91,10 @@ type facts struct {
 	nodes        map[Copy][]int32
 	inlined      map[Position][]int32
 	direct       map[Position][]*gobin.Func
-	pointerCalls map[Position]bool
+	pointerCalls map[Position]int
 	callees      map[string]bool
-	addresses    []uint64 // that the code computes
+	retests      map[Position][]Position // for a branch that follows a join, those that lead there
+	addresses    []uint64                // that the code computes
 	texts        map[string]term.ID
 }
 
@@ -98,6 +103,7 @@ func Lower(bin *gobin.Binary, y *gobin.Body, pool *term.Pool, sources *Sources) 
 	l := &lowerer{
 		Program: &Program{Copies: map[int32]Copy{-1: 0}, Lowered: map[Copy]bool{0: true}, Atomic: map[Position]bool{}},
 		Pool:    pool, sources: sources, literals: map[*ast.FuncLit]*instance{},
+		ranges: map[*ast.RangeStmt]*rangeLoop{}, apart: map[ast.Node]bool{},
 	}
 	l.learn(bin, y)
 	defer func() {
@@ -119,7 +125,7 @@ func Lower(bin *gobin.Binary, y *gobin.Body, pool *term.Pool, sources *Sources) 
 func (l *lowerer) learn(bin *gobin.Binary, y *gobin.Body) {
 	l.facts = facts{
 		bin: bin, body: y, decls: map[Copy][]gobin.Declaration{}, nodes: map[Copy][]int32{0: {-1}}, inlined: map[Position][]int32{},
-		direct: map[Position][]*gobin.Func{}, pointerCalls: map[Position]bool{}, callees: map[string]bool{}, texts: map[string]term.ID{},
+		direct: map[Position][]*gobin.Func{}, pointerCalls: map[Position]int{}, callees: map[string]bool{}, texts: map[string]term.ID{},
 	}
 	type site struct {
 		Position
@@ -145,7 +151,7 @@ func (l *lowerer) learn(bin *gobin.Binary, y *gobin.Body) {
 		if callee := y.Callees[i]; callee != nil {
 			l.direct[at] = append(l.direct[at], callee)
 		} else if in.Flow == arch.Call {
-			l.pointerCalls[at] = true
+			l.pointerCalls[at]++
 		} else if in.Address != 0 {
 			l.addresses = append(l.addresses, in.Address)
 		}
@@ -202,9 +208,6 @@ func (l *lowerer) find(f gobin.InlinedCall) (*File, ast.Node, error) {
 	}
 	return file, found[0], nil
 }
-
-// IsRangeBody reports whether a function is the body of a loop over a function.
-func IsRangeBody(symbol string) bool { return strings.Contains(LastName(symbol), "-range") }
 
 func (l *lowerer) newInstance(file *File, c Copy, function string) *instance {
 	l.Lowered[c] = true

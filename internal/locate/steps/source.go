@@ -32,10 +32,11 @@ func NewSources(files source.Files) *Sources {
 	return &Sources{files, map[string]*File{}, map[string]error{}}
 }
 
-// Retry reads from other files from now on, and forgets which were missing.
-func (s *Sources) Retry(files source.Files) {
-	s.files = files
+// Retry reads from other files from now on, and forgets which were missing. It reports whether any was.
+func (s *Sources) Retry(files source.Files) (missed bool) {
+	s.files, missed = files, len(s.failed) > 0
 	clear(s.failed)
+	return missed
 }
 
 // File is a parsed file.
@@ -45,14 +46,16 @@ type File struct {
 	tree *ast.File
 
 	// starts has the first statement or function that starts on each line, and the function that it is in.
-	starts map[int]Start
-	funcs  map[int][]ast.Node // FuncDecl, FuncLit or RangeStmt, by line
-	uses   map[*object][]use
-	twins  map[nameOnLine]int // how many variables are declared so
-	calls  map[nameOnLine]int
-	// valueCalls counts the calls on each line that are of local variables or of literals.
-	valueCalls map[int]int
-	iotas      map[*ast.ValueSpec]constSpec
+	starts    map[int]Start
+	funcs     map[int][]ast.Node // FuncDecl, FuncLit or RangeStmt, by line
+	returns   map[int]bool
+	functions map[ast.Node]*Function
+	uses      map[*object][]use
+	twins     map[nameOnLine]int // how many variables are declared so
+	calls     map[nameOnLine]int
+	// valueCalls counts the calls on each line that are of local variables or of literals, and selectorCalls those like x.f().
+	valueCalls, selectorCalls map[int]int
+	iotas                     map[*ast.ValueSpec]constSpec
 }
 
 // Start is what a probe on a line stands for.
@@ -62,8 +65,8 @@ type Start struct {
 	Entry bool
 	// Loop says that the statement is a loop, whose line also has code that runs in each round.
 	Loop bool
-	// Line to EndLine is the innermost function around it.
-	Line, EndLine int
+	// Function is the innermost one around it.
+	*Function
 }
 
 type nameOnLine struct {
@@ -105,9 +108,10 @@ func (s *Sources) parse(name string) (*File, error) {
 	}
 	f := &File{
 		Name: name, set: token.NewFileSet(), starts: map[int]Start{}, funcs: map[int][]ast.Node{}, uses: map[*object][]use{},
-		twins: map[nameOnLine]int{}, calls: map[nameOnLine]int{}, valueCalls: map[int]int{}, iotas: map[*ast.ValueSpec]constSpec{},
+		twins: map[nameOnLine]int{}, calls: map[nameOnLine]int{}, valueCalls: map[int]int{}, selectorCalls: map[int]int{}, returns: map[int]bool{}, functions: map[ast.Node]*Function{},
+		iotas: map[*ast.ValueSpec]constSpec{},
 	}
-	if f.tree, err = parser.ParseFile(f.set, name, text, 0); err != nil {
+	if f.tree, err = parser.ParseFile(f.set, name, text, parser.ParseComments); err != nil {
 		return nil, fmt.Errorf("%s cannot be parsed: %w", path.Base(name), err)
 	}
 	ast.PreorderStack(f.tree, nil, f.scan)
@@ -119,6 +123,9 @@ func (f *File) line(pos token.Pos) int { return f.set.Position(pos).Line }
 
 // Start returns what starts on a line.
 func (f *File) Start(line int) (Start, bool) {
+	if f == nil {
+		return Start{}, false
+	}
 	s, ok := f.starts[line]
 	return s, ok
 }
@@ -131,10 +138,14 @@ func (f *File) scan(n ast.Node, stack []ast.Node) bool {
 	case *ast.FuncDecl, *ast.FuncLit:
 		f.funcs[f.line(n.Pos())] = append(f.funcs[f.line(n.Pos())], n)
 		f.noteStart(n, append(stack, n))
+		f.returns[f.line(n.End()-1)] = true
 	case *ast.BlockStmt, *ast.EmptyStmt, *ast.LabeledStmt, *ast.CaseClause, *ast.CommClause:
 	case ast.Stmt:
 		if loop, ok := n.(*ast.RangeStmt); ok {
 			f.funcs[f.line(loop.Pos())] = append(f.funcs[f.line(loop.Pos())], loop)
+		}
+		if isReturn(n) {
+			f.returns[f.line(n.Pos())] = true
 		}
 		if standsAlone(n, stack[len(stack)-1]) {
 			f.noteStart(n, stack)
@@ -143,6 +154,8 @@ func (f *File) scan(n ast.Node, stack []ast.Node) bool {
 		f.calls[nameOnLine{calleeName(n.Fun), f.line(n.Lparen)}]++
 		if id, named := ast.Unparen(n.Fun).(*ast.Ident); calleeName(n.Fun) == "" || named && id.Obj != nil && id.Obj.Kind == ast.Var {
 			f.valueCalls[f.line(n.Lparen)]++
+		} else if !named {
+			f.selectorCalls[f.line(n.Lparen)]++
 		}
 	case *ast.GenDecl:
 		f.noteConstants(n)
@@ -172,8 +185,7 @@ func (f *File) noteStart(n ast.Node, stack []ast.Node) {
 	if _, taken := f.starts[at.Line]; taken || path.Base(at.Filename) != path.Base(f.Name) {
 		return
 	}
-	function := stack[innermostFunc(stack)]
-	start := Start{Pos: n.Pos(), Entry: function == n, Line: f.line(function.Pos()), EndLine: f.line(function.End())}
+	start := Start{Pos: n.Pos(), Entry: stack[innermostFunc(stack)] == n, Function: f.function(stack)}
 	switch n.(type) {
 	case *ast.ForStmt, *ast.RangeStmt:
 		start.Loop = true

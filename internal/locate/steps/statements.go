@@ -277,7 +277,7 @@ func (l *lowerer) branch(s *ast.BranchStmt) {
 	if s.Tok == token.FALLTHROUGH {
 		return
 	}
-	if s.Tok == token.GOTO && (!l.yields || s.Label.Obj == nil || l.inBody(s.Label.Obj.Pos())) {
+	if s.Tok == token.GOTO && (s.Label.Obj == nil || l.stmts.Pos() < s.Label.Obj.Pos() && s.Label.Obj.Pos() < l.stmts.End()) {
 		if at := l.label(name); at.step != 0 {
 			l.link(l.leave(), at.step)
 		} else {
@@ -294,23 +294,18 @@ func (l *lowerer) branch(s *ast.BranchStmt) {
 			return
 		}
 	}
-	l.exit() // of the body of a loop over a function
-}
-
-func (l *lowerer) inBody(pos token.Pos) bool {
-	line := l.file.line(pos)
-	return line > l.body.Func.Line && line <= l.endLine
+	l.finish(s) // the body of a loop over a function
 }
 
 func (l *lowerer) returnStmt(s *ast.ReturnStmt) {
 	defer l.scoped()()
 	var targets []value
 	var want []*gobin.Type
-	for _, v := range l.results {
+	for _, v := range l.functionResults() {
 		targets, want = append(targets, l.variable(v)), append(want, v.Type)
 	}
 	switch {
-	case l.yields:
+	case len(targets) == 0 && s.Results != nil: // in a loop's body, which has none of its own
 		for _, e := range s.Results {
 			l.expr(e, nil)
 		}
@@ -318,9 +313,18 @@ func (l *lowerer) returnStmt(s *ast.ReturnStmt) {
 	case s.Results != nil:
 		l.assign(targets, l.several(s.Results, want))
 	}
-	if l.flush(); l.returns != nil {
+	l.flush()
+	l.finish(s)
+}
+
+// finish leaves the function at hand by a statement.
+func (l *lowerer) finish(by ast.Stmt) {
+	switch {
+	case l.loopOf != nil:
+		l.leaveBody(by)
+	case l.returns != nil:
 		*l.returns = append(*l.returns, l.leave()...)
-	} else {
+	default:
 		l.exit()
 	}
 }

@@ -76,7 +76,9 @@ type Step struct {
 
 	Next []int // after a test, where true leads and then where false does
 	Test term.ID
-	Sets []Set
+	// Retest marks a test of the outcome of && or ||, which the compiler nearly always jumps past.
+	Retest bool
+	Sets   []Set
 
 	Callee  string // the last part of the name of the function that it calls
 	Helper  Helper
@@ -164,6 +166,8 @@ type Word struct {
 	// give it another variable's value, which DWARF then knows by both names.
 	Assignments int
 	Copied      bool
+	// Volatile says that an inlined closure assigns it.
+	Volatile bool
 }
 
 // Named says that the value in a place at an instruction has a word's name.
@@ -190,7 +194,11 @@ type Var struct {
 	// Aliased says that its address is taken, so that it shares its home with no other.
 	Aliased bool
 
+	// Uncaptured says that it belongs to a function around this one, which does not use it.
+	Uncaptured bool
+
 	onHeap, assigned bool
+	top              *Word // the last of its words
 }
 
 // Mark is the start of a statement that is the first on its line, or of an inlined function.

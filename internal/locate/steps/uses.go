@@ -16,9 +16,10 @@ type use struct {
 	// path leads from the variable outwards, through fields and indexes.
 	path []ast.Expr
 	kind useKind
-	// captured says that it is in a function literal, and the declaration is not.
-	// If deferred, the literal runs only when the function ends.
-	captured, deferred bool
+	// closures are the function literals that it is in, and the declaration is not.
+	// If deferred, the first runs only when the function ends.
+	closures []ast.Node
+	deferred bool
 }
 
 type useKind uint8
@@ -37,10 +38,12 @@ func (f *File) noteUse(id *ast.Ident, stack []ast.Node) {
 	}
 	u := use{pos: id.Pos()}
 	for i, n := range stack {
-		if lit, ok := n.(*ast.FuncLit); ok && !u.captured && lit.Pos() > id.Obj.Pos() {
-			u.captured = true
+		if lit, ok := n.(*ast.FuncLit); ok && lit.Pos() > id.Obj.Pos() {
 			d, ok := stack[i-2].(*ast.DeferStmt)
-			u.deferred = ok && d.Call.Fun == lit
+			u.deferred = u.deferred || u.closures == nil && ok && d.Call.Fun == lit
+			u.closures = append(u.closures, lit)
+		} else if loop, ok := n.(*ast.RangeStmt); ok && u.closures != nil {
+			u.closures = append(u.closures, loop) // whose body may be one too
 		}
 	}
 	var part ast.Expr = id
@@ -50,7 +53,7 @@ func (f *File) noteUse(id *ast.Ident, stack []ast.Node) {
 		}
 		part, _ = parent.(ast.Expr)
 	}
-	if u.kind != reads || u.captured || len(u.path) > 0 {
+	if u.kind != reads || u.closures != nil || len(u.path) > 0 {
 		f.uses[id.Obj] = append(f.uses[id.Obj], u)
 	}
 }
@@ -137,15 +140,19 @@ type exposure struct {
 	assigned bool
 	// shared says that it may change at any call or store, and addressed that it has to be in memory.
 	shared, addressed bool
+	// volatile says that a closure assigns it, which does not make it shared if that is only ever inlined.
+	volatile bool
 }
 
 func (l *lowerer) exposureOf(obj *object, t *gobin.Type) (e exposure) {
 	captured := false
 	for _, u := range l.file.uses[obj] {
 		effect := l.effectOn(t, u)
-		e.assigned, captured = e.assigned || effect != reads, captured || u.captured
+		e.assigned, captured = e.assigned || effect != reads, captured || u.closures != nil
 		e.addressed = e.addressed || effect == takesAddress
-		e.shared = e.shared || !u.deferred && (effect == takesAddress || effect == assigns && u.captured)
+		byClosure := effect == assigns && u.closures != nil
+		e.volatile = e.volatile || byClosure
+		e.shared = e.shared || !u.deferred && (effect == takesAddress || byClosure && slices.ContainsFunc(u.closures, l.compiledApart))
 	}
 	e.addressed = e.addressed || captured && e.assigned
 	return e

@@ -84,6 +84,7 @@ func (l *lowerer) declare(id *ast.Ident, t *gobin.Type, adjust func(*Var)) *Var 
 
 func (l *lowerer) declareAs(id *ast.Ident, found []gobin.Declaration, t *gobin.Type, adjust func(*Var)) *Var {
 	v := l.enter(id, found, t)
+	defer func() { v.top = l.top }()
 	if adjust != nil {
 		adjust(v)
 	}
@@ -109,6 +110,9 @@ func (l *lowerer) declareAs(id *ast.Ident, found []gobin.Declaration, t *gobin.T
 	v.onHeap = v.onHeap || e.addressed && v.Home == nil && !inRegisters
 	if !e.shared {
 		v.Words = l.newWords(v, found)
+	}
+	for _, w := range v.Words {
+		w.Volatile = e.volatile
 	}
 	if v.Initial = v.Words; e.assigned {
 		v.Initial = l.newWords(v, nil)
@@ -198,11 +202,20 @@ func (l *lowerer) temporary(t *gobin.Type) *Var {
 // lookup returns nil for a variable of the package, or of a function that is not this one.
 func (l *lowerer) lookup(obj *object) *Var {
 	for in := l.instance; in != nil; in = in.outer {
-		if v := in.vars[obj]; v != nil {
+		if v := in.vars[obj]; v != nil && (in == l.instance || l.isLive(v)) {
 			return v
 		}
 	}
 	return nil
+}
+
+// isLive reports whether a variable's words have not been given to another.
+func (l *lowerer) isLive(v *Var) bool {
+	w := l.top
+	for w != nil && v.top != nil && w.Index > v.top.Index {
+		w = w.Below
+	}
+	return v.top == nil || w == v.top
 }
 
 // variable returns a variable as an operand.

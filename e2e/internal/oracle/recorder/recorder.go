@@ -262,6 +262,7 @@ func (n Node) hash() ID {
 	for _, name := range n.Names {
 		text(name)
 	}
+	mix(uint64(len(n.Children))) // or a child could cancel the state of its parent
 	for _, child := range n.Children {
 		mix(uint64(child))
 	}

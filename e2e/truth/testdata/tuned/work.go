@@ -11,6 +11,7 @@ import (
 	"net/http"
 	"net/url"
 	"regexp/syntax"
+	"runtime"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -167,6 +168,9 @@ func routes() {
 	r.Get("/order/{id}.json", show)
 	r.Group(func(r chi.Router) { r.Get("/files/*", show) })
 	for _, path := range []string{"/orders/12", "/order/x.json", "/files/a/b", "/none"} {
+		// The router has a sync.Pool, which two collections empty in either build.
+		runtime.GC()
+		runtime.GC()
 		r.ServeHTTP(response{io.Discard}, &http.Request{Method: http.MethodGet, URL: &url.URL{Path: path}})
 	}
 }
