@@ -53,6 +53,9 @@ func (i *Instance) cookie(s vm.Site) uint64 {
 	if s.Marked {
 		c |= interpreterCookieCOOKIE_MARKED
 	}
+	if s.Guarded {
+		c |= interpreterCookieCOOKIE_GUARDED
+	}
 	switch s.Role {
 	case vm.Entry:
 		c |= interpreterCookieCOOKIE_ENTRY

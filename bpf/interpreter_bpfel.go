@@ -58,6 +58,7 @@ type interpreterCookie uint32
 
 const (
 	interpreterCookieCOOKIE_START    interpreterCookie = 16777215
+	interpreterCookieCOOKIE_GUARDED  interpreterCookie = 67108864
 	interpreterCookieCOOKIE_MARKED   interpreterCookie = 134217728
 	interpreterCookieCOOKIE_KEEPER   interpreterCookie = 268435456
 	interpreterCookieCOOKIE_EMULATED interpreterCookie = 536870912

@@ -222,6 +222,13 @@ GLOBAL int step(struct machine *m, struct instance *in, struct insn *op, u32 pc)
 	case OP_COPY: *a = (u32)copy(m, x, y); return *a ? next : op->target;
 	case OP_FOLLOW: follow(m, op); return next;
 	case OP_NEXT: return next_task(m);
+	case OP_COUNT:
+		if (op->a != COUNT_HITS || !m->guarded)
+			break;
+		if (surveying(in))
+			survey_call(in);
+		if (m->only_counts)
+			return DONE;
 	}
 	return act(m, in, op, x, y) ? op->target : next;
 }
@@ -303,10 +310,12 @@ int interpret(volatile u64 *regs) {
 		return 0;
 	u64 cost = cookie & COOKIE_EMULATED ? in->emulated_cost : in->stepped_cost;
 	struct account *payer = &in->accounts[ACCOUNT_CALLS];
+	int only_counts = 0;
 	if (cookie & COOKIE_ENTRY) {
-		if (surveying(in))
+		if (!(cookie & COOKIE_GUARDED) && surveying(in))
 			survey_call(in);
-		if (!has_hit(in, pc_of(regs), fresh(in->armed))) {
+		only_counts = !has_hit(in, pc_of(regs), fresh(in->armed));
+		if (only_counts && !(cookie & COOKIE_GUARDED && surveying(in))) {
 			charge(in, payer, cost);
 			return 0;
 		}
@@ -327,13 +336,15 @@ int interpret(volatile u64 *regs) {
 				m->r[REG_CPU + i] = regs[i];
 		m->pc = cookie & COOKIE_START;
 		m->trap_cost = cost;
+		m->guarded = cookie & COOKIE_GUARDED;
+		m->only_counts = only_counts;
 		m->rounds = m->reads = m->stopped = m->slow_rounds = m->kept = 0;
 		cost += run(m, in);
 		kept = m->kept && !m->stopped;
 		unclaim(m, in);
 	} else if (cookie & COOKIE_ENTRY) {
-		add(in->counts[COUNT_HITS], 1);
-		add(in->counts[COUNT_DROPPED], 1);
+		add(in->counts[COUNT_HITS], !only_counts);
+		add(in->counts[COUNT_DROPPED], !only_counts);
 	} else {
 		add(in->mark_generation, 2);
 	}

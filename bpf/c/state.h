@@ -79,6 +79,7 @@ struct {
 // A site's attach cookie is its instance above these bits.
 enum cookie {
 	COOKIE_START = (1 << 24) - 1,
+	COOKIE_GUARDED = 1 << 26,
 	COOKIE_MARKED = 1 << 27,
 	COOKIE_KEEPER = 1 << 28,
 	COOKIE_EMULATED = 1 << 29,
@@ -131,6 +132,8 @@ struct machine {
 	u32 stopped;     // past the bound on steps or time: reads fail from here on
 	u32 slow_rounds; // that probably waited for a page
 	u32 kept;        // the hit has run an OP_KEEP
+	u32 guarded;     // the site's code tells whether its place has been reached
+	u32 only_counts; // for a survey: the trap is not the instance's hit
 	u64 began, last_round;
 	u64 trap_cost;
 	u64 last_frame; // that a walk of the stack has read

@@ -1,5 +1,6 @@
 // Counting the calls that reach an instance's entry sites, armed or not. The
 // kernel times the count, since the agent may be kept waiting at either end.
+// A guarded site also runs when its place does not, so its call is counted where its code counts the hit.
 #pragma once
 
 INLINE int surveying(struct instance *in) { return fresh(in->survey.began) && !fresh(in->survey.ended); }

@@ -122,6 +122,7 @@ func (c *compiler) startHit(p point) error {
 		if err != nil {
 			return err
 		}
+		c.Program.Sites[len(c.Program.Sites)-1].Guarded = reading.Guard != reading.Pool.Const(1)
 		(&recipes{compiler: c, Reading: reading, fn: p.Func, pc: p.PC, sp: c.arch.SP}).guard(c.exit.done)
 	}
 	c.a.Count(vm.CountHits, vm.RegZero)

@@ -14,6 +14,7 @@ type Site struct {
 	Role     Role
 	Emulated bool // the kernel need not single-step it
 	Marked   bool // its code does nothing unless the goroutine's address owns a mark, so it need not be run
+	Guarded  bool // an entry that also runs when its place does not, so only its code can tell a hit
 	Function int  // in the plan's functions, or -1 for a hook in the runtime
 }
 
