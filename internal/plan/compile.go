@@ -65,6 +65,8 @@ type compiler struct {
 	locator     *locate.Locator
 	keeperSlots int // how many keepers have been written
 	origins     origins
+	source      source.Files
+	assignments map[string]*assignments // by file
 }
 
 // Compile plans a probe. Its error is a *probes.Refusal, unless the planner or
@@ -130,6 +132,7 @@ func newCompiler(bin *gobin.Binary, spec probes.Spec, o Options) (*compiler, err
 		spec: spec, exprs: exprs, arch: &bin.CPU.Regs, a: new(vm.Asm), plainSites: o.PlainSites,
 		functions: map[*gobin.Func]int{}, memo: cmp.Or(o.Memo, new(Memo)), labels: map[*gobin.Type]int{},
 	}
+	c.source, c.assignments = o.Source, map[string]*assignments{}
 	c.locator = c.memo.locate(bin, o.Source)
 	c.walker = walk.New(c.a, bin, limits, rules, o.Display...)
 	c.Runtime = c.walker.Runtime

@@ -47,6 +47,7 @@ func (c *compiler) viewAt(site *locate.Site, sp vm.Reg, want wantFunc) (*view, e
 		v.lists[group] = append(v.lists[group], c.local(v, site, found))
 	}
 	v.scope.Variables, v.scope.Arguments = slices.Concat(v.lists[capture.Args], v.lists[capture.Locals]), len(v.lists[capture.Args])
+	c.hideCopies(v, site)
 	return v, nil
 }
 

@@ -22,10 +22,10 @@ type sourceLine struct {
 	line     int
 }
 
-// origins are the lines that fetch a secret, in one function's code.
+// origins are the lines that fetch a secret, and those that make text from other text, in one function's code.
 type origins struct {
-	of    *gobin.Func
-	lines map[sourceLine]bool
+	of              *gobin.Func
+	secret, derived map[sourceLine]bool
 }
 
 // fetchesSecret reports whether the line that declares a variable at a site fetches a secret.
@@ -36,13 +36,24 @@ func (c *compiler) fetchesSecret(p *locate.Site, v locate.Variable) bool {
 	case v.Param || v.Result:
 		return v.Result && c.Redact.Function(gobin.BaseName(p.Function))
 	}
-	if c.origins.of != p.Func {
-		c.origins = origins{p.Func, c.secretLines(p.Func)}
-	}
-	return c.origins.lines[sourceLine{gobin.BaseName(p.Function), v.Line}]
+	return c.isSecretLine(p, v.Line)
 }
 
-func (c *compiler) secretLines(fn *gobin.Func) map[sourceLine]bool {
+// isSecretLine reports whether a line of a site's function fetches a secret.
+func (c *compiler) isSecretLine(p *locate.Site, line int) bool {
+	return c.originsIn(p.Func).secret[sourceLine{gobin.BaseName(p.Function), line}]
+}
+
+// derivesText reports whether a line of a site's function makes text from other text.
+func (c *compiler) derivesText(p *locate.Site, line int) bool {
+	return c.originsIn(p.Func).derived[sourceLine{gobin.BaseName(p.Function), line}]
+}
+
+func (c *compiler) originsIn(fn *gobin.Func) origins {
+	if c.origins.of == fn {
+		return c.origins
+	}
+	derived := map[sourceLine]bool{}
 	insts, _ := c.Binary.Decode(fn) // it has a site, so it decodes
 	secret, calls, labels := map[sourceLine]bool{}, map[sourceLine]bool{}, map[sourceLine]bool{}
 	for i, in := range insts {
@@ -56,6 +67,7 @@ func (c *compiler) secretLines(fn *gobin.Func) map[sourceLine]bool {
 		for _, frame := range c.Binary.Frames(in.PC) {
 			line := sourceLine{gobin.BaseName(frame.Function), frame.Line}
 			secret[line] = secret[line] || c.Redact.Function(gobin.BaseName(callee))
+			derived[line] = derived[line] || makesText(callee)
 			calls[line] = calls[line] || in.Flow == arch.Call
 			labels[line] = labels[line] || loadsLabel
 			callee = frame.Function // of the frame that it is inlined into
@@ -64,7 +76,8 @@ func (c *compiler) secretLines(fn *gobin.Func) map[sourceLine]bool {
 	for line := range secret {
 		secret[line] = secret[line] || calls[line] && labels[line]
 	}
-	return secret
+	c.origins = origins{fn, secret, derived}
+	return c.origins
 }
 
 // stringConstant returns the short string whose address the first instruction

@@ -15,7 +15,7 @@ var (
 	ByName     = &probes.Note{Code: probes.Redacted, Reason: "its name suggests a secret"}
 	ByType     = &probes.Note{Code: probes.Redacted, Reason: "its type is secret, or from a package that this host forbids"}
 	ByFunction = &probes.Note{Code: probes.Redacted, Reason: "the function's name suggests that it is a secret"}
-	ByOrigin   = &probes.Note{Code: probes.Redacted, Reason: "the line that declares it names a secret"}
+	ByOrigin   = &probes.Note{Code: probes.Redacted, Reason: "a line that gives it its value names a secret"}
 	ByLabel    = &probes.Note{Code: probes.Redacted, Reason: "the name beside it suggests a secret"}
 	NoLabel    = &probes.Note{Code: probes.Redacted, Reason: "the name beside it cannot be read here, and may be a secret's"}
 )
