@@ -128,6 +128,8 @@ func (in *inspection) place(spec probes.Spec) (report, error) {
 type fileReport struct {
 	File  string        `json:"file"`
 	Lines []probes.Line `json:"lines"`
+
+	noSource error // why its variables are unproven
 }
 
 func (in *inspection) file(typed string) (report, error) {
@@ -136,5 +138,6 @@ func (in *inspection) file(typed string) (report, error) {
 		return nil, refusal
 	}
 	lines, err := plan.Lines(in.bin, file, in.options)
-	return fileReport{file, lines}, err
+	_, noSource := in.options.Source.File(file)
+	return fileReport{file, lines, noSource}, err
 }

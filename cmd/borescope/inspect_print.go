@@ -63,12 +63,18 @@ func (r placeReport) print(t *table) {
 		if v.Unavailable != nil {
 			missing = fmt.Sprintf("%s: %s", v.Unavailable.Code, v.Unavailable.Reason)
 		}
+		if v.Initial {
+			missing += fmt.Sprintf("; initial(%s) can be read", v.Name)
+		}
 		t.row("  "+v.Name, v.Type, missing)
 	}
 }
 
 func (r fileReport) print(t *table) {
 	t.row(fmt.Sprintf("%s has %d lines that can be probed; a variable in brackets cannot be read there", r.File, len(r.Lines)))
+	if r.noSource != nil {
+		t.row("warning: " + r.noSource.Error())
+	}
 	function := ""
 	for _, line := range r.Lines {
 		if line.Function != function {

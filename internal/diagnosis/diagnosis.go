@@ -194,8 +194,11 @@ func (f *Facts) unevaluated() Finding {
 		what = "An expression"
 	}
 	why := cmp.Or(clause(f.Status.LastUnevaluated), "a value was out of reach")
-	return trouble(probes.DiagnosisUnevaluated, "%s could not be read on %s: %s.", what, count(c.Unevaluated, "hit"), why).
-		so("guard it in the condition, as with a nil check")
+	advice := "guard it in the condition, as with a nil check"
+	if strings.HasSuffix(why, "for the budget") { // the traps that keep its value were disarmed
+		advice = "raise its CPU budget, or test a variable that the line itself uses"
+	}
+	return trouble(probes.DiagnosisUnevaluated, "%s could not be read on %s: %s.", what, count(c.Unevaluated, "hit"), why).so(advice)
 }
 
 func (f *Facts) sampled() Finding {

@@ -45,6 +45,7 @@ func TestALineReadsLikeGo(t *testing.T) {
 		`{"kind":"int","value":"2","display":"Paid"}`:                                   `Paid`,
 		`{"kind":"interface","children":[{"type":"*E","kind":"ptr","nil":true}]}`:       `(*E)(nil)`,
 		`{"kind":"interface","children":[{"type":"T","kind":"struct"}]}`:                `T{}`,
+		`{"unavailable":{"code":"unproven"},"initial":{"kind":"string","value":"a"}}`:   `<unproven, initially "a">`,
 		anError: `error("no user") {Code: 7}`,
 		`{"kind":"interface","type":"error","display":"a\nb"}`: `error("a\nb")`,
 	} {

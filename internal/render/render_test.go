@@ -30,6 +30,7 @@ func TestValuesReadLikeGo(t *testing.T) {
 		`{"kind":"float64","unavailable":{"code":"float_register","reason":"why"}}`:                                            `<float register> why`,
 		`{"kind":"string","value":"a=***","unavailable":{"code":"redacted","reason":"why"}}`:                                   `"a=***" <redacted> why`,
 		`{"kind":"struct","children":[{"name":"A","unavailable":{"code":"unreadable","reason":"why"}}]}`:                       "{A: <unreadable>}\n  <unreadable> why",
+		`{"kind":"int","unavailable":{"code":"unproven","reason":"why"},"initial":{"kind":"int","value":"7"}}`:                 "<unproven> initially 7\n  <unproven> why",
 	} {
 		v := probes.Value{Name: "v"}
 		if err := json.Unmarshal([]byte(text), &v); err != nil {

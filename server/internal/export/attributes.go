@@ -1,6 +1,7 @@
 package export
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -91,6 +92,11 @@ func (a *attributes) variables(s *probes.Snapshot) {
 	push("borescope.results", s.Results)
 	push("borescope.args", s.Args)
 	push("borescope.locals", s.Locals)
+	for _, v := range slices.Concat(s.Args, s.Locals) {
+		if v.Initial != nil { // under a name of its own, so that it is never taken for the present value
+			pending = append(pending, named{"borescope.initial." + v.Name, v.Initial})
+		}
+	}
 	seen := map[string]bool{} // a name can be shadowed, or blank
 	for i := 0; i < len(pending); i++ {
 		key, v := pending[i].key, pending[i].value

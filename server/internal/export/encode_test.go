@@ -38,6 +38,18 @@ func TestAttributesAreRightOrSayWhyNot(t *testing.T) {
 	}
 }
 
+func TestAnInitialValueHasAnAttributeOfItsOwn(t *testing.T) {
+	s := one(t, `{"locals":[{"name":"o","unavailable":{"code":"unproven"},
+		"initial":{"kind":"struct","children":[{"name":"ID","value":"7"}]}}]}`)
+	var got []string
+	for _, kv := range describe(s.Snapshot).list {
+		got = append(got, kv.Key+"="+kv.Value.GetStringValue())
+	}
+	if want := "borescope.locals.o=<unproven> borescope.initial.o.ID=7"; strings.Join(got, " ") != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestAttributesAreBounded(t *testing.T) {
 	var locals []string
 	for i := range 300 {
