@@ -50,6 +50,7 @@ func TestSnapshotsHoldWhatTheProgramPrints(t *testing.T) {
 	lab := r.Start("lab")
 	equal(t, "build", lab.Listed.Build, hashOf(t, fmt.Sprintf("/proc/%d/exe", lab.PID)))
 	equal(t, "debug info", lab.Listed.DebugInfo, true)
+	lab.UploadSource()
 
 	call := lab.Probe(rig.JSON{"function": "Cart.Add"})
 	entry := lab.Probe(rig.JSON{"function": "main.(*Cart).Add", "at": "entry", "log": "{qty} of {item.SKU}"})

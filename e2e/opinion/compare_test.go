@@ -16,7 +16,8 @@ import (
 
 // A comparison is of one variable, as far as both have loaded it.
 type comparison struct {
-	equal int // values within it
+	equal    int // values within it that are behind a pointer
+	pointers int // that both have followed to the value at hand, or to the difference
 }
 
 // differ returns the first difference, or nil.
@@ -28,7 +29,13 @@ func (c *comparison) differ(ours probes.Value, theirs variable) error {
 	if a != b {
 		return fmt.Errorf(": %s, and for Delve %s", a, b)
 	}
-	c.equal++
+	before := c.pointers
+	if before > 0 {
+		c.equal++
+	}
+	if theirs.Kind == reflect.Pointer && a != "" {
+		c.pointers++
+	}
 	for i, child := range ours.Children {
 		if twin, ok := c.twin(i, child, theirs); ok {
 			if err := c.differ(child, twin); err != nil {
@@ -36,6 +43,7 @@ func (c *comparison) differ(ours probes.Value, theirs variable) error {
 			}
 		}
 	}
+	c.pointers = before
 	return nil
 }
 

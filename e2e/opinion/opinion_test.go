@@ -24,7 +24,7 @@ import (
 
 var (
 	files = flag.String("files", `/src/(regexp/syntax|text/template/parse)/`, "the source files whose lines are compared")
-	show  = flag.Bool("show", false, "print what Delve reads from the places that a probe does not trust")
+	show  = flag.Bool("show", false, "print the variables that only Delve reads, or on which the two differ")
 )
 
 // A stop is the first run of a line.
@@ -33,15 +33,10 @@ type stop struct {
 	file   string
 	line   int
 	theirs []variable
-	// One probe takes the debug info at its word, as Delve does. The other is as
-	// users get it, and checks the debug info against the machine code.
-	plain, checked reading
-}
 
-type reading struct {
-	decoder   *record.Decoder
-	variables []probes.Value
-	taken     bool
+	decoder *record.Decoder
+	ours    []probes.Value
+	taken   bool
 }
 
 func (s *stop) String() string { return fmt.Sprintf("%s:%d (%#x)", s.file, s.line, s.PC) }
@@ -57,7 +52,7 @@ func places(t *testing.T, build *direct.Build) map[uint64]*stop {
 		lines, err := locator.Candidates(file)
 		must(t, err)
 		for _, line := range lines {
-			if sites, err := locator.Line(file, line, 1); err == nil {
+			if sites, err := locator.Line(file, line, 1); err == nil && suitsDelve(t, build, sites[0]) {
 				stops[sites[0].PC] = &stop{Site: sites[0], file: file, line: line}
 			}
 		}
@@ -65,11 +60,19 @@ func places(t *testing.T, build *direct.Build) map[uint64]*stop {
 	return stops
 }
 
-// arm attaches a probe for one snapshot, at the stop's site alone.
-func (s *stop) arm(t *testing.T, build *direct.Build, kernel *bpf.Runtime, pid int, r *reading) uint32 {
+// suitsDelve reports whether Delve, stopped at a site, is at its line and about to run it.
+func suitsDelve(t *testing.T, build *direct.Build, site *locate.Site) bool {
+	reading, err := site.Read(nil)
+	must(t, err)
+	frames := build.Binary.Frames(site.PC)
+	inlined := len(frames) - len(site.Frames)
+	return reading.Guard == reading.Pool.Const(1) && inlined >= 0 && slices.Equal(frames[inlined:], site.Frames)
+}
+
+// arm attaches a probe for one snapshot, at the stop's site alone. The call has begun, so keepers come too late.
+func (s *stop) arm(t *testing.T, build *direct.Build, kernel *bpf.Runtime, pid int) uint32 {
 	limits := direct.Unlimited()
 	limits.Depth, limits.Items = 2, 6
-	build.Options.PlainSites = r == &s.plain
 	planned, err := build.Compile(probes.Spec{File: s.file, Line: s.line, Limits: limits})
 	must(t, err)
 	offset, err := build.Binary.FileOffset(s.PC)
@@ -79,7 +82,7 @@ func (s *stop) arm(t *testing.T, build *direct.Build, kernel *bpf.Runtime, pid i
 	})
 	must(t, err)
 	must(t, instance.Arm())
-	r.decoder = record.NewDecoder(&planned.Schema)
+	s.decoder = record.NewDecoder(&planned.Schema)
 	return instance.ID()
 }
 
@@ -92,16 +95,14 @@ func observe(t *testing.T) (reached []*stop) {
 	kernel, err := bpf.Load(bpf.Options{RingBytes: 128 << 20})
 	must(t, err)
 	defer kernel.Close()
-	stops, pid, armed := places(t, build), d.pid(), map[uint32]*reading{}
+	stops, pid, armed := places(t, build), d.pid(), map[uint32]*stop{}
 	for pc := range stops {
 		d.breakAt(pc)
 	}
 	for pc := d.next(); pc != 0; pc = d.next() {
 		s := stops[pc]
-		s.theirs, reached = d.variables(max(len(build.Binary.Frames(pc))-len(s.Frames), 0)), append(reached, s)
-		for _, r := range []*reading{&s.plain, &s.checked} {
-			armed[s.arm(t, build, kernel, pid, r)] = r
-		}
+		s.theirs, reached = d.variables(len(build.Binary.Frames(pc))-len(s.Frames)), append(reached, s)
+		armed[s.arm(t, build, kernel, pid)] = s
 	}
 	must(t, kernel.Flush())
 	for {
@@ -110,10 +111,10 @@ func observe(t *testing.T) (reached []*stop) {
 			return reached
 		}
 		must(t, err)
-		r := armed[rec.Instance]
-		snapshot, err := r.decoder.Decode(rec.Data)
+		s := armed[rec.Instance]
+		snapshot, err := s.decoder.Decode(rec.Data)
 		must(t, err)
-		r.variables, r.taken = slices.Concat(snapshot.Args, snapshot.Locals), true
+		s.ours, s.taken = slices.Concat(snapshot.Args, snapshot.Locals), true
 	}
 }
 
@@ -132,71 +133,65 @@ func onlyDelve(ours probes.Value, theirs variable) string {
 	case ours.Unavailable != nil && ours.Unavailable.Code == probes.FloatRegister:
 		return "only Delve: a float in a register"
 	}
-	return doubted
+	return "only Delve: a probe has no proof, or would need a keeper"
 }
 
 const (
-	doubted = "only Delve: a place that a probe does not trust"
-	differs = "both, and they differ"
+	agree    = "both, and they agree"
+	differ   = "both, and they differ on which value the variable has"
+	inMemory = "values compared behind a pointer that both have"
 )
 
-// tally sorts the variables of a stop by who reads them, and returns the differences.
-func (s *stop) tally(ours []probes.Value, counts map[string]int) (differences []string) {
-	for _, o := range ours {
-		var theirs variable
-		if i := slices.IndexFunc(s.theirs, func(v variable) bool { return v.Name == o.Name }); i >= 0 {
+// tally sorts the variables of a stop by who reads them.
+//
+// Delve follows the location lists, which can name a variable's earlier or later
+// value, so e2e/truth is the judge of that. Behind one pointer the two read the
+// same memory at the same moment, and there any difference is a fault.
+func (s *stop) tally(t *testing.T, counts map[string]int) {
+	for _, ours := range s.ours {
+		theirs := variable{Unreadable: "not listed"}
+		if i := slices.IndexFunc(s.theirs, func(v variable) bool { return v.Name == ours.Name }); i >= 0 {
 			theirs = s.theirs[i]
-		} else {
-			theirs.Unreadable = "not listed"
 		}
 		var c comparison
-		err := c.differ(o, theirs)
-		counts["values compared within them"] += c.equal
-		switch {
-		case whole(o) && theirs.whole() && err != nil:
-			counts[differs]++
-			differences = append(differences, fmt.Sprintf("%s: %s%v, at %s", s, o.Name, err, theirs.LocationExpr))
-		case whole(o) && theirs.whole():
-			counts["both, and they agree"]++
-		case whole(o):
-			counts["only a probe"]++
+		err := c.differ(ours, theirs)
+		counts[inMemory] += c.equal
+		kind := "neither"
+		switch both := whole(ours) && theirs.whole(); {
+		case err != nil && c.pointers > 0:
+			t.Errorf("%s: %s%v", s, ours.Name, err)
+			continue
+		case both && err != nil:
+			kind = differ
+		case both:
+			kind = agree
+		case whole(ours):
+			kind = "only a probe"
 		case theirs.whole():
-			counts[onlyDelve(o, theirs)]++
-			if onlyDelve(o, theirs) == doubted && *show {
-				fmt.Printf("%s: %s is %s, and for Delve %+v\n", s, o.Name, direct.Render(o), theirs)
-			}
-		default:
-			counts["neither"]++
+			kind = onlyDelve(ours, theirs)
+		}
+		if counts[kind]++; *show && theirs.whole() && kind != agree {
+			fmt.Printf("%s: %s is %s, and for Delve %+v\n", s, ours.Name, direct.Render(ours), theirs)
 		}
 	}
-	for _, v := range s.theirs {
-		if !slices.ContainsFunc(ours, func(o probes.Value) bool { return o.Name == v.Name }) {
-			differences = append(differences, fmt.Sprintf("%s: only Delve lists %s", s, v.Name))
-		}
-	}
-	return differences
 }
 
 func TestLineProbesAgreeWithDelve(t *testing.T) {
-	stops, plain, checked := observe(t), map[string]int{}, map[string]int{}
+	stops, counts := observe(t), map[string]int{}
 	for _, s := range stops {
-		if !s.plain.taken || !s.checked.taken {
+		if !s.taken {
 			t.Fatalf("%s: no snapshot", s)
 		}
-		for _, difference := range s.tally(s.plain.variables, plain) {
-			t.Error(difference)
-		}
-		for _, difference := range s.tally(s.checked.variables, checked) {
-			t.Log(difference) // e2e/truth is the judge of these
-		}
+		s.tally(t, counts)
 	}
-	t.Logf("the variables at %d lines, by who reads them: with the debug info as it is, and checked", len(stops))
-	kinds := maps.Clone(plain)
-	maps.Copy(kinds, checked)
-	for _, kind := range slices.Sorted(maps.Keys(kinds)) {
-		t.Logf("%6d %6d  %s", plain[kind], checked[kind], kind)
+	t.Logf("the variables at %d lines, by who reads them", len(stops))
+	for _, kind := range slices.Sorted(maps.Keys(counts)) {
+		t.Logf("%6d  %s", counts[kind], kind)
 	}
-	if len(stops) < 1000 || plain["both, and they agree"] < 2*len(stops) {
+	if len(stops) < 1000 || counts[agree] < 2*len(stops) || counts[inMemory] < 10*len(stops) {
 		t.Error("too little was compared")
+	}
+	if counts[differ] > counts[agree]/20 {
+		t.Error("they differ on more variables than location lists get wrong")
 	}
 }

@@ -50,9 +50,9 @@ func TestTheCacheDropsItsOldestFiles(t *testing.T) {
 	if now := useCache(t, fixture.Build(t, shapesDir, fixture.LDFlags("-compressdwarf=false")), o); len(now) != 1 || slices.Equal(now, old) {
 		t.Errorf("the cache held %v, and now %v", old, now)
 	}
-	held.declared(t, "main.shadows", "later")
+	held.declared(t, "main.shadows", "v")
 	held.Release()
-	held.declared(t, "main.shadows", "later")
+	held.declared(t, "main.shadows", "v")
 }
 
 func TestACacheThatCannotBeWrittenIsDoneWithout(t *testing.T) {

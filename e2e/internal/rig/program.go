@@ -61,6 +61,14 @@ func (r *Rig) Await(c *Child, pid int) *Program {
 	return &Program{Child: c, Listed: all[slices.IndexFunc(all, is)], rig: r}
 }
 
+// UploadSource gives the server the source of a program that Start has started.
+func (p *Program) UploadSource() {
+	p.t.Helper()
+	if _, stderr, status := p.rig.Output("upload-source", p.Listed.Executable, "--server", p.rig.URL); status != 0 {
+		p.t.Fatalf("upload-source ended with status %d: %s", status, stderr)
+	}
+}
+
 // Spec completes a probe: unless it says otherwise, it targets the program's service.
 func (p *Program) Spec(spec JSON) JSON {
 	whole := JSON{"target": JSON{"service": p.Listed.Service}}
