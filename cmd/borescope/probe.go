@@ -26,7 +26,7 @@ func probeCommand() *cobra.Command {
 		Use:     "probe",
 		Aliases: []string{"probes"},
 		Short:   "Add, list, change and remove a server's probes",
-		Long: `These commands call the server at --server with the token in BORESCOPE_TOKEN.
+		Long: `These commands call the server at --server with the token in BORESCOPE_TOKEN, or as whoever ran login.
 Where one takes a probe's ID, the start of it or the probe's link will do.`,
 		Example: `  id=$(borescope probe add --service shop Cart.Add --when 'failed()')
   borescope tail $id
