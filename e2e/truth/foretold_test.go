@@ -15,12 +15,12 @@ func lost(v probes.Value) bool {
 	if v.Kind == "struct" && len(v.Children) > 0 {
 		return !slices.ContainsFunc(v.Children, func(field probes.Value) bool { return !lost(field) })
 	}
-	return len(v.Children) == 0 && v.Unavailable != nil && v.Unavailable.Code == probes.OptimizedOut
+	return len(v.Children) == 0 && v.Unavailable != nil && (v.Unavailable.Code == probes.OptimizedOut || v.Unavailable.Code == probes.Unproven)
 }
 
 func TestLinesShowTheVariablesThatTheyAreSaidTo(t *testing.T) {
 	build := open(t, "testdata/tuned", tuned, `net/url|encoding/csv`)
-	build.Options.Source, build.Options.Memo = asBuilt{}, new(plan.Memo)
+	build.Options.Source, build.Options.Memo = asBuilt, new(plan.Memo)
 	target := build.Start(t)
 	target.Wait()
 	attached := map[oracle.Place]*direct.Probe{}

@@ -22,6 +22,7 @@ const emulatedTrap, steppedTrap = 0.7, 11.0
 type judge struct {
 	*subject
 	*score
+	sourced bool // the planner has the build's own source
 }
 
 // verdict scores whether a line could be probed.
@@ -142,7 +143,7 @@ func (j *judge) variable(line oracle.Line, v probes.Value, seen []recorder.Varia
 		fault := j.compare(*initial, seen[at].Initial)
 		// Without source, a variable that the compiler has left out is not known to hide
 		// another. That one is listed as unproven, and the copy cannot see its first value.
-		if fault != "" && j.Options.Source == nil && line.Variables[at].Hides {
+		if fault != "" && !j.sourced && line.Variables[at].Hides {
 			j.hidden[line.String()+" "+v.Name] = true
 		} else if fault != "" {
 			return "initial(" + v.Name + ")" + fault

@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"regexp"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -35,36 +35,31 @@ type trial struct {
 }
 
 // asBuilt is source that is known to be right.
-type asBuilt struct{}
+var asBuilt = source.Func(os.ReadFile)
 
-func (asBuilt) File(name string) ([]byte, error) { return os.ReadFile(name) }
-
-func (s *subject) source(t *testing.T, kind string) source.Files {
-	if kind == "with" {
-		return asBuilt{}
+// measure probes a subject with source and without, and adds the results to the report.
+func (r *report) measure(t *testing.T, s *subject) {
+	if slices.Contains(strings.Split(*sources, ","), "with") {
+		s.measure(t, asBuilt, r.score("with"))
 	}
-	return nil
+	if slices.Contains(strings.Split(*sources, ","), "without") {
+		s.measure(t, nil, r.score("without"))
+	}
 }
 
-// measure probes a subject with each kind of source, and adds the results to the report.
-func (r *report) measure(t *testing.T, s *subject) {
+func (s *subject) measure(t *testing.T, files source.Files, into *score) {
 	runtime := direct.Load(t)
-	for _, kind := range kinds {
-		if !regexp.MustCompile("^(" + *sources + ")$").MatchString(kind) {
-			continue
-		}
-		s.Options.Source, s.Options.Memo = s.source(t, kind), new(plan.Memo)
-		j := &judge{subject: s, score: r.score(kind)}
-		for _, plans := range []func(*testing.T, func(trial)){j.planLines, j.planCalls} {
-			var batch []trial
-			plans(t, func(next trial) {
-				if batch = append(batch, next); len(batch) == probesAtOnce {
-					s.try(t, runtime, batch)
-					batch = nil
-				}
-			})
-			s.try(t, runtime, batch)
-		}
+	s.Options.Source, s.Options.Memo = files, new(plan.Memo)
+	j := &judge{subject: s, score: into, sourced: into.kind == "with"}
+	for _, plans := range []func(*testing.T, func(trial)){j.planLines, j.planCalls} {
+		var batch []trial
+		plans(t, func(next trial) {
+			if batch = append(batch, next); len(batch) == probesAtOnce {
+				s.try(t, runtime, batch)
+				batch = nil
+			}
+		})
+		s.try(t, runtime, batch)
 	}
 }
 

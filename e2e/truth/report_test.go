@@ -74,6 +74,7 @@ func (h histogram) write(w io.Writer, title string) {
 // A score is the results with one kind of source. A variable counts once at
 // each line, and is read by the share of the compared hits that read it.
 type score struct {
+	kind                                             string
 	wrongValues, wrongCounts, wrongReturns, unsteady []string
 	hidden                                           map[string]bool
 	shown, counted                                   int
@@ -148,7 +149,7 @@ func newReport(t *testing.T, name string) *report {
 
 func (r *report) score(kind string) *score {
 	if r.scores[kind] == nil {
-		r.scores[kind] = &score{hidden: map[string]bool{}, readByPackage: map[string]*share{}, missing: histogram{}, missingErrors: histogram{}, refused: histogram{}}
+		r.scores[kind] = &score{kind: kind, hidden: map[string]bool{}, readByPackage: map[string]*share{}, missing: histogram{}, missingErrors: histogram{}, refused: histogram{}}
 	}
 	return r.scores[kind]
 }
@@ -187,7 +188,7 @@ func (r *report) check(t *testing.T, kind string, s *score) {
 	if s.counted == 0 || s.shown == 0 && *only == "" {
 		t.Errorf("%s source: nothing was compared", kind)
 	}
-	if faults := slices.Concat(s.wrongValues, s.wrongCounts, s.wrongReturns); *strict && len(faults) > 0 {
+	if faults := slices.Concat(s.wrongValues, s.wrongCounts, s.wrongReturns); len(faults) > 0 {
 		t.Errorf("%s source: %d faults, among them\n%s", kind, len(faults), strings.Join(faults[:min(len(faults), 10)], "\n"))
 	}
 }

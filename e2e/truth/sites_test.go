@@ -17,8 +17,8 @@ import (
 // the kernel emulates. The same program at the comparison must see the same.
 func TestEmulatedLineSitesShowWhatPlainOnesDo(t *testing.T) {
 	build := open(t, "testdata/tuned", tuned, `net/url|encoding/csv`)
-	build.Options.Source, build.Options.Memo = asBuilt{}, new(plan.Memo)
-	locator := locate.New(build.Binary, asBuilt{})
+	build.Options.Source, build.Options.Memo = asBuilt, new(plan.Memo)
+	locator := locate.New(build.Binary, asBuilt)
 	target := build.Start(t)
 	target.Wait()
 	pairs := map[oracle.Place][2]*direct.Probe{}

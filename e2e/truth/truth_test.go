@@ -21,9 +21,8 @@ import (
 var (
 	full    = flag.Bool("full", false, "probe all the packages of both sets, and not a few of the tuned")
 	only    = flag.String("only", "", "a pattern that a function's full name, or a line as file:number, must match")
-	sources = flag.String("sources", "with|without", "a pattern of the kinds of source to try")
+	sources = flag.String("sources", "with,without", "the kinds of source to try")
 	every   = flag.Int("every", 1, "probe one line in so many")
-	strict  = flag.Bool("strict", false, "fail on a wrong value, count or return line")
 	program = flag.String("program", "", "the folder of a program to judge; it works once for each line of input and prints \"done\"")
 	repeats = flag.Int("repeats", 3, "how many runs of the copy must agree")
 )

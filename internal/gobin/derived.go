@@ -1,8 +1,11 @@
 package gobin
 
 import (
+	"debug/dwarf"
 	"reflect"
 	"strconv"
+
+	"github.com/borescope/borescope/internal/gobin/dwarfmap"
 )
 
 // predeclared are types that a build need not describe. Types are told apart by
@@ -57,12 +60,27 @@ func (b *Binary) CallOf(t *Type, method string) []Param {
 			in = append([]*Type{pointerWord}, in...)
 		} else if t.Kind == reflect.Func && t.Runtime != 0 {
 			in, out = b.funcType(t.Runtime)
+		} else if t.Kind == reflect.Func && t.die != 0 {
+			in, out = b.describedFunc(t.die)
 		}
 		results := unnamed(out)
 		assign(b.CPU, unnamed(in), results)
 		return results
 	})
 	return results
+}
+
+// describedFunc returns the parameters and results of a func type in DWARF. An
+// old Go does not mark the results, so it seems to have none.
+func (b *Binary) describedFunc(die dwarfmap.Offset) (in, out []*Type) {
+	for e := range b.dwarf().Children(b.definition(die)) {
+		if e.Tag == dwarf.TagFormalParameter && e.Result {
+			out = append(out, b.typeOf(e.Type))
+		} else if e.Tag == dwarf.TagFormalParameter {
+			in = append(in, b.typeOf(e.Type))
+		}
+	}
+	return in, out
 }
 
 // ResultsOf places results of some types. Those that are not in registers are

@@ -182,11 +182,9 @@ func (f *function) firsts(member func(int) bool) (firsts []*outline.Node) {
 	return firsts
 }
 
-// telling returns the instruction that has a node's line. Where a conditional move
-// has taken the place of an if, the next branch may have been left with the if's.
+// telling returns the instruction that has a node's line.
 func (f *function) telling(n *outline.Node) int {
-	from, block := f.Effects[n.Inst].FlagsFrom, f.Graph.Blocks[f.Block(n)]
-	if n.Kind == outline.Branches && from >= 0 && slices.ContainsFunc(f.Insts[block.Start:block.End], func(in arch.Inst) bool { return in.Selects }) {
+	if from := f.Effects[n.Inst].FlagsFrom; n.Kind == outline.Branches && from >= 0 && f.HasSelects(n) {
 		return from
 	}
 	return n.Inst
@@ -201,6 +199,8 @@ func (f *function) standsForLine(first *outline.Node, node int32, member func(in
 	switch {
 	case f.isLoopHeader(first, member):
 		return false
+	case previous.Kind == outline.Branches && f.Effects[previous.Inst].FlagsFrom >= 0 && member(f.Effects[previous.Inst].FlagsFrom):
+		return false // the line's own test has been given another line
 	case first.Kind == outline.Returns:
 		return ReturnLine(f.Binary, f.Body, first.Inst) == line
 	case first.Kind != outline.Branches:

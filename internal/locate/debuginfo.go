@@ -88,13 +88,13 @@ func (f *function) firstValue(d *gobin.Declaration) []term.ID {
 	}
 	leaves, ok := d.Type.Leaves()
 	call := f.lastCallOn(d.DeclLine)
-	if !ok || d.Param || d.Indirect || call < 0 {
+	if !ok || d.Param || d.Indirect || call < 0 || !f.hasOneResult(call, d.Type) {
 		return nil
 	}
 	words := make([]term.ID, len(leaves))
 	for leaf := range leaves {
 		for _, value := range f.namedResults(d, leaf, call) {
-			if words[leaf] != term.Unknown && words[leaf] != value || f.hasOtherName(value, d, call) {
+			if words[leaf] != term.Unknown && words[leaf] != value {
 				return nil
 			}
 			words[leaf] = value
@@ -140,21 +140,17 @@ func (f *function) namedResults(d *gobin.Declaration, leaf, call int) (values []
 	return values
 }
 
-// hasOtherName reports whether a call's result may have been declared as another variable of its line, and copied later.
-func (f *function) hasOtherName(value term.ID, d *gobin.Declaration, call int) bool {
-	for i := range f.declarations {
-		other := &f.declarations[i]
-		if other == d || other.Node != d.Node || other.DeclLine != d.DeclLine || other.Type != d.Type {
-			continue
-		}
-		leaves, _ := other.Type.Leaves()
-		for leaf := range leaves {
-			if names := f.namedResults(other, leaf, call); len(names) == 0 || slices.Contains(names, value) {
-				return true
-			}
-		}
+// hasOneResult reports whether a call has just one result of a type. Another could be copied to the variable later, and take its name.
+func (f *function) hasOneResult(call int, t *gobin.Type) bool {
+	if f.Callees[call] == nil {
+		return false
 	}
-	return false
+	sig, err := f.Binary.Signature(f.Callees[call])
+	if err != nil {
+		return false
+	}
+	alike := slices.DeleteFunc(slices.Clone(sig.Results), func(r gobin.Param) bool { return r.Type.Kind != t.Kind && r.Type.Size != t.Size })
+	return len(alike) == 1 && alike[0].Type == t
 }
 
 // addCaptured adds the variables that a closure's object has, and the debug info has left out.

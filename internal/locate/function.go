@@ -84,7 +84,7 @@ func machineOptions(bin *gobin.Binary, y *gobin.Body, declarations []gobin.Decla
 		}
 		for _, span := range d.Spans {
 			for _, piece := range span.Pieces {
-				if d.Home == nil && !d.Param && !d.Result && piece.Kind == gobin.InFrame {
+				if d.Home == nil && piece.Kind == gobin.InFrame && piece.Offset < 0 {
 					note(&o.Spills, gobin.Extent{Offset: piece.Offset, Size: piece.Size})
 				}
 			}
@@ -119,10 +119,17 @@ func machineOptions(bin *gobin.Binary, y *gobin.Body, declarations []gobin.Decla
 	return o
 }
 
-// inLoopWithout reports whether an instruction is in a loop that another is not in.
-func (f *function) inLoopWithout(inst, other int) bool {
-	for _, blocks := range f.allLoops() {
-		if blocks[f.Graph.BlockOf[inst]] && !blocks[f.Graph.BlockOf[other]] {
+// inLoopWithout reports whether an instruction is in a loop that a site is not in.
+// A site that leaves a loop is not in its code, but its step may be in its source.
+func (f *function) inLoopWithout(inst, site, step int) bool {
+	for header, blocks := range f.allLoops() {
+		if !blocks[f.Graph.BlockOf[inst]] || blocks[f.Graph.BlockOf[site]] {
+			continue
+		}
+		if step == 0 {
+			return true
+		}
+		if head := f.matched.Heads[header]; head == 0 || step < head || step > f.program.Steps[head].LoopEnd {
 			return true
 		}
 	}

@@ -25,7 +25,7 @@ const (
 func (r *reader) candidates() (list []*viewpoint) {
 	for inst := range r.Dominators(r.inst) {
 		usable := r.Insts[inst].Emulated && r.canTrap(inst) && r.StretchOf(inst) != nil
-		if usable && (len(list) < maxCandidates || inst == r.Checked) && !r.inLoopWithout(inst, r.inst) {
+		if usable && (len(list) < maxCandidates || inst == r.Checked) && !r.inLoopWithout(inst, r.inst, r.step) {
 			list = append(list, r.function.viewpoint(inst, false))
 		}
 	}

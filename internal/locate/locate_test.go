@@ -111,7 +111,8 @@ func TestVariablesAreThoseInScope(t *testing.T) {
 		live, _ := b.variable(t, "early is live", "early")
 		early, earlyPool := b.variable(t, "early is dead", "early")
 		late, latePool := b.variable(t, "early is dead", "late")
-		if !live.Now.Whole() || !late.Now.Whole() || earlyPool.String(early.Now.Address) == latePool.String(late.Now.Address) {
+		// An older Go gives such variables no place.
+		if b.bin.GoMinor >= 23 && (!live.Now.Whole() || !late.Now.Whole() || earlyPool.String(early.Now.Address) == latePool.String(late.Now.Address)) {
 			t.Errorf("of two variables that may share a slot, the dead one is %+v and the live one %+v", early, late)
 		}
 		b.variable(t, "in the closure", "count")

@@ -20,6 +20,8 @@ type Reading struct {
 	// Dict is the address of a generic function's dictionary, or nil.
 	Dict    *Value
 	Keepers []Keeper
+	// Unsettled, if set, says why package variables must not be read.
+	Unsettled *probes.Note
 }
 
 // Keeper is an emulated instruction that every path to the site passes, and what it saves.
@@ -79,7 +81,7 @@ var (
 	noType     = &probes.Note{Code: probes.OptimizedOut, Reason: "the compiler has left it out of the build, type and all"}
 	uncaptured = &probes.Note{Code: probes.OptimizedOut, Reason: "it belongs to the function around this one, and the closure does not capture it"}
 	unproven   = &probes.Note{Code: probes.Unproven, Reason: "its last assignment cannot be traced in the optimised code"}
-	behind     = &probes.Note{Code: probes.Unproven, Reason: "the compiler has merged the stores of the lines around this one, so what it leads to may not be as the source has it here"}
+	behind     = &probes.Note{Code: probes.Unproven, Reason: "the compiler has merged the stores of the lines around this one, so memory may not be as the source has it here"}
 )
 
 // Want says which of a variable's values a probe uses, and so may cost a keeper.
@@ -91,7 +93,11 @@ func (s *Site) Read(want func(name string, t *gobin.Type) Want) (*Reading, error
 	if err != nil {
 		return nil, err
 	}
-	r := &reader{viewpoint: f.viewpoint(s.inst, s.suspended), Reading: &Reading{Pool: term.NewPool()}}
+	return f.read(s, want), nil
+}
+
+func (f *function) read(s *Site, want func(name string, t *gobin.Type) Want) *Reading {
+	r := &reader{viewpoint: f.viewpoint(s.inst, s.suspended), Reading: &Reading{Pool: term.NewPool()}, step: s.step}
 	moment, guard, scope, known := f.moment(s)
 	var sought []soughtVariable
 	var dict *soughtValue
@@ -99,6 +105,9 @@ func (s *Site) Read(want func(name string, t *gobin.Type) Want) (*Reading, error
 		sought, dict = f.fromSource(moment, scope)
 	} else {
 		sought, dict = f.fromDebugInfo(s, unprovenWithout(f.noSource))
+	}
+	if moment.Behind {
+		r.Unsettled = behind
 	}
 	if want != nil {
 		r.chooseKeepers(wanted(sought, dict, want))
@@ -111,7 +120,7 @@ func (s *Site) Read(want func(name string, t *gobin.Type) Want) (*Reading, error
 	if dict != nil {
 		r.Dict = new(r.value(*dict))
 	}
-	return r.Reading, nil
+	return r.Reading
 }
 
 func unprovenWithout(why error) *probes.Note {

@@ -15,6 +15,7 @@ type reader struct {
 	*Reading
 	// chosen are the keepers that may be used, and keepers those that have been, as in Reading.Keepers.
 	chosen, keepers []*viewpoint
+	step            int // of the site's mark, or 0
 	built           int // parts of the term at hand
 }
 

@@ -76,12 +76,19 @@ func isGuarded(s *Site) bool {
 	return err != nil || r.Guard != r.Pool.Const(1)
 }
 
+// steady runs a program so that its sync.Pools lose nothing, and so give the same on each run.
+func steady(path string) *exec.Cmd {
+	cmd := exec.Command(path)
+	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", "GOGC=off")
+	return cmd
+}
+
 // statementRuns returns how often each line that holds the start of just one statement runs.
 func statementRuns(t *testing.T) map[sourceLine]uint64 {
 	dir := t.TempDir()
 	path := fixture.Build(t, workloadDir, fixture.Flags("-cover", "-covermode=count", "-coverpkg=.,"+workloadPackages))
-	cmd := exec.Command(path)
-	cmd.Env = append(os.Environ(), "GOCOVERDIR="+dir)
+	cmd := steady(path)
+	cmd.Env = append(cmd.Env, "GOCOVERDIR="+dir)
 	run(t, cmd)
 	run(t, exec.Command("go", "tool", "covdata", "textfmt", "-i", dir, "-o", filepath.Join(dir, "profile")))
 	profile, err := os.ReadFile(filepath.Join(dir, "profile"))
@@ -187,7 +194,7 @@ func countHits(t *testing.T, b *gobin.Binary, path string, sites map[sourceLine]
 	attached, err := exe.UprobeMulti(nil, counter, &opts)
 	must(t, err)
 	defer attached.Close()
-	run(t, exec.Command(path))
+	run(t, steady(path))
 
 	hits := map[sourceLine]uint64{}
 	for line, list := range sites {

@@ -23,6 +23,7 @@ func (l *Locator) marked(f *function, c steps.Copy, wanted func(*steps.Mark) boo
 			return nil, errMerged
 		}
 		for _, site := range more {
+			f.improve(site)
 			f.keepApart(site, sites)
 		}
 		sites = append(sites, more...)

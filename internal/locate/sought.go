@@ -56,8 +56,8 @@ func (f *function) fromSource(m match.Moment, scope *steps.Var) (list []soughtVa
 			s.now.address = m.Words[v.Address.Index]
 		}
 		if m.Behind && v.Type != nil {
-			s.now.withholdMemory(f.Pool)
-			s.initial.withholdMemory(f.Pool)
+			s.now.withholdMemory(f.Pool, m.OnlyStatic)
+			s.initial.withholdMemory(f.Pool, m.OnlyStatic)
 		}
 		list = append(list, s)
 	}
@@ -69,8 +69,8 @@ func (f *function) fromSource(m match.Moment, scope *steps.Var) (list []soughtVa
 }
 
 // withholdMemory gives up on a value that would be read from memory that is behind the source, or that leads there.
-func (s *soughtValue) withholdMemory(p *term.Pool) {
-	if _, framed := p.Relative(s.address, term.CFA); !framed && s.address != term.Unknown {
+func (s *soughtValue) withholdMemory(p *term.Pool, onlyStatic bool) {
+	if _, framed := p.Relative(s.address, term.CFA); !framed && !onlyStatic && s.address != term.Unknown {
 		s.address, s.unknown = term.Unknown, behind
 	}
 	if refers(s.t, false) {

@@ -49,7 +49,7 @@ func (f *function) viewpoint(inst int, suspended bool) *viewpoint {
 		if value != term.Unknown && v.shows(arch.Place(place)) {
 			v.index(arch.Place(place), value)
 			if unmasked := f.Pool.Unmask(value); unmasked != value {
-				v.index(arch.Place(place), unmasked)
+				v.holders[unmasked] = append(v.holders[unmasked], holder{arch.Place(place), 8, 0})
 			}
 		}
 	}
@@ -176,7 +176,7 @@ func (v *viewpoint) parts(n need) (parts []need, ok bool) {
 // stored or called since, or it is from a closure's object, which never changes.
 func (v *viewpoint) isCurrent(load term.ID) bool {
 	p, t := v.Pool, v.Pool.At(load)
-	if base, _ := p.Split(t.Args[0]); base == p.Raw(term.Entry, int64(v.Binary.CPU.Context)) && gobin.IsClosure(gobin.BaseName(v.Func.Name)) {
+	if v.InClosure(t.Args[0]) {
 		return true
 	}
 	return !v.suspended && p.Load(t.Args[0], v.state[machine.MemoryPlace], t.K) == load

@@ -31,6 +31,7 @@ func (c *compiler) viewAt(site *locate.Site, sp vm.Reg, want wantFunc) (*view, e
 	if err != nil {
 		return nil, err
 	}
+	v.scope.Unsettled = reading.Unsettled
 	v.reading = &recipes{compiler: c, Reading: reading, fn: site.Func, pc: site.PC, sp: sp}
 	if !c.Binary.HasDWARF() {
 		v.scope.Stripped, v.unknown[capture.Args], v.unknown[capture.Locals] = noDebugInfo.Reason, noDebugInfo, noDebugInfo

@@ -179,7 +179,9 @@ func (s *survey) findMemory() {
 		}
 	}
 	for _, offset := range s.indexed {
-		if !slices.ContainsFunc(f.objects, func(o gobin.Extent) bool { return o.Offset == offset }) {
+		if !slices.ContainsFunc(f.objects, func(o gobin.Extent) bool {
+			return o.Offset == offset || o.Offset < offset && offset+maxFolded < o.Offset+o.Size
+		}) {
 			add(offset, offset)
 			add(offset, offset+maxFolded)
 		}

@@ -66,8 +66,8 @@ func (a *alignment) candidates(n *outline.Node) (list []place) {
 		found = a.stepsAt(n.Inst, can(steps.Stores))
 	case outline.Branches:
 		found = a.stepsAt(n.Inst, can(steps.Branches))
-		if from := a.Effects[n.Inst].FlagsFrom; found == nil && from >= 0 {
-			found = a.stepsAt(from, can(steps.Branches))
+		if from := a.Effects[n.Inst].FlagsFrom; from >= 0 && (found == nil || a.HasSelects(n)) {
+			found = slices.Compact(slices.Sorted(slices.Values(append(found, a.stepsAt(from, can(steps.Branches))...))))
 		}
 	case outline.Returns: // an epilogue may have the position of whatever was merged with it
 		for i := range a.Steps {

@@ -46,7 +46,7 @@ func (w *walker) enterLoop(n *outline.Node) *thread {
 	}
 	w.headers[n] = slices.Clone(t.words)
 	if s.Head {
-		t.at = within(t.at.step())
+		w.Heads[n], t.at = t.at.step(), within(t.at.step())
 	}
 	return t
 }

@@ -39,6 +39,8 @@ type Moment struct {
 	// Behind says that the compiler has dropped or put off a store, so that
 	// memory does not yet hold what the source has written.
 	Behind bool
+	// OnlyStatic says that those stores are all to package variables.
+	OnlyStatic bool
 }
 
 // Visit is a run of a mark within one stretch.
@@ -62,6 +64,8 @@ type Result struct {
 	At []Moment
 	// ReturnLines has the line of the statement that leads to each return, where that is sure.
 	ReturnLines map[*outline.Node]int
+	// Heads has the step at which each loop starts, if that is one of the source's.
+	Heads map[*outline.Node]int
 	// Pointers are the terms that some variable holds as a pointer.
 	Pointers map[term.ID]bool
 }

@@ -251,7 +251,8 @@ func (r *runner) visit(t *thread, at stop, guard term.ID) {
 	for k := range v.Words {
 		v.Words[k] = r.Pool.Select(guard, moment.Words[k], v.Words[k])
 	}
-	v.Guard, v.Behind = r.Pool.Binary(term.Or, v.Guard, guard), v.Behind || moment.Behind
+	v.Guard = r.Pool.Binary(term.Or, v.Guard, guard)
+	v.Behind, v.OnlyStatic = v.Behind || moment.Behind, v.OnlyStatic && moment.OnlyStatic
 	r.Spoilt[s.Mark] = r.Spoilt[s.Mark] || v.lap != at.lap
 }
 
@@ -264,11 +265,15 @@ func (r *runner) instantiate(t *thread, x term.ID, reads bool) term.ID {
 			return t.words[node.K], true
 		case node.Op != term.Deref:
 			return part, false
-		case !reads:
-			return term.Unknown, true
 		default:
 			_, size := term.Unpair(node.K)
-			return r.load(t, r.instantiate(t, node.Args[0], reads), int64(size)), true
+			addr := r.instantiate(t, node.Args[0], reads)
+			if r.InClosure(addr) {
+				return p.Load(addr, r.firstMemory, int64(size)), true
+			} else if !reads {
+				return term.Unknown, true
+			}
+			return r.load(t, addr, int64(size)), true
 		}
 	})
 }

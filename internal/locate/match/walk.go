@@ -34,9 +34,10 @@ type walker struct {
 	*Result
 	hurried bool // the passes are used up
 
-	threads map[*outline.Stretch]*thread // as each stretch is entered
-	headers map[*outline.Node]Words
-	anyLost bool
+	threads     map[*outline.Stretch]*thread // as each stretch is entered
+	headers     map[*outline.Node]Words
+	anyLost     bool
+	firstMemory term.ID
 
 	refuted, likely map[guess]bool
 	tries           map[guess]int // by header and word
@@ -48,7 +49,7 @@ type walker struct {
 
 func newWalker(a *alignment) *walker {
 	w := &walker{
-		alignment: a, refuted: map[guess]bool{}, likely: map[guess]bool{}, tries: map[guess]int{}, names: map[*steps.Word][]term.ID{},
+		alignment: a, firstMemory: a.Entry()[machine.MemoryPlace], refuted: map[guess]bool{}, likely: map[guess]bool{}, tries: map[guess]int{}, names: map[*steps.Word][]term.ID{},
 		setters: map[*steps.Word][]int{}, grown: map[*steps.Word]bool{},
 	}
 	for n := range a.Steps {
@@ -66,7 +67,7 @@ func newWalker(a *alignment) *walker {
 func (w *walker) walk() {
 	w.Result = &Result{
 		Visits: map[*steps.Mark][]*Visit{}, InStretch: map[*outline.Stretch][]*Visit{}, Spoilt: map[*steps.Mark]bool{},
-		At: make([]Moment, len(w.Nodes)), ReturnLines: map[*outline.Node]int{}, Pointers: map[term.ID]bool{},
+		At: make([]Moment, len(w.Nodes)), ReturnLines: map[*outline.Node]int{}, Heads: map[*outline.Node]int{}, Pointers: map[term.ID]bool{},
 	}
 	w.threads, w.headers, w.anyLost = map[*outline.Stretch]*thread{}, map[*outline.Node]Words{}, false
 	for _, n := range w.Nodes {
@@ -216,6 +217,10 @@ func (w *walker) finish() {
 // moment copies the words that exist at a step of a stretch.
 func (w *walker) moment(t *thread, s *steps.Step, in *outline.Stretch) Moment {
 	m := Moment{Step: s, Behind: w.behind(t, in)}
+	m.OnlyStatic = t.ahead <= 0 && !t.blind && !slices.ContainsFunc(t.debts, func(d debt) bool {
+		_, static := w.Pool.Relative(d.address, term.Bias)
+		return !static && d.home == nil
+	})
 	if s.Live != nil {
 		w.work.spend(s.Live.Index / 16)
 		m.Words = slices.Clone(t.words[:s.Live.Index+1])
@@ -235,7 +240,7 @@ func (w *walker) memory(s *outline.Stretch) (versions []term.ID) {
 	case s.From.TakesInst():
 		versions = append(versions, w.After(s.From.Inst)[machine.MemoryPlace])
 	case s.From.Kind == outline.Enters:
-		versions = append(versions, w.Entry()[machine.MemoryPlace])
+		versions = append(versions, w.firstMemory)
 	default:
 		versions = append(versions, w.AtStart(w.Block(s.From))[machine.MemoryPlace])
 	}

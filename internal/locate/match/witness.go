@@ -14,7 +14,7 @@ import (
 // has, and does not say when. So a name proves a value only where the source
 // leaves one assignment that it can have come from:
 //
-//   - the variable has only one;
+//   - the variable has only one, and the value is made on its line;
 //   - the value is made on the assignment's line, and cannot have come later through another variable of that line;
 //   - the value is a Phi of the join at hand, and the variable is never a copy of another.
 
@@ -43,7 +43,7 @@ func (w *walker) witness(word *steps.Word, step int, in *outline.Stretch) term.I
 	if len(names) == 0 {
 		return term.Unknown
 	}
-	if word.Assignments == 1 && len(names) == 1 && w.existsBy(names[0], step, in) {
+	if word.Assignments == 1 && len(names) == 1 && w.isMadeFor(names[0], word, step, in) {
 		return names[0]
 	}
 	rival := func(other int) bool {
@@ -63,6 +63,27 @@ func (w *walker) witness(word *steps.Word, step int, in *outline.Stretch) term.I
 		found = value
 	}
 	return found
+}
+
+// isMadeFor reports whether the one value with a word's name can be that of its
+// one assignment. The compiler reuses the numbers of values that it has deleted,
+// and with them their names, so a name on a value from elsewhere shows nothing.
+func (w *walker) isMadeFor(value term.ID, word *steps.Word, step int, in *outline.Stretch) bool {
+	if !w.existsBy(value, step, in) {
+		return false
+	}
+	if slices.ContainsFunc(w.Makers(value), func(inst int) bool { return w.onLinesOf(inst, &w.Steps[step]) }) {
+		return true
+	}
+	// An address in the frame or the executable is made again wherever it is used.
+	base, _ := w.Pool.Split(value)
+	if op := w.Pool.At(base).Op; op != term.CFA && op != term.Bias || !word.Pointer {
+		return false
+	}
+	return !slices.ContainsFunc(word.Spans, func(span steps.Named) bool {
+		inst, _ := arch.Search(w.Insts, span.PC)
+		return inst >= len(w.Insts) || !w.Dominates(in.From.Inst, inst)
+	})
 }
 
 // hasSibling reports whether a step's statement assigns another variable, whose value the word's could take.

@@ -45,6 +45,11 @@ func (l *lowerer) call(e *ast.CallExpr, want []*gobin.Type) []value {
 			return l.inline(c, l.inlineArguments(site, c), want)
 		}
 	}
+	if inlined == nil && direct == nil {
+		if c := l.traceless(site); c != nil {
+			return l.inline(c, l.inlineArguments(site, c), want)
+		}
+	}
 	for _, arg := range e.Args {
 		if v := l.expr(arg, nil); v.constant == nil && (v.t == nil || v.t.Kind == reflect.Interface) {
 			l.needs |= Branches // it may be converted to another interface
@@ -179,7 +184,11 @@ func (l *lowerer) inlineArguments(site callSite, c *callee) []value {
 		}
 		return append(args, rest)
 	case !variadic && (len(list) == len(types) || len(list) == 1 && tuple):
-		return append(args, l.several(list, types)...)
+		args = append(args, l.several(list, types)...)
+		if _, named := site.Fun.(*ast.SelectorExpr); (named || isIdent(site.Fun)) && !c.isMethod() {
+			l.infer(c, args)
+		}
+		return args
 	}
 	for _, e := range list {
 		l.expr(e, nil)

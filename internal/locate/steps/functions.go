@@ -3,7 +3,6 @@ package steps
 import (
 	"go/ast"
 	"go/token"
-	"math"
 	"reflect"
 	"slices"
 
@@ -184,33 +183,6 @@ func (l *lowerer) bindParams(s shape, args arguments) (bound []binding) {
 	return bound
 }
 
-// wrapper lowers a function that the compiler made up, around the one that may be inlined in it.
-func (l *lowerer) wrapper() {
-	l.instance = l.newInstance(nil, 0, l.body.Func.Name)
-	l.beginLines(0, math.MaxInt)
-	args := l.arrive()
-	var inner []int32
-	for node, call := range l.body.Inlined {
-		if l.body.Node[call.At] < 0 {
-			inner = append(inner, node)
-		}
-	}
-	if len(inner) == 1 {
-		if callee := l.prepare(inner[0]); callee != nil {
-			values := make([]value, len(callee.shape.params))
-			if name := l.body.Func.Name; len(args.values) == len(values) && LastName(name) == LastName(callee.function) && !gobin.IsClosure(name) {
-				copy(values, args.values)
-			}
-			if callee.isMethod() && len(values) > 0 {
-				values[0] = l.receiver(values[0], callee.types[0])
-			}
-			l.inline(callee, values, nil)
-		}
-	}
-	l.emit(Step{Can: Anything})
-	l.emit(Step{Exit: true, Next: []int{}})
-}
-
 // exit adds the steps by which the function itself returns.
 func (l *lowerer) exit() {
 	line := l.first
@@ -243,8 +215,13 @@ func (l *lowerer) prepare(node int32) *callee {
 	if err != nil || call.Wrapper || isBody && l.ranges[loop] == nil || PackageOf(call.Name) == "sync/atomic" {
 		return nil
 	}
+	return l.newCallee(file, n, l.Copies[node], call.Name)
+}
+
+func (l *lowerer) newCallee(file *File, n ast.Node, copied Copy, symbol string) *callee {
 	lit, isLiteral := n.(*ast.FuncLit)
-	c := &callee{instance: l.newInstance(file, l.Copies[node], call.Name), node: n, shape: shapeOf(n)}
+	loop, isBody := n.(*ast.RangeStmt)
+	c := &callee{instance: l.newInstance(file, copied, symbol), node: n, shape: shapeOf(n)}
 	if outer := l.literals[lit]; isLiteral && outer != nil {
 		c.outer, c.pkg = outer, outer.pkg
 	}
@@ -338,7 +315,7 @@ func (l *lowerer) mayBeFunc(result formal) bool {
 // mark adds a mark, if a node is the first to start on its line.
 func (l *lowerer) mark(n ast.Node, entry bool) {
 	line := l.file.line(n.Pos())
-	if start, ok := l.file.starts[line]; entry || ok && start.Pos == n.Pos() {
+	if start, ok := l.file.starts[line]; l.depth == 0 && (entry || ok && start.Pos == n.Pos()) {
 		l.emit(Step{Mark: &Mark{File: l.file.Name, Pos: n.Pos(), Line: line, Nodes: l.nodes[l.copy], Entry: entry}})
 	}
 }

@@ -39,6 +39,7 @@ type lowerer struct {
 	nesting    int
 	sequential bool // the cases of a switch are tested one by one
 	iota       constant.Value
+	lastCopy   Copy
 	constants  int // how many have been evaluated
 	// literals has the instance in which each function literal was last evaluated.
 	literals map[*ast.FuncLit]*instance
@@ -54,6 +55,8 @@ type instance struct {
 	pkg      string
 	vars     map[*object]*Var
 	outer    *instance // of an inlined closure
+	depth    int       // of the calls around it that have left no code
+	typeArgs map[*object]*gobin.Type
 	caller   *Frame
 	scope    *Var
 
@@ -156,6 +159,7 @@ func (l *lowerer) learn(bin *gobin.Binary, y *gobin.Body) {
 			l.addresses = append(l.addresses, in.Address)
 		}
 	}
+	l.lastCopy = Copy(len(numbers))
 	all, _ := bin.Declarations(y.Func) // none in a stripped build
 	for _, d := range all {
 		l.decls[l.Copies[d.Node]] = append(l.decls[l.Copies[d.Node]], d)

@@ -98,6 +98,9 @@ func (l *lowerer) typeOf(e ast.Expr) *gobin.Type {
 
 func (l *lowerer) namedType(id *ast.Ident) *gobin.Type {
 	if id.Obj != nil {
+		if t := l.typeArgs[id.Obj]; t != nil {
+			return t
+		}
 		if spec, ok := id.Obj.Decl.(*ast.TypeSpec); ok && spec.Assign.IsValid() && spec.TypeParams == nil {
 			return l.typeOf(spec.Type)
 		}

@@ -46,13 +46,15 @@ type File struct {
 	tree *ast.File
 
 	// starts has the first statement or function that starts on each line, and the function that it is in.
-	starts    map[int]Start
-	funcs     map[int][]ast.Node // FuncDecl, FuncLit or RangeStmt, by line
-	returns   map[int]bool
-	functions map[ast.Node]*Function
-	uses      map[*object][]use
-	twins     map[nameOnLine]int // how many variables are declared so
-	calls     map[nameOnLine]int
+	starts         map[int]Start
+	funcs          map[int][]ast.Node      // FuncDecl, FuncLit or RangeStmt, by line
+	postponed      map[int][]*ast.CallExpr // by go and defer statements
+	declarationsOn map[int]int
+	returns        map[int]bool
+	functions      map[ast.Node]*Function
+	uses           map[*object][]use
+	twins          map[nameOnLine]int // how many variables are declared so
+	calls          map[nameOnLine]int
 	// valueCalls counts the calls on each line that are of local variables or of literals, and selectorCalls those like x.f().
 	valueCalls, selectorCalls map[int]int
 	iotas                     map[*ast.ValueSpec]constSpec
@@ -108,7 +110,8 @@ func (s *Sources) parse(name string) (*File, error) {
 	}
 	f := &File{
 		Name: name, set: token.NewFileSet(), starts: map[int]Start{}, funcs: map[int][]ast.Node{}, uses: map[*object][]use{},
-		twins: map[nameOnLine]int{}, calls: map[nameOnLine]int{}, valueCalls: map[int]int{}, selectorCalls: map[int]int{}, returns: map[int]bool{}, functions: map[ast.Node]*Function{},
+		twins: map[nameOnLine]int{}, calls: map[nameOnLine]int{}, valueCalls: map[int]int{}, selectorCalls: map[int]int{}, returns: map[int]bool{}, declarationsOn: map[int]int{},
+		postponed: map[int][]*ast.CallExpr{}, functions: map[ast.Node]*Function{},
 		iotas: map[*ast.ValueSpec]constSpec{},
 	}
 	if f.tree, err = parser.ParseFile(f.set, name, text, parser.ParseComments); err != nil {
@@ -151,6 +154,10 @@ func (f *File) scan(n ast.Node, stack []ast.Node) bool {
 			f.noteStart(n, stack)
 		}
 	case *ast.CallExpr:
+		switch parent := stack[len(stack)-1].(type) {
+		case *ast.GoStmt, *ast.DeferStmt:
+			f.postponed[f.line(parent.Pos())] = append(f.postponed[f.line(parent.Pos())], n)
+		}
 		f.calls[nameOnLine{calleeName(n.Fun), f.line(n.Lparen)}]++
 		if id, named := ast.Unparen(n.Fun).(*ast.Ident); calleeName(n.Fun) == "" || named && id.Obj != nil && id.Obj.Kind == ast.Var {
 			f.valueCalls[f.line(n.Lparen)]++

@@ -33,6 +33,7 @@ const (
 
 func (f *File) noteUse(id *ast.Ident, stack []ast.Node) {
 	if id.Pos() == id.Obj.Pos() {
+		f.declarationsOn[f.line(id.Pos())]++
 		f.twins[nameOnLine{id.Name, f.line(id.Pos())}]++
 		return
 	}

@@ -5,7 +5,6 @@ import (
 	"reflect"
 	"slices"
 
-	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/term"
 )
@@ -65,17 +64,6 @@ func sizeOf(t *gobin.Type) int64 {
 	return t.Size
 }
 
-// AddressTaken reports whether a function hands on the address of a part of its frame.
-func AddressTaken(bin *gobin.Binary, y *gobin.Body, e gobin.Extent) bool {
-	for i := y.Checked; i < len(y.Insts); i++ {
-		slot := y.Insts[i].Slot
-		if slot.Access >= arch.TakesAddress && e.Overlaps(gobin.Extent{Offset: slot.Offset - int64(y.SP[i]) - bin.CPU.Pushed, Size: 1}) {
-			return true
-		}
-	}
-	return false
-}
-
 // declare brings a variable into scope. It has no value until initialise. The
 // type serves where DWARF has none, and adjust may give it a role or a home.
 func (l *lowerer) declare(id *ast.Ident, t *gobin.Type, adjust func(*Var)) *Var {
@@ -100,6 +88,9 @@ func (l *lowerer) declareAs(id *ast.Ident, found []gobin.Declaration, t *gobin.T
 			v.Home = &gobin.Extent{Offset: *d.Home, Size: v.Type.Size}
 		}
 		inRegisters = inRegisters || !d.Indirect && d.Home == nil && len(d.Spans) > 0 && !v.Param && !v.Result
+	}
+	if e.addressed && e.shared && v.Home == nil && !v.onHeap && !inRegisters && found != nil {
+		v.Home = l.findHome(v, id.Obj)
 	}
 	// With a defer, a recovered panic returns what the results are at that moment.
 	inMemory := e.addressed || !FitsRegisters(v.Type) || v.Result && l.defers != nil

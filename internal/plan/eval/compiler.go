@@ -42,6 +42,8 @@ type Scope struct {
 	Results   []Variable // of a call probe
 	Ending    Ending
 	Kept      *Kept // what a call probe saves at entry
+	// Unsettled, if set, says why package variables may not have the values that the source has given them.
+	Unsettled *probes.Note
 	// Stripped says why there are no names, in a build without debug info.
 	Stripped string
 }

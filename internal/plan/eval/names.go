@@ -147,6 +147,9 @@ func (c *Compiler) member(n ast.Node, pkg, name string) (Value, bool) {
 	}
 	if addr, t, ok := c.Bin.Global(pkg, name); ok {
 		c.refuseMember(n, pkg, name, t)
+		if why := c.scope.Unsettled; why != nil {
+			return Value{Type: t, Pieces: Absent(t.Size, *why)}, true
+		}
 		return At(t, c.A.New(vm.RegBias.Plus(int64(addr))), 0), true
 	}
 	k, ok := c.Bin.Const(pkg, name)

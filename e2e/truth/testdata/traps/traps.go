@@ -170,7 +170,71 @@ func refill() {
 	}
 }
 
+type options struct {
+	a, b, c, d bool
+	depth      int32
+	name       string
+}
+
+// The compiler makes one store of the four.
+//
+//go:noinline
+func mergedStores(o *options) {
+	o.a = true
+	o.b = true
+	o.c = true
+	o.d = true
+	use(int(o.depth))
+}
+
+// The pointer of rest does not move if that is empty, so s cannot be worked out from it.
+//
+//go:noinline
+func emptyRest(s string) string {
+	rest := s[1:]
+	use(len(s))
+	use(2)
+	return rest
+}
+
+func (o *options) width() int { return len(o.name) }
+
+func (o *options) deepen(by int8, name string) {
+	o.depth += int32(by)
+	sink[2] = len(name)
+}
+
+// One copy of width leaves no code, and deepen is inlined in a function that the compiler makes.
+//
+//go:noinline
+func copies(o *options, by int8) {
+	defer o.deepen(by, o.name)
+	n := len(o.name)
+	same := o.width()
+	use(n + same)
+	use(o.width())
+}
+
+// The debug info gives list no place.
+//
+//go:noinline
+func placeless(n int) {
+	for i := 0; i < n; i++ {
+		var list [6]int
+		use(i)
+		list[i] = i + 1
+		total(&list)
+	}
+}
+
+//go:noinline
+func total(list *[6]int) { use(list[0] + list[1]) }
+
 func work() {
+	mergedStores(new(options))
+	emptyRest("-q"[1:])
+	copies(&options{name: "deep"}, 3)
+	placeless(2)
 	foldedSteps(`a\nb\tc`)
 	sharedSum([]byte("abcdefghijk "))
 	onlyAJump('*', 1)
