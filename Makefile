@@ -82,6 +82,14 @@ matrix: matrix-reader
 matrix-reader:
 	BORESCOPE_MATRIX=1 scripts/go-test -count=1 -timeout 60m ./internal/gobin
 
+# Stacks beside runtime.Stack's with every supported compiler and way of building, and on arm64; and a long storm.
+.PHONY: stacks
+stacks:
+	scripts/setup test
+	go test -count=1 -timeout 60m -v ./internal/look -looks 1000 \
+		-variants 'go1.21 go1.22 go1.23 go1.24 go1.25 go1.26 go1.27 go1.21+stripped go1.27+stripped pie noopt external v3 pgo race'
+	scripts/go-test -count=1 -timeout 60m -v ./e2e/qemu -run StacksOnArm64 -stacks
+
 explore:
 	scripts/go-test -count=1 -timeout 2h -v ./e2e/explore -full
 

@@ -13,7 +13,7 @@ import (
 // A part includes its subfolders. Tests are free.
 var mayImport = map[string][]string{
 	"probes":                     {},
-	"server":                     {"probes", "store", "web", "internal/client", "internal/mcpserver", "internal/catalog", "internal/series", "internal/diagnosis", "internal/search", "internal/duration", "internal/expr", "internal/near", "internal/render", "internal/source", "internal/wire"},
+	"server":                     {"probes", "store", "internal/gather", "web", "internal/client", "internal/mcpserver", "internal/catalog", "internal/series", "internal/diagnosis", "internal/search", "internal/duration", "internal/expr", "internal/near", "internal/render", "internal/source", "internal/wire"},
 	"agent":                      {"probes", "bpf", "internal"},
 	"bpf":                        {"internal/vm"},
 	"store":                      {"probes"},
@@ -41,6 +41,8 @@ var mayImport = map[string][]string{
 	"internal/display":           {"internal/expr", "internal/gobin", "internal/goruntime"},
 	"internal/capture":           {"probes", "internal/gobin", "internal/goruntime", "internal/redact", "internal/vm"},
 	"internal/record":            {"probes", "internal/capture", "internal/emulate", "internal/goruntime", "internal/gobin", "internal/redact", "internal/vm"},
+	"internal/gather":            {"probes"},
+	"internal/look":              {"probes", "internal/gather", "internal/gobin", "internal/goruntime", "internal/arch", "internal/locate", "internal/plan", "internal/record", "internal/redact", "internal/source", "internal/vm"},
 	"internal/wire":              {"probes", "internal/catalog"},
 	"internal/client":            {"probes", "internal/wire", "internal/catalog"},
 	"internal/valuepath":         {"probes", "internal/render"},

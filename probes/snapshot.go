@@ -47,6 +47,10 @@ type Frame struct {
 	File     string `json:"file"`
 	Line     int    `json:"line"`
 	Inlined  bool   `json:"inlined"`
+
+	// Variables are the call's arguments and then its locals, where they were asked for. Unavailable says why there are none.
+	Variables   []Value `json:"variables,omitzero"`
+	Unavailable *Note   `json:"unavailable,omitempty"`
 }
 
 // Outcome is how a call ended.

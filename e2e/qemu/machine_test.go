@@ -15,7 +15,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/borescope/borescope/e2e/internal/direct"
 	"github.com/borescope/borescope/internal/testutil/fixture"
 )
 
@@ -105,7 +104,7 @@ func (m *machine) addWithFixtures(pkg string, flags ...string) {
 	}
 	env := []string{"TMPDIR=" + filepath.Join(m.root, "tmp"), fixture.VariantEnv + "=" + variant}
 	cmd := exec.Command("go", append([]string{"test", "-count=1", "-vet=off", pkg}, flags...)...)
-	cmd.Env = slices.Concat(os.Environ(), env, []string{direct.BuildOnlyEnv + "=1", "CGO_ENABLED=0"})
+	cmd.Env = slices.Concat(os.Environ(), env, []string{fixture.BuildOnlyEnv + "=1", "CGO_ENABLED=0"})
 	m.do(cmd)
 	m.add(pkg, dir, env, flags...)
 }

@@ -46,6 +46,7 @@ func amd64() *Arch {
 		DuffZeroTo:    regDI, DuffCopyTo: regDI,
 		Regs:   regs,
 		Decode: decodeAMD64, Execute: executeAMD64, Calls: callsAMD64, Operation: operationAMD64,
+		Accessed:    accessedAMD64,
 		WordsLoaded: wordsLoadedAMD64, KeepsArguments: keepsArgumentsAMD64, Replayer: replayAMD64{&regs},
 	}
 }

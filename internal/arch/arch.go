@@ -55,6 +55,8 @@ type Arch struct {
 	// WordsLoaded returns the offsets, from a pointer in a register, of the whole
 	// words that an instruction loads. The frame does not count.
 	WordsLoaded func(in *Inst) []int64
+	// Accessed returns the fixed address that an instruction reads or writes, or 0. It may need the one before.
+	Accessed func(before, in *Inst) uint64
 	// KeepsArguments reports whether an instruction cannot fault or branch, and
 	// writes only the frame, its pointers, the flags and floating-point registers.
 	KeepsArguments func(in *Inst) bool

@@ -7,11 +7,9 @@ import (
 	"strings"
 
 	"github.com/borescope/borescope/internal/catalog"
-	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/plan/eval"
-	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -127,21 +125,9 @@ func Variables(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, of str
 }
 
 func (c *compiler) fields(p point, of string) ([]probes.Variable, error) {
-	e, err := expr.Parse("expression", of)
-	if err != nil {
-		return nil, expr.Refusal(err)
-	}
 	v, err := c.view(p)
 	if err != nil {
 		return nil, err
 	}
-	list := []probes.Variable{}
-	c.a.Registers(regTemps, walk.FirstRegister-1)
-	err = c.eval.Evaluate(&v.scope, e, c.exit.done, func(value eval.Value) {
-		for _, path := range eval.Selectable(value.Type) {
-			f := path[len(path)-1]
-			list = append(list, probes.Variable{Name: f.Name, Type: f.Type.Name, Unavailable: c.Redact.Named(f.Name, f.Type)})
-		}
-	})
-	return list, err
+	return c.fieldsIn(v, of)
 }

@@ -22,6 +22,7 @@ import (
 	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/internal/record"
 	"github.com/borescope/borescope/internal/source"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -41,14 +42,10 @@ func must(t testing.TB, err error) {
 	}
 }
 
-// BuildOnlyEnv names the variable that ends each test once its fixture is
-// built, which fills the cache for a machine that has no compiler.
-const BuildOnlyEnv = "BORESCOPE_TEST_BUILD_ONLY"
-
 // Open indexes an executable until the test ends.
 func Open(t testing.TB, path string) *Build {
 	t.Helper()
-	if os.Getenv(BuildOnlyEnv) != "" {
+	if os.Getenv(fixture.BuildOnlyEnv) != "" {
 		t.Skip("only building")
 	}
 	b := &Build{Path: path, Options: plan.Options{Source: source.Func(os.ReadFile)}}

@@ -1,0 +1,142 @@
+package main
+
+import (
+	"bytes"
+	"runtime"
+	"sync"
+	"time"
+)
+
+type account struct {
+	owner   string
+	balance int
+	mu      sync.Mutex
+	audit   chan int
+}
+
+//go:noinline
+func (a *account) withdraw(amount int) {
+	a.mu.Lock()
+	a.balance -= amount
+	a.audit <- amount // holds a.mu
+	a.mu.Unlock()
+}
+
+//go:noinline
+func (a *account) read() (string, int) {
+	a.mu.Lock()
+	balance := a.balance
+	a.mu.Unlock()
+	return a.owner, balance
+}
+
+// idle has had the lock and given it up.
+//
+//go:noinline
+func (a *account) idle(wake chan int) {
+	for {
+		a.mu.Lock()
+		a.balance++
+		a.mu.Unlock()
+		<-wake
+	}
+}
+
+var registry struct {
+	entries int
+	guard   sync.RWMutex
+}
+
+//go:noinline
+func browse() {
+	registry.guard.RLock()
+	defer registry.guard.RUnlock()
+	<-never // holds registry.guard
+}
+
+//go:noinline
+func register() {
+	registry.guard.Lock()
+	registry.entries++
+	registry.guard.Unlock()
+}
+
+type shard struct {
+	hits int
+	sync.Mutex
+}
+
+var cache = &struct{ shards []shard }{make([]shard, 200)}
+
+//go:noinline
+func hitShard(i int) { cache.shards[i].Lock() }
+
+var byTenant = map[string]*sync.Mutex{"acme": {}}
+
+//go:noinline
+func enter(tenant string) { byTenant[tenant].Lock() }
+
+var left, right sync.Mutex
+
+//go:noinline
+func cross(first, second *sync.Mutex, both *sync.WaitGroup) {
+	first.Lock()
+	defer first.Unlock()
+	both.Done()
+	both.Wait()
+	second.Lock() // holds first
+	second.Unlock()
+}
+
+var (
+	batch sync.WaitGroup
+	ready = sync.NewCond(new(sync.Mutex))
+)
+
+// await returns once the dump has some text.
+func await(text string) {
+	for dump := make([]byte, 1<<20); !bytes.Contains(dump[:runtime.Stack(dump, true)], []byte(text)); {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+func locks() {
+	a := &account{owner: "ann", balance: 100, audit: make(chan int)}
+	go a.idle(make(chan int))
+	await("[chan receive]:\nmain.(*account).idle")
+	go a.withdraw(30)
+	await("[chan send]:\nmain.(*account).withdraw")
+	for i := 0; i < 3; i++ {
+		go a.read()
+	}
+
+	go browse()
+	await("[chan receive]:\nmain.browse")
+	go register()
+	go register()
+	for registry.guard.TryRLock() {
+		registry.guard.RUnlock()
+		runtime.Gosched()
+	}
+	go browse()
+
+	hitShard(150)
+	go hitShard(150)
+
+	enter("acme")
+	go enter("acme")
+
+	both := new(sync.WaitGroup)
+	both.Add(2)
+	go cross(&left, &right, both)
+	go cross(&right, &left, both)
+
+	batch.Add(1)
+	for i := 0; i < 2; i++ {
+		go batch.Wait()
+		go func() {
+			ready.L.Lock()
+			ready.Wait()
+		}()
+	}
+}
