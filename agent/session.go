@@ -72,9 +72,12 @@ func (s *session) answer(ctx context.Context, req *wire.Request) {
 	defer func() { <-s.requests }()
 	var reply wire.Reply
 	var err error
-	if req.Debug != nil {
+	switch {
+	case req.Debug != nil:
 		err = s.engine.AdoptDebug(req.Build, func(to io.Writer) error { return s.endpoint.FetchDebug(ctx, *req.Debug, to) })
-	} else {
+	case req.Look != nil:
+		reply, err = s.engine.Look(ctx, req.Build, req.Look)
+	default:
 		reply, err = s.engine.Answer(req)
 	}
 	if refusal, ok := errors.AsType[*probes.Refusal](err); ok {

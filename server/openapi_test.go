@@ -158,6 +158,8 @@ func filled(t reflect.Type, outer ...reflect.Type) reflect.Value {
 // The answers that tests provoke leave out most optional fields.
 func TestEveryFieldOfTheVocabularyIsInTheDocument(t *testing.T) {
 	for _, kind := range []reflect.Type{
+		reflect.TypeFor[probes.Evaluation](), reflect.TypeFor[probes.Goroutines](),
+		reflect.TypeFor[probes.EvalRequest](), reflect.TypeFor[probes.GoroutinesRequest](),
 		reflect.TypeFor[probes.Build](), reflect.TypeFor[probes.DebugFile](), reflect.TypeFor[probes.Aggregate](),
 		reflect.TypeFor[probes.Probe](), reflect.TypeFor[probes.Instance](), reflect.TypeFor[probes.Snapshot](),
 		reflect.TypeFor[probes.Agent](), reflect.TypeFor[probes.Service](), reflect.TypeFor[probes.Process](),

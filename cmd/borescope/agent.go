@@ -32,7 +32,7 @@ func registerHost(flags *pflag.FlagSet, c *agent.Config) {
 	c.Version, c.Debuginfod = buildVersion(), true
 	flags.Float64Var(&c.CPUBudget, "cpu-budget", c.CPUBudget, "`percent` of one core that probes may take from each process; 0 never disarms")
 	flags.Float64Var(&c.AgentCPUBudget, "agent-cpu-budget", c.AgentCPUBudget,
-		"`percent` of one core that borescope itself may spend on snapshots; 0 for no bound")
+		"`percent` of one core that borescope itself may spend on snapshots and looks; 0 for no bound")
 	flags.StringSliceVar(&c.Redact, "redact", nil, "also redact the values of names that contain this `word` (repeats)")
 	flags.StringSliceVar(&c.Forbid, "forbid", nil, "refuse probes in this `package`, given by its import path, and those below it (repeats)")
 	flags.Var(&displayFlag{templates: &c.Display}, "display", "YAML `file` of your own types, each with a template such as '{Cents} {Currency}'")

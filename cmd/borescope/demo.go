@@ -18,11 +18,11 @@ func demoCommand() *cobra.Command {
 	f.register(pflag.NewFlagSet("", pflag.ContinueOnError)) // for local's defaults
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "Try borescope on a small shop with three bugs",
+		Short: "Try borescope on a small shop with four bugs",
 		Long: `Demo runs a server, an agent and a small web shop with customers of its own, all
 on loopback, and prints a link to the dashboard. Some checkouts fail, some goods
-are given away and some checkouts are slow; the shop's log does not say why.
-docs/tutorial.md finds the three causes in five minutes.`,
+are given away, some checkouts are slow and receipts stop going out; the shop's
+log does not say why. docs/tutorial.md finds the four causes in a few minutes.`,
 		Example: "  sudo borescope demo",
 		Args:    noArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -24,6 +24,8 @@ import (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		traceCommand(),
+		evalCommand(),
+		goroutinesCommand(),
 		localCommand(),
 		demoCommand(),
 		agentCommand(),

@@ -22,8 +22,17 @@ func flagsFromEnv(flags *pflag.FlagSet) error {
 		if err := setFlag(flags, f, text); err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", name, err))
 		}
+		errs = append(errs, flags.SetAnnotation(f.Name, variableOf, []string{name}))
 	})
 	return errors.Join(errs...)
+}
+
+// variableOf annotates a flag that was set by its variable.
+const variableOf = "variable"
+
+// onCommandLine reports whether a flag is on the command line itself.
+func onCommandLine(flags *pflag.FlagSet, name string) bool {
+	return flags.Changed(name) && flags.Lookup(name).Annotations[variableOf] == nil
 }
 
 func setFlag(flags *pflag.FlagSet, f *pflag.Flag, text string) error {

@@ -64,11 +64,7 @@ func (f *traceFlags) run(cmd *cobra.Command, args []string) error {
 	if err := f.check(); err != nil {
 		return err
 	}
-	if cache, err := os.UserCacheDir(); err == nil {
-		f.config.Data = filepath.Join(cache, "borescope")
-	} else {
-		f.config.Data = "/var/cache/borescope" // for a root with no home, as under systemd-run
-	}
+	f.config.Data = cacheFolder()
 	ctx, finish := context.WithCancel(cmd.Context())
 	defer finish()
 	screen := f.view.console(cmd, f.json)
@@ -98,6 +94,14 @@ func (f *traceFlags) run(cmd *cobra.Command, args []string) error {
 		f.sumUp(screen, status)
 	}
 	return err
+}
+
+// cacheFolder is where a command that needs no server keeps debug info.
+func cacheFolder() string {
+	if cache, err := os.UserCacheDir(); err == nil {
+		return filepath.Join(cache, "borescope")
+	}
+	return "/var/cache/borescope" // for a root with no home, as under systemd-run
 }
 
 // showProgress counts the seconds on a terminal, until the first call of the

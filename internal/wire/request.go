@@ -32,12 +32,14 @@ type Request struct {
 
 	Complete *Complete  `json:"complete,omitempty"`
 	Debug    *DebugFile `json:"debug,omitempty"`
+	Look     *Look      `json:"look,omitempty"`
 }
 
 // Complete asks what may follow the start of an expression at a place.
 type Complete struct {
-	Spec       probes.Spec `json:"spec"`       // its place, resolved
-	Expression string      `json:"expression"` // such as "c.owner." or "c.ow"; empty for all in scope
+	Spec       probes.Spec `json:"spec"`               // its place, resolved
+	Expression string      `json:"expression"`         // such as "c.owner." or "c.ow"; empty for all in scope
+	Packages   bool        `json:"packages,omitempty"` // there is no place, and package variables are in scope
 }
 
 // DebugFile offers debug info for a build. The agent gets it with FetchDebug
@@ -63,6 +65,10 @@ type Reply struct {
 
 	Lines       []probes.Line     `json:"lines,omitempty"`
 	Completions []probes.Variable `json:"completions,omitempty"` // each name replaces the last, partial one
+
+	// Of a Look.
+	Values     []probes.Value     `json:"values,omitempty"`
+	Goroutines *probes.Goroutines `json:"goroutines,omitempty"`
 
 	Catalog []byte `json:"-"` // made by Pack
 }

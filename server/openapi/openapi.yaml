@@ -163,7 +163,7 @@ paths:
     get:
       operationId: listVariables
       x-role: viewer
-      summary: Complete an expression at a place
+      summary: Complete an expression at a place, or with no place over package variables
       parameters:
         - {$ref: "#/components/parameters/build"}
         - {name: function, in: query, schema: {type: string}, description: "A function; or give file and line"}
@@ -371,6 +371,32 @@ paths:
         - {$ref: "#/components/parameters/view"}
       responses:
         "200": {description: The snapshot, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Snapshot"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /eval:
+    post:
+      operationId: evaluate
+      x-role: prober
+      summary: Read expressions over package variables, now
+      description: "It attaches nothing and stops nothing. Of the limits, depth, items, string and instances apply"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "schemas.yaml#/components/schemas/EvalRequest"}}
+      responses:
+        "200": {description: At least one process's values, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Evaluation"}}}}
+        default: {$ref: "#/components/responses/Problem"}
+  /goroutines:
+    post:
+      operationId: readGoroutines
+      x-role: prober
+      summary: Group the goroutines by stack and state, now
+      description: "It attaches nothing and stops nothing. Of the limits, depth, items, string and instances apply"
+      requestBody:
+        required: true
+        content:
+          application/json: {schema: {$ref: "schemas.yaml#/components/schemas/GoroutinesRequest"}}
+      responses:
+        "200": {description: At least one process's goroutines, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/Goroutines"}}}}
         default: {$ref: "#/components/responses/Problem"}
   /stream:
     get:

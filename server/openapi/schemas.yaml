@@ -215,7 +215,13 @@ components:
     Frame:
       type: object
       required: [function, file, line, inlined]
-      properties: {function: {type: string}, file: {type: string}, line: {type: integer}, inlined: {type: boolean}}
+      properties:
+        function: {type: string}
+        file: {type: string}
+        line: {type: integer}
+        inlined: {type: boolean}
+        variables: {type: array, items: {$ref: "#/components/schemas/Value"}, description: "Its arguments and then its locals, where they were asked for"}
+        unavailable: {$ref: "#/components/schemas/Note"}
     Value:
       type: object
       properties:
@@ -510,3 +516,158 @@ components:
     RelatedList: {allOf: [{$ref: "#/components/schemas/SnapshotList"}, {type: object, properties: {partial: {type: boolean, description: "The search was cut short, so there may be more"}}}]}
     TokenList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Token"}}}}]}
     EventList: {allOf: [{$ref: "#/components/schemas/Page"}, {type: object, required: [items], properties: {items: {type: array, items: {$ref: "#/components/schemas/Event"}}}}]}
+    EvalRequest:
+      type: object
+      required: [target, expressions]
+      properties:
+        target: {$ref: "#/components/schemas/Target"}
+        expressions: {type: array, items: {type: string}, description: "1 to 32, over package variables. A bare name is one of package main"}
+        limits: {$ref: "#/components/schemas/Limits"}
+    GoroutinesRequest:
+      type: object
+      required: [target]
+      properties:
+        target: {$ref: "#/components/schemas/Target"}
+        function_pattern: {type: string, description: "An RE2 pattern that a function on the stack must match"}
+        examples: {type: integer, description: "Of each group: 1, up to 10"}
+        limits: {$ref: "#/components/schemas/Limits"}
+    ProcessID:
+      type: object
+      required: [host, pid]
+      properties: {host: {type: string}, pid: {type: integer}}
+    Looked:
+      allOf:
+        - {$ref: "#/components/schemas/ProcessID"}
+        - type: object
+          required: [service, build]
+          properties:
+            service: {type: string}
+            build: {type: string}
+            namespace: {type: string}
+            workload: {type: string}
+            workload_kind: {type: string}
+            pod: {type: string}
+            container: {type: string}
+    Look:
+      type: object
+      required: [time, missing, warnings]
+      properties:
+        time: {type: string, format: date-time}
+        missing:
+          description: "The target's processes that gave no answer, and why"
+          type: array
+          items: {allOf: [{$ref: "#/components/schemas/Looked"}, {$ref: "#/components/schemas/Note"}]}
+        warnings: {type: array, items: {$ref: "#/components/schemas/Note"}}
+    Evaluation:
+      allOf:
+        - {$ref: "#/components/schemas/Look"}
+        - type: object
+          required: [items, answers]
+          properties:
+            items:
+              description: "By host and pid. Each has a value for each expression"
+              type: array
+              items:
+                allOf:
+                  - {$ref: "#/components/schemas/Looked"}
+                  - {type: object, required: [values], properties: {values: {type: array, items: {$ref: "#/components/schemas/Value"}}}}
+            answers:
+              description: "One for each expression"
+              type: array
+              items:
+                type: object
+                required: [expression, groups]
+                properties:
+                  expression: {type: string}
+                  groups:
+                    description: "Indexes into items, of those whose values show as equal but for addresses; the largest group first"
+                    type: array
+                    items: {type: array, items: {type: integer}}
+    GoroutineCounts:
+      description: "The total is the sum of the others and of the groups' counts"
+      type: object
+      required: [total, unmatched, moved, omitted]
+      properties:
+        total: {type: integer}
+        unmatched: {type: integer, description: "By the pattern"}
+        moved: {type: integer, description: "Their stacks never stood still"}
+        omitted: {type: integer, description: "In groups that the answer has no room for"}
+    Goroutines:
+      allOf:
+        - {$ref: "#/components/schemas/Look"}
+        - {$ref: "#/components/schemas/GoroutineCounts"}
+        - type: object
+          required: [items, waits, processes]
+          properties:
+            items: {type: array, items: {$ref: "#/components/schemas/GoroutineGroup"}, description: "The largest first; up to 1,000"}
+            waits: {type: array, items: {$ref: "#/components/schemas/Wait"}, description: "Locks first, and then by their waiters; up to 100"}
+            processes:
+              type: array
+              items: {allOf: [{$ref: "#/components/schemas/Looked"}, {$ref: "#/components/schemas/GoroutineCounts"}]}
+    GoroutineGroup:
+      type: object
+      required: [id, state, count, stack, build, processes, examples]
+      properties:
+        id: {type: string, description: "From the state, the stack and the creator alone, so it is the same in a later look"}
+        state: {type: string, description: "In the runtime's words, such as chan receive"}
+        count: {type: integer}
+        stack: {type: array, items: {$ref: "#/components/schemas/Frame"}, description: "Innermost first; empty if the state is running"}
+        stack_truncated: {type: boolean}
+        created_by: {$ref: "#/components/schemas/Frame"}
+        build: {type: string, description: "One that has this stack"}
+        waited_ns: {type: integer, description: "How long the longest wait has lasted at least, where that is known"}
+        waits_on: {type: array, items: {type: string}, description: "The names of what the examples wait on"}
+        labels:
+          description: "pprof labels, the most common first"
+          type: array
+          items: {type: object, required: [key, value, count], properties: {key: {type: string}, value: {type: string}, count: {type: integer}}}
+        labels_truncated: {type: boolean, description: "There are more labels, or their counts may be higher"}
+        processes:
+          type: array
+          items: {allOf: [{$ref: "#/components/schemas/ProcessID"}, {type: object, required: [count], properties: {count: {type: integer}}}]}
+        examples: {type: array, items: {$ref: "#/components/schemas/Goroutine"}}
+    Goroutine:
+      allOf:
+        - {$ref: "#/components/schemas/ProcessID"}
+        - type: object
+          required: [goroutine, stack]
+          properties:
+            goroutine: {type: integer}
+            parent: {type: integer, description: "The goroutine that started it, which may have gone"}
+            waited_ns: {type: integer, description: "At least"}
+            waits_on: {type: array, items: {$ref: "#/components/schemas/Awaited"}}
+            labels: {type: object, additionalProperties: {type: string}}
+            stack: {type: array, items: {$ref: "#/components/schemas/Frame"}, description: "Its frames have their variables"}
+    Awaited:
+      type: object
+      required: [kind, address]
+      properties:
+        kind: {type: string, enum: [channel, mutex, rwmutex, cond, waitgroup]}
+        address: {type: string}
+        name: {type: string, description: "An expression for it, in a waiter's frame or over package variables"}
+    GroupCount:
+      type: object
+      required: [group, count]
+      properties: {group: {type: string, description: "A group's id"}, count: {type: integer}}
+    Wait:
+      description: "A lock that goroutines wait on, or another thing that more than one does"
+      allOf:
+        - {$ref: "#/components/schemas/ProcessID"}
+        - {$ref: "#/components/schemas/Awaited"}
+        - type: object
+          required: [count, groups]
+          properties:
+            count: {type: integer}
+            groups: {type: array, items: {$ref: "#/components/schemas/GroupCount"}}
+            possible_holders: {type: array, items: {$ref: "#/components/schemas/PossibleHolder"}, description: "The likeliest first"}
+    PossibleHolder:
+      description: "Goroutines of one group whose frames refer to a lock that they do not wait on. None of them need hold it"
+      allOf:
+        - {$ref: "#/components/schemas/GroupCount"}
+        - type: object
+          required: [goroutine, state, frame, locking]
+          properties:
+            goroutine: {type: integer, description: "One of them"}
+            state: {type: string}
+            frame: {$ref: "#/components/schemas/Frame"}
+            locking: {type: boolean, description: "The frame's function can reach its line from a Lock without passing an Unlock"}

@@ -11,6 +11,7 @@ import (
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/index"
+	"github.com/borescope/borescope/internal/look"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -20,6 +21,8 @@ type reading struct {
 	file      *File
 	debugFile string
 	bin       *gobin.Binary
+
+	frames look.Plans
 
 	indexing sync.Mutex
 	catalog  *catalog.Catalog

@@ -78,5 +78,6 @@ func (r *reading) cool() {
 	r.indexing.Lock()
 	r.catalog = nil
 	r.indexing.Unlock()
+	r.frames.Clear()
 	r.bin.Release()
 }

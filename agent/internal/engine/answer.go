@@ -133,6 +133,12 @@ func complete(bin *gobin.Binary, cat *catalog.Catalog, c *wire.Complete, o plan.
 		of, partial = partial[:dot], partial[dot+1:]
 	}
 	partial = strings.ToLower(strings.TrimSpace(partial))
-	all, err := plan.Variables(bin, cat, c.Spec, of, o)
+	var all []probes.Variable
+	var err error
+	if c.Packages {
+		all, err = plan.PackageVariables(bin, of, o)
+	} else {
+		all, err = plan.Variables(bin, cat, c.Spec, of, o)
+	}
 	return slices.DeleteFunc(all, func(v probes.Variable) bool { return !strings.HasPrefix(strings.ToLower(v.Name), partial) }), err
 }

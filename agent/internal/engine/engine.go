@@ -65,6 +65,7 @@ type Engine struct {
 
 	changed, rescan, rested       signal
 	attaching, disarming, closing chan struct{}
+	looking                       chan struct{}
 
 	stop  context.CancelFunc
 	loops sync.WaitGroup
@@ -103,6 +104,7 @@ func New(o Options) (_ *Engine, err error) {
 		changed: newSignal(), rescan: newSignal(), rested: newSignal(),
 		stop: func() {}, lease: lease{check: o.Check, wanted: newSignal()},
 		attaching: make(chan struct{}, maxAttaching), disarming: make(chan struct{}, maxDisarming), closing: make(chan struct{}, maxClosing),
+		looking:   make(chan struct{}, maxLooking),
 		processes: map[int]*process{}, claims: map[int]*claims{}, services: index[*process]{},
 		probes: map[string]*probe{}, targets: index[*probe]{}, tallies: map[string]*tally{}, room: newRoom(),
 	}

@@ -48,6 +48,7 @@ type API struct {
 
 	callers, strangers limiters
 	streams, searches  gauge
+	looks              gauge
 	memory             *memory
 	queued             budget // frames that wait for streams' readers
 }
@@ -117,6 +118,8 @@ func (a *API) routes() []route {
 		{"GET", "/probes/{id}/series", viewer, a.getSeries},
 		{"GET", "/snapshots", viewer, a.listRelated},
 		{"GET", "/snapshots/{id}", viewer, a.getSnapshot},
+		{"POST", "/eval", prober, a.eval},
+		{"POST", "/goroutines", prober, a.goroutines},
 		{"GET", "/stream", viewer, a.stream},
 		{"POST", "/tokens", admin, a.createToken},
 		{"GET", "/tokens", admin, a.listTokens},

@@ -111,17 +111,10 @@ func (a *API) listVariables(c *call) error {
 	ask := &wire.Complete{Spec: probes.Spec{
 		Function: c.query("function"), File: c.query("file"), Line: line, Allow: []probes.Code{probes.Inlined}, Limits: probes.DefaultLimits(),
 	}}
-	if err := validate.TidyPlace(&ask.Spec); err != nil {
-		return err
-	}
-	resolved, refusal := cat.Resolve(ask.Spec)
-	if refusal != nil {
-		return refusal
-	}
-	if ask.Spec.Function != "" {
-		ask.Spec.Function, ask.Spec.At = resolved.Function, probes.AtCall
-	} else {
-		ask.Spec.File = resolved.File
+	if ask.Packages = c.query("function")+c.query("file")+c.query("line") == ""; !ask.Packages {
+		if err := resolvePlace(cat, &ask.Spec); err != nil {
+			return err
+		}
 	}
 	if of := c.query("of"); of != "" {
 		ask.Expression = strings.TrimSuffix(of, ".") + "."
@@ -131,6 +124,23 @@ func (a *API) listVariables(c *call) error {
 		return err
 	}
 	return replyFixed(c, reply.Completions)
+}
+
+// resolvePlace writes a place in full.
+func resolvePlace(cat *catalog.Catalog, spec *probes.Spec) error {
+	if err := validate.TidyPlace(spec); err != nil {
+		return err
+	}
+	resolved, refusal := cat.Resolve(*spec)
+	if refusal != nil {
+		return refusal
+	}
+	if spec.Function != "" {
+		spec.Function, spec.At = resolved.Function, probes.AtCall
+	} else {
+		spec.File = resolved.File
+	}
+	return nil
 }
 
 func (a *API) getSource(c *call) error {

@@ -28,6 +28,19 @@ func (v *Validator) noTarget(rec *registry.Record, unprobeable []probes.Process,
 		}}}
 		return nil
 	}
+	return v.whyNone(t, unprobeable, sees, `, or allow "no_target" to wait for one`)
+}
+
+// NoTarget says why a look has no process to read.
+func (v *Validator) NoTarget(t *probes.Target, sees fleet.Sees) error {
+	unprobeable := slices.DeleteFunc(v.Fleet.Matching(*t), func(p probes.Process) bool {
+		return p.Unavailable == nil || !sees(p.Service, p.Namespace)
+	})
+	return v.whyNone(t, unprobeable, sees, "")
+}
+
+// whyNone refuses a target that no process fits. orElse is what its user can do but mend it.
+func (v *Validator) whyNone(t *probes.Target, unprobeable []probes.Process, sees fleet.Sees, orElse string) error {
 	if len(unprobeable) > 0 {
 		p := unprobeable[0]
 		return &probes.Refusal{
@@ -48,7 +61,7 @@ func (v *Validator) noTarget(rec *registry.Record, unprobeable []probes.Process,
 	case t.PID != 0:
 		refusal.Detail += "; check that it runs, and that its agent's --select matches it"
 	default:
-		refusal.Detail += `; check the agents' --select, or allow "no_target" to wait for one`
+		refusal.Detail += "; check the agents' --select" + orElse
 	}
 	refusal.Suggestions = suggest(t, seen)
 	return refusal
