@@ -1,5 +1,5 @@
 // Package demo runs the shop that `borescope demo` probes, with customers of
-// its own. docs/tutorial.md walks through the shop's three bugs.
+// its own. docs/tutorial.md walks through the shop's four bugs.
 package demo
 
 import (
@@ -40,6 +40,7 @@ func Run(ctx context.Context, log *slog.Logger) error {
 		return fmt.Errorf("open the shop: %w", err)
 	}
 	store := shop.New()
+	shop.MailReceipts(ctx)
 	server := &http.Server{Handler: store.Routes(), ReadHeaderTimeout: time.Minute}
 	go func() {
 		defer func() { _ = server.Close() }()

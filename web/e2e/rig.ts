@@ -56,8 +56,8 @@ export class Rig {
   }
 
   /** Starts a program that answers each line of its input with a line. */
-  target(program, service = "") {
-    const { child } = this.start(program, [], { ...process.env, BORESCOPE_SERVICE: service });
+  target(program, service = "", env = {}) {
+    const { child } = this.start(program, [], { ...process.env, ...env, BORESCOPE_SERVICE: service });
     const answers = createInterface(child.stdout);
     const ask = async (command) => {
       child.stdin.write(`${command}\n`);

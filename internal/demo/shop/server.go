@@ -1,6 +1,6 @@
-// Package shop is a small web shop to try borescope on. It has three bugs on
+// Package shop is a small web shop to try borescope on. It has four bugs on
 // purpose, which its log counts and does not explain: some checkouts fail,
-// some goods are given away, and some checkouts are slow.
+// some goods are given away, some checkouts are slow, and receipts stop going out.
 package shop
 
 import (
@@ -51,11 +51,13 @@ func (s *Shop) handleCheckout(w http.ResponseWriter, r *http.Request) {
 	if time.Since(start) > slowCheckout {
 		s.slow.Add(1)
 	}
+	outbox.post(&Receipt{To: order.Customer.Name, Country: order.Customer.Address.Country, Due: bill.Due})
 	_ = json.NewEncoder(w).Encode(bill)
 }
 
 // Report logs the checkouts since the last report.
 func (s *Shop) Report(log *slog.Logger) {
 	log.Warn("shop: checkouts",
-		"orders", s.orders.Swap(0), "failed", s.failed.Swap(0), "goods_for_free", s.free.Swap(0), "slow", s.slow.Swap(0))
+		"orders", s.orders.Swap(0), "failed", s.failed.Swap(0), "goods_for_free", s.free.Swap(0), "slow", s.slow.Swap(0),
+		"receipts", outbox.sent.Swap(0))
 }

@@ -7,10 +7,18 @@ export type Agent = Schemas["Agent"];
 export type Aggregate = Schemas["Aggregate"];
 export type AuditEvent = Schemas["Event"];
 export type Caller = Schemas["Caller"];
+export type EvalRequest = Schemas["EvalRequest"];
+export type Evaluation = Schemas["Evaluation"];
+export type Frame = Schemas["Frame"];
 export type Func = Schemas["Function"];
+export type Goroutine = Schemas["Goroutine"];
+export type GoroutineGroup = Schemas["GoroutineGroup"];
+export type Goroutines = Schemas["Goroutines"];
+export type GoroutinesRequest = Schemas["GoroutinesRequest"];
 export type Instance = Schemas["Instance"];
 export type Limits = Schemas["Limits"];
 export type Line = Schemas["Line"];
+export type Look = Schemas["Look"];
 export type Patch = Schemas["Patch"];
 export type Probe = Schemas["Probe"];
 export type Process = Schemas["Process"];
@@ -23,6 +31,7 @@ export type StreamFrame = Schemas["StreamFrame"];
 export type Token = Schemas["Token"];
 export type Value = Schemas["Value"];
 export type Variable = Schemas["Variable"];
+export type Wait = Schemas["Wait"];
 
 /** The server waits 25 s for an agent. One that takes much longer than that has hung. */
 const patience = 40_000;

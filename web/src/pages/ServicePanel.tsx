@@ -3,6 +3,7 @@ import { NewProbe } from "../edit/NewProbe";
 import { placeInAddress } from "../edit/place";
 import { Outline } from "../find/Outline";
 import { plural, shortBuild } from "../format";
+import { Views } from "../look/Head";
 import { amended, go, serviceLink } from "../routes";
 import { targetIn } from "../state/scope";
 import { ScopeBar } from "./ScopeBar";
@@ -35,6 +36,7 @@ export function ServicePanel({ service, builds, build }: Props) {
           ))}
         </select>
       </div>
+      <Views service={service.name} />
       <ScopeBar service={service} build={build} />
       {place && <NewProbe key={JSON.stringify(place)} build={build} spec={{ target, ...place }} />}
       <Outline service={service.name} build={build} />

@@ -96,6 +96,7 @@ function Card({ service, open }: { service: Service; open: boolean }) {
           {plural(service.processes, "process", "processes")} on{" "}
           {hosts.length > 2 ? plural(hosts.length, "host") : hosts.join(" and ")}
         </span>
+        {mayProbe.value && <a href={serviceLink(name, { view: "goroutines" })}>Goroutines</a>}
         {builds.map(({ build, go_version, debug_info }) => (
           <a key={build} class="tag mono" href={serviceLink(name, { build })}>
             {shortBuild(build)} · {go_version}

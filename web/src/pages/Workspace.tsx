@@ -3,6 +3,9 @@ import { useEffect, useMemo, useRef } from "preact/hooks";
 import { answer, api, caller, everyPage, type Service } from "../api/client";
 import { useResource } from "../api/resource";
 import { placeName } from "../format";
+import { Goroutines } from "../look/Goroutines";
+import { ReadOnly } from "../look/Head";
+import { Variables } from "../look/Variables";
 import { Detail } from "../read/Detail";
 import { Feed } from "../read/feed";
 import { useSnapshot } from "../read/selection";
@@ -10,6 +13,7 @@ import { query, route } from "../routes";
 import { SourcePane } from "../source/SourcePane";
 import { fetchProbe, leaving, probes, services } from "../state/fleet";
 import { asFilter, scopeIn } from "../state/scope";
+import { mayProbe } from "../state/session";
 import { Empty } from "../ui/Notice";
 import { useTitle } from "../ui/title";
 import { ProbePanel } from "./ProbePanel";
@@ -93,6 +97,15 @@ export function Workspace() {
         {!hidden && "This page opens when one does."} See <a href="/">what runs</a>, or{" "}
         <a href="/agents">the agents' health</a>.
       </Empty>
+    );
+  }
+  const view = route.value.service && param("view");
+  if (service && build && (view === "goroutines" || view === "variables")) {
+    if (!mayProbe.value) return <ReadOnly />;
+    return view === "goroutines" ? (
+      <Goroutines service={service.name} />
+    ) : (
+      <Variables service={service.name} build={build} />
     );
   }
   return (
