@@ -58,7 +58,7 @@ func (v *viewpoint) unheld(pointer term.ID, t *gobin.Type) (gobin.Extent, bool) 
 	return e, !v.holdsAny(e)
 }
 
-// value returns the recipe for a value: its address if that is enough, else its words, else whatever there is.
+// value returns the recipe for a value: its words if the site has them all, else its address, else whatever there is.
 func (r *reader) value(s soughtValue) Value {
 	if s.unknown == uncaptured {
 		return Value{Missing: uncaptured}
@@ -69,10 +69,10 @@ func (r *reader) value(s soughtValue) Value {
 		return Value{Words: []Word{}}
 	}
 	address := need{term: s.address, size: 8, pointer: true}
-	_, vital := s.needs()
+	all, vital := s.needs()
 	_, unheld := r.unheld(s.address, s.t)
 	switch hasWords := s.words != nil && r.missing(r.chosen, vital...) == 0; {
-	case s.address == term.Unknown:
+	case s.address == term.Unknown, s.words != nil && r.missing(nil, all...) == 0:
 	case r.can(address) && !unheld, !hasWords:
 		if v, ok := r.inMemory(s); ok {
 			return v

@@ -32,7 +32,7 @@ func (w *walker) join(n *outline.Node) *thread {
 	var threads []*thread
 	for _, in := range n.In {
 		threads = append(threads, w.run(route, in, meeting))
-		w.settle(threads[len(threads)-1], s.Unit)
+		threads[len(threads)-1].settle(s.Unit)
 	}
 	t, values := threads[0], make([]term.ID, len(threads))
 	t.ahead = 0

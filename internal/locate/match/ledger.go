@@ -35,6 +35,13 @@ type debt struct {
 	size    int64
 	home    *steps.Var
 	unit    int
+	visits  int // how many there had been
+}
+
+// overlaps reports whether a debt is surely for some of the bytes at an address. A size of 0 is any.
+func (d debt) overlaps(p *term.Pool, address term.ID, size int64) bool {
+	apart, same := p.Constant(p.Sub(address, d.address))
+	return same && (d.size == 0 || size == 0 || apart < d.size && -apart < size)
 }
 
 // unlimited is the credit of a store of unknown size.
@@ -48,7 +55,16 @@ func (w *walker) owe(t *thread, write steps.Write, address term.ID, unit int) {
 		t.ahead -= write.Size
 		return
 	}
-	t.debts = append(t.debts, debt{address, write.Size, write.Home, unit})
+	// The store that makes up for a dropped one may be dropped too, if it puts back what was there.
+	for _, d := range t.debts {
+		if d.home == nil && d.overlaps(w.Pool, address, write.Size) {
+			for _, v := range w.visited[d.visits:] {
+				v.OnlyStatic = (v.OnlyStatic || !v.Behind) && isStatic(w.Pool, address)
+				v.Behind = true
+			}
+		}
+	}
+	t.debts = append(t.debts, debt{address, write.Size, write.Home, unit, len(w.visited)})
 	t.pay(w.Pool)
 }
 
@@ -60,7 +76,7 @@ func (w *walker) store(t *thread, n *outline.Node) {
 		t.ahead += w.surplus(t, s, w.Effects[n.Inst].Writes)
 	}
 	for _, access := range w.Effects[n.Inst].Writes {
-		if t.credit += access.Size; access.Size == 0 {
+		if t.credit += access.Size - t.payExactly(w.Pool, access); access.Size == 0 {
 			t.credit = unlimited
 		}
 		offset, framed := w.Pool.Relative(access.Address, term.CFA)
@@ -111,12 +127,27 @@ func (w *walker) surplus(t *thread, s *steps.Step, accesses []machine.Access) (b
 	return max(stored.Size-owed, 0)
 }
 
+// payExactly drops the debts that are for the very bytes of a store outside the homes. It returns how many of them it has used.
+func (l *ledger) payExactly(p *term.Pool, access machine.Access) (used int64) {
+	l.debts = slices.DeleteFunc(l.debts, func(d debt) bool {
+		into, same := p.Constant(p.Sub(d.address, access.Address))
+		paid := same && d.home == nil && d.size > 0 && into >= 0 && into+d.size <= access.Size
+		if paid {
+			used = min(used+d.size, access.Size)
+		}
+		return paid
+	})
+	return used
+}
+
 func (l *ledger) pay(p *term.Pool) {
 	l.debts = slices.DeleteFunc(l.debts, func(d debt) bool {
 		offset, framed := p.Relative(d.address, term.CFA)
 		switch {
 		case d.size == 0 || l.credit >= unlimited/2:
 			return l.credit > 0
+		case isStatic(p, d.address):
+			return false // the code spells such an address just as we do
 		case framed:
 			return l.covers(gobin.Extent{Offset: offset, Size: d.size})
 		case l.credit < d.size:
@@ -125,6 +156,11 @@ func (l *ledger) pay(p *term.Pool) {
 		l.credit -= d.size
 		return true
 	})
+}
+
+func isStatic(p *term.Pool, address term.ID) bool {
+	_, static := p.Relative(address, term.Bias)
+	return static
 }
 
 func (l *ledger) covers(e gobin.Extent) bool {
@@ -154,13 +190,20 @@ func (l *ledger) absorb(other ledger) {
 	}
 }
 
-// settle ends the debts of all units but one, where no later store can pay them. A home with such a debt is out of date.
-func (w *walker) settle(t *thread, unit int) {
+// settle ends the debts of all units but one, where no later store can pay them.
+func (t *thread) settle(unit int) {
+	t.abandonHomes(unit)
+	t.debts = slices.DeleteFunc(t.debts, func(d debt) bool { return d.unit != unit })
+}
+
+// abandonHomes is settle for the homes alone. One with such a debt is out of date.
+func (t *thread) abandonHomes(unit int) {
 	t.debts = slices.DeleteFunc(t.debts, func(d debt) bool {
-		if d.unit != unit && d.home != nil {
+		abandoned := d.unit != unit && d.home != nil
+		if abandoned {
 			t.words[d.home.Address.Index] = term.Unknown
 		}
-		return d.unit != unit
+		return abandoned
 	})
 }
 
@@ -185,12 +228,12 @@ func (w *walker) behind(t *thread, s *outline.Stretch) bool {
 	return false
 }
 
-// owesAt reports whether an address may be in a home that has a debt.
-func (l *ledger) owesAt(p *term.Pool, address term.ID) bool {
+// owesAt reports whether memory may lack a store at an address.
+func (l *ledger) owesAt(p *term.Pool, address term.ID, size int64) bool {
 	framed := false
 	p.Visit(address, func(part term.ID) bool {
 		framed = framed || p.At(part).Op == term.CFA
 		return p.At(part).Op == term.Sum
 	})
-	return framed && slices.ContainsFunc(l.debts, func(d debt) bool { return d.home != nil })
+	return slices.ContainsFunc(l.debts, func(d debt) bool { return framed && d.home != nil || d.overlaps(p, address, size) })
 }

@@ -35,7 +35,7 @@ func (w *walker) enterLoop(n *outline.Node) *thread {
 	s := &w.Steps[t.at.step()]
 	for _, other := range threads {
 		if !t.at.begun() {
-			w.settle(other, 0)
+			other.settle(0)
 		}
 	}
 	for word := s.Live; word != nil; word = word.Below {
@@ -196,7 +196,7 @@ func (w *walker) checkLoops() bool {
 func (w *walker) checkRound(n *outline.Node, back *outline.Stretch) (failures []failure) {
 	t := w.arrive(back)
 	if !t.at.begun() {
-		w.settle(t, 0)
+		t.settle(0)
 	}
 	for word := w.Steps[t.at.step()].Live; word != nil; word = word.Below {
 		guessed, got := w.headers[n][word.Index], t.words[word.Index]

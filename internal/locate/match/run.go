@@ -233,7 +233,7 @@ func (r *runner) begin(t *thread, at stop, guard term.ID) {
 func (r *runner) visit(t *thread, at stop, guard term.ID) {
 	s := &r.Steps[at.step()]
 	if r.stretch.To.Kind != outline.Stores {
-		r.settle(t, 0)
+		t.abandonHomes(0)
 	}
 	t.credit, t.covered = 0, nil
 	moment := r.moment(t, s, r.stretch)
@@ -244,6 +244,7 @@ func (r *runner) visit(t *thread, at stop, guard term.ID) {
 	i := slices.IndexFunc(r.visits, func(v runVisit) bool { return v.Step == s })
 	if i < 0 {
 		r.visits = append(r.visits, runVisit{&Visit{Moment: moment, Stretch: r.stretch, Guard: guard}, len(r.trace), at.lap})
+		r.visited = append(r.visited, r.visits[len(r.visits)-1].Visit)
 		return
 	}
 	// Two ways lead here, as with a || b.
@@ -280,7 +281,7 @@ func (r *runner) instantiate(t *thread, x term.ID, reads bool) term.ID {
 
 // load reads memory as it is in the stretch, in the version that the code itself reads if there are several.
 func (r *runner) load(t *thread, addr term.ID, size int64) (value term.ID) {
-	if addr == term.Unknown || t.owesAt(r.Pool, addr) {
+	if addr == term.Unknown || t.owesAt(r.Pool, addr, size) {
 		return term.Unknown
 	}
 	if r.versions == nil {

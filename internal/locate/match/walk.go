@@ -36,6 +36,7 @@ type walker struct {
 
 	threads     map[*outline.Stretch]*thread // as each stretch is entered
 	headers     map[*outline.Node]Words
+	visited     []*Visit // in order
 	anyLost     bool
 	firstMemory term.ID
 
@@ -70,6 +71,7 @@ func (w *walker) walk() {
 		At: make([]Moment, len(w.Nodes)), ReturnLines: map[*outline.Node]int{}, Heads: map[*outline.Node]int{}, Pointers: map[term.ID]bool{},
 	}
 	w.threads, w.headers, w.anyLost = map[*outline.Stretch]*thread{}, map[*outline.Node]Words{}, false
+	w.visited = nil
 	for _, n := range w.Nodes {
 		t := w.enter(n)
 		w.work.spend(len(n.Out) * len(t.words) / 16)
@@ -108,7 +110,7 @@ func (w *walker) enter(n *outline.Node) *thread {
 		return t
 	}
 	t.ahead = 0
-	w.settle(t, s.Unit)
+	t.settle(s.Unit)
 	w.At[n.Index] = w.moment(t, s, n.In[0])
 	if n.Kind == outline.Calls {
 		w.call(t, s, n.Inst)
@@ -217,10 +219,7 @@ func (w *walker) finish() {
 // moment copies the words that exist at a step of a stretch.
 func (w *walker) moment(t *thread, s *steps.Step, in *outline.Stretch) Moment {
 	m := Moment{Step: s, Behind: w.behind(t, in)}
-	m.OnlyStatic = t.ahead <= 0 && !t.blind && !slices.ContainsFunc(t.debts, func(d debt) bool {
-		_, static := w.Pool.Relative(d.address, term.Bias)
-		return !static && d.home == nil
-	})
+	m.OnlyStatic = t.ahead <= 0 && !t.blind && !slices.ContainsFunc(t.debts, func(d debt) bool { return d.home == nil && !isStatic(w.Pool, d.address) })
 	if s.Live != nil {
 		w.work.spend(s.Live.Index / 16)
 		m.Words = slices.Clone(t.words[:s.Live.Index+1])
