@@ -92,8 +92,9 @@ export function Workspace() {
   }
   if (route.value.service && services.value && !service) {
     const hidden = caller.value?.services?.includes(route.value.service) === false;
+    const where = caller.value?.namespaces ? ` in ${caller.value.namespaces.join(" or ")}` : "";
     return (
-      <Empty title={hidden ? `Your token does not see ${name}` : `No agent reports ${name}`}>
+      <Empty title={hidden ? `Your token does not see ${name}` : `No agent reports ${name}${where}`}>
         {!hidden && "This page opens when one does."} See <a href="/">what runs</a>, or{" "}
         <a href="/agents">the agents' health</a>.
       </Empty>

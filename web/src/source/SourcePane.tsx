@@ -3,6 +3,7 @@ import { answer, api, everyPage, type Snapshot } from "../api/client";
 import { useResource } from "../api/resource";
 import { placeInAddress, placeOrReview, showForm } from "../edit/place";
 import { removeProbes } from "../edit/remove";
+import { inFormWords } from "../edit/words";
 import { lastService } from "../find/Palette";
 import { baseName } from "../format";
 import { go, probeLink, query, route, serviceLink } from "../routes";
@@ -91,8 +92,8 @@ export function SourcePane({ service, build, file: asked, line, snapshot }: Prop
         </span>
         <span class="muted">{lines.loading ? "Reading the build…" : source.data?.origin}</span>
       </div>
-      {warning && <Notice>{warning}</Notice>}
-      {source.problem && <Notice>{source.problem.message}</Notice>}
+      {warning && <Notice>{inFormWords(warning)}</Notice>}
+      {source.problem && <Notice>{inFormWords(source.problem.message)}</Notice>}
       {lines.problem && lines.problem.message !== source.problem?.message && <Notice>{lines.problem.message}</Notice>}
       {source.data && (
         <CodeView
