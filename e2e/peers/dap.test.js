@@ -65,6 +65,7 @@ test("a breakpoint shows snapshots as stops, and disconnecting removes it", asyn
 
   assert.equal(await evaluate("coupon.Code", first.top, "hover"), '"WELCOME5"');
   assert.equal(await evaluate("discount - 5*subtotal", first.top), "0");
+  assert.equal(await evaluate("len(shop.kinds)", first.top), "2 (now)");
   await assert.rejects(evaluate("coupon.Cod", first.top), /try coupon\.Code/);
   assert.equal((await step("next")).top.line, clamp);
 

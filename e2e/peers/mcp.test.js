@@ -111,3 +111,13 @@ test("with no token, the command says what to do and the server refuses", async 
   assert.match(await (await connect(t, "stdio", "")).refused("services"), /run borescope login/);
   await assert.rejects(connect(t, "http", ""), { code: 401 });
 });
+
+// This is last, as the shop takes a while to get stuck.
+test("the receipts that have stopped, in three calls", async (t) => {
+  const { call } = await connect(t, "http");
+  const holder = /possible holder: .* at shop\.\(\*Outbox\)\.send .* after a Lock/;
+  await until("they stop", async () => holder.test(data(await call("goroutines", { target }))));
+  const stuck = data(await call("goroutines", { target, function_pattern: "Outbox" }));
+  assert.match(stuck, /^#1 1 goroutine +chan receive on done.*?receipt \*shop\.Receipt = [^\n]*"JP".*\.translate /s);
+  assert.match(data(await call("eval", { target, expressions: ["shop.outbox.templates"] })), /^(?!.*JP).*"GB"/s);
+});

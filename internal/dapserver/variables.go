@@ -123,9 +123,36 @@ func (s *session) evaluate(ctx context.Context, ask dap.EvaluateArguments) (any,
 			suffix = " (before steps that were left out)"
 		}
 	}
+	// A hover passes over names of every kind, and a package variable's present value would pass for the snapshot's.
+	if errors.Is(err, valuepath.ErrNoVariable) && ask.Context != "hover" {
+		v, err = s.evaluateNow(ctx, text)
+		suffix = " (now)"
+	}
 	if err != nil {
 		return nil, err
 	}
 	shown := s.variable(text, text, v)
 	return dap.EvaluateResponseBody{Result: shown.Value + suffix, Type: shown.Type, VariablesReference: shown.VariablesReference}, nil
+}
+
+func (s *session) evaluateNow(ctx context.Context, text string) (*probes.Value, error) {
+	ask := probes.EvalRequest{Target: s.target, Expressions: []string{text}, Limits: probes.DefaultLimits()}
+	if s.stop != nil {
+		ask.Target.Host, ask.Target.PID = s.stop.Host, s.stop.PID
+	}
+	answer, err := s.client.Eval(ctx, ask)
+	if err != nil {
+		return nil, err
+	}
+	if len(answer.Items) == 1 && len(answer.Missing) == 0 {
+		return &answer.Items[0].Values[0], nil
+	}
+	each := &probes.Value{Kind: "struct", Display: fmt.Sprintf("in %d processes", len(answer.Items)+len(answer.Missing))}
+	for _, p := range answer.Items {
+		each.Children = append(each.Children, valuepath.Named(fmt.Sprintf("%s/%d", p.Host, p.PID), &p.Values[0])...)
+	}
+	for _, p := range answer.Missing {
+		each.Children = append(each.Children, probes.Value{Name: fmt.Sprintf("%s/%d", p.Host, p.PID), Unavailable: &p.Note})
+	}
+	return each, nil
 }

@@ -44,6 +44,18 @@ var tools = []tool{
 		},
 	},
 	{
+		name: "goroutines", readOnly: true, run: goroutines,
+		description: "Show what goroutines are doing now, grouped by stack, and what they wait on.",
+		fields: []field{
+			target,
+			{"function_pattern", "string", "Only stacks with a function that matches this RE2 pattern; also shows their variables", false},
+		},
+	},
+	{
+		name: "eval", description: "Read package variables now, in each process.", readOnly: true, run: eval,
+		fields: []field{target, {"expressions", "array", "Such as len(cache.entries) or main.config.Timeout", true}, limits},
+	},
+	{
 		name: "open", description: "Show all that an earlier snapshot holds at one path.", readOnly: true, run: open,
 		fields: []field{
 			{"snapshot", "string", "Its ID", true},
