@@ -199,7 +199,7 @@ func (t *Tracer) follow(ctx context.Context, e *engine.Engine) error {
 		case e.Lapses() > lapses:
 			lapses = e.Lapses()
 			t.Note("the probe was detached while borescope was stopped, or its output was not read; hits in that time are not counted")
-		case in.State == probes.Active && !in.Armed && !disarmed && lapses == 0:
+		case in.State == probes.Active && !in.Armed && !disarmed && lapses == 0 && t.Spec.Record == nil:
 			disarmed = true
 			t.Note(fmt.Sprintf("the probe is hot, so it is armed only part of the time, to stay within %v%% of a core", t.Config.CPUBudget))
 		}

@@ -10,6 +10,7 @@ import (
 
 // A HeldCall is an open call whose entry waits in the kernel for its end.
 type HeldCall struct {
+	Call      uint64 // as its records name it
 	Goroutine uint64 // as the program identifies it
 	Witness   uint64 // what the program gave to vm.OpOpen, to tell from outside whether the call goes on
 
@@ -25,7 +26,7 @@ func (i *Instance) HeldCalls() (held []HeldCall) {
 		n, err := i.runtime.objects.Calls.BatchLookup(&cursor, keys, calls, nil)
 		for j, call := range calls[:n] {
 			if keys[j].Instance == i.id && vm.Mode(call.Mode) == vm.ModeHeld {
-				held = append(held, HeldCall{keys[j].Goroutine, call.Witness, interpreterOverdue{Key: keys[j], Call: call}})
+				held = append(held, HeldCall{call.Id, keys[j].Goroutine, call.Witness, interpreterOverdue{Key: keys[j], Call: call}})
 			}
 		}
 		if err != nil { // as there is after the last batch

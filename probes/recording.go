@@ -1,5 +1,7 @@
 package probes
 
+import "fmt"
+
 // Within limits a probe to the calls of a function that met a condition at
 // their entry, and to the goroutines that those calls start.
 type Within struct {
@@ -37,7 +39,10 @@ type Step struct {
 	AtNS int64 `json:"at_ns"` // since the recorded call began
 	// Changed are the variables that the line assigned, as they were after it.
 	Changed []Value `json:"changed,omitzero"`
-	Call    *Call   `json:"call,omitempty"`
+	// Declared names those of them that are new. Each hides any other of its name until a later step has Left it.
+	Declared []string `json:"declared,omitempty"`
+	Left     []string `json:"left,omitempty"`
+	Call     *Call    `json:"call,omitempty"`
 	// Round counts from 1. A loop's line is a step at the start of each of its rounds.
 	Round int `json:"round,omitempty"`
 	// Skipped is the part of a long loop that is left out just before this step.
@@ -88,3 +93,23 @@ const (
 
 // LinesUnseen warns that a recording cannot have some lines.
 const LinesUnseen Code = "lines_unseen"
+
+// CheckRecord says why a probe's Record does not fit the rest of it, or returns nil.
+func (s *Spec) CheckRecord() *Refusal {
+	refuse := func(field, detail string) *Refusal { return &Refusal{Code: Invalid, Field: field, Detail: detail} }
+	switch {
+	case s.Record == nil:
+		return nil
+	case s.Record.Calls < 0 || s.Record.Calls > MaxRecordCalls:
+		return refuse("record.calls", fmt.Sprintf("record.calls is %d; it must be from 0 to %d", s.Record.Calls, MaxRecordCalls))
+	case s.Function == "":
+		return refuse("record", "a recording is of one function's call; name the function, in place of a line or a pattern")
+	case s.Metric != nil:
+		return refuse("record", "a metric takes no snapshots, so it cannot record")
+	case s.At == AtEntry:
+		return refuse("at", "a recording goes from a call's entry to its end, so it cannot be of the entry only")
+	case s.Allows(Inlined):
+		return refuse("record", "an inlined copy has no call of its own to record; record the function that it is inlined in")
+	}
+	return nil
+}

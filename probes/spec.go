@@ -22,6 +22,7 @@ type Spec struct {
 
 	Metric *Metric `json:"metric,omitempty"`
 	Within *Within `json:"within,omitempty"`
+	Record *Record `json:"record,omitempty"`
 
 	Limits Limits `json:"limits"`
 	TTL    string `json:"ttl,omitempty"`

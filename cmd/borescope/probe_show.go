@@ -156,6 +156,9 @@ func showProbe(w io.Writer, p *probes.Probe, instances []probes.Instance, server
 	row("watch", p.Watch...)
 	row("log", p.Log)
 	kept := "stored"
+	if r := p.Record; r != nil {
+		row("record", fmt.Sprintf("lines: %t, calls: %d", r.Lines, r.Calls))
+	}
 	if p.Within != nil {
 		row("within", p.Within.Function)
 		row("within when", p.Within.When)

@@ -16,6 +16,8 @@ type Block struct {
 	Patches []Patch
 	// Span, if set, is where the block has a trace ID and a span ID, or zeros.
 	Span *int64
+	// Step is set for the record of a recording's step.
+	Step *Step
 }
 
 // ReturnLineAt is where a return's block has its line.

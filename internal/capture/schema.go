@@ -23,6 +23,8 @@ type Schema struct {
 	Reasons  Reasons
 	Watches  []string // their text
 	Template []string // the log's text, around its expressions
+
+	Recording *Recording // nil unless the probe records
 }
 
 // SmallBytes is the most of a type that is copied in one piece. A larger one is

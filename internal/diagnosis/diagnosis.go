@@ -126,6 +126,8 @@ func (f *Facts) active() Finding {
 		return trouble(probes.DiagnosisDropped, "It has lost %s on the way.", count(c.Dropped, "snapshot")).so("lower the rate or the depth")
 	case len(f.Gone) > 0:
 		return f.gone()
+	case f.Spec.Record != nil && c.RateLimited > 0 && f.Coverage < fullCoverage:
+		return f.paced()
 	case f.Coverage < lowCoverage:
 		return f.sampled()
 	case c.Hits == 0:
@@ -208,6 +210,15 @@ func (f *Facts) sampled() Finding {
 	}
 	return trouble(probes.DiagnosisSampled, "It was armed %s of the time, to bound its cost, so a rare case can be missed.", share).
 		so("raise its CPU budget, or probe a quieter place")
+}
+
+// paced is for a recording, which is disarmed on purpose.
+func (f *Facts) paced() Finding {
+	advice := "add a condition to choose the call"
+	if f.Spec.When != "" {
+		advice = "narrow the condition, or raise the rate"
+	}
+	return fine(probes.DiagnosisRateLimited, "This is a sample: its traps are removed whenever its rate or its CPU budget is spent.").so(advice)
 }
 
 func (f *Facts) rateLimited() Finding {

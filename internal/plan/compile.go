@@ -57,6 +57,8 @@ type compiler struct {
 	labels      map[*gobin.Type]int // a metric's, in Plan.Captures, from 1
 	calls       bool                // some site opens calls
 	outer       *outerCalls         // nil without `within`
+	recorder    *recorder           // nil unless the probe records
+	source      source.Files
 	followers   []follower
 	closureOf   *gobin.Func // the last closure asked about
 	closure     gobin.Closure
@@ -65,7 +67,6 @@ type compiler struct {
 	locator     *locate.Locator
 	keeperSlots int // how many keepers have been written
 	origins     origins
-	source      source.Files
 	assignments map[string]*assignments // by file
 }
 
@@ -78,6 +79,9 @@ func Compile(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, o Option
 		return nil, err
 	}
 	c.eval.Source = parsedPackages(cat, o.Source)
+	if refusal := spec.CheckRecord(); refusal != nil {
+		return nil, refusal
+	}
 	place, refusal := cat.Resolve(spec)
 	if refusal != nil {
 		return nil, refusal
@@ -86,7 +90,9 @@ func Compile(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, o Option
 	if err := c.resolveWithin(cat); err != nil {
 		return nil, err
 	}
-	if spec.Line == 0 {
+	if spec.Record != nil {
+		err = c.attempt(func() error { return c.record(place.Functions[0]) })
+	} else if spec.Line == 0 {
 		err = c.methods(place.Functions)
 	} else {
 		err = c.line(place.File, place.Line, o.Anchor)

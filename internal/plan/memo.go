@@ -3,6 +3,7 @@ package plan
 import (
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/locate"
+	"github.com/borescope/borescope/internal/plan/statements"
 	"github.com/borescope/borescope/internal/source"
 )
 
@@ -12,6 +13,16 @@ type Memo struct {
 
 	floatsOf *gobin.Func
 	floats   locate.Floats
+
+	statements map[string]*statements.File // of the files that recordings last read, by name
+}
+
+func (m *Memo) keepStatements(name string, file *statements.File) {
+	const mostFiles = 16
+	if m.statements == nil || len(m.statements) == mostFiles {
+		m.statements = map[string]*statements.File{}
+	}
+	m.statements[name] = file
 }
 
 func (m *Memo) locate(bin *gobin.Binary, files source.Files) *locate.Locator {

@@ -70,6 +70,16 @@ func (p *Plan) Cost(t Traps) probes.Cost {
 		}
 	}
 	miss := (sum[vm.Entry]+sum[vm.Keeper])/max(count[vm.Entry], 1) + sum[vm.Return]/max(count[vm.Return], 1)
+	if p.Recording != nil { // a call passes about as many sites as the function has
+		miss = 0
+		for _, s := range p.Program.Sites {
+			if s.Function == 0 && s.Emulated {
+				miss += t.Emulated
+			} else if s.Function == 0 {
+				miss += t.Stepped
+			}
+		}
+	}
 	roots := 0
 	for _, c := range p.Captures {
 		roots = max(roots, len(c.Roots))

@@ -14,6 +14,14 @@ const (
 	regDepth                             // of that call, from the top of the stack
 	regLine                              // of a return
 	regPanic                             // the address of a panic's value, or 0
+
+	// Those of a recording's site.
+	regArrived   // the time at which the hit began
+	regFrame     // the address of the innermost frame in the mark
+	regLevel     // of the site's own frame, or unfollowed
+	regRecording // the number of a recorded call that has just ended, or 0
+	regElapsed   // and how long it took
+	regInnerLink // the way back from a routine that another may call
 	regTemps
 )
 

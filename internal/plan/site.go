@@ -129,6 +129,9 @@ func (c *compiler) startHit(p point) error {
 	if c.outer != nil {
 		c.outer.admit(p)
 	}
+	if c.recorder != nil {
+		c.recorder.admit(p)
+	}
 	return nil
 }
 

@@ -24,17 +24,21 @@ type Decoder struct {
 	schema       *capture.Schema
 	pending      map[uint64]*record // by call
 	pendingBytes int
+	assembler    *Assembler // for the records of a recording that come to Decode
 }
 
 // NewDecoder returns a decoder for an instance of the plan that has this schema.
 func NewDecoder(schema *capture.Schema) *Decoder {
-	return &Decoder{schema: schema, pending: map[uint64]*record{}}
+	return &Decoder{schema: schema, pending: map[uint64]*record{}, assembler: NewAssembler(schema)}
 }
 
 // Decode returns the snapshot that a record completes, without the fields that
 // name its probe and process, or nil. An error stands for one dropped hit. The
 // decoder keeps data.
 func (d *Decoder) Decode(data []byte) (*probes.Snapshot, error) {
+	if d.schema.Recording != nil {
+		return d.assemble(data)
+	}
 	r, err := parse(d.schema, data)
 	if err != nil {
 		return nil, err
@@ -73,7 +77,7 @@ func (d *Decoder) take(call uint64) *record {
 
 // Flush returns the open calls that began before a time, as unfinished.
 func (d *Decoder) Flush(before time.Time) []*probes.Snapshot {
-	var snapshots []*probes.Snapshot
+	snapshots := d.flushRecordings(before)
 	for _, call := range slices.Sorted(maps.Keys(d.pending)) {
 		if d.pending[call].at.Before(before) {
 			snapshots = append(snapshots, d.snapshot(d.take(call), &record{Header: vm.Header{Kind: vm.KindUnfinished}}))

@@ -60,9 +60,16 @@ components:
         log: {type: string}
         metric: {$ref: "#/components/schemas/Metric"}
         within: {$ref: "#/components/schemas/Within"}
+        record: {$ref: "#/components/schemas/Record"}
         limits: {$ref: "#/components/schemas/Limits"}
         ttl: {type: string, description: "A duration, such as 90s, 30 min or 7d: 1h by default"}
         paused: {type: boolean}
+    Record:
+      description: "Makes each snapshot of a function the steps of one call. With neither field, it means lines, and calls to depth 2"
+      type: object
+      properties:
+        lines: {type: boolean, description: "The lines that ran, with what each assigned"}
+        calls: {type: integer, minimum: 0, maximum: 8, description: "How deep its callees are recorded"}
     Within:
       description: "Limits a probe to the calls of a function that met a condition at entry, and to the goroutines that they start"
       type: object
@@ -113,6 +120,8 @@ components:
         when: {type: string, nullable: true}
         watch: {type: array, items: {type: string}, nullable: true}
         log: {type: string, nullable: true}
+        within: {type: object, nullable: true, properties: {function: {type: string}, when: {type: string, nullable: true}}}
+        record: {type: object, nullable: true, properties: {lines: {type: boolean}, calls: {type: integer}}}
         limits:
           description: "As in Limits. A null restores one default, or all"
           type: object
@@ -292,6 +301,8 @@ components:
         at_ns: {type: integer, description: "Since the recorded call began"}
         changed: {type: array, items: {$ref: "#/components/schemas/Value"}, description: "What the line assigned, as it was afterwards"}
         call: {$ref: "#/components/schemas/Call"}
+        declared: {type: array, items: {type: string}, description: "The names in changed that are new, and hide any other until they are left"}
+        left: {type: array, items: {type: string}, description: "The declared variables whose scope ended just before this step"}
         round: {type: integer, description: "From 1: a loop's line is a step at the start of each round"}
         skipped: {$ref: "#/components/schemas/SkippedSteps"}
     SkippedSteps:

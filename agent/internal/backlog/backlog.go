@@ -48,6 +48,18 @@ type entry struct {
 type Job[T any] struct {
 	*Source[T]
 	Start, End []byte // End is nil unless it is a call
+	// Gathered, if set, stands for all the records of a hit, and Start is empty.
+	Gathered Gathered
+}
+
+// Gathered is the records of a hit that has many, which its source has put together.
+type Gathered interface{ Bytes() int }
+
+func (j *Job[T]) weight() int64 {
+	if j.Gathered != nil {
+		return int64(j.Gathered.Bytes()) + overhead
+	}
+	return weigh(j.Start) + weigh(j.End)
 }
 
 func weigh(record []byte) int64 {
@@ -95,7 +107,8 @@ func (b *Backlog[T]) Waiting(probe string) int64 {
 // Hurry lifts the budget, for an agent that is shutting down.
 func (b *Backlog[T]) Hurry() { b.rate = 0 }
 
-func (b *Backlog[T]) admits(s *Source[T]) bool {
+// Admits reports whether a source may hold more.
+func (b *Backlog[T]) Admits(s *Source[T]) bool {
 	share := b.pool.Share()
 	if s.held < min(share, maxLineBytes)/quietPart {
 		return true
@@ -104,30 +117,38 @@ func (b *Backlog[T]) admits(s *Source[T]) bool {
 	return b.pool.Held(s.Probe) < share && (l == nil || l.bytes < maxLineBytes)
 }
 
-func (b *Backlog[T]) hold(s *Source[T], bytes int64) {
+// Hold charges a source for bytes, or with a negative number gives them back.
+func (b *Backlog[T]) Hold(s *Source[T], bytes int64) {
 	s.held += bytes
 	b.pool.Add(s.Probe, bytes)
 }
 
 // Add takes the record of a hit that is whole, or reports that its probe has had its share.
 func (b *Backlog[T]) Add(s *Source[T], record []byte) bool {
-	if !b.admits(s) {
+	if !b.Admits(s) {
 		return false
 	}
-	b.hold(s, weigh(record))
+	b.Hold(s, weigh(record))
 	b.enqueue(Job[T]{Source: s, Start: record})
 	return true
 }
 
+// AddGathered puts a hit in line whose records were admitted one by one.
+func (b *Backlog[T]) AddGathered(s *Source[T], g Gathered) {
+	job := Job[T]{Source: s, Start: []byte{}, Gathered: g}
+	b.Hold(s, job.weight())
+	b.enqueue(job)
+}
+
 // Open is Add for the entry of a call, which waits for End.
 func (b *Backlog[T]) Open(s *Source[T], call uint64, record []byte, now time.Time) bool {
-	if !b.admits(s) {
+	if !b.Admits(s) {
 		return false
 	}
 	if s.calls == nil {
 		s.calls = map[uint64]entry{}
 	}
-	b.hold(s, weigh(record))
+	b.Hold(s, weigh(record))
 	s.calls[call] = entry{record, now}
 	return true
 }
@@ -144,10 +165,10 @@ func (b *Backlog[T]) End(s *Source[T], call uint64, record []byte, bare func([]b
 	if len(s.calls) == 0 {
 		s.calls = nil // a map keeps its buckets
 	}
-	if !b.admits(s) && b.pool.Held(s.Probe) >= 2*b.pool.Share() {
+	if !b.Admits(s) && b.pool.Held(s.Probe) >= 2*b.pool.Share() {
 		record = bare(record)
 	}
-	b.hold(s, weigh(record))
+	b.Hold(s, weigh(record))
 	b.enqueue(Job[T]{Source: s, Start: start.data, End: record})
 }
 
@@ -171,7 +192,7 @@ func (b *Backlog[T]) enqueue(j Job[T]) {
 		b.lines[j.Probe] = l
 	}
 	l.jobs = append(l.jobs, j)
-	l.bytes += weigh(j.Start) + weigh(j.End)
+	l.bytes += j.weight()
 }
 
 // Next takes the first job of the probe that has used least of late. With no
@@ -194,9 +215,9 @@ func (b *Backlog[T]) Next(now time.Time) (job Job[T], wait time.Duration) {
 	}
 	job, least.jobs[0] = least.jobs[0], job
 	least.jobs = least.jobs[1:]
-	bytes := weigh(job.Start) + weigh(job.End)
+	bytes := job.weight()
 	least.bytes -= bytes
-	b.hold(job.Source, -bytes)
+	b.Hold(job.Source, -bytes)
 	return job, 0
 }
 

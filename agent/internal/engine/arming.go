@@ -19,9 +19,9 @@ func (r *run) observe() {
 	r.noteLapse()
 	now := time.Now()
 	r.meter.read(r.kernel.Counters(), now)
-	open := r.meter.counters.Open > 0 || r.opening
+	open := r.pace(now) || r.meter.counters.Open > 0 || r.opening
 	mode, wakeAt := r.engine.governor.Observe(r.member, r.meter.counters.CallsSpent(), open, now)
-	if wakeAt != r.wakeAt {
+	if wakeAt = r.pacedWakeAt(mode, wakeAt); wakeAt != r.wakeAt {
 		r.wakeAt = wakeAt
 		r.kernel.WakeAt(wakeAt)
 	}
@@ -132,6 +132,7 @@ func (r *run) enter(mode governor.Mode) error {
 		r.disarm(r.kernel.DisarmEntries)
 	} else {
 		r.stopHits()
+		r.cutRecordings()
 		r.watchOverdue()
 		r.disarm(r.kernel.DisarmCalls)
 	}

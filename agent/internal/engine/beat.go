@@ -32,6 +32,7 @@ func (e *Engine) observeAll(onBeat bool) bool {
 	running, news := e.records.running(), false
 	for _, r := range running {
 		e.lease.observing.enter()
+		r.expireRecordings()
 		sampled, resting := r.sampled()
 		if onBeat || !resting {
 			r.readSeries()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/borescope/borescope/agent/internal/backlog"
 	"github.com/borescope/borescope/agent/internal/builds"
+	"github.com/borescope/borescope/internal/record"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -64,7 +65,7 @@ func (rs *records) decodeTimed(job backlog.Job[*source]) time.Duration {
 	defer runtime.UnlockOSThread()
 	began := cpuTime(unix.CLOCK_THREAD_CPUTIME_ID)
 	r := job.Owner.run
-	s, err := r.decode(job.Start, job.End)
+	s, err := r.decode(job)
 	if err != nil {
 		rs.warn.Do(func() { slog.Warn("could not decode a hit", "probe", r.probe.ID, "error", err) })
 	}
@@ -78,11 +79,15 @@ func cpuTime(clock int32) time.Duration {
 	return time.Duration(t.Nano())
 }
 
-func (r *run) decode(start, end []byte) (s *probes.Snapshot, err error) {
+func (r *run) decode(job backlog.Job[*source]) (s *probes.Snapshot, err error) {
 	err = builds.Guard(func() (err error) {
-		s, err = r.decoder.Decode(start)
-		if err == nil && end != nil {
-			s, err = r.decoder.Decode(end)
+		if recording, ok := job.Gathered.(*record.Recording); ok {
+			s, err = r.decoder.DecodeRecording(recording)
+			return err
+		}
+		s, err = r.decoder.Decode(job.Start)
+		if err == nil && job.End != nil {
+			s, err = r.decoder.Decode(job.End)
 		}
 		return err
 	})

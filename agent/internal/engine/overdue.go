@@ -62,6 +62,7 @@ func (r *run) watch(ctx context.Context, calls []*overdueCall) {
 				return false
 			}
 			r.kernel.End(c.HeldCall, c.seen.Sub(c.began))
+			r.giveUpRecording(c.Call)
 			r.watched.Add(-1)
 			return true
 		})

@@ -14,6 +14,7 @@ import (
 
 	"github.com/borescope/borescope/agent/internal/backlog"
 	"github.com/borescope/borescope/bpf"
+	"github.com/borescope/borescope/internal/record"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -42,8 +43,9 @@ type records struct {
 // A source is a run, as the backlog knows it.
 type source struct {
 	backlog.Source[*source]
-	run     *run
-	decoded chan struct{} // closed after its last record
+	run       *run
+	decoded   chan struct{}     // closed after its last record
+	assembler *record.Assembler // nil unless it records
 }
 
 func startRecords(kernel *bpf.Runtime, o Options) *records {
@@ -74,6 +76,9 @@ func (rs *records) wait() { rs.done.Wait() }
 func (rs *records) add(r *run) {
 	s := &source{run: r, decoded: make(chan struct{})}
 	s.Owner, s.Probe = s, r.probe.ID
+	if r.plan.Recording != nil {
+		s.assembler = record.NewAssembler(&r.plan.Schema)
+	}
 	rs.mu.Lock()
 	defer rs.mu.Unlock()
 	rs.runs[r.kernel.ID()] = s
@@ -114,6 +119,9 @@ func (rs *records) flushed() {
 	for _, s := range rs.flushing {
 		delete(rs.runs, s.run.kernel.ID())
 		rs.endCalls(s, time.Now().Add(time.Hour))
+		if s.assembler != nil {
+			rs.assemble(s, s.assembler.Flush)
+		}
 		rs.backlog.Mark(&s.Source)
 	}
 	rs.flushing = nil
@@ -173,9 +181,11 @@ func (rs *records) read() {
 
 func (rs *records) take(rec bpf.Record) {
 	rs.mu.Lock()
-	s, taken := rs.runs[rec.Instance], true
+	s, taken, complete := rs.runs[rec.Instance], true, rec.Kind != vm.KindEntry
 	switch {
 	case s == nil || rec.Spent:
+	case s.assembler != nil:
+		taken, complete = rs.takeOfRecording(s, rec)
 	case rec.Kind == vm.KindWhole:
 		taken = rs.backlog.Add(&s.Source, rec.Data)
 	case rec.Kind == vm.KindEntry:
@@ -194,7 +204,7 @@ func (rs *records) take(rec bpf.Record) {
 		rs.warnFull.Do(func() {
 			slog.Warn("a probe has had its share of the agent, so hits are dropped; lower its rate or its limits", "probe", s.Probe)
 		})
-	case rec.Kind != vm.KindEntry:
+	case complete:
 		if sampled, _ := s.run.sampled(); !sampled || !mayGather {
 			rs.queued.raise()
 		}

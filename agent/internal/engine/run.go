@@ -47,6 +47,7 @@ type run struct {
 	mode     governor.Mode // that the governor wants
 	wakeAt   time.Duration
 	keepers  side
+	pacing   pacing
 	restedAt time.Time // when it was last seen at rest
 	opening  bool      // a hit that is under way may yet open a call
 	meter    meter

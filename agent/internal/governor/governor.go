@@ -93,6 +93,7 @@ type Member struct {
 	owed   time.Duration // spent while draining
 	jitter float64
 
+	restUntil   time.Time     // see Rest
 	surveyAt    time.Time     // no sooner, while it is in debt
 	surveyOnly  bool          // no window follows this survey
 	surveyFrom  time.Duration // what it had spent before it

@@ -24,7 +24,7 @@ func (g *Governor) next(now time.Time) (*Member, time.Time) {
 		if slices.ContainsFunc(m.accounts, func(a *account) bool { return claimed[a] }) {
 			continue
 		}
-		ready, window := g.nextArm, Never
+		ready, window := latest(g.nextArm, m.restUntil), Never
 		for _, a := range m.accounts {
 			window = min(window, a.window(m.jitter))
 		}

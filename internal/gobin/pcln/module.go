@@ -16,6 +16,8 @@ type Module struct {
 	// Types. Since then they lie back to back in the first TypesLinked bytes.
 	Typelinks   []byte
 	TypesLinked uint64
+	// Up to Go 1.26, pointers to the itabs lie from Itabs to ItabsEnd. Since then the itabs themselves do.
+	Itabs, ItabsEnd uint64
 
 	minPC, maxPC uint64
 	funcData     uint64
@@ -48,8 +50,12 @@ func readModule(m *image.Image, minor int, at uint64) Module {
 	}
 	if minor >= 27 {
 		mod.TypesLinked = number(types + 1)
+		mod.Itabs = mod.Types + number(etypes+1)
+		mod.ItabsEnd = mod.Itabs + number(etypes+2)
 	} else {
 		mod.Typelinks = m.At(pointer(textsectmap+3), 4*number(textsectmap+4))
+		mod.Itabs = pointer(textsectmap + 6)
+		mod.ItabsEnd = mod.Itabs + 8*number(textsectmap+7)
 	}
 	if n := number(textsectmap + 1); n > 1 {
 		for i := range min(n, 64) {

@@ -13,6 +13,7 @@ import (
 	"math"
 	"os"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -170,6 +171,7 @@ func (p *probe) handler(site vm.Site) handler {
 
 func (p *probe) finish() {
 	p.instance.AbandonAll()
+	p.result.Snapshots = append(p.result.Snapshots, p.decoder.Flush(time.Now())...)
 	p.result.Series = p.decoder.Series(p.instance.Series())
 	p.result.Counts = p.instance.Counts
 	p.result.Reason = p.result.Plan.Reason(p.instance.LastReason)

@@ -25,3 +25,13 @@ func tidyWithin(s *probes.Spec) error {
 	}
 	return nil
 }
+
+func tidyRecord(s *probes.Spec) error {
+	if refusal := s.CheckRecord(); refusal != nil {
+		return refusal
+	}
+	if s.Record != nil && *s.Record == (probes.Record{}) {
+		*s.Record = probes.DefaultRecord()
+	}
+	return nil
+}

@@ -24,7 +24,7 @@ const (
 // Tidy checks all that can be checked of a spec without a build, fills in its
 // defaults and evens out how it was typed. It returns the probe's ttl.
 func Tidy(s *probes.Spec) (time.Duration, error) {
-	for _, check := range []func(*probes.Spec) error{tidyTarget, TidyPlace, tidyOptions, tidyMetric, tidyWithin, tidyExpressions, checkLimits} {
+	for _, check := range []func(*probes.Spec) error{tidyTarget, TidyPlace, tidyOptions, tidyMetric, tidyWithin, tidyRecord, tidyExpressions, checkLimits} {
 		if err := check(s); err != nil {
 			return 0, err
 		}
