@@ -4,6 +4,8 @@ import { probeLink } from "../routes";
 import { probes } from "../state/fleet";
 import { namespacesOf, overlap, scopeOf } from "../state/scope";
 import { mayProbe } from "../state/session";
+import { recordCall } from "../step/record";
+import { Icon } from "../ui/Icon";
 import { State } from "../ui/Notice";
 import { ProbeForm } from "./ProbeForm";
 
@@ -50,6 +52,17 @@ export function NewProbe({ build, spec }: { build: string; spec: Spec }) {
             </p>
           ))}
         </div>
+        {mayProbe.value && spec.function && (
+          <button
+            type="button"
+            class="record-call"
+            title="Step through the lines and the callees of one call"
+            onClick={() => recordCall(spec.target, spec.function ?? "")}
+          >
+            <Icon name="record" />
+            Record a call
+          </button>
+        )}
       </div>
       {mayProbe.value && <ProbeForm build={build} spec={spec} />}
     </section>

@@ -2,6 +2,7 @@ import type { Probe } from "../api/client";
 import { duration, placeName } from "../format";
 import { type Draft, limitFields, limitNames, watchField } from "./draft";
 import { ExpressionField, type Shared } from "./ExpressionField";
+import { FollowFields } from "./FollowFields";
 import { MetricFields } from "./MetricFields";
 
 interface Props {
@@ -9,12 +10,13 @@ interface Props {
   /** The probe as the server would have it, defaults filled in. */
   checked?: Probe;
   isMethod: boolean;
+  isFunction: boolean;
   isNew: boolean;
   field: Shared;
   edit: (changes: Partial<Draft>) => void;
 }
 
-export function Options({ draft, checked, isMethod, isNew, field, edit }: Props) {
+export function Options({ draft, checked, isMethod, isFunction, isNew, field, edit }: Props) {
   // There is always an empty row to type the next watch in.
   const rows = draft.watch.at(-1) === "" || field.readOnly ? draft.watch : [...draft.watch, ""];
   return (
@@ -66,6 +68,12 @@ export function Options({ draft, checked, isMethod, isNew, field, edit }: Props)
           />
         </>
       )}
+      <FollowFields
+        draft={draft}
+        canRecord={isFunction && !draft.metric && draft.at !== "entry"}
+        field={field}
+        edit={edit}
+      />
       <fieldset class="limits" aria-label="Limits" disabled={field.readOnly}>
         {limitNames
           .filter((name) => !draft.metric || name === "cpu_budget" || name === "instances")
@@ -94,7 +102,7 @@ export function Options({ draft, checked, isMethod, isNew, field, edit }: Props)
             onInput={(event) => edit({ ttl: event.currentTarget.value })}
           />
         </label>
-        {isMethod && (
+        {isMethod && !draft.record && (
           <label class="check">
             <input
               type="checkbox"

@@ -1,7 +1,7 @@
 import { useState } from "preact/hooks";
 import { answer, api, asProblem, type Probe, Problem, type Spec } from "../api/client";
 import { useResource } from "../api/resource";
-import { count, duration } from "../format";
+import { count, duration, shortName } from "../format";
 import { amended, go, probeLink, toSource } from "../routes";
 import { editProbe } from "../state/fleet";
 import { mayProbe } from "../state/session";
@@ -111,7 +111,8 @@ export function ProbeForm({ build, spec, probe }: Props) {
     readOnly: !mayProbe.value,
     onSubmit: () => dirty && submit(),
   };
-  const underlined = problem?.field === "when" || (expanded && /^(log|watch\[|metric\.)/.test(problem?.field ?? ""));
+  const underlined =
+    problem?.field === "when" || (expanded && /^(log|watch\[|metric\.|within\.)/.test(problem?.field ?? ""));
   const isCall = !spec.file && draft.at !== "entry" && !spec.allow?.includes("inlined");
   return (
     <form
@@ -141,7 +142,15 @@ export function ProbeForm({ build, spec, probe }: Props) {
         <span class="muted clip">{summary(draft, checked)}</span>
       </button>
       {expanded && (
-        <Options draft={draft} checked={checked} isMethod={!spec.file} isNew={!probe} field={field} edit={edit} />
+        <Options
+          draft={draft}
+          checked={checked}
+          isMethod={!spec.file}
+          isFunction={!!spec.function}
+          isNew={!probe}
+          field={field}
+          edit={edit}
+        />
       )}
       {problem && !underlined && <Refusal problem={problem} spec={probe ? undefined : spec} />}
       {contested.map((name) => (
@@ -180,9 +189,11 @@ export function ProbeForm({ build, spec, probe }: Props) {
   );
 }
 
-function summary({ watch, log, metric }: Draft, checked: Probe | undefined): string {
+function summary({ watch, log, metric, record, within }: Draft, checked: Probe | undefined): string {
   const { limits, cost } = checked ?? {};
   return [
+    !metric && record && "records",
+    within?.function && `within ${shortName(within.function)}`,
     !metric && filled(watch).length > 0 && `${filled(watch).length} watched`,
     !metric && log && "logs",
     !metric && limits?.rate && `${limits.rate}/s, up to ${count(limits.snapshots ?? 0)}`,

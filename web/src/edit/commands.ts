@@ -35,9 +35,12 @@ export function asCommand(spec: Spec, server: string): string {
     function_pattern: pattern,
     limits,
     metric: { name: metric, ...measured } = {},
+    record,
+    within,
     ...rest
   } = spec;
   const [label, pod_label] = [labels, pod_labels].map((all = {}) => Object.entries(all).map((pair) => pair.join("=")));
+  const follows = { within: within?.function, within_when: within?.when, calls: record?.calls };
   const flags = Object.entries({
     server,
     ...target,
@@ -45,6 +48,7 @@ export function asCommand(spec: Spec, server: string): string {
     pod_label,
     pattern,
     ...rest,
+    ...follows,
     metric,
     ...measured,
     ...limits,
@@ -52,5 +56,5 @@ export function asCommand(spec: Spec, server: string): string {
     .filter(([flag, value]) => value !== undefined && value !== defaults[flag])
     .flatMap(([flag, value]) => [value].flat().flatMap((one) => [`--${flag.replace("_", "-")}`, String(one)]));
   const place = name ?? (file ? `${file}:${line}` : []);
-  return ["borescope", "probe", "add", place, flags].flat().map(shellWord).join(" ");
+  return ["borescope", "probe", "add", place, record?.lines ? "--record" : [], flags].flat().map(shellWord).join(" ");
 }

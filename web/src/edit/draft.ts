@@ -22,6 +22,8 @@ export interface Draft extends Record<keyof Limits, string> {
   log: string;
   at: Spec["at"];
   metric: Spec["metric"];
+  record: Spec["record"];
+  within: Spec["within"];
   ttl: string;
 }
 
@@ -36,6 +38,8 @@ export function draftOf(spec: Spec): Draft {
     log: spec.log ?? "",
     at: spec.at,
     metric: spec.metric,
+    record: spec.record,
+    within: spec.within && { when: "", ...spec.within },
     ttl: "",
   };
 }
@@ -59,6 +63,8 @@ export function specOf(spec: Spec, draft = draftOf(spec)): Spec {
     watch: watch.length ? watch : undefined,
     log: (!draft.metric && draft.log) || undefined,
     metric: draft.metric,
+    record: draft.metric ? undefined : draft.record,
+    within: draft.within && { ...draft.within, when: draft.within.when || undefined },
     limits: limits.length ? Object.fromEntries(limits) : undefined,
     ttl: draft.ttl.trim() || spec.ttl,
   };
@@ -78,6 +84,7 @@ const fieldsOf = (draft: Partial<Draft>) => Object.keys(draft) as Field[];
 function sent(draft: Partial<Draft>, field: Field) {
   const value = draft[field];
   if (Array.isArray(value)) return filled(value);
+  if (field === "record" || field === "within") return value ?? null;
   if (typeof value !== "string") return value;
   if (!value.trim()) return null;
   return field in limitFields ? Number(value) : value;
@@ -89,7 +96,9 @@ const same = (a: Partial<Draft>, b: Partial<Draft>, field: Field) =>
 /** Takes in what was typed over `current`. A field that is typed back to what it was is no longer an edit. */
 export function withChanges(edits: Edits, changes: Partial<Draft>, current: Draft): Edits {
   const typed = { ...edits.typed, ...changes };
-  const base = Object.fromEntries(fieldsOf(typed).map((field) => [field, edits.base[field] ?? current[field]]));
+  const base = Object.fromEntries(
+    fieldsOf(typed).map((field) => [field, field in edits.base ? edits.base[field] : current[field]]),
+  );
   const undone = fieldsOf(changes).filter((field) => JSON.stringify(typed[field]) === JSON.stringify(current[field]));
   return without({ typed, base }, undone);
 }

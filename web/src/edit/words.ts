@@ -8,6 +8,8 @@ const labels: Record<string, string> = {
   log: "Log",
   at: "Entry only",
   ttl: "Expires in",
+  record: "Record each call",
+  within: "Within",
   "metric.name": "Name",
   "metric.value": "Value",
   "metric.by": "Split by",
@@ -21,6 +23,7 @@ const phrases: [RegExp, string][] = [
   [/allow "already_traced" to /, ""],
   [/allow "no_target" to /, ""],
   [/use at "entry"/, "choose “Entry only”"],
+  [/^within\.when\b/, "“…when”"],
   [/^ttl\b/, "“Expires in”"],
 ];
 

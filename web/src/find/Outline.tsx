@@ -4,6 +4,9 @@ import { codeName, shortName, shortPath } from "../format";
 import { query, serviceLink } from "../routes";
 import { probes } from "../state/fleet";
 import { overlap, targetIn } from "../state/scope";
+import { mayProbe } from "../state/session";
+import { recordCall } from "../step/record";
+import { IconButton } from "../ui/Icon";
 import { Empty, Notice } from "../ui/Notice";
 import { shortcut } from "./Palette";
 import { reasonOf } from "./search";
@@ -69,18 +72,27 @@ export function Outline({ service, build }: { service: string; build: string }) 
             {shortPath(file)}
           </a>
           {functions.map((func) => (
-            <a
-              key={func.name}
-              href={serviceLink(service, { build: chosenBuild, function: func.name })}
-              class={func.probeable ? "" : "muted"}
-              title={reasonOf(func)}
-              tabIndex={-1}
-              aria-current={query.value.get("function") === func.name}
-            >
-              <span class="mono clip">{shortName(func.name).replace(/^[^.]*\./, "")}</span>
-              {!func.probeable && <span class="tag">{codeName(func.code)}</span>}
-              {probed.has(func.name) && <span class="state active">probed</span>}
-            </a>
+            <div key={func.name} class="recordable">
+              <a
+                href={serviceLink(service, { build: chosenBuild, function: func.name })}
+                class={func.probeable ? "" : "muted"}
+                title={reasonOf(func)}
+                tabIndex={-1}
+                aria-current={query.value.get("function") === func.name}
+              >
+                <span class="mono clip">{shortName(func.name).replace(/^[^.]*\./, "")}</span>
+                {!func.probeable && <span class="tag">{codeName(func.code)}</span>}
+                {probed.has(func.name) && <span class="state active">probed</span>}
+              </a>
+              {mayProbe.value && func.probeable && (
+                <IconButton
+                  icon="record"
+                  label={`Record a call of ${shortName(func.name)}`}
+                  tabIndex={-1}
+                  onClick={() => recordCall(targetIn(service), func.name)}
+                />
+              )}
+            </div>
           ))}
         </div>
       ))}

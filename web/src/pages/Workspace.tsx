@@ -14,6 +14,7 @@ import { SourcePane } from "../source/SourcePane";
 import { fetchProbe, leaving, probes, services } from "../state/fleet";
 import { asFilter, scopeIn } from "../state/scope";
 import { mayProbe } from "../state/session";
+import { useCursor } from "../step/cursor";
 import { Empty } from "../ui/Notice";
 import { useTitle } from "../ui/title";
 import { ProbePanel } from "./ProbePanel";
@@ -70,9 +71,12 @@ export function Workspace() {
   const build = snapshot?.build ?? param("build") ?? usual?.build ?? instances.data?.[0]?.build;
   const symbol = param("function") ?? probe?.function;
   const func = useResource(build && symbol && !param("file") && !snapshot && { build, name: symbol }, findFunction);
+  const cursor = useCursor(snapshot);
+  const stepping = !param("file") && !param("view") ? cursor : undefined;
+  const stepped = stepping?.stop && { file: stepping.stop.frame.call.file, line: stepping.stop.step.line };
   const wanted = param("file")
     ? { file: param("file"), line: Number(param("line")) }
-    : (snapshot ?? (probe?.file ? probe : func.data));
+    : (stepped ?? snapshot ?? (probe?.file ? probe : func.data));
   // While a function is looked up, the code that was there stays.
   const last = useRef(wanted);
   if (!func.loading) last.current = wanted;
@@ -110,7 +114,7 @@ export function Workspace() {
     );
   }
   return (
-    <div class="workspace">
+    <div class={`workspace ${cursor ? "recording" : ""}`}>
       <div class="side">
         {probe && feed ? (
           <ProbePanel
@@ -133,6 +137,7 @@ export function Workspace() {
             file={place.file}
             line={place.line || undefined}
             snapshot={snapshot}
+            cursor={stepping}
           />
         ) : (
           !func.loading &&
@@ -148,7 +153,7 @@ export function Workspace() {
             )
           ))
         )}
-        {probe && feed && snapshot && <Detail probe={probe} feed={feed} snapshot={snapshot} />}
+        {probe && feed && snapshot && <Detail probe={probe} feed={feed} snapshot={snapshot} cursor={cursor} />}
       </div>
     </div>
   );

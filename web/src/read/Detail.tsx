@@ -2,6 +2,8 @@ import { useEffect } from "preact/hooks";
 import type { Probe, Snapshot } from "../api/client";
 import { dayOf, duration, shortName, timeOfDay, visible } from "../format";
 import { amended, go, query, snapshotLink } from "../routes";
+import type { Cursor } from "../step/cursor";
+import { Stepper } from "../step/Stepper";
 import { Icon } from "../ui/Icon";
 import { Menu } from "../ui/Menu";
 import { Notice } from "../ui/Notice";
@@ -22,10 +24,19 @@ function ending(snapshot: Snapshot): string {
   return duration_ns === undefined ? how : `${how} after ${duration(duration_ns)}`;
 }
 
-export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; snapshot: Snapshot }) {
+interface Props {
+  probe: Probe;
+  feed: Feed;
+  snapshot: Snapshot;
+  /** Of a recording. */
+  cursor?: Cursor;
+}
+
+export function Detail({ probe, feed, snapshot, cursor }: Props) {
   const against = query.value.get("vs") ?? undefined;
   const other = useSnapshot(against);
   const request = query.value.get("view") === "request";
+  const stepping = cursor && !query.value.get("view") && (!other.data || cursor.against);
   // Its own links must not have to fetch it, which would take the probe's panel away meanwhile.
   useEffect(() => keep(snapshot), [snapshot]);
 
@@ -50,6 +61,20 @@ export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; sn
             title="It was captured before the probe's last edit, so it may not meet the present condition"
           >
             before the edit
+          </span>
+        )}
+        {cursor && (
+          <span class="joined">
+            {[undefined, "values"].map((view) => (
+              <button
+                key={view}
+                type="button"
+                aria-pressed={(query.value.get("view") ?? undefined) === view}
+                onClick={() => go(amended({ view, file: undefined, line: undefined }, snapshotLink(snapshot.id)))}
+              >
+                {view ? "Values" : "Steps"}
+              </button>
+            ))}
           </span>
         )}
         {(snapshot.trace_id || !!snapshot.goroutine) && (
@@ -91,20 +116,24 @@ export function Detail({ probe, feed, snapshot }: { probe: Probe; feed: Feed; sn
           ]}
         />
       </div>
-      <div class="detail-body">
-        <div class="scrolls grow">
-          {other.problem && <Notice tone="bad">{other.problem.message}</Notice>}
-          {snapshot.message && <p class="message mono">{visible(snapshot.message)}</p>}
-          {request ? (
-            <Request snapshot={snapshot} />
-          ) : other.data ? (
-            <Compare left={snapshot} right={other.data} />
-          ) : (
-            <Tree probe={probe} snapshot={snapshot} />
-          )}
+      {stepping ? (
+        <Stepper probe={probe} cursor={cursor} />
+      ) : (
+        <div class="detail-body">
+          <div class="scrolls grow">
+            {other.problem && <Notice tone="bad">{other.problem.message}</Notice>}
+            {snapshot.message && <p class="message mono">{visible(snapshot.message)}</p>}
+            {request ? (
+              <Request snapshot={snapshot} />
+            ) : other.data ? (
+              <Compare left={snapshot} right={other.data} />
+            ) : (
+              <Tree probe={probe} snapshot={snapshot} />
+            )}
+          </div>
+          {!other.data && !request && <Stack probe={probe} snapshot={snapshot} />}
         </div>
-        {!other.data && !request && <Stack snapshot={snapshot} />}
-      </div>
+      )}
     </section>
   );
 }

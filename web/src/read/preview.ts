@@ -46,7 +46,7 @@ function spell(value: Value, room: number, fieldNames: boolean): string {
 }
 
 /** The error that a call returned, or what it panicked with. */
-export function failure(snapshot: Snapshot): Value | undefined {
+export function failure(snapshot: Pick<Snapshot, "results" | "panic">): Value | undefined {
   const last = snapshot.results?.at(-1);
   return (
     snapshot.panic ??
@@ -67,7 +67,7 @@ export function succeeded({ outcome, results }: Snapshot): boolean {
 }
 
 /** A method's receiver, when it has other arguments: it tends to be large, and the same in every call. */
-export function background({ function: name, args = [] }: Snapshot): Value | undefined {
+export function background({ function: name, args = [] }: Pick<Snapshot, "function" | "args">): Value | undefined {
   return args.length > 1 && /\.(\(\*.+\)|[A-Z]\w*)\.\w+$/.test(name) ? args[0] : undefined;
 }
 

@@ -20,12 +20,12 @@ export function useSnapshot(id: string | undefined): Resource<Snapshot> {
 
 export function select(snapshot: Snapshot, { replace = false } = {}) {
   keep(snapshot);
-  go(amended({ file: undefined, line: undefined }, snapshotLink(snapshot.id)), { replace });
+  go(amended({ file: undefined, line: undefined, step: undefined }, snapshotLink(snapshot.id)), { replace });
 }
 
 export function compare(snapshot: Snapshot, other: Snapshot) {
   keep(snapshot, other);
-  go(amended({ vs: other.id, view: undefined }, snapshotLink(snapshot.id)));
+  go(amended({ vs: other.id, view: undefined, step: undefined }, snapshotLink(snapshot.id)));
 }
 
 type Setting = "column" | "filter";

@@ -7,13 +7,15 @@ import { toSource } from "../routes";
 import { editorBasics, goSyntax } from "./editor";
 import { drawn, type Marks, probeGutter } from "./marks";
 import type { Gesture, Spot } from "./places";
-import { holdingStill, reveal } from "./reveal";
+import { comfortable, holdingStill, reveal } from "./reveal";
 import { SpotCard, SpotLine } from "./SpotCard";
 
 interface Props extends Marks {
   file: string;
   text: string;
   crowded: boolean;
+  /** Set while a recording is stepped through, for a click on a line's text. */
+  onLine?: (line: number) => void;
   onSpot: (spot: Spot, gesture: Gesture) => void;
 }
 
@@ -34,7 +36,7 @@ const scrollAlone = EditorView.scrollHandler.of((view, { head }, { y }) => {
 });
 
 export function CodeView(props: Props) {
-  const { file, text, spots, labels, line } = props;
+  const { file, text, spots, labels, line, ran } = props;
   const host = useRef<HTMLDivElement>(null);
   const view = useRef<EditorView | null>(null);
   const latest = useRef(props);
@@ -47,7 +49,9 @@ export function CodeView(props: Props) {
   const picked = useRef<number | undefined>(undefined);
   function revealLine() {
     const { line } = latest.current;
-    if (view.current && line) reveal(view.current, line, line === picked.current);
+    if (!view.current || !line) return;
+    if (latest.current.onLine && comfortable(view.current, line)) return;
+    reveal(view.current, line, line === picked.current);
   }
 
   useLayoutEffect(() => {
@@ -103,6 +107,9 @@ export function CodeView(props: Props) {
       pointedLine.current = undefined;
       setPointed(undefined);
     });
+    editor.contentDOM.addEventListener("click", (event) => {
+      if (editor.state.selection.main.empty) latest.current.onLine?.(lineAt(event));
+    });
     view.current = editor;
     return () => editor.destroy();
   }, [file, text]);
@@ -112,9 +119,9 @@ export function CodeView(props: Props) {
     const editor = view.current;
     if (!editor) return;
     holdingStill(editor, pointedLine.current ?? line, () =>
-      editor.dispatch({ effects: marks.reconfigure(drawn(editor.state.doc, { spots, labels, line })) }),
+      editor.dispatch({ effects: marks.reconfigure(drawn(editor.state.doc, { spots, labels, line, ran })) }),
     );
-  }, [file, text, spots, labels, line]);
+  }, [file, text, spots, labels, line, ran]);
 
   useLayoutEffect(() => {
     const editor = view.current;

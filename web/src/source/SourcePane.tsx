@@ -10,6 +10,9 @@ import { go, probeLink, query, route, serviceLink } from "../routes";
 import { probes } from "../state/fleet";
 import { overlap, targetIn } from "../state/scope";
 import { mayProbe } from "../state/session";
+import type { Cursor } from "../step/cursor";
+import { type Trail, trailAt } from "../step/trail";
+import { runOf } from "../step/walk";
 import { Empty, Notice } from "../ui/Notice";
 import { labelsOf } from "./beside";
 import { CodeView } from "./CodeView";
@@ -22,9 +25,11 @@ interface Props {
   file: string;
   line?: number;
   snapshot?: Snapshot;
+  /** Set while the code is that of a recording's step. */
+  cursor?: Cursor;
 }
 
-export function SourcePane({ service, build, file: asked, line, snapshot }: Props) {
+export function SourcePane({ service, build, file: asked, line, snapshot, cursor }: Props) {
   const key = { build, file: asked };
   const source = useResource(key, (_, signal) =>
     answer(api.GET("/builds/{build}/source", { params: { path: { build }, query: { file: asked } }, signal })),
@@ -45,7 +50,11 @@ export function SourcePane({ service, build, file: asked, line, snapshot }: Prop
     return withProbes(bare, file, ours, open);
   }, [bare, file, all, JSON.stringify(target), open]);
   const shown = snapshot?.file === file && snapshot.build === build ? snapshot : undefined;
-  const labels = useMemo(() => (shown ? labelsOf(shown, text) : new Map()), [shown, text]);
+  const stop = cursor?.stop;
+  const { labels, ran } = useMemo((): Trail => {
+    if (stop && snapshot) return trailAt(stop, snapshot, text);
+    return { labels: shown ? labelsOf(shown, text) : new Map() };
+  }, [shown, text, stop, snapshot]);
   useEffect(() => {
     lastService.value = service;
   }, [service]);
@@ -84,7 +93,7 @@ export function SourcePane({ service, build, file: asked, line, snapshot }: Prop
     ? "The build has code past the end of this text, so this is not what was built."
     : source.data?.warning;
   return (
-    <section class="pane source" aria-label="Source">
+    <section class={`pane source ${stop ? "stepping" : ""}`} aria-label="Source">
       <div class="bar">
         <h2 class="mono">{baseName(file)}</h2>
         <span class="muted clip grow" title={file}>
@@ -101,6 +110,8 @@ export function SourcePane({ service, build, file: asked, line, snapshot }: Prop
           text={source.data.text}
           spots={spots}
           labels={labels}
+          ran={ran}
+          onLine={stop && ((line) => cursor.moveTo(runOf(cursor.walk, stop, line)))}
           line={line}
           crowded={!!snapshot}
           onSpot={onSpot}

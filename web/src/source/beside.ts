@@ -5,6 +5,9 @@ import { background, failed, known, preview } from "../read/preview";
 export interface Label {
   text: string;
   bad?: boolean;
+  /** Of a recording: it is about a call or a round, not a variable; and it is from before the present step. */
+  quiet?: boolean;
+  past?: boolean;
 }
 
 const label = (value: Value): Label => ({ text: `${value.name} = ${preview(value, 44, false)}` });

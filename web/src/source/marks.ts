@@ -34,6 +34,9 @@ class Dot extends GutterMarker {
   }
 }
 
+const classOf = (looks: Omit<Label, "text">) =>
+  ["label", ...Object.entries(looks).flatMap(([look, has]) => (has ? look : []))].join(" ");
+
 class Labels extends WidgetType {
   constructor(private readonly labels: Label[]) {
     super();
@@ -45,10 +48,12 @@ class Labels extends WidgetType {
 
   toDOM() {
     const all = span("labels");
-    all.append(...this.labels.map(({ text, bad }) => span(bad ? "label bad" : "label", text)));
+    all.append(...this.labels.map(({ text, ...looks }) => span(classOf(looks), text)));
     return all;
   }
 }
+
+const dimmed = Decoration.line({ class: "unrun" });
 
 const dots = Facet.define<RangeSet<Dot>>();
 
@@ -58,12 +63,16 @@ export interface Marks {
   spots: Map<number, Spot>;
   labels: Map<number, Label[]>;
   line?: number;
+  /** If these are known, every other line is dimmed. */
+  ran?: Set<number>;
 }
 
 /** The text may not be what was built, so lines past its end are left out. */
-export function drawn(doc: Text, { spots, labels, line }: Marks): Extension {
+export function drawn(doc: Text, { spots, labels, line, ran }: Marks): Extension {
   const within = <T>(byLine: Iterable<[number, T]>) => [...byLine].filter(([n]) => n >= 1 && n <= doc.lines);
+  const unrun = ran ? Array.from({ length: doc.lines }, (_, index) => index + 1).filter((n) => !ran.has(n)) : [];
   const decorations = [
+    ...unrun.map((n) => dimmed.range(doc.line(n).from)),
     ...within([[line ?? 0, null]]).map(([n]) => Decoration.line({ class: "here" }).range(doc.line(n).from)),
     ...within(labels).map(([n, all]) => Decoration.widget({ widget: new Labels(all), side: 1 }).range(doc.line(n).to)),
   ];

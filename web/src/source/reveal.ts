@@ -9,6 +9,10 @@ function inSight(view: EditorView, line: number): boolean {
   return !!at && at.top >= top && at.bottom <= bottom;
 }
 
+/** A line that is stepped to need not move while it and the next two can be seen. */
+export const comfortable = (view: EditorView, line: number) =>
+  line + 2 <= view.state.doc.lines && inSight(view, line - 1) && inSight(view, line + 2);
+
 /**
  * Brings a line into sight with what leads to it. One that the user has picked in the code itself stays where it is,
  * unless a pane has come to cover it, and then moves as little as it can.
