@@ -69,6 +69,10 @@ func (a *audit) snapshot(p *probe, s *probes.Snapshot) {
 	if s.Panic != nil {
 		roots = append(roots, *s.Panic)
 	}
+	roots = append(roots, a.steps(p, s.Steps)...)
+	if s.StepsCut != nil {
+		a.found.add(work, "recordings cut by "+string(s.StepsCut.Code), 1)
+	}
 	w := walk{found: a.found, place: fmt.Sprintf("%s (%s:%d)", s.Function, s.File, s.Line), counts: map[string]int{}}
 	for i := range roots {
 		w.value(&roots[i])
@@ -76,6 +80,20 @@ func (a *audit) snapshot(p *probe, s *probes.Snapshot) {
 	for what, n := range w.counts {
 		a.found.add(values, what, n)
 	}
+}
+
+// steps checks that a recording's are in order, and returns their values.
+func (a *audit) steps(p *probe, steps []probes.Step) (values []probes.Value) {
+	for i, step := range steps {
+		a.found.add(work, "recorded steps", 1)
+		if i > 0 && step.AtNS < steps[i-1].AtNS {
+			a.found.note(faults, decoderFailure, fmt.Sprintf("%s: the step at line %d is before the one that it follows", p.place, step.Line))
+		}
+		if values = append(values, step.Changed...); step.Call != nil {
+			values = slices.Concat(values, step.Call.Args, step.Call.Results, a.steps(p, step.Call.Steps))
+		}
+	}
+	return values
 }
 
 // A walk counts the values of one snapshot.

@@ -23,15 +23,15 @@ var (
 )
 
 // A reach is how much of one subject is probed.
-type reach struct{ functions, inlined, lines int }
+type reach struct{ functions, inlined, lines, recordings int }
 
 func TestExplore(t *testing.T) {
 	if os.Geteuid() != 0 && os.Getenv("CI") == "" {
 		t.Skip("loading BPF needs root")
 	}
-	r := reach{functions: 600, inlined: 30, lines: 200}
+	r := reach{functions: 600, inlined: 30, lines: 200, recordings: 12}
 	if *full {
-		r = reach{functions: 1 << 30, inlined: 200, lines: *lines}
+		r = reach{functions: 1 << 30, inlined: 200, lines: *lines, recordings: 200}
 	}
 	total := newTally()
 	for _, s := range subjects {
@@ -59,6 +59,7 @@ func explore(t *testing.T, s subject, r reach, found *tally) {
 	e.round("functions", e.planFunctions(sample(e.random, functions, r.functions), false))
 	// An inlined function and a line are planned alike, so they share a run.
 	e.round("lines", append(e.planFunctions(sample(e.random, inlined, r.inlined), true), e.planLines(e.sampleLines(r.lines))...))
+	e.round("recordings", e.planRecordings(r.recordings))
 }
 
 // newExplorer builds a subject, and runs it without probes.

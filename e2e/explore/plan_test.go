@@ -169,3 +169,22 @@ func (e *explorer) linesThatMayRun() (own, others []line) {
 	}
 	return own, others
 }
+
+// planRecordings records n of the functions that have run. Every other is limited to calls within a test.
+func (e *explorer) planRecordings(n int) (all []*probe) {
+	ran := slices.DeleteFunc(slices.Sorted(maps.Keys(e.hit)), func(name string) bool { return len(e.Binary.FuncsNamed(name)) == 0 })
+	for i, name := range sample(e.random, ran, n) {
+		spec := probes.Spec{Function: name, Record: new(probes.DefaultRecord())}
+		if i%2 == 1 {
+			spec.Within = &probes.Within{Function: "testing.tRunner"}
+		}
+		p, err := e.Compile(spec)
+		if err != nil {
+			e.failed(name, err)
+			continue
+		}
+		e.found.add(work, "functions recorded", 1)
+		all = append(all, &probe{place: name, what: "recordings", plan: p})
+	}
+	return all
+}

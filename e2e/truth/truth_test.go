@@ -93,10 +93,14 @@ func open(t *testing.T, dir string, packages []string, pattern string) *subject 
 	return s
 }
 
-func testPackages(t *testing.T, set string, packages []string, pattern string) {
+func needsNewGo(t *testing.T) {
 	if fixture.GoMinor() < 26 {
 		t.Skip("the packages need a newer Go")
 	}
+}
+
+func testPackages(t *testing.T, set string, packages []string, pattern string) {
+	needsNewGo(t)
 	r := newReport(t, set)
 	r.measure(t, open(t, "testdata/"+set, packages, pattern))
 }

@@ -13,8 +13,8 @@ import (
 // An instrumenter adds calls of the recorder to one file. It only inserts
 // text, and no line break, so errors in the copy have the original's lines:
 //
-//	if n > most {   →   oracleHit(7, &most, &n); if n > most {
-//		most = n    →       oracleHit(8, &most, &n); most = n
+//	if n > most {   →   oracleHit(call, 7, &most, &n); if n > most {
+//		most = n    →       oracleHit(call, 8, &most, &n); most = n
 type instrumenter struct {
 	*Program
 	fset *token.FileSet
@@ -256,6 +256,9 @@ func (in *instrumenter) line(s ast.Stmt) int {
 		Package: in.pkg.Path(), Declaration: in.declaration,
 		Statement: strings.TrimPrefix(fmt.Sprintf("%T", s), "*ast."),
 	}
+	if loop, ok := s.(*ast.RangeStmt); ok {
+		_, line.RangesOverFunc = in.info.TypeOf(loop.X).Underlying().(*types.Signature)
+	}
 	for _, v := range in.inScope(s.Pos()) {
 		_, hidden := v.Parent().Parent().LookupParent(v.Name(), v.Pos())
 		hides := hidden != nil && hidden.Parent() != in.pkg.Scope() && hidden.Parent() != types.Universe
@@ -279,7 +282,7 @@ func (in *instrumenter) has(v *types.Var) bool {
 }
 
 func (in *instrumenter) hit(line int, at token.Pos) string {
-	call := fmt.Sprint("oracleHit(", line)
+	call := fmt.Sprint("oracleHit(oracleCall, ", line)
 	for _, v := range in.inScope(at) {
 		call += ", &" + v.Name()
 	}
@@ -309,7 +312,7 @@ func declarations(pkg, recorder string) string {
 	}
 	for _, signature := range []string{
 		"Start()", "Finish()", "Enter(int) unsafe.Pointer", "Return(unsafe.Pointer, int)",
-		"Iterate(unsafe.Pointer, int, interface{})", "Hit(int, ...interface{}) bool",
+		"Iterate(unsafe.Pointer, int, interface{})", "Hit(unsafe.Pointer, int, ...interface{}) bool",
 	} {
 		name, _, _ := strings.Cut(signature, "(")
 		text += fmt.Sprintf("\n//go:linkname oracle%s %s.%[1]s\nfunc oracle%[3]s\n", name, recorder, signature)

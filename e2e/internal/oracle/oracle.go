@@ -17,6 +17,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -39,6 +40,8 @@ type Line struct {
 	Declaration string // the top-level function, as go/types names it
 	Statement   string // its type in go/ast
 	Variables   []Variable
+	// RangesOverFunc marks a loop whose body is compiled as a function.
+	RangesOverFunc bool
 }
 
 // Variable is a variable in scope.
@@ -135,6 +138,11 @@ func (t *Truth) doubt(again *recorder.Record, lines int) {
 	for line := range lines {
 		if t.Runs[line] != again.Runs[line] || !slices.EqualFunc(t.Seen[line], again.Seen[line], slices.Equal) {
 			t.Unsteady[line] = true
+		}
+	}
+	for function, paths := range t.Paths {
+		if !reflect.DeepEqual(paths, again.Paths[function]) {
+			delete(t.Paths, function)
 		}
 	}
 	for function, returns := range t.Returns {

@@ -42,6 +42,21 @@ func branch(n int, o *order) (int, error) {
 	return n, nil
 }
 
+// bill has a loop, a branch and a call.
+//
+//go:noinline
+func bill(n int, o *order) int {
+	total := 0
+	for _, l := range o.Lines {
+		cents := l.Qty * l.Cents
+		if cents > 300 {
+			cents = leaf(cents)
+		}
+		total += cents
+	}
+	return total + n
+}
+
 func main() {
 	note := func(c string) string { return strings.Repeat(c, 150) }
 	o := &order{1, "ann", [4]string{note("a"), note("b"), note("c"), note("d")}, nil}
@@ -68,6 +83,9 @@ func main() {
 				}
 				for i := 0; i < calls && name == "branch"; i++ {
 					branch(i, o)
+				}
+				for i := 0; i < calls && name == "bill"; i++ {
+					bill(i, o)
 				}
 			}()
 		}

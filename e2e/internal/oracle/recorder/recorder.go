@@ -22,6 +22,12 @@ const (
 	String = 24
 )
 
+// Paths are recorded for the first PathCalls of each function, and for all that runs in the next PathSteps.
+const (
+	PathCalls = 2
+	PathSteps = 300
+)
+
 // OutputEnv names the variable that holds the path of the Record.
 const OutputEnv = "ORACLE_OUTPUT"
 
@@ -30,7 +36,22 @@ type Record struct {
 	Runs    map[int]uint64       // by line
 	Seen    map[int][][]Variable // by line, run and variable
 	Returns map[int][]int        // by function, the line at which each call returned, or 0
+	Paths   map[int][]Path       // by function, in order; those of later calls may be left out
 	Nodes   map[ID]Node
+}
+
+// Path is the first lines that one call ran.
+type Path struct {
+	Call  int // how many of the function's came before
+	Began int // how many lines the program had run
+	Steps []Step
+	Cut   bool // it ran more
+}
+
+// Step is a run of a line, and the variables in scope before it.
+type Step struct {
+	Line, At int
+	Values   []ID
 }
 
 // Variable is a variable before a statement.
@@ -59,13 +80,16 @@ type Node struct {
 type Call struct {
 	Line  int                   // the return statement that it reached
 	first map[int]reflect.Value // the variables of its running loops, as declared
+	path  *Path
 }
 
 var (
-	record = Record{Runs: map[int]uint64{}, Seen: map[int][][]Variable{}, Returns: map[int][]int{}, Nodes: map[ID]Node{}}
+	record = Record{Runs: map[int]uint64{}, Seen: map[int][][]Variable{}, Returns: map[int][]int{}, Paths: map[int][]Path{}, Nodes: map[ID]Node{}}
 	calls  = map[int][]*Call{}
 	// initial is keyed by a pointer to the variable, which keeps its address from being reused.
 	initial map[any]reflect.Value
+	// ran counts lines, and paths go on up to until.
+	ran, until int
 	// on is false until main starts, and while the recorder itself runs.
 	on bool
 )
@@ -79,6 +103,9 @@ func Finish() {
 	for function, list := range calls {
 		for _, call := range list {
 			record.Returns[function] = append(record.Returns[function], call.Line)
+			if call.path != nil {
+				record.Paths[function] = append(record.Paths[function], *call.path)
+			}
 		}
 	}
 	f, err := os.Create(os.Getenv(OutputEnv))
@@ -93,9 +120,16 @@ func Finish() {
 // Enter starts a call.
 func Enter(function int) *Call {
 	call := new(Call)
-	if on {
-		calls[function] = append(calls[function], call)
+	if !on {
+		return call
 	}
+	if len(calls[function]) < PathCalls {
+		until = ran + PathSteps
+	}
+	if ran < until {
+		call.path = &Path{Call: len(calls[function]), Began: ran}
+	}
+	calls[function] = append(calls[function], call)
 	return call
 }
 
@@ -121,7 +155,7 @@ func Iterate(call *Call, id int, variable any) {
 
 // Hit precedes a statement, with pointers to the variables in scope. The line
 // is -1 unless it is the first statement of one.
-func Hit(line int, variables ...any) bool {
+func Hit(call *Call, line int, variables ...any) bool {
 	if !on {
 		return true
 	}
@@ -133,6 +167,7 @@ func Hit(line int, variables ...any) bool {
 	}
 	if line >= 0 {
 		record.Runs[line]++
+		call.step(line, variables)
 	}
 	if line >= 0 && record.Runs[line] <= Hits {
 		seen := make([]Variable, len(variables))
@@ -148,6 +183,22 @@ func Hit(line int, variables ...any) bool {
 	}
 	on = true
 	return true
+}
+
+func (call *Call) step(line int, variables []any) {
+	ran++
+	path := call.path
+	if path == nil || path.Cut {
+		return
+	}
+	if path.Cut = ran > until; path.Cut {
+		return
+	}
+	step := Step{Line: line, At: ran, Values: make([]ID, len(variables))}
+	for i, v := range variables {
+		step.Values[i] = describe(reflect.ValueOf(v).Elem(), Depth)
+	}
+	path.Steps = append(path.Steps, step)
 }
 
 func clone(pointer any) reflect.Value {
