@@ -84,6 +84,10 @@ func TestAServiceIsLookedIntoThroughItsServer(t *testing.T) {
 
 	t.Run("groups span the processes", func(t *testing.T) {
 		parkedIn(r, "main.(*ledger).post", 3)
+		_, waiters := parkedIn(r, "main.(*ledger).balance", 6)
+		equal(t, "what they wait on, with no source", fmt.Sprint(waiters.WaitsOn), "[initial(l).mu]")
+		_, stderr, status := r.Output("upload-source", "--server", r.URL, path, "--source", rig.Source("crowd"))
+		equal(t, stderr, status, 0)
 		all, waiters := parkedIn(r, "main.(*ledger).balance", 6)
 		equal(t, "processes", len(waiters.Processes), 3)
 		equal(t, "examples", len(waiters.Examples), 1)
