@@ -2,7 +2,6 @@ package look
 
 import (
 	"errors"
-	"slices"
 	"strings"
 
 	"github.com/borescope/borescope/internal/plan"
@@ -18,7 +17,7 @@ var evalAdvice = strings.NewReplacer(
 func (p *Process) Eval(expressions []string, limits probes.Limits) ([]probes.Value, []probes.Note, error) {
 	program, err := plan.Expressions(p.bin, expressions, limits, p.options.Plan)
 	if refusal, ok := errors.AsType[*probes.Refusal](err); ok {
-		p.suggestPackages(refusal, expressions)
+		p.suggestPackages(refusal)
 	}
 	if err != nil {
 		return nil, nil, err
@@ -46,17 +45,15 @@ func (p *Process) Eval(expressions []string, limits probes.Limits) ([]probes.Val
 }
 
 // suggestPackages helps with a variable of the program that was named without its package.
-func (p *Process) suggestPackages(refusal *probes.Refusal, expressions []string) {
+func (p *Process) suggestPackages(refusal *probes.Refusal) {
 	const most = 5
 	if refusal.Code != probes.BadExpression {
 		return
 	}
 	var found []string
-	for _, g := range p.bin.Globals() {
-		unknown := strings.Contains(refusal.Detail, " "+g.Name+" here")
-		used := unknown && slices.ContainsFunc(expressions, func(e string) bool { return strings.Contains(e, g.Name) })
-		if used && p.bin.Owns(g.Package) && !p.forbidden(g.Package) && len(found) < most {
-			found = append(found, p.bin.Qualified(g))
+	for _, g := range p.options.Plans.globalsOf(p.bin).own {
+		if meant := strings.Contains(refusal.Detail, " "+g.Name+" here"); meant && !p.forbidden(g.Package) && len(found) < most {
+			found = append(found, g.path)
 		}
 	}
 	if len(found) > 0 {

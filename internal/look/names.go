@@ -25,7 +25,7 @@ type name struct {
 type namer struct {
 	*Process
 	layout  *goruntime.Layout
-	globals []gobin.GlobalName
+	globals *globals
 	names   map[object]name
 
 	// Of the search at hand.
@@ -59,7 +59,7 @@ const (
 )
 
 func newNamer(p *Process) *namer {
-	return &namer{Process: p, layout: goruntime.ReadLayout(p.bin), globals: p.bin.Globals(), names: map[object]name{}}
+	return &namer{Process: p, layout: goruntime.ReadLayout(p.bin), globals: p.options.Plans.globalsOf(p.bin), names: map[object]name{}}
 }
 
 // start begins a search for those of some objects that have no name. It reports whether there are any.
@@ -79,10 +79,10 @@ func (n *namer) inFrames(objects []object, variables []record.Root) {
 		return
 	}
 	for o := range n.wanted {
-		after := sort.Search(len(n.globals), func(i int) bool { return n.globals[i].Addr+n.bias > o.addr })
-		if after > 0 {
-			if p, ok := n.global(n.globals[after-1]); ok {
-				n.enclosed(p)
+		all := n.globals.all
+		if after := sort.Search(len(all), func(i int) bool { return all[i].Addr+n.bias > o.addr }); after > 0 {
+			if g, ok := resolve(n.bin, all[after-1]); ok && !n.forbidden(g.Package) {
+				n.enclosed(n.placeOf(g))
 			}
 		}
 	}
@@ -101,21 +101,16 @@ func (n *namer) inPackages(objects []object) {
 	if !n.start(objects, partsInAll) {
 		return
 	}
-	for _, g := range n.globals {
-		if !n.bin.Owns(g.Package) {
-			continue
-		}
-		if p, ok := n.global(g); ok {
-			n.follow(p)
+	for _, g := range n.globals.own {
+		if !n.forbidden(g.Package) {
+			n.follow(n.placeOf(g))
 		}
 	}
 	n.search()
 }
 
-func (n *namer) global(g gobin.GlobalName) (place, bool) {
-	addr, t, ok := n.bin.Global(g.Package, g.Name)
-	p := place{placeKey: placeKey{t, addr + n.bias}, path: n.bin.Qualified(g)}
-	return p, ok && !n.forbidden(g.Package)
+func (n *namer) placeOf(g global) place {
+	return place{placeKey: placeKey{g.t, g.Addr + n.bias}, path: g.path}
 }
 
 func (n *namer) follow(p place) {

@@ -5,17 +5,20 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/internal/source"
 	"github.com/borescope/borescope/probes"
 )
 
 // Plans keeps the programs for frames' variables from look to look, as each takes milliseconds to
-// make. It serves one build, under one set of rules. The zero value is ready, and is safe for concurrent use.
+// make, and the list of package variables. It serves one build, under one set of rules. The zero
+// value is ready, and is safe for concurrent use.
 type Plans struct {
-	mu    sync.Mutex
-	kept  map[planKey]keptPlan
-	insns int
+	mu      sync.Mutex
+	kept    map[planKey]keptPlan
+	insns   int
+	globals *globals
 }
 
 type planKey struct {
@@ -36,7 +39,41 @@ const maxKeptInsns = 2 << 20
 func (p *Plans) Clear() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.kept, p.insns = nil, 0
+	p.kept, p.insns, p.globals = nil, 0, nil
+}
+
+// globals are a build's package variables.
+type globals struct {
+	all []gobin.GlobalName // by address
+	own []global           // the program's
+}
+
+type global struct {
+	gobin.GlobalName
+	t    *gobin.Type
+	path string
+}
+
+func resolve(bin *gobin.Binary, name gobin.GlobalName) (global, bool) {
+	_, t, ok := bin.Global(name.Package, name.Name)
+	return global{name, t, bin.Qualified(name)}, ok
+}
+
+func (p *Plans) globalsOf(bin *gobin.Binary) *globals {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.globals == nil {
+		p.globals = &globals{all: bin.Globals()}
+		for _, name := range p.globals.all {
+			if !bin.Owns(name.Package) {
+				continue
+			}
+			if g, ok := resolve(bin, name); ok {
+				p.globals.own = append(p.globals.own, g)
+			}
+		}
+	}
+	return p.globals
 }
 
 // get returns nil if there is none, or if a file that it lacked has come since.

@@ -22,7 +22,7 @@ import (
 // Bounds on looks. Each that is under way may hold an answer of gather.AnswerBytes.
 const (
 	maxLooksEach = 2 // for one token
-	maxLooks     = 8
+	maxLooks     = 4
 	maxLookedAt  = 2000 // processes
 	askedAtOnce  = 16
 
