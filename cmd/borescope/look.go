@@ -18,6 +18,7 @@ type lookFlags struct {
 	targets targetFlags
 	alone   aloneFlags
 	color   colorFlag
+	brief   bool
 }
 
 const lookWhere = `With --pid alone it reads a process of this host, and needs no server. With
@@ -32,6 +33,7 @@ func (f *lookFlags) register(cmd *cobra.Command, target *probes.Target, limits *
 	flags.IntVar(&limits.Items, "items", limits.Items, "elements of a slice, array or map")
 	flags.IntVar(&limits.String, "string", limits.String, "bytes of a string")
 	flags.IntVar(&limits.Instances, "instances", 0, "the most processes to read")
+	flags.BoolVar(&f.brief, "brief", false, "print each variable on one line, with --json too")
 	f.color.register(cmd)
 	f.server.register(flags)
 	f.alone.register(flags)
@@ -70,15 +72,20 @@ func (f *lookFlags) settle(cmd *cobra.Command, limits probes.Limits) (alone bool
 }
 
 // aloneOnly names the flags that an agent has for itself.
-var aloneOnly = []string{"redact", "forbid", "debug-dir", "source", "agent-cpu-budget"}
+var aloneOnly = []string{"redact", "forbid", "debug-dir", "source", "display", "agent-cpu-budget"}
 
 // print writes an answer, and then what it lacks.
 func (f *lookFlags) print(cmd *cobra.Command, answer any, l *probes.Look, text func(render.Style) string) (err error) {
 	out := cmd.OutOrStdout()
 	if f.server.json {
+		if f.brief {
+			render.Abridge(answer)
+		}
 		err = printJSON(out, answer)
 	} else {
-		_, err = io.WriteString(out, text(f.color.style(out)))
+		style := f.color.style(out)
+		style.Brief = f.brief
+		_, err = io.WriteString(out, text(style))
 	}
 	for _, line := range render.Caveats(l) {
 		cmd.PrintErrln("warning:", printable(line))
@@ -117,7 +124,7 @@ Processes that give the same answer are shown together.
 			if err != nil {
 				return err
 			}
-			return f.print(cmd, answer, &answer.Look, func(s render.Style) string { return s.Evaluation(&answer) })
+			return f.print(cmd, &answer, &answer.Look, func(s render.Style) string { return s.Evaluation(&answer) })
 		},
 	}
 	f.register(cmd, &req.Target, &req.Limits)
@@ -185,7 +192,7 @@ func (f *goroutinesFlags) run(cmd *cobra.Command, args []string) error {
 	if err != nil {
 		return err
 	}
-	return f.print(cmd, answer, &answer.Look, func(s render.Style) string {
+	return f.print(cmd, &answer, &answer.Look, func(s render.Style) string {
 		s.Stack = f.paths
 		return s.Goroutines(&answer, f.variables)
 	})

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -188,6 +189,12 @@ func TestAProcessIsLookedIntoWithNoServer(t *testing.T) {
 	stdout, _, _ = run("eval", "config", "--json", "--redact", "region")
 	if strings.Contains(stdout, `"eu"`) || !json.Valid([]byte(stdout)) {
 		t.Errorf("with --redact region: %s", stdout)
+	}
+	display := r.Path("display.yaml")
+	rig.Must(t, os.WriteFile(display, []byte("main.settings: 'in {Region}'\n"), 0o644))
+	stdout, _, _ = run("eval", "config", "--display", display, "--brief", "--json")
+	if !strings.Contains(stdout, "in eu") || strings.Contains(stdout, "children") {
+		t.Errorf("with --display and --brief: %s", stdout)
 	}
 	stdout = rig.Eventually(t, "the goroutines to wait", func() string {
 		stdout, _, _ := run("goroutines", "--variables")

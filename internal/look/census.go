@@ -1,11 +1,13 @@
 package look
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
@@ -18,15 +20,16 @@ type census struct {
 	unwinder *unwinder
 	pattern  *regexp.Regexp // nil for all
 
-	began   int64 // by the process's clock
-	counts  probes.GoroutineCounts
-	shapes  map[string]*shape
-	key     []byte
-	groups  map[string]*group // by ID
-	members []member
-	awaits  []await
-	words   []uint64 // the members', one after another
-	labels  labelReader
+	began       int64 // by the process's clock
+	counts      probes.GoroutineCounts
+	shapes      map[string]*shape
+	shapeFrames int // in all of those
+	key         []byte
+	groups      map[string]*group // by ID
+	members     []member
+	awaits      []await
+	words       []uint64 // the members', one after another
+	labels      labelReader
 
 	warnings []probes.Note
 }
@@ -61,10 +64,11 @@ type member struct {
 	wordsEnd int32  // in census.words
 }
 
-// maxShapes bounds the memory for a program whose goroutines all differ, as recursion can make them.
-const maxShapes = 20_000
+// maxShapeFrames bounds the memory for a program whose goroutines all differ, as recursion can make them.
+const maxShapeFrames = 400_000
 
-// take reads every goroutine. Those that move are read again at once, in ever smaller company.
+// take reads every goroutine. One that moves is read again at once, in ever smaller company, and
+// then again at the end, after pauses in which the collector can finish with its stack.
 func (c *census) take() error {
 	c.began = c.now()
 	all, err := c.all()
@@ -72,29 +76,37 @@ func (c *census) take() error {
 		return err
 	}
 	c.members = make([]member, 0, len(all))
-	var waiting []sighting
+	var batch, moving []sighting
 	for some := range slices.Chunk(all, batchGoroutines) {
-		waiting = waiting[:0]
+		batch = batch[:0]
 		for _, addr := range some {
-			waiting = append(waiting, sighting{addr: addr})
+			batch = append(batch, sighting{addr: addr})
 		}
-		for attempt := 0; attempt < attempts && len(waiting) > 0; attempt++ {
-			if err := c.pace(); err != nil {
-				return err
-			}
-			waiting = c.count(waiting, batchGoroutines>>(2*attempt))
+		for attempt := 0; attempt < attempts/2 && len(batch) > 0 && err == nil; attempt++ {
+			batch, err = c.count(batch, batchGoroutines>>(2*attempt))
 		}
-		c.counts.Total += len(waiting)
-		c.counts.Moved += len(waiting)
+		if err != nil {
+			return err
+		}
+		moving = append(moving, batch...)
 	}
-	return c.pace()
+	for attempt := 0; attempt < attempts/2 && len(moving) > 0 && err == nil; attempt++ {
+		time.Sleep(time.Millisecond << attempt)
+		moving, err = c.count(moving, 1)
+	}
+	c.counts.Total += len(moving)
+	c.counts.Moved += len(moving)
+	return cmp.Or(err, c.pace())
 }
 
 // count reads goroutines so many at a time, and returns those that must be read again.
-func (c *census) count(list []sighting, atOnce int) (again []sighting) {
-	again = list[:0]
+func (c *census) count(list []sighting, atOnce int) ([]sighting, error) {
+	again := list[:0]
 	for len(list) > 0 {
-		batch := list[:c.read(list[:min(len(list), max(atOnce, 1))])]
+		if err := c.pace(); err != nil {
+			return nil, err
+		}
+		batch := list[:c.read(list[:min(len(list), atOnce)])]
 		list = list[len(batch):]
 		var moved []sighting
 		for i := range batch {
@@ -105,7 +117,7 @@ func (c *census) count(list []sighting, atOnce int) (again []sighting) {
 		c.countLabels()
 		again = append(again, moved...)
 	}
-	return again
+	return again, nil
 }
 
 // add counts a goroutine that stood still, unless more of its stack is needed.
@@ -160,9 +172,10 @@ func (c *census) shapeOf(s *sighting, frames []frame, end ending) *shape {
 	}
 	c.key = key
 	sh := c.shapes[string(key)]
-	if sh == nil && len(c.shapes) < maxShapes {
+	if sh == nil && c.shapeFrames < maxShapeFrames {
 		sh = c.newShape(&s.g, slices.Clone(frames), end)
 		c.shapes[string(key)] = sh
+		c.shapeFrames += 1 + max(len(frames), len(sh.shown))
 	}
 	return sh
 }

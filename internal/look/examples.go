@@ -3,6 +3,7 @@ package look
 import (
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/borescope/borescope/internal/gather"
 	"github.com/borescope/borescope/internal/gobin"
@@ -64,13 +65,16 @@ func (e *examiner) examine(index int32) (*exhibit, error) {
 	}
 	var x *exhibit
 	batch := []sighting{{addr: m.addr}}
-	for range attempts {
+	for attempt := range attempts {
 		if err := e.pace(); err != nil {
 			return nil, err
 		}
 		before := e.collections()
 		e.read(batch)
 		s := &batch[0]
+		if s.spoiled && s.g.Scanned() {
+			time.Sleep(time.Duration(attempt) * time.Millisecond)
+		}
 		if s.spoiled {
 			continue
 		}

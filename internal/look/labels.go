@@ -15,6 +15,7 @@ import (
 const (
 	maxLabelSets      = 10_000
 	labelSetsPerGroup = 8
+	maxDistinctLabels = 20_000 // in all groups
 )
 
 type label struct{ key, value string }
@@ -29,6 +30,7 @@ type labelReader struct {
 	program  *plan.Outside // nil until it is needed, and if it cannot be made
 	compiled bool
 	decoded  int
+	distinct int
 	waiting  []labelled // of the batch at hand
 }
 
@@ -63,6 +65,13 @@ func (c *census) countLabels() {
 			l.group.labels = map[label]int{}
 		}
 		for _, one := range set {
+			if l.group.labels[one] == 0 {
+				if c.labels.distinct == maxDistinctLabels {
+					l.group.LabelsTruncated = true
+					continue
+				}
+				c.labels.distinct++
+			}
 			l.group.labels[one]++
 		}
 	}
@@ -75,7 +84,7 @@ func (c *census) readLabels(addr uint64) ([]label, bool) {
 		r.compiled = true
 		if t, err := c.bin.LookupType(goruntime.LabelsType); err == nil {
 			limits := probes.DefaultLimits()
-			limits.String = r.limits.String
+			limits.String = min(limits.String, r.limits.String)
 			r.program, _ = plan.Value(c.bin, t, limits, c.options.Plan) // nil with an error
 		}
 	}

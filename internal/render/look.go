@@ -3,6 +3,7 @@ package render
 import (
 	"cmp"
 	"fmt"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -43,20 +44,14 @@ func Caveats(l *probes.Look) (lines []string) {
 
 // values writes variables, each after a margin, and then the reasons for what they lack.
 func (s Style) values(b *strings.Builder, margin string, values ...probes.Value) {
-	const ownMargin = "  " // which a painter indents by
-	s.Width -= len(margin) - len(ownMargin)
-	p := &painter{Style: s}
-	var text strings.Builder
-	for i := range values {
-		p.variable(&text, ownMargin, &values[i])
-	}
-	for _, reason := range p.reasons {
-		text.WriteString(ownMargin + s.Paint(Dim, reason) + "\n")
-	}
-	for line := range strings.Lines(text.String()) {
-		b.WriteString(margin + strings.TrimPrefix(line, ownMargin))
+	s.Width -= len(margin)
+	for line := range strings.Lines(s.Variables(values)) {
+		b.WriteString(margin + line)
 	}
 }
+
+// Abridge makes every value of a look's answer brief, as Brief does a snapshot's.
+func Abridge(answer any) { abridge(reflect.ValueOf(answer).Elem()) }
 
 // Evaluation returns each expression's answers, the most common first. With several processes it says whose each is.
 func (s Style) Evaluation(e *probes.Evaluation) string {

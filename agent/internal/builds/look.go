@@ -17,7 +17,8 @@ func (b *Build) Look(question *wire.Look, o look.Options) (reply wire.Reply, err
 	defer r.release()
 	defer r.warm()()
 	defer r.keepFor(keepAfterProbe)
-	o.Plan, o.Plans = plan.Options{Redact: b.cache.options.Redact, Source: b.Source()}, &r.frames
+	o.Plan = plan.Options{Redact: b.cache.options.Redact, Display: b.cache.options.Display, Source: b.Source()}
+	o.Plans = &r.frames
 	err = Guard(func() error {
 		p, err := look.Open(question.PID, r.bin, o)
 		switch {
