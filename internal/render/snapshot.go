@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/borescope/borescope/probes"
 )
@@ -106,7 +107,7 @@ func (p *painter) variable(b *strings.Builder, mark string, v *probes.Value) {
 	}
 	n = n.after(p.span(Cyan, v.Name), p.span(Dim, strings.TrimRight(" "+v.Type, " ")), p.span(Plain, " = "))
 	b.WriteString(mark)
-	n.fold(b, 2, p.Width)
+	n.fold(b, utf8.RuneCountInString(mark), p.Width)
 	b.WriteString("\n")
 	for _, wrapped := range v.Chain {
 		b.WriteString("    " + p.Paint(Dim, "wraps ("+wrapped.Type+")"))
