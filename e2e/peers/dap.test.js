@@ -52,6 +52,34 @@ async function editor(t, { attach = true } = {}) {
   return { dc, cwd, adapter, exited, list, variables, stop, set, evaluate, step };
 }
 
+test("the wrong total, by stepping", async (t) => {
+  const { dc, cwd, stop, step, list } = await editor(t);
+  const breakpoints = [{ name: "Cart.Total", condition: "r0.Due == 0" }];
+  let at = await stop(() => dc.setFunctionBreakpointsRequest({ breakpoints }));
+  assert.equal(at.top.source.path, join(cwd, "cart.go"));
+  const discounting = lineOf("cart.go", "discount := ");
+  for (let steps = 0; at.top.line !== discounting; steps++) {
+    assert.ok(steps < 50 && at.top.name === "shop.(*Cart).Total");
+    at = await step("next");
+  }
+  const subtotal = Number(at.locals.subtotal.value);
+  assert.equal(at.locals.discount, undefined);
+
+  at = await step("stepIn");
+  assert.deepEqual([at.top.name, at.frames[1].line], ["shop.(*Coupon).Discount", discounting]);
+  at = await step("next");
+  assert.equal(at.top.line, lineOf("coupon.go", "/ 100")); // not the line for a fixed amount
+  at = await step("stepOut");
+  assert.deepEqual([at.top.line, Number(at.locals.discount.value)], [clamp, 5 * subtotal]);
+  const coupon = await list(at.locals.coupon.variablesReference);
+  assert.deepEqual([coupon.Code.value, coupon.Kind.value], ['"WELCOME5"', "Percent"]);
+
+  at = await step("stepBack");
+  assert.deepEqual([at.top.line, at.locals.discount], [discounting, undefined]);
+  at = await step("stepOut");
+  assert.match(at.locals.r0.value, new RegExp(`Goods: ${subtotal}, Saved: ${subtotal}`));
+});
+
 test("a breakpoint shows snapshots as stops, and disconnecting removes it", async (t) => {
   const { dc, cwd, stop, set, step, evaluate, exited } = await editor(t);
   const first = await stop(() => set("cart.go", { line: clamp, condition: "discount > subtotal" }));

@@ -34,12 +34,18 @@ const data = (text) =>
   [...text.matchAll(/^<(target-data-\w+)>\n(.*?)\n<\/\1>$/gms)].map((match) => match[2]).join("\n");
 const wait = "2m";
 
-test("the wrong total, in three calls", async (t) => {
+test("the wrong total, in four calls", async (t) => {
   const { call } = await connect(t, "http");
   assert.match(data(await call("find_code", { service: "shop", query: "total" })), /^shop\.\(\*Cart\)\.Total cart\.go/);
   const code = await call("read_code", { service: "shop", place: "Cart.Total" });
   assert.match(data(code), new RegExp(`^${lineOf("cart.go", "due := clamp")}\\* +due := clamp`, "m"));
   assert.match(data(code), /^coupon \*shop\.Coupon$/m);
+  const steps = data(await call("record", { target, function: "Cart.Total", when: "r0.Due == 0", wait }));
+  assert.match(steps, /"WELCOME5".*Amount: 500/);
+  assert.match(steps, /subtotal \* c\.Amount \/ 100/);
+  assert.match(steps, /discount = \d+/);
+  const [, snapshot] = /snapshot (\S+)/.exec(steps);
+  assert.match(data(await call("open", { snapshot, path: "coupon" })), /Kind: Percent/);
 });
 
 test("the slow checkouts, in two calls", async (t) => {
@@ -93,7 +99,7 @@ for (const kind of Object.keys(transports)) {
     const { client, call, refused } = await connect(t, kind, "viewer");
     const { tools } = await client.listTools();
     const placing = tools.filter(({ annotations }) => !annotations.readOnlyHint).map(({ name }) => name);
-    assert.deepEqual(placing.sort(), ["capture"]);
+    assert.deepEqual(placing.sort(), ["capture", "record"]);
     assert.ok(JSON.stringify(tools).length < 8000);
     await call("read_code", { service: "shop", place: `cart.go:${lineOf("cart.go", "due := clamp")}` });
     assert.match(await refused("capture", { target, function: "Cart.Add" }), /needs the role prober/);

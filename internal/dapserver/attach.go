@@ -43,7 +43,7 @@ func (s *session) initialize(_ context.Context, text json.RawMessage) (any, erro
 	}
 	return dap.Capabilities{
 		SupportsConfigurationDoneRequest: true, SupportsConditionalBreakpoints: true, SupportsLogPoints: true,
-		SupportsStepBack: true, SupportsEvaluateForHovers: true,
+		SupportsFunctionBreakpoints: true, SupportsStepBack: true, SupportsEvaluateForHovers: true,
 	}, nil
 }
 

@@ -55,6 +55,14 @@ func (s *session) setLines(ctx context.Context, ask dap.SetBreakpointsArguments)
 	return s.set(ctx, "file "+path, wishes), nil
 }
 
+func (s *session) setFunctions(ctx context.Context, ask dap.SetFunctionBreakpointsArguments) (any, error) {
+	var wishes []wish
+	for _, b := range ask.Breakpoints {
+		wishes = append(wishes, wish{function: b.Name, when: b.Condition})
+	}
+	return s.set(ctx, "functions", wishes), nil
+}
+
 func (s *session) setExceptions(ctx context.Context, ask dap.SetExceptionBreakpointsArguments) (any, error) {
 	var wishes []wish
 	for _, filter := range ask.Filters {

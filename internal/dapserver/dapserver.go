@@ -137,6 +137,7 @@ func (s *session) handler(command string) handler {
 	}
 	found, ok := map[string]handler{
 		"setBreakpoints":          takes(s.setLines),
+		"setFunctionBreakpoints":  takes(s.setFunctions),
 		"setExceptionBreakpoints": takes(s.setExceptions),
 		"configurationDone":       s.configurationDone,
 		"threads":                 s.threads,

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/borescope/borescope/internal/valuepath"
 	"github.com/borescope/borescope/probes"
@@ -121,49 +120,91 @@ func (r *replay) gaps() (all []string) {
 
 func (r *replay) frames() (all []frame) {
 	for m := r.now(); m != nil; m = m.caller {
-		all = append(all, frame{probes.Frame{Function: m.call.Function, File: m.call.File, Line: m.line}, m.scopes()})
-	}
-	return all
-}
-
-// scopes has each variable as it was last assigned. Where steps are missing, so may an assignment be.
-func (m *moment) scopes() []scope {
-	const current = "Locals, as last assigned"
-	known, doubtful := slices.Clone(m.call.Args), []probes.Value(nil)
-	doubt := func() { doubtful, known = append(doubtful, known...), nil }
-	for i, step := range m.call.Steps[:min(m.done+1, len(m.call.Steps))] {
-		if step.Skipped != nil {
-			doubt()
+		f := frame{probes.Frame{Function: m.call.Function, File: m.call.File, Line: m.line}, m.scopes()}
+		if m.call.Go { // the frames below are as they were when they started it
+			f.Function += fmt.Sprintf(" (started as goroutine %d)", m.call.Goroutine)
 		}
-		for _, changed := range step.Changed {
-			if i < m.done {
-				doubtful, known = without(doubtful, changed.Name), append(without(known, changed.Name), changed)
-			}
-		}
-	}
-	if m.end && m.call.StepsTruncated {
-		doubt()
-	}
-	var all []scope
-	if results := slices.Concat(m.call.Results, valuepath.Named("panic", m.call.Panic)); m.end && len(results) > 0 {
-		all = append(all, scope{"Results", results})
-		for _, result := range results {
-			doubtful, known = without(doubtful, result.Name), without(known, result.Name)
-		}
-	}
-	all = append(all, scope{current, known})
-	if len(doubtful) > 0 {
-		all = append(all, scope{beforeGap, doubtful})
+		all = append(all, f)
 	}
 	return all
 }
 
 const beforeGap = "Before steps that were left out"
 
-// without drops a variable, and the parts of it that were assigned on their own.
-func without(values []probes.Value, name string) []probes.Value {
-	return slices.DeleteFunc(values, func(v probes.Value) bool {
-		rest, ok := strings.CutPrefix(v.Name, name)
-		return ok && (rest == "" || rest[0] == '.' || rest[0] == '[')
-	})
+// A local is a variable as it was last assigned.
+type local struct {
+	probes.Value
+	doubtful bool // steps have been left out since, and so may an assignment have been
+}
+
+// innermostNamed returns the index of the variable that a name means, or -1.
+func innermostNamed(locals []local, name string) int {
+	for i, l := range slices.Backward(locals) {
+		if l.Name == name {
+			return i
+		}
+	}
+	return -1
+}
+
+// locals lists the variables in scope in order of declaration, hidden ones too.
+func (m *moment) locals() (all []local) {
+	for _, arg := range m.call.Args {
+		all = append(all, local{Value: arg})
+	}
+	doubt := func() {
+		for i := range all {
+			all[i].doubtful = true
+		}
+	}
+	for i, step := range m.call.Steps[:min(m.done+1, len(m.call.Steps))] {
+		if step.Skipped != nil {
+			doubt()
+		}
+		for _, name := range step.Left {
+			if at := innermostNamed(all, name); at >= 0 {
+				all = slices.Delete(all, at, at+1)
+			}
+		}
+		if i == m.done {
+			break
+		}
+		for _, changed := range step.Changed {
+			if at := innermostNamed(all, changed.Name); at >= 0 && !slices.Contains(step.Declared, changed.Name) {
+				all[at] = local{Value: changed}
+			} else {
+				all = append(all, local{Value: changed})
+			}
+		}
+	}
+	if m.end && m.call.StepsTruncated {
+		doubt()
+	}
+	return all
+}
+
+func (m *moment) scopes() (all []scope) {
+	var results, known, doubtful []probes.Value
+	if m.end {
+		results = slices.Concat(m.call.Results, valuepath.Named("panic", m.call.Panic))
+	}
+	locals := m.locals()
+	for i, l := range locals {
+		isResult := slices.ContainsFunc(results, func(result probes.Value) bool { return result.Name == l.Name })
+		switch {
+		case isResult || innermostNamed(locals, l.Name) != i:
+		case l.doubtful:
+			doubtful = append(doubtful, l.Value)
+		default:
+			known = append(known, l.Value)
+		}
+	}
+	if len(results) > 0 {
+		all = append(all, scope{"Results", results})
+	}
+	all = append(all, scope{"Locals, as last assigned", known})
+	if len(doubtful) > 0 {
+		all = append(all, scope{beforeGap, doubtful})
+	}
+	return all
 }

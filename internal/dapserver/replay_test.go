@@ -16,7 +16,8 @@ const recording = `{"function":"f","line":10,"return_line":14,"outcome":"returne
 	"args":[{"name":"a","value":"1"}],"results":[{"name":"r0","value":"9"}],"steps":[
 	{"line":11,"changed":[{"name":"b","value":"2"}]},
 	{"line":11,"call":{"function":"h","line":30,"results":[{"name":"r0","value":"3"}]}},
-	{"line":11,"call":{"function":"g","line":20,"steps":[{"line":21,"changed":[{"name":"x","value":"4"}]},{"line":22}]}},
+	{"line":11,"call":{"function":"g","line":20,"steps":[{"line":21,"changed":[{"name":"x","value":"4"}]},
+		{"line":22,"declared":["x"],"changed":[{"name":"x","value":"5"}]},{"line":23},{"line":25,"left":["x"]}]}},
 	{"line":12,"changed":[{"name":"i","value":"0"}]},
 	{"line":12,"skipped":{"steps":9},"changed":[{"name":"i","value":"9"}]},
 	{"line":14}]}`
@@ -52,7 +53,9 @@ func TestSteppingShowsOnlyWhatHasHappened(t *testing.T) {
 		{r.into, "h:30 r0=3 < f:11 a=1"},
 		{r.into, "g:21 < f:11 a=1"},
 		{r.over, "g:22 x=4 < f:11 a=1"},
-		{r.back, "g:21 < f:11 a=1"},
+		{r.over, "g:23 x=5 < f:11 a=1"},
+		{r.over, "g:25 x=4 < f:11 a=1"},
+		{r.back, "g:23 x=5 < f:11 a=1"},
 		{r.out, "f:12 a=1 b=2"},
 		{r.back, "f:11 a=1"},
 		{r.over, "f:12 a=1 b=2"},

@@ -22,7 +22,7 @@ func TestATargetsTextStaysBetweenItsTagsAndWithinItsRoom(t *testing.T) {
 		if r.IntN(2) == 0 {
 			s.Message = text
 		}
-		showSnapshots([]probes.Snapshot{s, s, s}, a)
+		showSnapshots(brief, []probes.Snapshot{s, s, s}, a)
 
 		got := a.text.String()
 		parts := strings.Split(got, "\n</"+a.tag+">\n")
@@ -41,7 +41,7 @@ func TestATargetsTextStaysBetweenItsTagsAndWithinItsRoom(t *testing.T) {
 
 func TestALongValueIsOpenedInPartsThatLoseNothing(t *testing.T) {
 	text := strings.Repeat("aé€", 5000)
-	lines, err := opened(&probes.Snapshot{Args: []probes.Value{{Name: "s", Kind: "string", Value: &text}}}, 0, "s")
+	lines, err := opened(brief, &probes.Snapshot{Args: []probes.Value{{Name: "s", Kind: "string", Value: &text}}}, 0, "s")
 	if got := strings.ReplaceAll(strings.Join(lines, "\n"), "…\n…", ""); err != nil || got != `s = "`+text+`"` || len(lines) < 10 {
 		t.Errorf("got %d lines, %v", len(lines), err)
 	}

@@ -23,6 +23,13 @@ const (
 
 var brief = render.Style{Brief: true, Width: 120}
 
+// withSource lists a recording beside its source.
+func withSource(ctx context.Context, c *client.Client) render.Style {
+	style := brief
+	style.Source = c.Sources(ctx)
+	return style
+}
+
 func capture(ctx context.Context, c *client.Client, arguments []byte, a *answer) error {
 	v, err := newVisit(arguments, usualWait)
 	if err != nil {
@@ -38,6 +45,19 @@ func capture(ctx context.Context, c *client.Client, arguments []byte, a *answer)
 	return v.run(ctx, c, count, a, func(p *probes.Probe) error { return showResults(ctx, c, p, a) })
 }
 
+func record(ctx context.Context, c *client.Client, arguments []byte, a *answer) error {
+	v, err := newVisit(arguments, usualWait)
+	if err != nil {
+		return err
+	}
+	steps := probes.DefaultRecord()
+	if steps.Calls, err = v.takeNumber("calls", steps.Calls, 0, probes.MaxRecordCalls); err != nil {
+		return err
+	}
+	v.spec["record"] = steps
+	return v.run(ctx, c, 1, a, func(p *probes.Probe) error { return showResults(ctx, c, p, a) })
+}
+
 func showResults(ctx context.Context, c *client.Client, p *probes.Probe, a *answer) error {
 	if p.Metric != nil {
 		return showMetric(ctx, c, p, a)
@@ -47,7 +67,7 @@ func showResults(ctx context.Context, c *client.Client, p *probes.Probe, a *answ
 		return err
 	}
 	slices.Reverse(snapshots)
-	showSnapshots(snapshots, a)
+	showSnapshots(withSource(ctx, c), snapshots, a)
 	return nil
 }
 
@@ -71,10 +91,10 @@ func snapshotLines(style render.Style, s *probes.Snapshot) []string {
 }
 
 // showSnapshots shows the first as far as it fits, and then those that fit whole.
-func showSnapshots(snapshots []probes.Snapshot, a *answer) {
+func showSnapshots(style render.Style, snapshots []probes.Snapshot, a *answer) {
 	var lines, leftOut []string
 	for i := range snapshots {
-		more := slices.Concat(lines, snapshotLines(brief, &snapshots[i]))
+		more := slices.Concat(lines, snapshotLines(style, &snapshots[i]))
 		if i == 0 || len(leftOut) == 0 && a.fits(more) {
 			lines = more
 		} else {
@@ -106,7 +126,7 @@ func open(ctx context.Context, c *client.Client, arguments []byte, a *answer) er
 	if err != nil {
 		return err
 	}
-	lines, err := opened(&s, ask.Frame, ask.Path)
+	lines, err := opened(withSource(ctx, c), &s, ask.Frame, ask.Path)
 	if err != nil {
 		return err
 	}
@@ -120,15 +140,14 @@ func open(ctx context.Context, c *client.Client, arguments []byte, a *answer) er
 	return nil
 }
 
-func opened(s *probes.Snapshot, frame int, at string) ([]string, error) {
+func opened(style render.Style, s *probes.Snapshot, frame int, at string) ([]string, error) {
 	variables := valuepath.Variables(s)
 	switch at = strings.TrimSpace(at); {
 	case frame < 0 || frame > 0 && frame >= len(s.Stack):
 		return nil, invalid("frame", "frame is %d, and the stack has %s, from 0", frame, render.Count(len(s.Stack), "frame"))
 	case at == "":
-		whole := brief
-		whole.Stack = true
-		return snapshotLines(whole, s), nil
+		style.Stack = true
+		return snapshotLines(style, s), nil
 	}
 	if at == "" {
 		return split(brief.Variables(variables)), nil

@@ -44,6 +44,14 @@ var tools = []tool{
 		},
 	},
 	{
+		name: "record", run: record,
+		description: "Record one call of a function: each line that ran, what it assigned, and its callees, with times.",
+		fields: []field{
+			target, {"function", "string", "Such as Cart.Total", true}, when,
+			{"calls", "integer", "How deep to follow callees. Default 2", false}, wait, limits,
+		},
+	},
+	{
 		name: "goroutines", readOnly: true, run: goroutines,
 		description: "Show what goroutines are doing now, grouped by stack, and what they wait on.",
 		fields: []field{
