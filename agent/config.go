@@ -4,6 +4,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net"
 	"net/url"
 	"os"
@@ -54,6 +55,8 @@ type Config struct {
 	Debuginfod bool
 	// Source is more folders in which a Tracer, and the method Source, look for source.
 	Source []string
+	// EmbeddedSource is this program's own source, by import path.
+	EmbeddedSource map[string]fs.FS
 
 	// Budgets are in percent of one core. CPUBudget is for the probes of each
 	// process, and 0 never disarms any. A probe may ask for up to MaxCPUBudget.
@@ -113,7 +116,9 @@ func (c *Config) Check() error {
 }
 
 func (c *Config) engineOptions() (engine.Options, error) {
-	finder, err := source.New(source.Installed(c.Source))
+	roots := source.Installed(c.Source)
+	roots.Embedded = c.EmbeddedSource
+	finder, err := source.New(roots)
 	debuginfod, _ := c.debuginfod()           // an agent or a trace has said what is amiss
 	displays, _ := display.Entries(c.Display) // Check has reported a mistake
 	return engine.Options{

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/borescope/borescope/internal/catalog"
+	"github.com/borescope/borescope/internal/demo"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/index"
 	"github.com/borescope/borescope/internal/source"
@@ -47,7 +48,9 @@ func registerSource(flags *pflag.FlagSet, dirs *[]string) {
 
 // lookForSource searches some folders, and wherever this machine would have the build's source.
 func (e *executable) lookForSource(dirs []string) (*source.Lookup, error) {
-	finder, err := source.New(source.Installed(dirs))
+	roots := source.Installed(dirs)
+	roots.Embedded = demo.Source()
+	finder, err := source.New(roots)
 	if err != nil {
 		return nil, err
 	}

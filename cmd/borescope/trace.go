@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/borescope/borescope/agent"
+	"github.com/borescope/borescope/internal/demo"
 	"github.com/borescope/borescope/internal/render"
 	"github.com/borescope/borescope/probes"
 )
@@ -52,6 +53,7 @@ use failed(), panicked(), duration() and result(i).`,
 	f.view.register(cmd)
 	registerHost(flags, &f.config)
 	registerSource(flags, &f.config.Source)
+	f.config.EmbeddedSource = demo.Source()
 	_ = cmd.MarkFlagRequired("pid")
 	return cmd
 }

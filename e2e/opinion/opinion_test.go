@@ -52,7 +52,7 @@ func places(t *testing.T, build *direct.Build) map[uint64]*stop {
 		lines, err := locator.Candidates(file)
 		must(t, err)
 		for _, line := range lines {
-			if sites, err := locator.Line(file, line, 1); err == nil && suitsDelve(t, build, sites[0]) {
+			if sites, err := locator.Line(file, line, locate.AllCopies); err == nil && suitsDelve(t, build, sites[0]) {
 				stops[sites[0].PC] = &stop{Site: sites[0], file: file, line: line}
 			}
 		}
