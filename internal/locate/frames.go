@@ -43,8 +43,11 @@ func (l *Locator) At(pc uint64, registers bool) ([]*Site, error) {
 	if !ok || f.Before(inst) == nil {
 		return nil, fmt.Errorf("%#x is not an instruction of the body of %s", pc, fn.Name)
 	}
-	var sites []*Site
 	source, frame := f.sourceAt(inst)
+	return l.sitesAt(f, inst, registers, source, frame), nil
+}
+
+func (l *Locator) sitesAt(f *function, inst int, registers bool, source Site, frame *steps.Frame) (sites []*Site) {
 	for i := range f.Frames(inst) {
 		s := l.newSite(f.Body, f.Node[i], int(f.Line[i]), inst)
 		s.suspended = !registers
@@ -54,6 +57,32 @@ func (l *Locator) At(pc uint64, registers bool) ([]*Site, error) {
 			}
 		}
 		sites = append(sites, s)
+	}
+	return sites
+}
+
+// AtLine is At, with registers, for an instruction that stands for a line which may not be its own.
+// If the line's site could be that instruction, the variables are as they are just before the line runs.
+func (l *Locator) AtLine(pc uint64, line int) ([]*Site, error) {
+	sites, err := l.At(pc, true)
+	if err != nil || len(sites) == 0 {
+		return sites, err
+	}
+	f, err := l.function(l.bin.FuncAt(pc))
+	if err != nil || f.program == nil {
+		return sites, err
+	}
+	inst := sites[0].inst
+	for _, v := range f.matched.InStretch[f.StretchOf(inst)] {
+		mark := v.Step.Mark
+		if mark.Line != line || v.Guard != f.Pool.Const(1) || f.matched.Spoilt[mark] || !slices.Contains(f.windowOf(v), inst) {
+			continue
+		}
+		source := Site{visit: slices.Index(f.matched.Visits[mark], v)}
+		for f.program.Steps[source.step].Mark != mark {
+			source.step++
+		}
+		return l.sitesAt(f, inst, true, source, v.Step.Frame), nil
 	}
 	return sites, nil
 }

@@ -1,0 +1,282 @@
+package errflow
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/borescope/borescope/internal/arch"
+	"github.com/borescope/borescope/internal/term"
+)
+
+// An error is made by a constructor such as fmt.Errorf, by converting a value, or by
+// naming a sentinel. Code also names a sentinel only to compare with it, and may
+// allocate an error that it never uses. So those two are found from their sinks:
+// the returns, stores and calls by which an error goes somewhere.
+
+// A sink is an instruction that sends an error on.
+type sink struct {
+	inst       int
+	itab, data term.ID
+	// freshOnly says that a sentinel may be there only to be compared.
+	freshOnly bool
+}
+
+func (f *finder) findMade(constructors []source) {
+	var all []sink
+	seen := map[term.ID]bool{}
+	roots := slices.Concat(f.returnSinks(), f.testSinks(), f.storeSinks(), f.argumentSinks())
+	for _, freshOnly := range []bool{false, true} { // each Phi is traced once, so those that ask for more go first
+		for _, s := range roots {
+			if s.freshOnly == freshOnly {
+				all = append(all, f.trace(s, s, seen)...)
+			}
+		}
+	}
+	slices.SortStableFunc(all, func(a, b sink) int {
+		if x, y := f.Graph.BlockOf[a.inst], f.Graph.BlockOf[b.inst]; x != y {
+			return f.Graph.Rank(x) - f.Graph.Rank(y)
+		}
+		return a.inst - b.inst
+	})
+	f.sinks = all
+	for _, s := range constructors {
+		f.addMade(s.inst, f.end(s.inst+1, s.itab, s.data, true), s.itab, s.inst)
+	}
+	for i, s := range all {
+		repeats := slices.ContainsFunc(all[:i], func(e sink) bool {
+			return e.itab == s.itab && e.data == s.data && (e.inst == s.inst || f.Dominates(e.inst, s.inst))
+		})
+		if !repeats && !f.isPart(s, all) {
+			f.addSink(s)
+		}
+	}
+}
+
+func (f *finder) returnSinks() (sinks []sink) {
+	for _, ret := range f.returns() {
+		if state := f.Before(ret); state != nil && f.result != nil {
+			sinks = append(sinks, sink{inst: ret, itab: f.wordOf(state, f.result, 0, 0), data: f.wordOf(state, f.result, 1, 0)})
+		}
+	}
+	return sinks
+}
+
+// argumentSinks are the calls that are given an error. Only the user's own function that returns one may pass a sentinel on.
+func (f *finder) argumentSinks() (sinks []sink) {
+	for i := range f.Insts {
+		if !f.isCall(i) || f.Callees[i] == nil {
+			continue
+		}
+		c, shift := f.callee(f.Callees[i]), f.calleeCFA(i)
+		for _, param := range c.params {
+			if c.own || c.result == nil { // a library's constructor is the origin itself
+				sinks = append(sinks, sink{i, f.wordOf(f.Before(i), param, 0, shift), f.wordOf(f.Before(i), param, 1, shift), c.result == nil})
+			}
+		}
+	}
+	return sinks
+}
+
+// testSinks are the tests of what an inlined function has returned.
+func (f *finder) testSinks() (sinks []sink) {
+	for _, t := range f.tests {
+		if _, isPhi := f.phiBlock(t.value); isPhi && t.outcome == isNotNil && slices.ContainsFunc(f.leaves(t.value), f.isError) {
+			branch := f.Graph.Blocks[t.from].End - 1
+			sinks = append(sinks, sink{inst: branch, itab: t.value, data: f.dataAt(branch, t.value)})
+		}
+	}
+	return sinks
+}
+
+// isError reports whether a word shows by itself that it is an error's itab.
+func (f *finder) isError(value term.ID) bool {
+	switch w := f.fixedWord(value); w.Kind {
+	case Address:
+		return f.isItab(w.Value)
+	case Global:
+		return f.sentinels[w.Value]
+	default:
+		_, known := f.data[value]
+		return known
+	}
+}
+
+// storeSinks are the stores of an error: in a result that lives in memory, in a field, or for a channel.
+func (f *finder) storeSinks() (sinks []sink) {
+	results := map[term.ID]bool{}
+	for itab := range f.returned {
+		if t := f.Pool.At(itab); t.Op == term.Load && f.fixedWord(itab).Kind == Lost {
+			results[t.Args[0]] = true
+		}
+	}
+	// Every store is a term, so the instructions need be run again only for the few that store an error.
+	wanted := map[term.ID]bool{}
+	for id := range term.ID(f.Pool.Len()) {
+		if t := f.Pool.At(id); t.Op == term.Store && (results[t.Args[1]] || slices.ContainsFunc(f.leaves(t.Args[2]), f.isError)) {
+			wanted[t.Args[1]] = true
+		}
+	}
+	for i := range f.Insts {
+		for _, write := range f.Effects[i].Writes {
+			if !wanted[write.Address] || !f.Runs(f.Graph.BlockOf[i]) {
+				continue
+			}
+			itab := f.storedBy(i, write.Address)
+			if results[write.Address] || slices.ContainsFunc(f.leaves(itab), f.isError) {
+				_, inFrame := f.Pool.Relative(write.Address, term.CFA)
+				sinks = append(sinks, sink{i, itab, f.storedNear(i, f.Pool.Offset(write.Address, wordBytes)), inFrame && !results[write.Address] && !f.sends(i)})
+			}
+		}
+	}
+	return sinks
+}
+
+// sends reports whether the next call after an instruction sends on a channel.
+func (f *finder) sends(inst int) bool {
+	for i := inst; i < len(f.Insts) && f.Insts[i].Flow != arch.Return; i++ {
+		if callee := f.Callees[i]; f.isCall(i) {
+			return callee != nil && slices.ContainsFunc([]string{"chansend", "selectnbsend", "selectgo"}, func(name string) bool {
+				return strings.HasPrefix(callee.Name, "runtime."+name)
+			})
+		}
+	}
+	return false
+}
+
+// trace goes back from a sink, through Phis, to the ways on which an error was made. root is where it began.
+func (f *finder) trace(s, root sink, seen map[term.ID]bool) (made []sink) {
+	if t := f.Pool.At(s.itab); t.Op == term.Select {
+		if d := f.Pool.At(s.data); d.Op == term.Select && d.Args[0] == t.Args[0] {
+			f.addDefault(root, sink{itab: t.Args[1], data: d.Args[1]})
+			f.addDefault(root, sink{itab: t.Args[2], data: d.Args[2]})
+		}
+		return nil
+	}
+	block, isPhi := f.phiBlock(s.itab)
+	if !isPhi {
+		if kind := f.fixedWord(s.itab).Kind; kind == Address && f.isError(s.itab) && (!s.freshOnly || f.allocated(s.data)) || kind == Global && !s.freshOnly {
+			return []sink{s}
+		}
+		return nil
+	}
+	if seen[s.itab] {
+		return nil
+	}
+	seen[s.itab] = true
+	for _, pred := range f.preds(block) {
+		from := sink{f.Graph.Blocks[pred].End - 1, f.Input(s.itab, block, pred), f.input(s.data, block, pred), s.freshOnly}
+		isDefault := len(f.Graph.Blocks[pred].Succs) > 1 || f.Graph.Dominates(pred, block)
+		if isDefault && !f.allocated(from.data) && f.fixedWord(from.itab).Kind != Lost {
+			f.addDefault(root, from)
+		} else {
+			made = append(made, f.trace(from, root, seen)...)
+		}
+	}
+	return made
+}
+
+// addDefault adds an origin for a sentinel that a variable has until something
+// succeeds. Only the value at the sink shows whether it still has.
+func (f *finder) addDefault(root, sentinel sink) {
+	expected := f.fixedWord(sentinel.data)
+	if root.freshOnly || expected.Kind == Lost || expected.Kind == Number {
+		return
+	}
+	end := f.end(root.inst, root.itab, root.data, false)
+	if end.Expected = expected; end.Data.Kind != Lost {
+		if i := f.add(Origin{Kind: Made, Start: end.PC, Ends: []End{end}, Speculative: true}, root.inst); i >= 0 {
+			f.made[sentinel.itab] = append(f.made[sentinel.itab], i)
+		}
+	}
+}
+
+// allocated reports whether a value is the address of an object that this function has made.
+func (f *function) allocated(value term.ID) bool {
+	call, ok := f.resultOf(value)
+	return ok && f.Callees[call] != nil && slices.ContainsFunc([]string{"newobject", "mallocgc", "convT"}, func(name string) bool {
+		return strings.HasPrefix(f.Callees[call].Name, "runtime."+name)
+	})
+}
+
+// isPart reports whether a sink only fills in a field of another error, which is then the one that is born.
+func (f *finder) isPart(s sink, all []sink) bool {
+	for _, write := range f.Effects[s.inst].Writes {
+		object, _ := f.Pool.Split(write.Address)
+		if f.allocated(object) && slices.ContainsFunc(all, func(e sink) bool { return e.data == object }) {
+			return true
+		}
+	}
+	return false
+}
+
+// addSink adds the origin of an error that a sink sends on: where it was made, if that always leads to the sink.
+func (f *finder) addSink(s sink) {
+	maker, complete := s.inst, s.inst
+	if call, _ := f.resultOf(s.data); f.allocated(s.data) && (call == s.inst || f.follows(call, s.inst)) {
+		maker, complete = call, f.afterFilling(call, s)
+	} else if f.fixedWord(s.data).Kind != Lost {
+		maker = f.namer(s)
+		complete = f.statementStart(maker) // it is to be had at any time
+	}
+	f.addMade(maker, f.end(complete, s.itab, s.data, f.allocated(s.data)), s.itab, complete)
+}
+
+// namer returns the instruction that names a sink's sentinel, if that always leads to the sink, and otherwise the sink's own.
+func (f *finder) namer(s sink) int {
+	leads := func(i int) bool { return i == s.inst || f.follows(i, s.inst) }
+	data, itab := f.fixedWord(s.data), f.fixedWord(s.itab)
+	for i := range f.Insts {
+		addr := cmp.Or(f.Insts[i].Address, f.Binary.CPU.Accessed(&f.Insts[max(i-1, 0)], &f.Insts[i]))
+		if addr != 0 && (addr == data.Value || addr == itab.Value) && leads(i) {
+			return i
+		}
+	}
+	if f.Binary.CPU.Pushed == 0 { // an address is then put together by several instructions
+		makers := slices.Concat(f.Makers(s.data), f.Makers(s.itab))
+		if i := slices.IndexFunc(makers, leads); i >= 0 {
+			return makers[i]
+		}
+	}
+	return s.inst
+}
+
+// afterFilling returns the instruction after the last that writes to a new object, on the way to its sink.
+func (f *finder) afterFilling(allocation int, s sink) int {
+	last := allocation
+	for _, i := range f.between(allocation, s.inst) {
+		for _, write := range f.Effects[i].Writes {
+			if object, _ := f.Pool.Split(write.Address); object == s.data && f.follows(allocation, i) {
+				last = i
+			}
+		}
+	}
+	return last + 1
+}
+
+// addMade adds the origin of an error that one instruction makes and that is complete at another.
+func (f *finder) addMade(maker int, end End, itab term.ID, complete int) {
+	if end.Itab.Kind == Lost {
+		return
+	}
+	start := f.statementStart(maker)
+	o := Origin{Kind: Made, Start: f.Insts[start].PC, Ends: []End{end}}
+	block := f.Graph.BlockOf[maker]
+	if f.wraps(start, complete) {
+		// Such a constructor may be called with nil, and then returns nil.
+		o.Kind, o.Start, o.Speculative = Wrapped, end.PC, !f.failingAt(block, func(term.ID) bool { return true })
+	} else if w := f.fixedWord(itab); w.Kind == Global && !f.isItab(f.pointerAt(w.Value)) && !f.isConditional(block) {
+		o.Speculative = true // a variable that is set at run time, and is always returned, may well be nil
+	}
+	// An inlined constructor, as fmt.Errorf is from Go 1.26, may make its error in several ways.
+	i := slices.IndexFunc(f.Flow.Origins, func(other Origin) bool { return other.Kind == Made && o.Kind == Made && other.Start == o.Start })
+	if i >= 0 {
+		f.Flow.Origins[i].Ends = append(f.Flow.Origins[i].Ends, end)
+	} else if i = f.add(o, f.decider(maker)); i < 0 {
+		return
+	}
+	f.made[itab] = append(f.made[itab], i)
+}
+
+// isConditional reports whether a call may end without having run a block.
+func (f *function) isConditional(block int32) bool { return !f.leadsOnlyTo(f.Start, block) }

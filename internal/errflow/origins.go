@@ -1,0 +1,268 @@
+package errflow
+
+import (
+	"encoding/binary"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/borescope/borescope/internal/arch"
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate/machine"
+	"github.com/borescope/borescope/internal/term"
+)
+
+// Origin is a place at which the user's code comes to have an error.
+type Origin struct {
+	Kind   Kind
+	Frames []gobin.Frame // from the user's own function outwards
+	// Start is where the statement's variables are still to be had. It may be before the error exists.
+	Start uint64
+	// Ends are where it does. After each Start, the first end that has an error has this one.
+	Ends []End
+	// Speculative says that it may run when nothing has failed.
+	Speculative bool
+
+	// A Received error is no birth if the user's code has had it before: during one
+	// of the Calls, given by their return addresses, or at one of the origins After.
+	Calls []uint64
+	After []int // in the function's list
+	// Joins says that the call may wait for other goroutines, and hand on what was born there.
+	Joins bool
+	// Backs, if set, are the user's own functions whose results are all that it
+	// tests. It matters only if one of them may hand on an error that it has not seen.
+	Backs []*gobin.Func
+}
+
+// Kind is how an error comes to an Origin.
+type Kind uint8
+
+// A Wrapped error, or one that is taken from memory and returned, is no birth. It is noted,
+// so that it is not taken for one where it is Received.
+const (
+	Made Kind = iota
+	Received
+	Wrapped
+)
+
+// End is an instruction before which an error can be read.
+type End struct {
+	PC         uint64
+	Itab, Data Word
+	// Expected, if it is not Lost, is the only data for which the origin counts.
+	Expected Word
+}
+
+// Flow is what one function does with errors.
+type Flow struct {
+	Origins []Origin
+	// Leaks says that it returns a library's result untested. Forwards are the user's functions whose results it so returns.
+	Leaks    bool
+	Forwards []*gobin.Func
+}
+
+// Analyser finds origins in one build. It is safe for concurrent use.
+type Analyser struct {
+	bin       *gobin.Binary
+	errorType *gobin.Type
+	own       func(symbol string) bool
+	sentinels map[uint64]bool // the addresses of the package variables that are errors
+	callees   sync.Map        // a callee by its *gobin.Func
+}
+
+// New returns an analyser for which own tells the user's functions from libraries'.
+func New(bin *gobin.Binary, errorType *gobin.Type, own func(symbol string) bool) *Analyser {
+	return &Analyser{bin: bin, errorType: errorType, own: own, sentinels: bin.GlobalsOf(errorType)}
+}
+
+// callee is what a function's signature says about errors.
+type callee struct {
+	result    *gobin.Param // the last, if it is an error
+	params    []*gobin.Param
+	own       bool
+	takesFunc bool
+}
+
+func (a *Analyser) callee(fn *gobin.Func) *callee {
+	if known, ok := a.callees.Load(fn); ok {
+		return known.(*callee)
+	}
+	c := &callee{own: !fn.Wrapper && a.own(fn.Name)}
+	if !strings.HasPrefix(fn.Name, "runtime.") {
+		if sig, err := a.bin.Signature(fn); err == nil {
+			for i := range sig.Params {
+				c.takesFunc = c.takesFunc || sig.Params[i].Type.Kind == reflect.Func
+				if sig.Params[i].Type.Path == a.errorType.Path {
+					c.params = append(c.params, &sig.Params[i])
+				}
+			}
+			if last := len(sig.Results) - 1; last >= 0 && sig.Results[last].Type.Path == a.errorType.Path {
+				c.result = &sig.Results[last]
+			}
+		}
+	}
+	a.callees.Store(fn, c)
+	return c
+}
+
+// isItab reports whether an address is that of the method table of some type as an error.
+func (a *Analyser) isItab(addr uint64) bool {
+	return addr%wordBytes == 0 && a.pointerAt(addr) == a.errorType.Runtime
+}
+
+// pointerAt returns what the executable has at an address, or 0.
+func (a *Analyser) pointerAt(addr uint64) uint64 {
+	word, err := a.bin.Read(addr, wordBytes)
+	if err != nil {
+		return 0
+	}
+	return binary.LittleEndian.Uint64(word)
+}
+
+// finder finds the origins of one function.
+type finder struct {
+	*function
+	*Analyser
+	Flow
+	result   *gobin.Param
+	returned map[term.ID]bool  // the itabs that some RET may return
+	passed   map[term.ID]bool  // and those that are the argument of some call
+	sinks    []sink            // of the errors that it makes, in the order of its blocks
+	made     map[term.ID][]int // the origins that make or wrap an error, by its itab
+
+	declarations []gobin.Declaration // of errors; nil until they are wanted
+}
+
+var pools = sync.Pool{New: func() any { return term.NewPool() }}
+
+// Origins finds those of a function, with all that is inlined in it.
+func (a *Analyser) Origins(fn *gobin.Func) (Flow, error) {
+	body, err := a.bin.Body(fn)
+	if err != nil || !a.mayHaveErrors(body) {
+		return Flow{}, err
+	}
+	pool := pools.Get().(*term.Pool)
+	defer pools.Put(pool)
+	pool.Reset()
+	analysed, err := analyse(a.bin, body, pool)
+	if err != nil {
+		return Flow{}, err
+	}
+	f := &finder{function: analysed, Analyser: a, result: a.callee(fn).result, returned: map[term.ID]bool{}, made: map[term.ID][]int{}}
+	for _, param := range a.callee(fn).params {
+		f.data[f.wordOf(f.Entry(), param, 0, 0)] = f.wordOf(f.Entry(), param, 1, 0)
+	}
+	for _, s := range f.returnSinks() {
+		for _, leaf := range f.leaves(s.itab) {
+			f.returned[leaf] = true
+		}
+	}
+	f.passed = map[term.ID]bool{}
+	for _, s := range f.argumentSinks() {
+		for _, leaf := range f.leaves(s.itab) {
+			f.passed[leaf] = true
+		}
+	}
+	sources, constructors := f.sources()
+	f.findMade(constructors)
+	f.findReceived(sources)
+	f.findHandedOn()
+	return f.Flow, nil
+}
+
+// mayHaveErrors spares most functions the analysis.
+func (a *Analyser) mayHaveErrors(body *gobin.Body) bool {
+	if a.callee(body.Func).result != nil {
+		return true
+	}
+	for i := range body.Insts {
+		in, fn := &body.Insts[i], body.Callees[i]
+		switch {
+		case in.Flow == arch.Call && fn == nil, fn != nil && a.callee(fn).result != nil:
+			return true
+		case fn != nil && strings.HasPrefix(fn.Name, "runtime.chansend"), in.Address != 0 && a.isItab(in.Address):
+			return true
+		}
+	}
+	// A closure may store a sentinel in a variable that it has captured, and an inlined function may return one.
+	return gobin.IsClosure(body.Func.Name) || slices.ContainsFunc(body.Node, func(node int32) bool {
+		return node >= 0 && a.own(body.Inlined[node].Name)
+	})
+}
+
+// isConstructor reports whether a library's function is one that makes an error
+// rather than one that may fail, such as fmt.Errorf, errors.Wrap or status.Error.
+func isConstructor(symbol string) bool {
+	pkg, name, _ := strings.Cut(path.Base(gobin.BaseName(symbol)), ".")
+	if strings.HasSuffix(pkg, "errors") {
+		return !strings.Contains(name, ".") && name != "Unwrap" && name != "Cause"
+	}
+	return slices.Contains([]string{"Errorf", "errorf", "Error", "NewError"}, name)
+}
+
+// position returns an instruction that stands for another in the user's own code: itself, or the call of what is inlined there.
+func (f *finder) position(inst int) int {
+	for at := range f.Body.Frames(inst) {
+		if inst = at; f.own(f.FunctionOf(f.Node[at]).Name) {
+			break
+		}
+	}
+	return inst
+}
+
+// decider returns the instruction whose position an error that is made at another should have.
+//
+// What an inlined function returns is put together under the line of its call. The branch that
+// chose that return is then the last instruction that shows which function it was.
+func (f *finder) decider(inst int) int {
+	own, block := f.position(inst), f.Graph.BlockOf[inst]
+	for above := f.Graph.Blocks[block].Dominator; above >= 0; above = f.Graph.Blocks[above].Dominator {
+		if f.leadsOnlyTo(above, block) {
+			continue
+		}
+		branch := f.position(f.Graph.Blocks[above].End - 1)
+		if f.Node[branch] != f.Node[own] && f.lineIn(branch, f.Node[own]) == f.Line[own] {
+			return branch
+		}
+		break
+	}
+	return inst
+}
+
+// add adds an origin that is reported at an instruction's position, and returns its index.
+// It returns -1 for one in code that the compiler wrote.
+func (f *finder) add(o Origin, at int) int {
+	at = f.position(at)
+	if f.FunctionOf(f.Node[at]).Wrapper {
+		return -1
+	}
+	o.Frames = f.Binary.Frames(f.Insts[at].PC)
+	f.Flow.Origins = append(f.Flow.Origins, o)
+	return len(f.Flow.Origins) - 1
+}
+
+// end describes an error before an instruction, or before a later one of its block that is cheaper to trap.
+func (f *finder) end(inst int, itab, data term.ID, cheap bool) End {
+	at := func(i int) End {
+		return End{PC: f.Insts[i].PC, Itab: f.word(i, itab, false), Data: f.word(i, data, true)}
+	}
+	inst = f.trappable(inst)
+	first := at(inst)
+	for i := inst; cheap && i < f.Graph.Blocks[f.Graph.BlockOf[inst]].End; i++ {
+		if !f.Insts[i].Emulated {
+			continue
+		}
+		if later := at(i); later.Itab.Kind != Lost && (later.Data.Kind != Lost || first.Data.Kind == Lost) {
+			return later
+		}
+		break
+	}
+	return first
+}
+
+// isCall reports whether an instruction is a call that runs, and is not one of the compiler's helpers.
+func (f *function) isCall(inst int) bool {
+	return f.Effects[inst].Call == machine.Ordinary && f.Runs(f.Graph.BlockOf[inst]) && inst < f.Tail && inst+1 < len(f.Insts)
+}
