@@ -61,6 +61,13 @@ containers:
 property:
 	scripts/go-test -count=1 -timeout 60m -v ./e2e/property -run '^Test' -seed 100 -signatures 10200 -endings 1600 -expressions 3000
 
+# Random chains of functions that make, wrap and pass on errors, many more than in `make test`.
+.PHONY: births
+births:
+	scripts/go-test -count=1 -timeout 60m ./e2e/failures -seeds 50
+	BORESCOPE_TEST_VARIANT=go1.21 scripts/go-test -count=1 -timeout 60m ./e2e/failures -seeds 10
+	BORESCOPE_TEST_VARIANT=go1.27 scripts/go-test -count=1 -timeout 60m ./e2e/failures -seeds 10
+
 # Known types and their conditions beside gRPC, protobuf and other modules, in an old and a new version.
 .PHONY: libraries
 libraries:

@@ -103,6 +103,7 @@ func statusOf(e *engine.Engine) *probes.Status {
 	status := &probes.Status{
 		State: probes.Active, Counts: total.Counts, Coverage: 1, CPUSeconds: total.CPU.Seconds(), LastUnevaluated: total.LastUnevaluated,
 	}
+	status.Sampled = total.Sampled
 	status.RevisionCounts, status.Calls = status.Counts, total.Unseen.Calls(total.Counts.Hits)
 	if total.Active > 0 {
 		status.Coverage, status.HitRate = float64(total.Armed)/float64(total.Active), float64(total.Counts.Hits)/max(total.Armed, 1).Seconds()

@@ -109,11 +109,7 @@ type interpreterInstance struct {
 		Calls   uint64
 		Spent   uint64
 	}
-	Recent [32]struct {
-		_     structs.HostLayout
-		Start uint32
-		Cost  uint32
-	}
+	Recent         [32]uint32
 	Interval       uint64
 	Window         uint64
 	Open           int64

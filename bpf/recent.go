@@ -1,16 +1,14 @@
 package bpf
 
-import "time"
-
-// RecentCosts returns what the instance's last few traps cost, by the Start of their sites.
-func (i *Instance) RecentCosts() map[uint32]time.Duration {
+// RecentTraps counts the instance's last few traps, by the Start of their sites.
+func (i *Instance) RecentTraps() map[uint32]int {
 	var k interpreterInstance
 	_ = i.runtime.objects.Instances.Lookup(i.id, &k) // a closed instance has none
-	costs := map[uint32]time.Duration{}
-	for _, trap := range k.Recent {
-		if trap.Cost > 0 {
-			costs[trap.Start] += time.Duration(trap.Cost)
+	traps := map[uint32]int{}
+	for _, start := range k.Recent {
+		if start != 0 {
+			traps[start-1]++
 		}
 	}
-	return costs
+	return traps
 }

@@ -13,7 +13,7 @@ import (
 // A part includes its subfolders. Tests are free.
 var mayImport = map[string][]string{
 	"probes":                     {},
-	"server":                     {"probes", "store", "internal/gather", "web", "internal/client", "internal/mcpserver", "internal/catalog", "internal/series", "internal/diagnosis", "internal/search", "internal/duration", "internal/expr", "internal/near", "internal/render", "internal/source", "internal/wire"},
+	"server":                     {"probes", "store", "internal/gather", "web", "internal/client", "internal/mcpserver", "internal/catalog", "internal/series", "internal/diagnosis", "internal/grouping", "internal/search", "internal/duration", "internal/expr", "internal/near", "internal/render", "internal/source", "internal/wire"},
 	"agent":                      {"probes", "bpf", "internal"},
 	"bpf":                        {"internal/vm"},
 	"store":                      {"probes"},
@@ -33,7 +33,7 @@ var mayImport = map[string][]string{
 	"internal/expr":              {"probes", "internal/duration"},
 	"internal/duration":          {},
 	"internal/redact":            {"probes", "internal/gobin"},
-	"internal/plan":              {"probes", "internal/arch", "internal/locate", "internal/term", "internal/capture", "internal/emulate", "internal/goruntime", "internal/gobin", "internal/catalog", "internal/expr", "internal/near", "internal/redact", "internal/source", "internal/vm"},
+	"internal/plan":              {"probes", "internal/arch", "internal/errflow", "internal/locate", "internal/term", "internal/capture", "internal/emulate", "internal/goruntime", "internal/gobin", "internal/catalog", "internal/expr", "internal/near", "internal/redact", "internal/source", "internal/vm"},
 	"internal/source":            {"internal/catalog"},
 	"internal/vm":                {},
 	"internal/goruntime":         {"internal/gobin"},
@@ -55,6 +55,8 @@ var mayImport = map[string][]string{
 	"internal/testutil/rootless": {"probes", "internal"},
 	"internal/probefile":         {"probes", "internal/near"},
 	"internal/render":            {"probes"},
+	"internal/grouping":          {"probes"},
+	"internal/errflow":           {"internal/arch", "internal/gobin", "internal/locate", "internal/term"},
 	"internal/diagnosis":         {"probes"},
 	"internal/search":            {"probes"},
 	"internal/series":            {"probes"},

@@ -9,6 +9,7 @@ type Limits struct {
 	Depth     int     `json:"depth"`     // pointers followed
 	Items     int     `json:"items"`     // elements of an array, slice or map
 	String    int     `json:"string"`    // bytes of a string or a []byte
+	Frames    int     `json:"frames"`    // callers whose variables are captured
 
 	// Each of these is off at zero.
 	CPUBudget float64 `json:"cpu_budget,omitempty"` // percent of a core in each process, in place of the agent's default
@@ -24,7 +25,7 @@ func DefaultLimits() Limits {
 // MaxLimits returns the most that a probe may ask for.
 func MaxLimits() Limits {
 	return Limits{
-		Rate: 10_000, Burst: 10_000, Snapshots: 1_000_000, Depth: 32, Items: 10_000, String: 32 << 10,
+		Rate: 10_000, Burst: 10_000, Snapshots: 1_000_000, Depth: 32, Items: 10_000, String: 32 << 10, Frames: 16,
 		CPUBudget: 100, Instances: 1_000_000, FleetRate: 1_000_000,
 	}
 }

@@ -16,9 +16,18 @@ type Snapshot struct {
 	Goroutine uint64 `json:"goroutine,omitempty"`
 	PodNames
 
-	Function       string  `json:"function"`
-	File           string  `json:"file"`
-	Line           int     `json:"line,omitempty"`
+	Function string `json:"function"`
+	File     string `json:"file"`
+	Line     int    `json:"line,omitempty"`
+
+	// These come before the stack, so that a reader who wants no more can stop there.
+	Error *Value `json:"error,omitempty"`
+	Panic *Value `json:"panic,omitempty"`
+	// Recovered is nil unless the probe is on panics, and if the process ended first.
+	Recovered *bool `json:"recovered,omitempty"`
+	// Repeats is how many hits of the same origin the rate has left out since its last snapshot.
+	Repeats uint64 `json:"repeats,omitempty"`
+
 	Stack          []Frame `json:"stack,omitempty"`
 	StackTruncated bool    `json:"stack_truncated,omitempty"`
 
@@ -32,7 +41,9 @@ type Snapshot struct {
 	Outcome    Outcome `json:"outcome,omitempty"`
 	DurationNS int64   `json:"duration_ns,omitempty"`
 	ReturnLine int     `json:"return_line,omitempty"`
-	Panic      *Value  `json:"panic,omitempty"`
+	// EntryUnseen marks a call that was first seen as it failed. It has no duration, and
+	// what its arguments point to is as it was by then.
+	EntryUnseen bool `json:"entry_unseen,omitempty"`
 
 	Recording
 
@@ -47,6 +58,10 @@ type Frame struct {
 	File     string `json:"file"`
 	Line     int    `json:"line"`
 	Inlined  bool   `json:"inlined"`
+
+	// Unnamed marks code that is not the executable's Go. Function then says what it is, and Address is its own, if that is known.
+	Unnamed bool   `json:"unnamed,omitempty"`
+	Address string `json:"address,omitempty"`
 
 	// Variables are the call's arguments and then its locals, where they were asked for. Unavailable says why there are none.
 	Variables   []Value `json:"variables,omitzero"`

@@ -5,7 +5,7 @@ package probes
 import "slices"
 
 // Spec is a probe as a user wrote it. Its place is Function, or File and
-// Line, or FunctionPattern.
+// Line, or FunctionPattern. With On it needs none.
 type Spec struct {
 	Target Target `json:"target"`
 
@@ -14,6 +14,7 @@ type Spec struct {
 	Line            int    `json:"line,omitempty"`
 	FunctionPattern string `json:"function_pattern,omitempty"`
 	At              At     `json:"at,omitempty"`
+	On              On     `json:"on,omitempty"`
 	Allow           []Code `json:"allow,omitempty"`
 
 	When  string   `json:"when,omitempty"`

@@ -37,6 +37,9 @@ type Status struct {
 	HitRate         float64 `json:"hit_rate"`                   // hits a second, had it always been armed
 	CPUSeconds      float64 `json:"cpu_seconds"`                // of its targets' time
 	LastUnevaluated string  `json:"last_unevaluated,omitempty"` // why the present condition last could not be read
+
+	// Sampled names a few of the places that are armed only part of the time, while the rest of the probe stays armed.
+	Sampled []string `json:"sampled,omitempty"`
 }
 
 // Diagnosis is the first thing between the present revision's hits and the user, and what to do about it.

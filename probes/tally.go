@@ -30,8 +30,9 @@ type Tally struct {
 
 	// HitRate is recent hits a second of armed time, summed over the present
 	// instances. Alone of these numbers, it may fall.
-	HitRate         float64 `json:"hit_rate,omitempty"`
-	LastUnevaluated string  `json:"last_unevaluated,omitempty"`
+	HitRate         float64  `json:"hit_rate,omitempty"`
+	LastUnevaluated string   `json:"last_unevaluated,omitempty"`
+	Sampled         []string `json:"sampled,omitempty"` // as in Status, for the present instances
 
 	// Of a metric probe, whose aggregated hits count as stored.
 	Series   []Series `json:"series,omitempty"`
@@ -44,18 +45,21 @@ type Unseen struct {
 	AtLeast   uint64 `json:"at_least,omitempty"`
 	AtMost    uint64 `json:"at_most,omitempty"`
 	Unbounded bool   `json:"unbounded,omitempty"` // AtMost leaves out a time of which nothing is known
+	// Caught is how many of them failed, and so were hits after all.
+	Caught uint64 `json:"caught,omitempty"`
 }
 
 // Add adds other to u.
 func (u *Unseen) Add(other Unseen) {
 	u.AtLeast += other.AtLeast
 	u.AtMost += other.AtMost
+	u.Caught += other.Caught
 	u.Unbounded = u.Unbounded || other.Unbounded
 }
 
 // Calls returns the bounds on all calls, given those that were seen.
 func (u Unseen) Calls(hits uint64) Calls {
-	calls := Calls{AtLeast: hits + u.AtLeast}
+	calls := Calls{AtLeast: hits + u.AtLeast - min(u.AtLeast, u.Caught)}
 	if !u.Unbounded {
 		calls.AtMost = new(hits + max(u.AtLeast, u.AtMost))
 	}

@@ -355,7 +355,7 @@ int interpret(volatile u64 *regs) {
 	} else {
 		u64 slot = fresh(payer->traps);
 		opaque(slot);
-		in->recent[slot % RECENT_TRAPS] = (struct trap){cookie & COOKIE_START, cost};
+		in->recent[slot % RECENT_TRAPS] = (cookie & COOKIE_START) + 1;
 	}
 	charge(in, payer, cost);
 	return 0;

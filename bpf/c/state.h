@@ -20,17 +20,13 @@ struct survey {
 // An instance notes its last few traps, from which the agent tells which of its sites are hot.
 #define RECENT_TRAPS 32
 
-struct trap {
-	u32 start, cost;
-};
-
 // An instance is a probe in one process. The loader creates it and after that
 // changes it only through the control program, so no count is lost.
 struct instance {
 	u64 counts[COUNTERS];
 	struct account accounts[ACCOUNTS];
 	struct survey survey;
-	struct trap recent[RECENT_TRAPS];
+	u32 recent[RECENT_TRAPS]; // where the code of each starts, plus 1
 	u64 interval; // between two tokens
 	u64 window;   // burst times interval
 	s64 open;     // calls that await their end

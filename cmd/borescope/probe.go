@@ -32,12 +32,12 @@ Where one takes a probe's ID, the start of it or the probe's link will do.`,
   borescope tail $id
   borescope probe rm $id`,
 		RunE: func(*cobra.Command, []string) error {
-			return usagef("say what to do: add, apply, list, show, edit, pause, resume or rm")
+			return usagef("say what to do: add, apply, list, show, groups, edit, pause, resume or rm")
 		},
 	}
 	f.register(cmd.PersistentFlags())
 	cmd.AddCommand(
-		probeAddCommand(&f), probeApplyCommand(&f), probeListCommand(&f), probeShowCommand(&f),
+		probeAddCommand(&f), probeApplyCommand(&f), probeListCommand(&f), probeShowCommand(&f), probeGroupsCommand(&f),
 		probeEditCommand(&f), probePauseCommand(&f, true), probePauseCommand(&f, false), probeRemoveCommand(&f),
 	)
 	return cmd

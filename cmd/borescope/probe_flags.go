@@ -14,6 +14,9 @@ type captureFlags struct {
 	spec   probes.Spec
 	allow  []string
 	follow followFlags
+
+	errors, panics bool
+	given          func(flag string) bool
 }
 
 func (f *captureFlags) register(cmd *cobra.Command, waivers ...string) {
@@ -31,12 +34,16 @@ func (f *captureFlags) register(cmd *cobra.Command, waivers ...string) {
 	flags.IntVar(&limits.Depth, "depth", limits.Depth, "pointers to follow")
 	flags.IntVar(&limits.Items, "items", limits.Items, "elements of a slice, array or map")
 	flags.IntVar(&limits.String, "string", limits.String, "bytes of a string")
+	flags.IntVar(&limits.Frames, "frames", 0, "callers whose variables to capture (3 with --errors or --panics)")
+	f.given = flags.Changed
 	completeWith(cmd, "at", "call", "entry")
 	completeWith(cmd, "allow", waivers...)
 }
 
 func (f *captureFlags) registerPattern(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.spec.FunctionPattern, "pattern", "", "probe every function that this RE2 `pattern` matches, in place of a PLACE")
+	cmd.Flags().BoolVar(&f.errors, "errors", false, "catch each error where it is born: in the PLACE or --pattern, or else in the program's own module")
+	cmd.Flags().BoolVar(&f.panics, "panics", false, "catch every panic, recovered or not")
 }
 
 // settle evens out how the flags were typed.
@@ -51,15 +58,36 @@ func (f *captureFlags) settle() {
 	}
 }
 
-// place takes the place from the arguments, unless there is a pattern.
+// place takes the place from the arguments, and what the hits are from the flags.
 func (f *captureFlags) place(args []string) error {
+	switch {
+	case f.errors && f.panics:
+		return usagef("give --errors or --panics, not both; each takes a probe of its own")
+	case f.errors:
+		f.spec.On = probes.OnError
+	case f.panics:
+		f.spec.On = probes.OnPanic
+	}
+	if !f.given("frames") {
+		f.spec.Limits.Frames = probes.DefaultLimitsOn(f.spec.On).Frames
+	}
+	if err := f.parsePlace(args); err != nil {
+		return err
+	}
+	if refusal := catalog.CheckOn(&f.spec); refusal != nil {
+		return usageError{refusal}
+	}
+	return nil
+}
+
+func (f *captureFlags) parsePlace(args []string) error {
 	switch hasPattern := f.spec.FunctionPattern != ""; {
-	case hasPattern && len(args) == 0:
+	case len(args) == 0 && (hasPattern || f.spec.On != ""):
 		return nil
 	case hasPattern:
 		return usagef("give a place or --pattern, not both")
 	case len(args) == 0:
-		return usagef("name a place: a function, such as Cart.Add, or FILE:LINE")
+		return usagef("name a place: a function, such as Cart.Add, or FILE:LINE; or give --errors or --panics")
 	case len(args) > 2 || len(args) == 2 && !strings.HasPrefix(args[1], "+0x"): // as a traceback's line ends
 		return usagef("a probe has one place, and %q are %d; put quotes round a place or an expression that has spaces", args, len(args))
 	}

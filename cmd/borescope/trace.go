@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -14,6 +15,7 @@ import (
 
 	"github.com/borescope/borescope/agent"
 	"github.com/borescope/borescope/internal/demo"
+	"github.com/borescope/borescope/internal/grouping"
 	"github.com/borescope/borescope/internal/render"
 	"github.com/borescope/borescope/probes"
 )
@@ -32,13 +34,15 @@ func traceCommand() *cobra.Command {
 		Use:   "trace --pid PID PLACE",
 		Short: "Print one probe's snapshots, with no server",
 		Long: `Trace puts a probe on a function or a FILE:LINE of one process, and prints its
-snapshots until you press Ctrl-C. It then says what became of every hit.
+snapshots until you press Ctrl-C. It then says what became of every hit. With
+--errors or --panics it needs no place, and sums up what it caught by origin.
 
 Conditions are Go expressions over the variables in scope. A function's may also
 use failed(), panicked(), duration() and result(i).`,
 		Example: `  sudo borescope trace --pid 4121 Cart.Add --when 'failed()'
   sudo borescope trace --pid 4121 Checkout --when 'duration() > 50*time.Millisecond' --stack
   sudo borescope trace --pid 4121 cart.go:47 --log '{discount} off {subtotal}' --rate 20
+  sudo borescope trace --pid 4121 --errors --when '!errors.Is(error, io.EOF)'
   sudo borescope trace --pid 4121 Cart.Add --count 1 --json`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE:              f.run,
@@ -71,12 +75,14 @@ func (f *traceFlags) run(cmd *cobra.Command, args []string) error {
 	defer finish()
 	screen := f.view.console(cmd, f.json)
 	var shown atomic.Uint64
+	var groups grouping.Groups
 	attached := f.showProgress(ctx, screen)
 	tracer := agent.Tracer{
 		Config: f.config, Spec: f.spec,
 		Note: func(text string) { screen.note(text) },
 		Show: func(s *probes.Snapshot) error {
 			shown.Add(1)
+			groups.Add(s)
 			return screen.show(s, "")
 		},
 		Tick: func(s *probes.Status) {
@@ -92,6 +98,9 @@ func (f *traceFlags) run(cmd *cobra.Command, args []string) error {
 	status, err := tracer.Run(ctx)
 	attached()
 	screen.note()
+	if list := groups.List(nil); f.spec.On != "" && len(list) > 0 {
+		screen.note(strings.Split(strings.TrimSuffix(render.Style{}.Groups(list), "\n"), "\n")...)
+	}
 	if status != nil {
 		f.sumUp(screen, status)
 	}
@@ -163,7 +172,7 @@ func (f *traceFlags) check() error {
 		value, least, most int
 	}{
 		{"count", s.Limits.Snapshots, 0, most.Snapshots}, {"burst", s.Limits.Burst, 1, most.Burst}, {"depth", s.Limits.Depth, 0, most.Depth},
-		{"items", s.Limits.Items, 0, most.Items}, {"string", s.Limits.String, 0, most.String},
+		{"items", s.Limits.Items, 0, most.Items}, {"string", s.Limits.String, 0, most.String}, {"frames", s.Limits.Frames, 0, most.Frames},
 	} {
 		if limit.value < limit.least || limit.value > limit.most {
 			return usagef("--%s is from %d to %d", limit.flag, limit.least, limit.most)

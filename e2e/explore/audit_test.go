@@ -73,6 +73,15 @@ func (a *audit) snapshot(p *probe, s *probes.Snapshot) {
 	if s.StepsCut != nil {
 		a.found.add(work, "recordings cut by "+string(s.StepsCut.Code), 1)
 	}
+	if s.Error != nil {
+		roots = append(roots, *s.Error)
+	}
+	for _, frame := range s.Stack {
+		roots = append(roots, frame.Variables...)
+		if why := frame.Unavailable; why != nil && strings.HasPrefix(why.Reason, "the planner failed") {
+			a.found.note(faults, plannerFailure, frame.Function+": "+why.Reason)
+		}
+	}
 	w := walk{found: a.found, place: fmt.Sprintf("%s (%s:%d)", s.Function, s.File, s.Line), counts: map[string]int{}}
 	for i := range roots {
 		w.value(&roots[i])

@@ -60,6 +60,7 @@ func explore(t *testing.T, s subject, r reach, found *tally) {
 	// An inlined function and a line are planned alike, so they share a run.
 	e.round("lines", append(e.planFunctions(sample(e.random, inlined, r.inlined), true), e.planLines(e.sampleLines(r.lines))...))
 	e.round("recordings", e.planRecordings(r.recordings))
+	e.run(e.planFailures(s))
 }
 
 // newExplorer builds a subject, and runs it without probes.

@@ -1,6 +1,7 @@
 package explore
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -185,6 +186,25 @@ func (e *explorer) planRecordings(n int) (all []*probe) {
 		}
 		e.found.add(work, "functions recorded", 1)
 		all = append(all, &probe{place: name, what: "recordings", plan: p})
+	}
+	return all
+}
+
+// planFailures plans a probe on every panic, and one on the errors of the subject's package and of its tests.
+func (e *explorer) planFailures(s subject) (all []*probe) {
+	own := "^" + regexp.QuoteMeta(cmp.Or(s.pkg, s.name)) + `(_test)?\.`
+	for _, spec := range []probes.Spec{{On: probes.OnPanic}, {On: probes.OnError, FunctionPattern: own}} {
+		spec.Limits = probes.DefaultLimitsOn(spec.On)
+		place := "on " + string(spec.On)
+		p, err := e.Compile(spec)
+		if err != nil {
+			e.failed(place, err)
+			continue
+		}
+		for _, left := range p.Skipped {
+			e.found.note(faults, plannerFailure, place+": "+left.Reason)
+		}
+		all = append(all, &probe{place: place, what: "probes " + place, plan: p, lasts: true})
 	}
 	return all
 }

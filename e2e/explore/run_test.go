@@ -33,6 +33,7 @@ type probe struct {
 	place, what string
 	plan        *plan.Plan
 	skip        func(vm.Site) bool
+	lasts       bool // it is never disarmed
 
 	*bpf.Instance
 	decoder   *record.Decoder
@@ -127,7 +128,7 @@ func read(r *bpf.Runtime, byID map[uint32]*probe, records chan<- bpf.Record, dis
 		p := byID[rec.Instance]
 		if !rec.Spent {
 			records <- rec
-		} else if c := p.Counters(); c.Hits < fill {
+		} else if c := p.Counters(); c.Hits < fill || p.lasts {
 			p.WakeAt(c.Spent + share)
 		} else {
 			p.disarmed = time.Now()

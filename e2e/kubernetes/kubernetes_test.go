@@ -13,12 +13,11 @@ import (
 	"github.com/borescope/borescope/e2e/internal/cluster"
 	"github.com/borescope/borescope/e2e/internal/manual"
 	"github.com/borescope/borescope/e2e/internal/rig"
-	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/internal/testutil/otlptest"
 	"github.com/borescope/borescope/probes"
 )
 
-// A node has an agent with the manifests' account, and the workload shop in staging and, as another build, in prod.
+// A node has an agent with the manifests' account, and the workload shop in staging and in prod.
 type node struct {
 	*rig.Rig
 	cluster       *cluster.Cluster
@@ -39,8 +38,7 @@ func TestAnAgentOnANode(t *testing.T) {
 		yaml += cluster.Workload("Deployment", namespace, "shop", "node-1")
 	}
 	n.cluster.Apply(yaml + cluster.Workload("StatefulSet", "staging", "ledger", "node-1") + cluster.Workload("Deployment", "prod", "far", "node-2"))
-	rig.CopyFile(t, r.Install("lab", fixture.Flags("-tags=next")), r.Path("other"))
-	n.staging, n.prod = n.startPod("staging", "shop"), n.cluster.StartPod("prod", "shop", exec.Command(r.Path("other")))
+	n.staging, n.prod = n.startPod("staging", "shop"), n.startPod("prod", "shop")
 	n.startPod("vault", "shop")
 	r.StartServer("--otlp-endpoint", n.collector.URL)
 	r.Agent = n.startAgent("Node-1", "borescope-agent")
@@ -49,7 +47,6 @@ func TestAnAgentOnANode(t *testing.T) {
 	n.theManualsExamplesRun()
 	n.theDashboardKeepsToANamespace()
 	n.aProbeFollowsLabels()
-	n.aProbeKeepsToABuild()
 	n.theAPIServerGoesAway()
 	n.mistakesAreExplained()
 	r.Agent.Stop()
@@ -110,11 +107,6 @@ func (n *node) processesAreNamed() {
 	if s := probe.Snapshots(1)[0]; s.PodNames != want || s.Service != "shop" || n.Traps(n.prod.PID) != 0 {
 		n.T.Errorf("the snapshot is of %s in %+v, and prod has %d traps", s.Service, s.PodNames, n.Traps(n.prod.PID))
 	}
-	for namespace, want := range map[string]int{"staging": 1, "prod": 0} {
-		if found := rig.List[probes.Snapshot](n.Rig, "/probes/"+probe.ID+"/snapshots?q=namespace%3D"+namespace); len(found) != want {
-			n.T.Errorf("a search for the namespace %s finds %d", namespace, len(found))
-		}
-	}
 	rig.Until(n.T, "a span", func() bool { return len(n.collector.Spans()) > 0 })
 	for key, value := range map[string]string{
 		"k8s.namespace.name": "staging", "k8s.deployment.name": "shop", "k8s.pod.name": n.staging.Name, "k8s.container.name": "app",
@@ -166,18 +158,6 @@ func (n *node) aProbeFollowsLabels() {
 	canary.Counts(1)
 	n.cluster.Kubectl("-n", "prod", "label", "pod", n.prod.Name, "track-")
 	rig.Until(n.T, "the probe to leave the pod", func() bool { return n.Traps(n.prod.PID) == 0 })
-}
-
-func (n *node) aProbeKeepsToABuild() {
-	build := n.Await(n.prod.Child, n.prod.PID).Listed.Build
-	probe := n.Create(rig.JSON{"target": rig.JSON{"service": "shop", "build": build[:12]}, "function": "Cart.Add"})
-	defer probe.Delete()
-	probe.Instance(n.prod.PID, probes.Active)
-	n.staging.Ask("add 1")
-	n.prod.Ask("add 1")
-	if probe.Counts(1); probe.Snapshots(1)[0].Build != build {
-		n.T.Error("the snapshot is of another build")
-	}
 }
 
 func (n *node) theAPIServerGoesAway() {

@@ -18,6 +18,12 @@ type Block struct {
 	Span *int64
 	// Step is set for the record of a recording's step.
 	Step *Step
+
+	Event Event
+	// Each of these is where the block has a word, if it is set. Origin is an index in the
+	// schema's Origins, which stands for Frames, and Repeats is as in a snapshot.
+	Origin, Repeats *int64
+	Dump            *Dump
 }
 
 // ReturnLineAt is where a return's block has its line.
@@ -34,6 +40,7 @@ const (
 	Watches
 	Message
 	Panic
+	Error
 )
 
 // Root is a variable or a watch in a block. Its first word is 0 or the number

@@ -24,7 +24,10 @@ type Schema struct {
 	Watches  []string // their text
 	Template []string // the log's text, around its expressions
 
-	Recording *Recording // nil unless the probe records
+	Recording *Recording      // nil unless the probe records
+	Origins   [][]gobin.Frame // of a probe on errors: the calls that are open at each
+	// Frames plans the variables of a frame that a dump has. It is safe for concurrent use.
+	Frames func(FrameAt) *FramePlan
 }
 
 // SmallBytes is the most of a type that is copied in one piece. A larger one is
@@ -34,3 +37,6 @@ const SmallBytes = 2048
 // Changing stands in a record for the second word of a string, a slice or an
 // interface that was different when it was read again. It is no length and no address.
 const Changing = -0x3b56_0c1d_4a7e_9f02
+
+// Lost stands for the second word of an error of which the program has kept only the first.
+const Lost = Changing + 1

@@ -145,6 +145,12 @@ func (c *Catalog) rest(r *row) string { return c.names[r.nameStart:r.nameEnd] }
 
 func (c *Catalog) name(r *row) string { return c.texts[r.pkg] + c.rest(r) }
 
+// Own reports whether a function, by its full name, is in the main module.
+func (c *Catalog) Own(name string) bool {
+	pkg, _ := splitPackage(name)
+	return c.own(pkg)
+}
+
 // own reports whether a package, with its dot, is in the main module.
 func (c *Info) own(pkg string) bool {
 	rest, ok := strings.CutPrefix(unescape(pkg), c.Module.Path)

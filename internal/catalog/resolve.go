@@ -38,7 +38,14 @@ func refuse(code probes.Code, field string, suggestions []string, format string,
 // probed. Whether a line has code is for the planner to say.
 func (c *Catalog) Resolve(spec probes.Spec) (*Resolved, *probes.Refusal) {
 	places := slices.DeleteFunc([]string{spec.Function, spec.File, spec.FunctionPattern}, func(s string) bool { return s == "" })
-	switch {
+	if spec.On != "" { // an error is born in an inlined function as in any other
+		spec.Allow = append(slices.Clip(spec.Allow), probes.Inlined)
+	}
+	switch refusal := CheckOn(&spec); {
+	case refusal != nil:
+		return nil, refusal
+	case spec.On != "" && len(places) == 0:
+		return &Resolved{}, nil
 	case len(places) != 1:
 		return nil, refuse(probes.Invalid, "", nil, "a probe has one place: function, or file and line, or function_pattern")
 	case len(places[0]) > MaxPlaceLength:
@@ -65,6 +72,24 @@ func (c *Catalog) Resolve(spec probes.Spec) (*Resolved, *probes.Refusal) {
 		resolved.warn(probes.WrapperOnly, "%s is a wrapper that only calls through an interface or a func value pass; the method itself is %s", f.Name, method)
 	}
 	return resolved, nil
+}
+
+// CheckOn refuses what does not go with a probe's On.
+func CheckOn(spec *probes.Spec) *probes.Refusal {
+	switch {
+	case spec.On == "":
+	case spec.On != probes.OnError && spec.On != probes.OnPanic:
+		return refuse(probes.Invalid, "on", nil, `on is %.40q; it must be "error" or "panic"`, spec.On)
+	case spec.On == probes.OnPanic && spec.Function+spec.File+spec.FunctionPattern != "":
+		return refuse(probes.Invalid, "on", nil, "a probe on panics sees the whole process, and takes no place; for one function's, use the condition panicked()")
+	case spec.File != "" || spec.Line != 0:
+		return refuse(probes.Invalid, "on", nil, "a probe on errors takes a function, a pattern or no place, and not a line")
+	case spec.Record != nil:
+		return refuse(probes.Invalid, "record", nil, "a probe on %ss cannot record; record a function with the condition failed() or panicked()", spec.On)
+	case spec.At != "":
+		return refuse(probes.Invalid, "at", nil, "at is for method probes, and not for one on %ss", spec.On)
+	}
+	return nil
 }
 
 func accepts(spec *probes.Spec, f *Function) bool {

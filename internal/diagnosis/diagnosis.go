@@ -130,6 +130,8 @@ func (f *Facts) active() Finding {
 		return f.paced()
 	case f.Coverage < lowCoverage:
 		return f.sampled()
+	case len(f.Status.Sampled) > 0 && f.Coverage < 1:
+		return f.sampled()
 	case c.Hits == 0:
 		return f.waiting()
 	case c.Filtered == c.Hits && f.Spec.Within != nil:
@@ -172,6 +174,12 @@ func (f *Facts) waiting() Finding {
 	if f.Edited {
 		since = "since the probe was last edited"
 	}
+	switch f.Spec.On {
+	case probes.OnError:
+		return fine(probes.DiagnosisWaiting, "No error has been born here %s.%s", since, f.speculative())
+	case probes.OnPanic:
+		return fine(probes.DiagnosisWaiting, "Nothing has panicked %s.", since)
+	}
 	return fine(probes.DiagnosisWaiting, "This code has not run %s. Send a request that reaches it.", since)
 }
 
@@ -208,6 +216,10 @@ func (f *Facts) sampled() Finding {
 	if f.Coverage < 0.001 {
 		share = "under 0.1%"
 	}
+	if hot := f.Status.Sampled; len(hot) > 0 {
+		return trouble(probes.DiagnosisSampled, "To bound its cost, it is only sampled where it is hot, so a rare case can be missed there: %s.",
+			strings.Join(hot, "; ")).so("raise its CPU budget, or leave that out")
+	}
 	return trouble(probes.DiagnosisSampled, "It was armed %s of the time, to bound its cost, so a rare case can be missed.", share).
 		so("raise its CPU budget, or probe a quieter place")
 }
@@ -242,7 +254,15 @@ func (f *Facts) whole() Finding {
 	if f.Spec.Metric != nil {
 		kept = "counted"
 	}
-	return fine(probes.Fine, "%s %s is %s.", every, which, kept)
+	return fine(probes.Fine, "%s %s is %s.%s", every, which, kept, f.speculative())
+}
+
+// speculative is a further sentence, if a probe that is otherwise always armed samples the results that the code does not test.
+func (f *Facts) speculative() string {
+	if len(f.Status.Sampled) == 0 {
+		return ""
+	}
+	return " Results that the code does not test are sampled where it is hot: " + strings.Join(f.Status.Sampled, "; ") + "."
 }
 
 func clause(sentence string) string { return strings.TrimSuffix(sentence, ".") }

@@ -8,6 +8,7 @@ import (
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/plan/eval"
+	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -19,6 +20,8 @@ type callWriter struct {
 	entry *view
 	late  bool // the condition needs the call's end, so the token is taken there
 	held  bool // the entry's record waits in the kernel
+	// failures are those that the condition asks for, if they have sites of their own: see failing.go.
+	failures eval.Failures
 	// marksOnly says that no call is opened: the returns are those of a probe's outer function.
 	marksOnly bool
 }
@@ -39,6 +42,7 @@ func (c *compiler) writeCall(p point) error {
 		return err
 	}
 	w.lateFloats(exits)
+	w.findFailures(exits)
 	unwound := c.a.Label()
 	if err := w.writeEntry(unwound); err != nil {
 		return err
@@ -56,6 +60,10 @@ func (c *compiler) writeCall(p point) error {
 			return err
 		}
 	}
+	if err := w.writeFailures(unwound, endings); err != nil {
+		return err
+	}
+	c.a.Registers(regTemps, walk.FirstRegister-1)
 	c.a.Bind(unwound)
 	c.calls = true
 	overdue := c.a.Label()
@@ -119,7 +127,7 @@ func (w *callWriter) writeEntry(unwound vm.Label) error {
 		if w.eval.Blind != nil {
 			return w.eval.Blind
 		}
-		w.eval.FilterEarly(scope, w.exprs.When, w.exit.filtered)
+		w.filterEarly(unwound)
 	} else {
 		if err := w.condition(scope, w.exit); err != nil {
 			return err
@@ -128,6 +136,28 @@ func (w *callWriter) writeEntry(unwound vm.Label) error {
 			a.Token(w.exit.done)
 		}
 	}
+	if err := w.keepForEnd(scope); err != nil {
+		return err
+	}
+	w.call(w.identify, w.Func, w.PC)
+	if w.spec.Metric != nil {
+		a.Begin(0, 0) // holding a call saves a record, so it needs an empty one
+	} else if err := w.captureStart(w.point, w.entry); err != nil {
+		return err
+	}
+
+	w.noteDict(w.entry.dict)
+	w.noteStart(eval.AtEntry)
+	mode := vm.ModeSent
+	if w.held = w.late || scope.Kept.Any() || w.spec.Metric != nil; w.held {
+		mode = vm.ModeHeld
+	}
+	a.OpenWatched(mode, regDepth, w.arch.G, unwound)
+	return nil
+}
+
+// keepForEnd saves what the metric, the watches and the log need of the entry.
+func (w *callWriter) keepForEnd(scope *eval.Scope) error {
 	for _, e := range w.metricExpressions() {
 		if err := w.eval.Keep(scope, e); err != nil {
 			return err
@@ -140,32 +170,24 @@ func (w *callWriter) writeEntry(unwound vm.Label) error {
 			}
 		}
 	}
-	w.call(w.identify, w.Func, w.PC)
-	if w.spec.Metric != nil {
-		a.Begin(0, 0) // holding a call saves a record, so it needs an empty one
-	} else if err := w.captureStart(w.point, w.entry); err != nil {
-		return err
-	}
-
-	// The results of a generic function need its dictionary too.
-	if dict := w.entry.dict; dict != nil {
-		noted := a.Label()
-		a.Set(vm.RegCallNote, vm.RegZero)
-		w.eval.Locate(*dict, noted, func(v eval.Value) { a.Set(vm.RegCallNote, w.eval.Word(v)) })
-		a.Bind(noted)
-	}
-	mode := vm.ModeSent
-	if w.held = w.late || scope.Kept.Any() || w.spec.Metric != nil; w.held {
-		mode = vm.ModeHeld
-	}
-	a.OpenWatched(mode, regDepth, w.arch.G, unwound)
 	return nil
+}
+
+// noteDict saves a generic function's dictionary, which its results need too.
+func (w *callWriter) noteDict(dict *eval.Variable) {
+	a, noted := w.a, w.a.Label()
+	if w.entry.dict != nil {
+		a.Set(vm.RegCallNote, vm.RegZero)
+	}
+	if dict != nil {
+		w.eval.Locate(*dict, noted, func(v eval.Value) { a.Set(vm.RegCallNote, w.eval.Word(v)) })
+	}
+	a.Bind(noted)
 }
 
 // writeReturn writes one return's site. Returns that have their results in the
 // same places share the rest of their code, which endings holds.
 func (w *callWriter) writeReturn(e exit, atEntry bool, endings map[string]vm.Label) error {
-	a := w.a
 	floor := int64(0)
 	if !atEntry {
 		var err error
@@ -173,6 +195,12 @@ func (w *callWriter) writeReturn(e exit, atEntry bool, endings map[string]vm.Lab
 			return err
 		}
 	}
+	return w.writeReturned(e, floor, endings)
+}
+
+// writeReturned writes the code that goes on with the registers as they are at an exit.
+func (w *callWriter) writeReturned(e exit, floor int64, endings map[string]vm.Label) error {
+	a := w.a
 	w.call(w.closeCall, e.fn, e.pc)
 	ret, _ := arch.Search(w.body(e.fn).Insts, e.pc)
 	a.Set(regLine, vm.Imm(w.locator.ReturnLine(w.body(e.fn), ret)))
@@ -223,6 +251,9 @@ func (w *callWriter) startReturn(fn *gobin.Func, pc uint64) error {
 
 // writeEnd writes what follows the popping of a call.
 func (w *callWriter) writeEnd(v *view, kind vm.Kind, o outcomes) error {
+	if w.failures != 0 {
+		w.a.JumpIf(vm.OpEq, w.a.Loaded(vm.Imm(eval.StartedAt), 8), eval.Rejected, o.filtered)
+	}
 	if w.late {
 		if err := w.condition(&v.scope, o); err != nil {
 			return err
@@ -231,13 +262,15 @@ func (w *callWriter) writeEnd(v *view, kind vm.Kind, o outcomes) error {
 	if w.spec.Metric != nil {
 		return w.observe(&v.scope, o)
 	}
-	if w.late {
+	if w.failures != 0 {
+		w.failureToken(v, o.done)
+	} else if w.late {
 		w.a.Token(o.done)
 	}
 	if w.held {
 		w.a.Release(o.done)
 	}
-	if err := w.captureEnd(v); err != nil {
+	if err := w.captureEnd(v, w.failures != 0); err != nil {
 		return err
 	}
 	w.a.Emit(kind)

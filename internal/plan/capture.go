@@ -47,21 +47,32 @@ func (c *compiler) expressions() []expression {
 
 // captureStart writes the record of a line, or of an entry.
 func (c *compiler) captureStart(p point, v *view) error {
-	r := &recordWriter{c, capture.Block{Frames: p.Frames}}
+	c.findCallers(p.Func, p.PC)
+	return (&recordWriter{c, capture.Block{Frames: p.Frames}}).start(v, capture.OwnNothing)
+}
+
+// start writes a record that has a stack, from where findCallers has found it.
+func (r *recordWriter) start(v *view, own capture.Own) error {
 	if err := r.roots(v, false); err != nil {
 		return err
 	}
 	r.span(v.scope.Variables)
+	r.reserveDump(own)
+	r.recallFault()
 	r.begin()
-	c.stack(p.Func, p.PC)
+	r.stack()
 	r.walk()
+	r.dump()
 	return nil
 }
 
-// captureEnd writes the record of a return or a panic.
-func (c *compiler) captureEnd(v *view) error {
+// captureEnd writes the record of a return or a panic. With repeats, its token was from TokenFor.
+func (c *compiler) captureEnd(v *view, repeats bool) error {
 	r := &recordWriter{c, capture.Block{Bytes: capture.ReturnLineAt + 8}}
 	c.a.Store(vm.Imm(vm.BlockAt+capture.ReturnLineAt), regLine)
+	if repeats {
+		r.repeats()
+	}
 	r.patch(v.patches)
 	if err := r.roots(v, true); err != nil {
 		return err
@@ -79,7 +90,7 @@ func (r *recordWriter) begin() {
 // roots fills the block. A log probe copies only what its expressions need.
 func (r *recordWriter) roots(v *view, end bool) error {
 	for _, e := range r.expressions() {
-		if v.scope.Late(e.Expr) != end {
+		if v.watches == noWatches || v.watches == watchesInTurn && v.scope.Late(e.Expr) != end {
 			continue
 		}
 		err := r.root(capture.Root{Name: e.String(), Group: e.group, Index: e.index, Shared: true}, func(failed vm.Label, use func(eval.Value)) error {
@@ -90,7 +101,7 @@ func (r *recordWriter) roots(v *view, end bool) error {
 		}
 	}
 	for _, group := range slices.Sorted(maps.Keys(v.lists)) {
-		if r.exprs.Log != nil && group != capture.Panic {
+		if r.exprs.Log != nil && group != capture.Panic && group != capture.Error {
 			continue
 		}
 		r.Groups = append(r.Groups, group)

@@ -37,6 +37,10 @@ type Options struct {
 	Memo *Memo
 	// Source is the build's source, or nil if there is none.
 	Source source.Files
+	// Modules, if set, spares a probe on all errors the analysis that another has had.
+	Modules *Modules
+	// Later, if set, runs the planning that is left until a hit has shown which frames it has.
+	Later func(plan func())
 }
 
 // maxInsns bounds a program, and so the kernel memory that it takes.
@@ -68,6 +72,15 @@ type compiler struct {
 	keeperSlots int // how many keepers have been written
 	origins     origins
 	assignments map[string]*assignments // by file
+
+	group   *int // of the sites that are being written, unless that is their function's
+	modules *Modules
+	dumper  dumper
+	cgo     *cgoFrames
+	// Of a probe on failures.
+	undecided    []string // functions that may be sampled
+	unwinders    *unwinders
+	unseenPanics []unseenPanic
 }
 
 // Compile plans a probe. Its error is a *probes.Refusal, unless the planner or
@@ -90,12 +103,20 @@ func Compile(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, o Option
 	if err := c.resolveWithin(cat); err != nil {
 		return nil, err
 	}
-	if spec.Record != nil {
+	switch {
+	case spec.On == probes.OnError:
+		err = c.births(cat, place)
+	case spec.On == probes.OnPanic:
+		err = c.panics()
+	case spec.Record != nil:
 		err = c.attempt(func() error { return c.record(place.Functions[0]) })
-	} else if spec.Line == 0 {
+	case spec.Line == 0:
 		err = c.methods(place.Functions)
-	} else {
+	default:
 		err = c.line(place.File, place.Line, o.Anchor)
+	}
+	if err == nil {
+		err = c.finishFailures()
 	}
 	if err == nil {
 		err = c.finishFollowing()
@@ -106,10 +127,12 @@ func Compile(bin *gobin.Binary, cat *catalog.Catalog, spec probes.Spec, o Option
 	if c.calls || c.followers != nil {
 		c.unwinding()
 	}
+	c.finishDump()
 	c.finishShared()
 	c.eval.Finish()
 	c.walker.Finish()
 	c.Program.Code = c.a.Code()
+	c.Frames = (&framePlanner{bin: bin, limits: c.Limits, options: o}).plan
 	// Every answer above came from the file, which must still be the build.
 	return c.Plan, bin.Err()
 }
@@ -133,9 +156,10 @@ func newCompiler(bin *gobin.Binary, spec probes.Spec, o Options) (*compiler, err
 	}
 	limits, most := cmp.Or(spec.Limits, probes.DefaultLimits()), probes.MaxLimits()
 	limits.Depth, limits.Items, limits.String = min(max(limits.Depth, 0), most.Depth), min(max(limits.Items, 0), most.Items), min(max(limits.String, 0), most.String)
+	limits.Frames = min(max(limits.Frames, 0), most.Frames)
 	c := &compiler{
 		Plan: &Plan{Schema: capture.Schema{Binary: bin, Redact: rules, Limits: limits}},
-		spec: spec, exprs: exprs, arch: &bin.CPU.Regs, a: new(vm.Asm), plainSites: o.PlainSites,
+		spec: spec, exprs: exprs, arch: &bin.CPU.Regs, a: new(vm.Asm), plainSites: o.PlainSites, modules: o.Modules,
 		functions: map[*gobin.Func]int{}, memo: cmp.Or(o.Memo, new(Memo)), labels: map[*gobin.Type]int{},
 	}
 	c.source, c.assignments = o.Source, map[string]*assignments{}
@@ -170,6 +194,7 @@ func refuse(code probes.Code, format string, args ...any) *probes.Refusal {
 // attempt runs write, and undoes what it wrote if it fails.
 func (c *compiler) attempt(write func() error) error {
 	pc, sites, captures, functions, calls := c.a.PC(), len(c.Program.Sites), len(c.Captures), len(c.Functions), c.calls
+	groups, unseenPanics := len(c.Groups), len(c.unseenPanics)
 	err := write()
 	if err == nil && c.a.PC() > maxInsns {
 		err = refuse(probes.Invalid, "the probe's program would pass %d instructions; narrow the pattern or lower limits.depth", maxInsns)
@@ -179,6 +204,7 @@ func (c *compiler) attempt(write func() error) error {
 	}
 	if err != nil {
 		c.a.Rewind(pc)
+		c.Groups, c.unseenPanics = c.Groups[:groups], c.unseenPanics[:unseenPanics]
 		c.Program.Sites, c.Captures, c.Functions, c.calls = c.Program.Sites[:sites], c.Captures[:captures], c.Functions[:functions], calls
 		maps.DeleteFunc(c.labels, func(_ *gobin.Type, number int) bool { return number > captures })
 	}

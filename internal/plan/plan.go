@@ -17,6 +17,7 @@ type Plan struct {
 
 	Program   vm.Program
 	Functions []Function
+	Groups    []Group
 	Warnings  []probes.Note
 	Skipped   []probes.Skipped
 	// Function is the one that a line probe is in.
@@ -34,6 +35,7 @@ type Function struct {
 	Name   string
 	Offset uint64 // in the file
 	Size   int
+	Group  int // of its entry and its returns, or of its line
 }
 
 // Reason returns the text for a number that the kernel side recorded, or "" for 0.
@@ -59,7 +61,7 @@ const (
 func (p *Plan) Cost(t Traps) probes.Cost {
 	var sum, count [vm.Roles]time.Duration
 	for _, s := range p.Program.Sites {
-		if s.Function < 0 {
+		if s.Function < 0 || s.Group != p.Functions[s.Function].Group && p.Functions[s.Function].Group >= 0 { // a failing path costs a hit nothing
 			continue
 		}
 		count[s.Role]++

@@ -210,7 +210,7 @@ func (f *followed) writeCallEnd(callees []callee) error {
 	defer a.Bind(done)
 	defer a.Scope()()
 	a.JumpIf(vm.OpEq, regLevel, vm.Imm(unfollowed), done)
-	open := a.Loaded(regFrame.Plus(frameCall), 2) // the instruction can be reached in other ways too
+	open := a.Loaded(regMarked.Plus(frameCall), 2) // the instruction can be reached in other ways too
 	a.Set(vm.RegCallNote, vm.RegZero)
 	for _, c := range callees {
 		a.If(vm.OpEq, open, vm.Imm(c.number), func() {

@@ -42,10 +42,10 @@ func (f *followed) beginRoot(entered vm.Label) error {
 	a.Store(vm.Imm(beganAt), regArrived)
 	a.Store(vm.Imm(clockAt), regArrived)
 	a.Store(vm.Imm(rootDepthAt), regDepth)
-	a.Set(regFrame, vm.Imm(framesAt))
+	a.Set(regMarked, vm.Imm(framesAt))
 	a.Set(regLevel, vm.RegZero)
 	f.push(f.Number)
-	a.Store(regFrame.Plus(frameNote), vm.RegCallNote)
+	a.Store(regMarked.Plus(frameNote), vm.RegCallNote)
 	f.setWord(capture.StepWordAt, vm.RegZero)
 	f.setWord(capture.StepFromAt, vm.RegZero)
 	f.send(&capture.Step{Kind: capture.StepBegin, Function: f.describeCode(f.Func)}, nil)
@@ -141,13 +141,13 @@ func (f *followed) enter() {
 
 	level := a.New(vm.RegZero)
 	if !f.LoopBody {
-		a.Load(level, regFrame.Plus(frameLevel), 1)
+		a.Load(level, regMarked.Plus(frameLevel), 1)
 		a.JumpIf(vm.OpNotBelow, level, vm.Imm(f.Record.Calls), skip)
 		if !f.Func.Wrapper {
 			a.Set(level, level.Plus(1))
 		}
 	}
-	a.If(vm.OpEq, regFrame, vm.Imm(lastFrameAt), func() {
+	a.If(vm.OpEq, regMarked, vm.Imm(lastFrameAt), func() {
 		f.cut(capture.CutByHeight)
 		a.Jump(skip)
 	})
@@ -155,8 +155,8 @@ func (f *followed) enter() {
 	f.push(f.Number)
 	if v.dict != nil {
 		noted := a.Label()
-		a.Store(regFrame.Plus(frameNote), vm.RegZero)
-		f.eval.Locate(*v.dict, noted, func(dict eval.Value) { a.Store(regFrame.Plus(frameNote), f.eval.Word(dict)) })
+		a.Store(regMarked.Plus(frameNote), vm.RegZero)
+		f.eval.Locate(*v.dict, noted, func(dict eval.Value) { a.Store(regMarked.Plus(frameNote), f.eval.Word(dict)) })
 		a.Bind(noted)
 	}
 	f.send(&capture.Step{Kind: capture.StepEnter, Function: f.describeEntered()}, func(w *recordWriter) { w.list(v, capture.Args) })
@@ -192,13 +192,13 @@ func (f *followed) findDeferrer(returnAddress vm.Reg) {
 	a.Jump(done)
 
 	a.Bind(panicking)
-	frame, owners := a.New(regFrame.Plus(frameBytes)), a.New(vm.Imm(f.Owners))
+	frame, owners := a.New(regMarked.Plus(frameBytes)), a.New(vm.Imm(f.Owners))
 	next := a.Here()
 	a.Set(frame, frame.Plus(-frameBytes))
 	a.JumpIf(vm.OpEq, frame, vm.Imm(framesAt), done)
 	isOwner := a.Calc(vm.OpShr, owners, a.Loaded(frame.Plus(frameFunction), 1))
 	a.JumpIf(vm.OpEq, a.Calc(vm.OpAnd, isOwner, vm.Imm(1)), vm.RegZero, next)
-	a.Set(regFrame, frame)
+	a.Set(regMarked, frame)
 	f.setCall(0)
 	f.setWord(capture.StepFromAt, vm.Imm(1))
 }
@@ -218,7 +218,7 @@ func (f *followed) addReturns() {
 func (f *followed) leave(i int) error {
 	a := f.a
 	a.If(vm.OpNe, regLevel, vm.Imm(unfollowed), func() {
-		a.Load(vm.RegCallNote, regFrame.Plus(frameNote), 8)
+		a.Load(vm.RegCallNote, regMarked.Plus(frameNote), 8)
 		f.setWord(capture.StepWordAt, a.Loaded(vm.Imm(delayAt), 8))
 		v, step := f.call.returnView(exit{f.Func, f.Insts[i].PC}, 0), &capture.Step{Kind: capture.StepLeave}
 		f.send(step, func(w *recordWriter) {
@@ -226,7 +226,7 @@ func (f *followed) leave(i int) error {
 			w.list(v, capture.Results)
 			f.showAtReturn(w, step, i)
 		})
-		a.Set(regFrame, regFrame.Plus(-frameBytes))
+		a.Set(regMarked, regMarked.Plus(-frameBytes))
 	})
 	return nil
 }

@@ -53,9 +53,9 @@ func (r *recorder) popWhile(op vm.Op, depth vm.Operand) {
 	a := r.a
 	defer a.Scope()()
 	again, done := a.Here(), a.Label()
-	a.JumpIf(vm.OpEq, regFrame, vm.Imm(framesAt), done)
-	a.JumpIf(op.Not(), a.Loaded(regFrame.Plus(frameDepth), 4), depth, done)
-	a.Set(regFrame, regFrame.Plus(-frameBytes))
+	a.JumpIf(vm.OpEq, regMarked, vm.Imm(framesAt), done)
+	a.JumpIf(op.Not(), a.Loaded(regMarked.Plus(frameDepth), 4), depth, done)
+	a.Set(regMarked, regMarked.Plus(-frameBytes))
 	a.Jump(again)
 	a.Bind(done)
 }
@@ -64,18 +64,18 @@ func (r *recorder) popWhile(op vm.Op, depth vm.Operand) {
 func (r *recorder) push(function int) {
 	a := r.a
 	defer a.Scope()()
-	a.Set(regFrame, regFrame.Plus(frameBytes))
+	a.Set(regMarked, regMarked.Plus(frameBytes))
 	word := a.Calc(vm.OpShl, regLevel, vm.Imm(8*frameLevel))
 	a.Do(vm.OpAdd, word, word, regDepth.Plus(int64(function)<<(8*frameFunction)))
-	a.Store(regFrame, word)
-	a.Store(regFrame.Plus(frameOwed), vm.RegZero)
+	a.Store(regMarked, word)
+	a.Store(regMarked.Plus(frameOwed), vm.RegZero)
 }
 
 // setCall notes which call site of the innermost frame is open.
 func (r *recorder) setCall(number int) {
 	a := r.a
 	defer a.Scope()()
-	a.Store(regFrame, a.New(a.Loaded(regFrame, frameCall).Plus(int64(number)<<(8*frameCall))))
+	a.Store(regMarked, a.New(a.Loaded(regMarked, frameCall).Plus(int64(number)<<(8*frameCall))))
 }
 
 // tick moves the goroutine's clock on to this site. What is taken off for a
@@ -87,7 +87,7 @@ func (r *recorder) tick() {
 	a.If(vm.OpLess, now, last, func() { a.Set(now, last) })
 	a.Store(vm.Imm(clockAt), now)
 	a.Store(vm.Imm(delayAt), a.Calc(vm.OpSub, regArrived, now))
-	a.Load(regFrame, vm.Imm(topAt), 8)
+	a.Load(regMarked, vm.Imm(topAt), 8)
 }
 
 func (r *recorder) ifRunning(body func()) {
@@ -140,14 +140,14 @@ func (r *recorder) writeRoutines() {
 	a.Registers(regTemps, walk.FirstRegister-1)
 	lost := a.Label()
 
-	// resume sets regFrame to the innermost frame that has not ended, and regLevel if that is the site's own.
+	// resume sets regMarked to the innermost frame that has not ended, and regLevel if that is the site's own.
 	a.Bind(r.resume)
 	r.goroutine(lost)
 	r.tick()
 	r.popWhile(vm.OpNotBelow, regDepth.Plus(1))
 	a.Set(regLevel, vm.Imm(unfollowed))
 	r.ifRunning(func() {
-		a.If(vm.OpEq, a.Loaded(regFrame.Plus(frameDepth), 4), regDepth, func() { a.Load(regLevel, regFrame.Plus(frameLevel), 1) })
+		a.If(vm.OpEq, a.Loaded(regMarked.Plus(frameDepth), 4), regDepth, func() { a.Load(regLevel, regMarked.Plus(frameLevel), 1) })
 		age := a.Calc(vm.OpSub, regArrived, a.Loaded(vm.Imm(beganAt), 8))
 		a.If(vm.OpNotLess, age, vm.Imm(capture.RecordingSeconds*time.Second), func() { r.cut(capture.CutByTime) })
 		a.If(vm.OpNotBelow, a.Loaded(vm.Imm(stepNumberAt), 8), vm.Imm(capture.RecordingSteps), func() { r.cut(capture.CutByCount) })
@@ -163,7 +163,7 @@ func (r *recorder) writeRoutines() {
 	a.If(vm.OpEq, a.Loaded(vm.Imm(rootDepthAt), 8), vm.RegZero, func() {
 		a.JumpIf(vm.OpNe, a.Loaded(vm.Imm(stoppedAt), 8), vm.RegZero, over)
 	})
-	a.Store(vm.Imm(topAt), regFrame)
+	a.Store(vm.Imm(topAt), regMarked)
 	left := a.Temp()
 	a.ClockAfterTrap(left)
 	a.Store(vm.Imm(delayAt), a.Calc(vm.OpSub, left, a.Loaded(vm.Imm(clockAt), 8)))
@@ -181,7 +181,7 @@ func (r *recorder) writeRoutines() {
 	a.Store(vm.Imm(stepNumberAt), number)
 	a.Store(vm.Imm(vm.BlockAt+capture.StepNumberAt), number)
 	a.Store(vm.Imm(vm.BlockAt+capture.StepClockAt), a.Loaded(vm.Imm(clockAt), 8))
-	a.Store(vm.Imm(vm.BlockAt+capture.StepHeightAt), a.Calc(vm.OpDiv, a.New(regFrame.Plus(-framesAt)), vm.Imm(frameBytes)))
+	a.Store(vm.Imm(vm.BlockAt+capture.StepHeightAt), a.Calc(vm.OpDiv, a.New(regMarked.Plus(-framesAt)), vm.Imm(frameBytes)))
 	a.Store(vm.Imm(headerCallAt), a.Loaded(vm.Imm(recordingAt), 8))
 	a.Goto(regInnerLink)
 }
@@ -193,7 +193,7 @@ func (r *recorder) started(child vm.Reg) {
 	a.Set(regCFA, vm.RegZero) // which is below every frame
 	r.attend(hook)
 	skip, full := a.Label(), a.Label()
-	level := a.Loaded(regFrame.Plus(frameLevel), 1)
+	level := a.Loaded(regMarked.Plus(frameLevel), 1)
 	a.JumpIf(vm.OpNotBelow, level, vm.Imm(r.Calls), skip)
 	r.ifRunning(func() {
 		g, _ := r.Binary.LookupType("runtime.g") // which the hook's own site has needed
@@ -211,13 +211,13 @@ func (r *recorder) started(child vm.Reg) {
 		for _, at := range []vm.Imm{stepNumberAt, rootDepthAt} {
 			a.Store(at, vm.RegZero)
 		}
-		a.Store(vm.Imm(framesAt), a.Calc(vm.OpShl, a.Loaded(regFrame.Plus(frameLevel), 1), vm.Imm(8*frameLevel)))
+		a.Store(vm.Imm(framesAt), a.Calc(vm.OpShl, a.Loaded(regMarked.Plus(frameLevel), 1), vm.Imm(8*frameLevel)))
 		a.Store(vm.Imm(topAt), a.New(vm.Imm(framesAt)))
 		a.Mark(child, vm.Imm(markAt), full)
 		a.Jump(hook)
 		a.Bind(full)
 		a.Load(vm.RegGoroutine, vm.Imm(vm.BlockAt+capture.StepWordAt), 8)
-		a.Set(regFrame, vm.Imm(framesAt))
+		a.Set(regMarked, vm.Imm(framesAt))
 		r.cut(capture.CutByRoom)
 		a.Jump(hook)
 	})

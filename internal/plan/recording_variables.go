@@ -123,7 +123,7 @@ func (f *followed) owe(list []capture.Assignment) {
 	}
 	if a := f.a; bits != 0 {
 		defer a.Scope()()
-		a.Store(regFrame.Plus(frameOwed), a.Calc(vm.OpOr, a.Loaded(regFrame.Plus(frameOwed), 8), vm.Imm(bits)))
+		a.Store(regMarked.Plus(frameOwed), a.Calc(vm.OpOr, a.Loaded(regMarked.Plus(frameOwed), 8), vm.Imm(bits)))
 	}
 }
 
@@ -169,7 +169,7 @@ func (f *followed) show(w *recordWriter, step *capture.Step, s *lineSite) {
 
 	a := f.a
 	defer a.Scope()()
-	owed := a.Calc(vm.OpOr, a.Loaded(regFrame.Plus(frameOwed), 8), vm.Imm(always))
+	owed := a.Calc(vm.OpOr, a.Loaded(regMarked.Plus(frameOwed), 8), vm.Imm(always))
 	for _, root := range list {
 		free, skip, done := a.Scope(), a.Label(), a.Label()
 		a.JumpIf(vm.OpEq, a.Calc(vm.OpAnd, owed, vm.Imm(root.bits)), vm.RegZero, skip)
@@ -187,7 +187,7 @@ func (f *followed) show(w *recordWriter, step *capture.Step, s *lineSite) {
 			})
 		}
 	}
-	a.Store(regFrame.Plus(frameOwed), a.Calc(vm.OpAnd, owed, vm.Imm(^settled)))
+	a.Store(regMarked.Plus(frameOwed), a.Calc(vm.OpAnd, owed, vm.Imm(^settled)))
 }
 
 // comesLater reports whether a site lacks a variable whose value would be the same at a later one.

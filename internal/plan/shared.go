@@ -8,20 +8,35 @@ import (
 
 // The registers of a site's code.
 const (
-	regLink  = eval.RegReason + 1 + iota // the way back from a shared routine
-	regG                                 // the goroutine to identify
-	regCFA                               // of the call in question
-	regDepth                             // of that call, from the top of the stack
-	regLine                              // of a return
-	regPanic                             // the address of a panic's value, or 0
+	regLink   = eval.RegReason + 1 + iota // the way back from a shared routine
+	regG                                  // the goroutine to identify
+	regCFA                                // of the call in question
+	regDepth                              // of that call, from the top of the stack
+	regLine                               // of a return
+	regPanic                              // the address of a panic's value, or 0
+	regReturn                             // with regFrame, where a stack starts: see findCallers
+	regFrame
+	regRepeats  // hits that found no token, before this one's
+	regArgument // of a shared routine
+
+	// Of a probe on errors.
+	regOrigin
+	regItab
+	regData
+
+	// Of a walk over the frames that a panic unwinds.
+	regCursor
+	regUnwoundTo
+	regInterrupted
 
 	// Those of a recording's site.
 	regArrived   // the time at which the hit began
-	regFrame     // the address of the innermost frame in the mark
+	regMarked    // the address of the innermost frame in the mark
 	regLevel     // of the site's own frame, or unfollowed
 	regRecording // the number of a recorded call that has just ended, or 0
 	regElapsed   // and how long it took
 	regInnerLink // the way back from a routine that another may call
+
 	regTemps
 )
 

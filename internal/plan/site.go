@@ -32,11 +32,11 @@ func (c *compiler) trap(fn *gobin.Func, pc uint64, role vm.Role, hook bool) erro
 	} else if !known || index >= len(c.Functions) || c.Functions[index].Offset != start {
 		index = len(c.Functions)
 		c.functions[fn] = index
-		c.Functions = append(c.Functions, Function{Name: gobin.BaseName(fn.Name), Offset: start, Size: int(fn.End - fn.Entry)})
+		c.Functions = append(c.Functions, Function{Name: gobin.BaseName(fn.Name), Offset: start, Size: int(fn.End - fn.Entry), Group: -1})
 	}
 	c.Program.Sites = append(c.Program.Sites, vm.Site{
 		Offset: start + pc - fn.Entry, Text: append([]byte(nil), insts[i].Bytes...), Start: c.a.PC(),
-		Role: role, Emulated: insts[i].Emulated, Function: index,
+		Role: role, Emulated: insts[i].Emulated, Function: index, Group: c.groupOf(index),
 	})
 	c.a.Registers(regTemps, walk.FirstRegister-1)
 	c.a.Do(vm.OpSub, vm.RegBias, c.arch.PC, vm.Imm(pc))
@@ -125,6 +125,12 @@ func (c *compiler) startHit(p point) error {
 		c.Program.Sites[len(c.Program.Sites)-1].Guarded = reading.Guard != reading.Pool.Const(1)
 		(&recipes{compiler: c, Reading: reading, fn: p.Func, pc: p.PC, sp: c.arch.SP}).guard(c.exit.done)
 	}
+	c.countHit(p)
+	return nil
+}
+
+// countHit counts a hit, and ends it unless it is within what the probe asks for.
+func (c *compiler) countHit(p point) {
 	c.a.Count(vm.CountHits, vm.RegZero)
 	if c.outer != nil {
 		c.outer.admit(p)
@@ -132,7 +138,6 @@ func (c *compiler) startHit(p point) error {
 	if c.recorder != nil {
 		c.recorder.admit(p)
 	}
-	return nil
 }
 
 // unevaluable writes a site that only counts its hits.
@@ -143,23 +148,4 @@ func (c *compiler) unevaluable(p point, why string) error {
 	c.a.Count(vm.CountUnevaluated, vm.Imm(c.Reasons.Add(probes.Note{Code: probes.BadExpression, Reason: why})))
 	c.a.Exit()
 	return nil
-}
-
-// stack appends the callers of the function that is running at pc. Once it has
-// a frame, the chain starts there; until then, from the return address.
-func (c *compiler) stack(fn *gobin.Func, pc uint64) {
-	a, regs := c.a, c.arch
-	defer a.Scope()()
-	framed, done := fn.SPDelta(pc) > 0, a.Label()
-	switch pushes := regs.LR == vm.RegZero; {
-	case framed && pushes:
-		a.Stack(vm.RegZero, a.New(regs.SP.Plus(c.cfa(fn, pc)-16)))
-	case framed:
-		a.Stack(vm.RegZero, a.New(regs.SP.Plus(-8)))
-	case pushes:
-		a.Stack(a.Peeked(regs.SP, 8, done), regs.FP)
-	default:
-		a.Stack(regs.LR, regs.FP)
-	}
-	a.Bind(done)
 }

@@ -27,9 +27,20 @@ type view struct {
 
 	dict      *eval.Variable // of a generic function
 	signature *gobin.Signature
+	watches   watches
 	patches   []floatPatch
 	reading   *recipes // of a line or an inlined call
 }
+
+// watches says which of the watches and the log's expressions a view's record has.
+type watches uint8
+
+// In turn, a call's entry has those that it can evaluate and its end the rest.
+const (
+	watchesInTurn watches = iota
+	allWatches
+	noWatches
+)
 
 func newView(p point) *view {
 	return &view{scope: eval.Scope{Package: p.pkg(), Function: gobin.BaseName(p.Function), Kept: new(eval.Kept)}, lists: map[capture.Group][]eval.Variable{}, unknown: map[capture.Group]probes.Note{}}

@@ -45,7 +45,7 @@ func (d *Decoder) Decode(data []byte) (*probes.Snapshot, error) {
 	}
 	switch r.Kind {
 	case vm.KindWhole:
-		return d.snapshot(r, nil), nil
+		return d.complete(r, nil)
 	case vm.KindEntry:
 		if d.pendingBytes+r.size > maxPendingBytes {
 			return nil, errors.New("too many captured calls are open at once")
@@ -63,7 +63,14 @@ func (d *Decoder) Decode(data []byte) (*probes.Snapshot, error) {
 		return nil, errors.New("the kernel had no room for another open call")
 	}
 	r.start = entry
-	return d.snapshot(entry, r), nil
+	return d.complete(entry, r)
+}
+
+func (d *Decoder) complete(start, end *record) (*probes.Snapshot, error) {
+	if lacksError(start, end) {
+		return nil, errors.New("an error's birth was not seen to its end")
+	}
+	return d.snapshot(start, end), nil
 }
 
 func (d *Decoder) take(call uint64) *record {
@@ -88,7 +95,11 @@ func (d *Decoder) Flush(before time.Time) []*probes.Snapshot {
 
 // snapshot decodes the start of a hit and, for a call, its end.
 func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
-	s := &probes.Snapshot{Time: start.at.UTC(), Stack: d.stack(start), StackTruncated: start.Flags&(vm.FlagMoreStack|vm.FlagBare) != 0}
+	stack := start.stack()
+	s := &probes.Snapshot{Time: start.at.UTC(), Stack: make([]probes.Frame, len(stack)), StackTruncated: start.Flags&(vm.FlagMoreStack|vm.FlagBare) != 0}
+	for i := range stack {
+		s.Stack[i] = stack[i].Frame
+	}
 	s.Function, s.File, s.Line = s.Stack[0].Function, s.Stack[0].File, s.Stack[0].Line
 	if d.schema.Runtime.GoID != 0 && int64(start.Goroutine) > 0 { // a system stack has a negative one
 		s.Goroutine = start.Goroutine
@@ -106,28 +117,46 @@ func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 			s.ReturnLine = int(end.word(capture.ReturnLineAt))
 		}
 	}
-	groups := d.groups(start, end)
+	reportEvent(s, start, end)
+	frames := start.frameVariables(stack)
+	groups := d.groups(start, end, frames)
 	s.Args, s.Locals, s.Results, s.Watches = groups[capture.Args], groups[capture.Locals], groups[capture.Results], groups[capture.Watches]
 	if v := groups[capture.Panic]; len(v) > 0 {
 		s.Panic = &v[0]
+	}
+	if v := groups[capture.Error]; len(v) > 0 {
+		s.Error = &v[0]
+	}
+	if frames != nil {
+		addFrameVariables(s, start.layout.Dump.Own, frames)
 	}
 	s.Message = d.schema.Redact.Text(message(d.schema.Template, groups[capture.Message]))
 	return s
 }
 
-// groups decodes the roots of a hit's records into the parts of its snapshot.
-func (d *Decoder) groups(start, end *record) map[capture.Group][]probes.Value {
+// groups decodes the roots of a hit's records into the parts of its snapshot, and those of its frames along with them.
+func (d *Decoder) groups(start, end *record, frames []frameRoots) map[capture.Group][]probes.Value {
 	roots, present := start.roots(end), start.layout.Groups
 	if end != nil && end.layout != nil {
 		roots = append(roots, end.roots(nil)...)
 		present = slices.Concat(present, end.layout.Groups)
 	}
-	decodeRoots(roots)
+	all := slices.Clip(roots)
+	for _, frame := range frames {
+		all = append(all, frame.roots...)
+	}
+	decodeRoots(all)
 
 	groups := d.unfinished()
 	for _, group := range present {
 		groups[group] = []probes.Value{}
 	}
+	putInGroups(groups, roots)
+	return groups
+}
+
+// putInGroups puts decoded roots in their groups.
+func putInGroups(groups map[capture.Group][]probes.Value, roots []*pendingRoot) {
 	for _, s := range roots {
 		if list := groups[s.root.Group]; s.root.Initial {
 			list[s.root.Index].Initial = &s.value
@@ -137,7 +166,6 @@ func (d *Decoder) groups(start, end *record) map[capture.Group][]probes.Value {
 			groups[s.root.Group] = append(list, s.value)
 		}
 	}
-	return groups
 }
 
 // unfinished returns the watches and the log's values as they stand until a

@@ -83,6 +83,7 @@ func signed(k reflect.Kind) bool { return k >= reflect.Int && k <= reflect.Int64
 
 var (
 	garbled   = &probes.Note{Code: probes.Unreadable, Reason: "what is there is no value of its type: it is not yet set, no longer live, or was changing"}
+	onlyType  = &probes.Note{Code: probes.OptimizedOut, Reason: "the program only tests it against nil, and has kept no more than its type"}
 	madeLater = &probes.Note{Code: probes.NoDebugInfo, Reason: "its type is not in the executable: reflect or a plugin made it"}
 )
 
@@ -127,6 +128,9 @@ func (r *record) held(o object) (object, *probes.Note) {
 	t, err := r.schema.Binary.TypeAt(descriptor - r.Bias)
 	if err != nil {
 		return object{}, madeLater
+	}
+	if data, _ := r.number(o, goruntime.DataAt, goruntime.WordBytes); int64(data) == capture.Lost {
+		return object{t: t}, onlyType
 	}
 	if t.Direct {
 		return o.part(t, 8), nil

@@ -27,6 +27,9 @@ type record struct {
 	callers []byte
 	copies  []span // by address
 	faults  []span
+
+	dump   *record // the items that were copied with no regard to types, if there are any
+	isDump bool    // copies and faults are those
 }
 
 // A span is a piece of the target's memory.
@@ -59,11 +62,15 @@ func parse(schema *capture.Schema, data []byte) (*record, error) {
 		return nil, malformed("the block is cut short")
 	}
 	r.block, data = data[:r.layout.Bytes], data[r.layout.Bytes:]
-	for len(data) >= vm.ItemHeaderBytes {
+	for into := r; len(data) >= vm.ItemHeaderBytes; {
+		if r.startsDump(data) {
+			r.dump = &record{Header: r.Header, schema: schema, isDump: true}
+			into = r.dump
+		}
 		item := vm.Item{Addr: le.Uint64(data), Len: le.Uint32(data[8:]), Tag: vm.Tag(le.Uint32(data[12:]))}
 		s := span{addr: item.Addr, end: item.Addr + uint64(item.Len)}
 		if data = data[vm.ItemHeaderBytes:]; item.Tag == vm.TagFault {
-			r.faults = append(r.faults, s)
+			into.faults = append(into.faults, s)
 			continue
 		}
 		padded := (int(item.Len) + 7) &^ 7
@@ -71,18 +78,30 @@ func parse(schema *capture.Schema, data []byte) (*record, error) {
 			return nil, malformed("an item is cut short")
 		}
 		if s.data, data = data[:item.Len], data[padded:]; item.Tag == vm.TagStack {
-			r.callers = s.data
+			r.callers = append(slices.Clip(r.callers), s.data...)
 		} else {
-			r.copies = append(r.copies, s)
+			into.copies = append(into.copies, s)
 		}
 	}
+	if r.sortCopies(); r.dump != nil {
+		r.dump.sortCopies()
+	}
+	return r, nil
+}
+
+// startsDump reports whether the rest of a record starts with the first item of its dump.
+func (r *record) startsDump(rest []byte) bool {
+	at := uint64(vm.RecordAt + r.size - len(rest) + vm.ItemHeaderBytes)
+	return r.layout.Dump != nil && r.word(r.layout.Dump.At+capture.DumpStart) == at
+}
+
+func (r *record) sortCopies() {
 	slices.SortStableFunc(r.copies, func(a, b span) int { return cmp.Compare(a.addr, b.addr) })
 	for i := range r.copies {
 		if r.copies[i].furthest = i; i > 0 && r.copies[r.copies[i-1].furthest].end >= r.copies[i].end {
 			r.copies[i].furthest = r.copies[i-1].furthest
 		}
 	}
-	return r, nil
 }
 
 func (r *record) word(at int64) uint64 { return le.Uint64(r.block[at:]) }
@@ -91,11 +110,11 @@ func (r *record) word(at int64) uint64 { return le.Uint64(r.block[at:]) }
 func (r *record) memory(addr uint64, n int64) []byte {
 	i := sort.Search(len(r.copies), func(i int) bool { return r.copies[i].addr > addr })
 	if i == 0 {
-		return nil
+		return r.constant(addr, n)
 	}
 	s := r.copies[r.copies[i-1].furthest]
 	if addr >= s.end {
-		return nil
+		return r.constant(addr, n)
 	}
 	return s.data[addr-s.addr:][:min(uint64(n), s.end-addr)]
 }
@@ -129,6 +148,8 @@ func (r *record) whyMissing(addr uint64) *probes.Note {
 	switch {
 	case addr < 4096, slices.ContainsFunc(r.faults, func(s span) bool { return s.addr <= addr && addr < s.end }):
 		return faulted
+	case r.isDump:
+		return notDumped
 	case r.Flags&vm.FlagStopped != 0:
 		return tooSlow
 	case r.Flags&vm.FlagFull != 0, r.size > vm.ItemBytes:

@@ -12,6 +12,10 @@ import (
 // Place is a probe's place, in a short form that can be typed back.
 func Place(s *probes.Spec) string {
 	switch {
+	case s.On != "" && s.Function+s.FunctionPattern == "":
+		return "all " + string(s.On) + "s"
+	case s.On != "":
+		return string(s.On) + "s of " + Place(&probes.Spec{Function: s.Function, FunctionPattern: s.FunctionPattern})
 	case s.FunctionPattern != "":
 		return "/" + s.FunctionPattern + "/"
 	case s.File != "":

@@ -25,6 +25,9 @@ func (s Style) Snapshot(snap *probes.Snapshot, from string) string {
 			p.variable(&b, mark, &values[i])
 		}
 	}
+	if snap.Error != nil {
+		variables("! ", *snap.Error)
+	}
 	variables("  ", snap.Watches...)
 	if snap.Message == "" {
 		variables("  ", snap.Args...)
@@ -41,11 +44,12 @@ func (s Style) Snapshot(snap *probes.Snapshot, from string) string {
 		value.Name = "panic"
 		variables("! ", value)
 	}
+	framed := p.frames(&b, snap)
 	for _, reason := range p.reasons {
 		b.WriteString("  " + s.Paint(Dim, reason) + "\n")
 	}
-	if snap.Message == "" || s.Stack {
-		b.WriteString(s.callers(whole))
+	if snap.Message == "" && framed == 0 || s.Stack {
+		b.WriteString(s.callers(whole, framed))
 	}
 	if snap.Message == "" {
 		b.WriteString("\n")
@@ -84,7 +88,47 @@ func (s Style) outcome(snap *probes.Snapshot) string {
 	if snap.DurationNS != 0 {
 		text += " after " + duration(time.Duration(snap.DurationNS))
 	}
+	switch {
+	case snap.EntryUnseen:
+		text += " (first seen as it failed)"
+	case snap.Recovered != nil && *snap.Recovered:
+		text += "recovered"
+	case snap.Recovered != nil:
+		text += "not recovered"
+	}
+	if snap.Repeats > 0 {
+		text = strings.TrimSpace(fmt.Sprintf("%s (and %d more since the last)", text, snap.Repeats))
+	}
 	return s.Paint(hue, text)
+}
+
+// frames writes the callers whose variables the probe asks for, and returns how many they are.
+func (p *painter) frames(b *strings.Builder, snap *probes.Snapshot) (count int) {
+	for _, f := range snap.Stack[min(1, len(snap.Stack)):] {
+		if f.Variables == nil && f.Unavailable == nil {
+			break
+		}
+		count++
+		b.WriteString("  " + p.Paint(Dim, "from ") + Text(frameName(f)) + "\n")
+		if f.Unavailable != nil {
+			b.WriteString("    " + p.Paint(Dim, "no variables: "+f.Unavailable.Reason) + "\n")
+		}
+		var own strings.Builder
+		for i := range f.Variables {
+			p.variable(&own, "  ", &f.Variables[i])
+		}
+		for line := range strings.Lines(own.String()) {
+			b.WriteString("  " + line)
+		}
+	}
+	return count
+}
+
+func frameName(f probes.Frame) string {
+	if f.Unnamed {
+		return strings.TrimSpace(f.Function + " " + f.Address)
+	}
+	return short(f.Function) + " " + at(f.File, f.Line)
 }
 
 func (p *painter) variable(b *strings.Builder, mark string, v *probes.Value) {
@@ -120,20 +164,25 @@ func (p *painter) variable(b *strings.Builder, mark string, v *probes.Value) {
 
 const nearestCallers = 2
 
-func (s Style) callers(snap *probes.Snapshot) string {
-	if len(snap.Stack) < 2 {
+// callers lists those that come after the ones that are shown already.
+func (s Style) callers(snap *probes.Snapshot, shown int) string {
+	if len(snap.Stack) < 2+shown {
 		return ""
 	}
-	frames := snap.Stack[1:]
+	frames := snap.Stack[1+shown:]
 	var lines []string
 	if !s.Stack {
 		for _, f := range frames[:min(len(frames), nearestCallers)] {
-			lines = append(lines, short(f.Function)+" "+at(f.File, f.Line))
+			lines = append(lines, frameName(f))
 		}
 		return "  " + s.Paint(Dim, "from "+strings.Join(lines, " ← ")) + "\n"
 	}
 	for _, f := range frames {
-		lines = append(lines, "  "+s.Paint(Dim, "from ")+Text(f.Function)+s.Paint(Dim, fmt.Sprintf(" %s:%d", f.File, f.Line))+"\n")
+		where := fmt.Sprintf(" %s:%d", f.File, f.Line)
+		if f.Unnamed {
+			where = strings.TrimRight(" "+f.Address, " ")
+		}
+		lines = append(lines, "  "+s.Paint(Dim, "from ")+Text(f.Function)+s.Paint(Dim, where)+"\n")
 	}
 	if snap.StackTruncated {
 		lines = append(lines, "  "+s.Paint(Dim, "from frames that were not captured")+"\n")

@@ -37,6 +37,9 @@ func texts(v *probes.Value) (all []string) {
 }
 
 func variables(s *probes.Snapshot) (nodes []node) {
+	if s.Error != nil {
+		nodes = appendNodes(nodes, "error", s.Error)
+	}
 	if s.Panic != nil {
 		nodes = appendNodes(nodes, "panic", s.Panic)
 	}
@@ -95,10 +98,6 @@ func facts(s *probes.Snapshot) (nodes []node) {
 	}
 	add("message", "string", s.Message, false)
 	add("host", "string", s.Host, false)
-	add("pod", "string", s.Pod, false)
-	add("namespace", "string", s.Namespace, true)
-	add("workload", "string", s.Workload, true)
-	add("container", "string", s.Container, true)
 	add("outcome", "string", string(s.Outcome), false)
 	add("trace_id", "string", s.TraceID, false)
 	add("goroutine", "uint64", strconv.FormatUint(s.Goroutine, 10), false)

@@ -16,6 +16,7 @@ type Site struct {
 	Marked   bool // its code does nothing unless the goroutine's address owns a mark, so it need not be run
 	Guarded  bool // an entry that also runs when its place does not, so only its code can tell a hit
 	Function int  // in the plan's functions, or -1 for a hook in the runtime
+	Group    int  // of the sites that are armed together, or -1 for one that every group needs
 }
 
 // Role says when a site is attached.

@@ -98,6 +98,8 @@ func (p *Probe) UnmarshalJSON(text []byte) error {
 		p.Unknown = strings.TrimPrefix(err.Error(), "json: ")
 	} else if !slices.Contains([]probes.At{"", probes.AtCall, probes.AtEntry}, p.At) {
 		p.Unknown = fmt.Sprintf("unknown value %q of at", p.At)
+	} else if !slices.Contains([]probes.On{"", probes.OnError, probes.OnPanic}, p.On) {
+		p.Unknown = fmt.Sprintf("unknown value %q of on", p.On)
 	}
 	return nil
 }

@@ -331,6 +331,25 @@ paths:
       responses:
         "200": {description: A page, content: {application/json: {schema: {$ref: "schemas.yaml#/components/schemas/FoundList"}}}}
         default: {$ref: "#/components/responses/Problem"}
+  /probes/{id}/groups:
+    get:
+      operationId: listGroups
+      x-role: viewer
+      summary: Sum up a probe's errors or panics by origin and type, the new and the most frequent first
+      parameters:
+        - {$ref: "#/components/parameters/id"}
+      responses:
+        "200":
+          description: The groups
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items]
+                properties:
+                  items: {type: array, items: {$ref: "schemas.yaml#/components/schemas/Group"}}
+                  partial: {type: boolean, description: "There were too many snapshots to count them all"}
+        default: {$ref: "#/components/responses/Problem"}
   /probes/{id}/series:
     get:
       operationId: getSeries

@@ -40,11 +40,12 @@ components:
         depth: {type: integer, description: "Pointers followed: 3, up to 32"}
         items: {type: integer, description: "Elements of a collection: 100, up to 10,000"}
         string: {type: integer, description: "Bytes of a string: 256, up to 32,768"}
+        frames: {type: integer, description: "Callers whose variables are captured: 3 with on, else 0; up to 16"}
         cpu_budget: {type: number, description: "Percent of a core in each process, up to the cap of its agent"}
         instances: {type: integer, description: "The most processes to attach to at once"}
         fleet_rate: {type: number, description: "Snapshots a second, across the fleet"}
     Spec:
-      description: "A probe as it is asked for. Its place is function, or file and line, or function_pattern"
+      description: "A probe as it is asked for. Its place is function, or file and line, or function_pattern. With on, it needs none"
       type: object
       required: [target]
       properties:
@@ -54,6 +55,7 @@ components:
         line: {type: integer}
         function_pattern: {type: string}
         at: {type: string, enum: [call, entry]}
+        "on": {type: string, enum: [error, panic], description: "Makes a hit the birth of an error, or a panic. The rate is then for each origin"}
         allow: {type: array, items: {type: string, enum: [no_target, inlined, already_traced]}}
         when: {type: string}
         watch: {type: array, items: {type: string}}
@@ -133,6 +135,7 @@ components:
             depth: {type: integer, nullable: true}
             items: {type: integer, nullable: true}
             string: {type: integer, nullable: true}
+            frames: {type: integer, nullable: true}
             cpu_budget: {type: number, nullable: true}
             instances: {type: integer, nullable: true}
             fleet_rate: {type: number, nullable: true}
@@ -180,6 +183,7 @@ components:
         hit_rate: {type: number, description: "Hits a second, had it always been armed"}
         cpu_seconds: {type: number, description: "Spent in its targets"}
         last_unevaluated: {type: string, description: "Why the present condition last could not be read"}
+        sampled: {type: array, items: {type: string}, description: "A few of the places that are armed only part of the time, while the rest stays armed"}
     Skipped:
       type: object
       required: [function, code, reason]
@@ -229,8 +233,38 @@ components:
         file: {type: string}
         line: {type: integer}
         inlined: {type: boolean}
+        unnamed: {type: boolean, description: "It is not the executable's Go code, and function says what it is"}
+        address: {type: string, description: "Of an unnamed frame, if that is known"}
         variables: {type: array, items: {$ref: "#/components/schemas/Value"}, description: "Its arguments and then its locals, where they were asked for"}
         unavailable: {$ref: "#/components/schemas/Note"}
+    Occurrences:
+      type: object
+      required: [count, first_seen, last_seen]
+      properties:
+        count: {type: integer, description: "Stored snapshots, and their repeats"}
+        first_seen: {type: string, format: date-time}
+        last_seen: {type: string, format: date-time}
+    Group:
+      description: "A probe's stored errors or panics that have one origin and one type"
+      allOf:
+        - {$ref: "#/components/schemas/Occurrences"}
+        - type: object
+          required: [function, file, line, type, text, snapshot, snapshots, new, builds]
+          properties:
+            function: {type: string}
+            file: {type: string}
+            line: {type: integer}
+            type: {type: string}
+            text: {type: string, description: "Of the newest, if that is known"}
+            snapshot: {type: string, description: "The ID of the newest"}
+            snapshots: {type: integer}
+            new: {type: boolean, description: "Only the target's newest build has this type in this function, though the probe has run in others"}
+            builds:
+              type: array
+              items:
+                allOf:
+                  - {$ref: "#/components/schemas/Occurrences"}
+                  - {type: object, required: [build], properties: {build: {type: string}}}
     Value:
       type: object
       properties:
@@ -284,6 +318,10 @@ components:
         outcome: {type: string, enum: [returned, panicked, unfinished]}
         duration_ns: {type: integer}
         return_line: {type: integer}
+        entry_unseen: {type: boolean, description: "The call was first seen as it failed, so it has no duration"}
+        error: {$ref: "#/components/schemas/Value"}
+        recovered: {type: boolean, description: "With on panic; left out if the process ended first"}
+        repeats: {type: integer, description: "Hits of the same origin that the rate has left out since its last snapshot"}
         panic: {$ref: "#/components/schemas/Value"}
         steps: {type: array, items: {$ref: "#/components/schemas/Step"}, description: "Of a recording, in order"}
         steps_truncated: {type: boolean, description: "The recording lacks its end, or a goroutine's"}

@@ -14,6 +14,7 @@ import (
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/gobin/debugfind"
 	"github.com/borescope/borescope/internal/goruntime"
+	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/source"
 )
@@ -39,6 +40,7 @@ type Options struct {
 
 // Cache is the builds of the running processes. It is safe for concurrent use.
 type Cache struct {
+	modules  plan.Modules
 	options  Options
 	watcher  *watcher
 	searches sync.WaitGroup

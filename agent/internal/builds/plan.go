@@ -54,7 +54,7 @@ func (b *Build) Plan(probe *wire.Probe) (*Plan, error) {
 		b.compiling <- struct{}{}
 		defer func() { <-b.compiling }()
 		p.err = r.use(keepAfterProbe, func(bin *gobin.Binary, cat *catalog.Catalog) (err error) {
-			p.Plan, err = b.cache.Compile(bin, cat, probe, &files{build: b, forPlan: p})
+			p.Plan, err = b.cache.compile(bin, cat, probe, &files{build: b, forPlan: p}, r.later)
 			return err
 		})
 	})
@@ -67,11 +67,23 @@ func (b *Build) Plan(probe *wire.Probe) (*Plan, error) {
 
 // Compile is the one way that a probe is compiled, dry or not.
 func (c *Cache) Compile(bin *gobin.Binary, cat *catalog.Catalog, probe *wire.Probe, text source.Files) (*plan.Plan, error) {
+	return c.compile(bin, cat, probe, text, nil)
+}
+
+// later runs planning that a decoder needs. It reads debug info, which must be let go of again.
+func (r *reading) later(plan func()) {
+	_ = r.use(keepAfterProbe, func(*gobin.Binary, *catalog.Catalog) error { // the planner knows if it has not run
+		plan()
+		return nil
+	})
+}
+
+func (c *Cache) compile(bin *gobin.Binary, cat *catalog.Catalog, probe *wire.Probe, text source.Files, later func(func())) (*plan.Plan, error) {
 	if err := probe.Understood(); err != nil {
 		return nil, err
 	}
 	return plan.Compile(bin, cat, probe.Spec, plan.Options{
-		Anchor: probe.Anchor, Redact: c.options.Redact, Display: c.options.Display, Source: text,
+		Anchor: probe.Anchor, Redact: c.options.Redact, Display: c.options.Display, Source: text, Modules: &c.modules, Later: later,
 	})
 }
 

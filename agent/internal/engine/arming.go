@@ -57,6 +57,11 @@ func (r *run) follow(attached governor.Mode) error {
 		r.mu.Lock()
 		mode := r.mode
 		r.mu.Unlock()
+		if mode != attached && attached == governor.Armed && retired != nil {
+			if r.split(); isClosed(retired) {
+				continue
+			}
+		}
 		if mode != attached {
 			if err := r.enter(mode); errors.Is(err, bpf.ErrLapsed) {
 				mode, r.keeping = governor.Disarmed, false // a failed attach leaves no trap

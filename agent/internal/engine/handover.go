@@ -9,7 +9,6 @@ import (
 
 	"github.com/borescope/borescope/agent/internal/governor"
 	"github.com/borescope/borescope/bpf"
-	"github.com/borescope/borescope/internal/vm"
 )
 
 // A lineage is the instances that one probe has had in one process, from edit
@@ -19,32 +18,15 @@ type lineage struct {
 	ctx    context.Context // ends when the probe is no longer wanted in the process
 	cancel context.CancelFunc
 
-	handing sync.Mutex // held through a handover
-	runs    []*run     // all that are open, oldest first; guarded by the engine
+	handing sync.Mutex    // held through a handover
+	runs    []*run        // all that are open, oldest first; guarded by the engine
+	kin     *bpf.Instance // the first that was installed; guarded by handing
 }
 
 func newLineage() *lineage {
 	l := new(lineage)
 	l.ctx, l.cancel = context.WithCancel(context.Background())
 	return l
-}
-
-// A part says which of a plan's sites a run has. Every run has the hooks in the runtime.
-type part struct {
-	functions map[int]bool // by their index in the plan
-}
-
-func (p part) lacks(s vm.Site) bool { return s.Function >= 0 && !p.functions[s.Function] }
-
-// whole returns the part with which an attempt starts.
-func (a *attempt) whole() part {
-	p := part{functions: map[int]bool{}}
-	for i := range a.plan.Functions {
-		if !a.skipped[i] {
-			p.functions[i] = true
-		}
-	}
-	return p
 }
 
 // inCharge returns the lineage's runs that are not retired.
@@ -54,20 +36,17 @@ func (in *instance) inCharge() []*run {
 	return slices.DeleteFunc(slices.Clone(in.lineage.runs), func(r *run) bool { return isClosed(r.retired) })
 }
 
-// takeOver starts a run for each part. They take the place of old or, if that is nil, of all earlier instances' runs.
-func (a *attempt) takeOver(old *run, parts ...part) {
+// takeOver starts a run for each of the parts that choose returns, in place of the runs that it returns.
+func (a *attempt) takeOver(choose func() ([]*run, []part)) {
 	a.lineage.handing.Lock()
 	defer a.lineage.handing.Unlock()
 	if isClosed(a.replaced) || a.ctx.Err() != nil {
 		return
 	}
-	from := []*run{old}
-	if old == nil {
-		from = a.inCharge()
-	}
+	from, parts := choose()
 	var to []*run
 	for _, p := range parts {
-		r, err := a.install(p, old)
+		r, err := a.install(p)
 		if err != nil {
 			a.abort(err)
 			break

@@ -8,7 +8,11 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/borescope/borescope/agent/internal/builds"
+	"github.com/borescope/borescope/agent/internal/governor"
+	"github.com/borescope/borescope/bpf"
 	"github.com/borescope/borescope/internal/wire"
 	"github.com/borescope/borescope/probes"
 )
@@ -101,6 +105,12 @@ type attempt struct {
 	plan    *builds.Plan
 	skipped map[int]bool // of the plan's functions
 
+	covering   int // how many of the plan's groups its coverage counts
+	splitLimit *rate.Limiter
+	// The last that were installed, with which the next shares its limits. Guarded by the lineage's handing.
+	sibling       *bpf.Instance
+	siblingMember *governor.Member
+
 	ctx     context.Context
 	abort   context.CancelCauseFunc
 	running sync.WaitGroup
@@ -117,10 +127,10 @@ func (in *instance) try(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	a := &attempt{instance: in, plan: plan, skipped: skipped}
+	a := &attempt{instance: in, plan: plan, skipped: skipped, splitLimit: newSplitLimit()}
 	a.ctx, a.abort = context.WithCancelCause(ctx)
 	defer a.abort(nil)
-	a.takeOver(nil, a.whole())
+	a.takeOver(func() ([]*run, []part) { return a.inCharge(), a.firstParts() })
 	a.running.Wait()
 	if ctx.Err() != nil {
 		return nil

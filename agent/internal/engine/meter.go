@@ -6,6 +6,7 @@ import (
 
 	"github.com/borescope/borescope/agent/internal/governor"
 	"github.com/borescope/borescope/bpf"
+	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/internal/series"
 	"github.com/borescope/borescope/probes"
 )
@@ -109,6 +110,7 @@ func (r *run) addTo(t *probes.Tally) {
 		Hits: c.Hits, Filtered: c.Filtered, Unevaluated: c.Unevaluated, RateLimited: c.RateLimited, Dropped: c.Dropped + m.lost,
 	}
 	t.Counts.Add(counts)
+	active, armed := time.Duration(r.share*float64(m.activeFor)), time.Duration(r.share*float64(m.armedFor))
 	if r.probe.Revision > t.Revision {
 		t.Revision, t.RevisionCounts = r.probe.Revision, probes.Counts{}
 		t.RevisionActive, t.RevisionArmed = 0, 0
@@ -116,19 +118,32 @@ func (r *run) addTo(t *probes.Tally) {
 	if r.probe.Revision == t.Revision {
 		counts.Stored = series.Hits(r.series)
 		t.RevisionCounts.Add(counts)
-		t.RevisionActive += m.activeFor
-		t.RevisionArmed += m.armedFor
+		t.RevisionActive += active
+		t.RevisionArmed += armed
 	}
-	t.Active += m.activeFor
-	t.Armed += m.armedFor
+	t.Active += active
+	t.Armed += armed
 	t.CPU += c.Spent
 	t.CutShort += m.cutShort
-	unseen := m.gaps.Bounds()
-	t.Unseen.Add(probes.Unseen{AtLeast: uint64(unseen.AtLeast), AtMost: uint64(math.Ceil(unseen.AtMost)), Unbounded: unseen.Unbounded})
+	t.Unseen.Add(r.unseen())
+	r.addSampled(t)
 	if m.recentArmed > 0 {
 		t.HitRate += math.Round(100*m.recentHits/m.recentArmed) / 100
 	}
 	if c.Unevaluated > 0 {
 		t.LastUnevaluated = r.plan.Reason(c.LastReason)
 	}
+}
+
+// unseen bounds the calls that a run has missed. The run is locked.
+func (r *run) unseen() probes.Unseen {
+	m := &r.meter
+	switch {
+	case r.probe.On != "": // a survey counts traps, and not every trap is a birth
+		return probes.Unseen{Unbounded: m.armedFor < m.activeFor}
+	case r.part.kind != plan.Whole: // its hits are among the calls that another run has missed
+		return probes.Unseen{Caught: m.counters.Hits}
+	}
+	bounds := m.gaps.Bounds()
+	return probes.Unseen{AtLeast: uint64(bounds.AtLeast), AtMost: uint64(math.Ceil(bounds.AtMost)), Unbounded: bounds.Unbounded}
 }

@@ -75,7 +75,7 @@ func (t *tally) addInstances(total *probes.Tally, report *wire.Report) {
 		for _, r := range in.runs {
 			r.mu.Lock()
 			r.addTo(total)
-			status.Armed = status.Armed && (r.meter.armed || r.meter.stopped)
+			status.Armed = status.Armed && (r.meter.armed || r.meter.stopped || r.share == 0)
 			r.mu.Unlock()
 		}
 		// One that is closing still counts, but is no longer listed.

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -9,6 +10,7 @@ import (
 	"github.com/borescope/borescope/agent/internal/governor"
 	"github.com/borescope/borescope/agent/internal/traced"
 	"github.com/borescope/borescope/bpf"
+	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/internal/record"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
@@ -26,6 +28,7 @@ const (
 type run struct {
 	*attempt
 	part    part
+	share   float64 // in the probe's coverage
 	kernel  *bpf.Instance
 	decoder *record.Decoder // for the goroutine that decodes
 	pairs   bool            // it has return sites
@@ -36,8 +39,9 @@ type run struct {
 	detaching sync.WaitGroup
 
 	// For its goroutine.
-	survey  survey
-	keeping bool // the keepers are attached
+	survey    survey
+	splitting bool
+	keeping   bool // the keepers are attached
 
 	watching sync.WaitGroup // for overdue calls
 	watched  atomic.Int64
@@ -54,28 +58,26 @@ type run struct {
 	series   []probes.Series // of a metric probe
 }
 
-// install makes a run, with nothing attached. It shares its limits with beside, if there is one.
-func (a *attempt) install(p part, beside *run) (*run, error) {
-	e, limits := a.engine, a.probe.Limits
+// install makes a run, with nothing attached. It shares its limits with the attempt's others.
+func (a *attempt) install(p part) (*run, error) {
+	e, limits, lacks := a.engine, a.probe.Limits, a.lacks(p)
 	options := bpf.InstallOptions{
-		Probe: a.probe.ID, Rate: limits.Rate, Burst: limits.Burst, Skip: p.lacks,
+		Probe: a.probe.ID, Rate: limits.Rate, Burst: limits.Burst, Skip: lacks, Beside: a.sibling, Kin: a.lineage.kin,
 		EmulatedCost: e.traps.Emulated, SteppedCost: e.traps.Stepped,
-	}
-	if beside != nil {
-		options.Beside = beside.kernel
 	}
 	kernel, err := e.kernel.Install(a.process.PID, a.process.Exe, &a.plan.Program, options)
 	if err != nil {
 		return nil, err
 	}
+	a.sibling, a.lineage.kin = kernel, cmp.Or(a.lineage.kin, kernel)
 	r := &run{
-		attempt: a, part: p, kernel: kernel, decoder: record.NewDecoder(&a.plan.Schema),
+		attempt: a, part: p, share: a.weight(p), kernel: kernel, decoder: record.NewDecoder(&a.plan.Schema),
 		switched: newSignal(), retired: make(chan struct{}),
 	}
 	var spans []traced.Span
 	var sites [vm.Roles]int
 	for _, s := range a.plan.Program.Sites {
-		if !p.lacks(s) {
+		if !lacks(s) {
 			spans = append(spans, traced.Span{Offset: s.Offset, Size: len(s.Text)})
 			sites[s.Role]++
 		}
@@ -97,7 +99,15 @@ func (r *run) join(sites [vm.Roles]int) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	g, now := r.engine.governor, time.Now()
-	r.member = g.Join(r.process.PID, r.probe.Limits.CPUBudget, costToArm(sites[vm.Entry]+sites[vm.Return]), r.observe, now)
+	if cost := costToArm(sites[vm.Entry] + sites[vm.Return]); r.siblingMember == nil {
+		r.member = g.Join(r.process.PID, r.probe.Limits.CPUBudget, cost, r.observe, now)
+	} else {
+		r.member = g.JoinBeside(r.siblingMember, cost, r.observe, now)
+	}
+	r.siblingMember = r.member
+	if r.part.kind == plan.Speculative {
+		g.Speculate(r.member, now)
+	}
 	if sites[vm.Keeper] > 0 {
 		r.keepers.member = g.JoinAuxiliary(r.member, costToArm(sites[vm.Keeper]), r.observe, now)
 	}

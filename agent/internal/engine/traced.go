@@ -23,7 +23,7 @@ func checkTraced(p *process, spec *probes.Spec, compiled *plan.Plan) (skipped ma
 		if !patched {
 			continue
 		}
-		if skipped[i] = true; spec.FunctionPattern == "" || len(skipped) == len(compiled.Functions) {
+		if skipped[i] = true; spec.FunctionPattern == "" && spec.On != probes.OnError || len(skipped) == len(compiled.Functions) {
 			return nil, &probes.Refusal{
 				Code:        probes.AlreadyTraced,
 				Detail:      tracedReason(f, p) + `; stop that tool, or allow "already_traced" to share the function with it`,

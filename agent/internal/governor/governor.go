@@ -31,6 +31,9 @@ const (
 	// A turn begins with a survey, which may spend one part in so many of its window.
 	surveyShare = 3
 
+	// Speculative members may spend one part in so many of their budget.
+	speculativeShare = 8
+
 	// Less than these is not worth a wake-up, or an attach.
 	minGrant  = 100 * time.Microsecond
 	minWindow = 500 * time.Microsecond
@@ -77,11 +80,18 @@ type Governor struct {
 
 type process struct{ ordinary, all *account }
 
-// Member is one instance of a probe, or the auxiliary sites of one.
+// An instance is what the members of one probe in one process have in common.
+type instance struct {
+	accounts    []*account
+	speculative *account
+}
+
+// Member is some or all of the sites of one instance of a probe.
 type Member struct {
 	auxiliary bool
 	retired   bool
 	accounts  []*account
+	instance  *instance
 	armCost   time.Duration
 	resume    func()
 
@@ -117,7 +127,7 @@ func New(b Budgets, random *rand.Rand, now time.Time) *Governor {
 func (g *Governor) Join(pid int, ask float64, armCost time.Duration, resume func(), now time.Time) *Member {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	m := &Member{mode: Armed, armCost: armCost, resume: resume, usedAt: now}
+	m := &Member{mode: Armed, armCost: armCost, resume: resume, usedAt: now, instance: new(instance)}
 	if g.budgets.Process == 0 {
 		m.wakeAt = Never
 		return m
@@ -134,7 +144,37 @@ func (g *Governor) Join(pid int, ask float64, armCost time.Duration, resume func
 	for _, a := range m.accounts {
 		a.members[m] = struct{}{}
 	}
+	m.instance.accounts = slices.Clone(m.accounts)
 	return m
+}
+
+// JoinBeside is Join for more sites of the instance that another member is of, or was.
+func (g *Governor) JoinBeside(other *Member, armCost time.Duration, resume func(), now time.Time) *Member {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	m := &Member{mode: Armed, armCost: armCost, resume: resume, usedAt: now, instance: other.instance}
+	if m.accounts = slices.Clone(m.instance.accounts); len(m.accounts) == 0 {
+		m.wakeAt = Never
+	}
+	for _, a := range m.accounts {
+		a.members[m] = struct{}{}
+	}
+	return m
+}
+
+// Speculate holds a new member, and all such of its instance together, to a small part of that
+// instance's budget. It is for sites that seldom find anything, and would otherwise use all of it.
+func (g *Governor) Speculate(m *Member, now time.Time) {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	if len(m.accounts) == 0 {
+		return
+	}
+	if m.instance.speculative == nil {
+		m.instance.speculative = newAccount(m.accounts[0].rate/speculativeShare, now)
+	}
+	m.accounts = append(m.accounts, m.instance.speculative)
+	m.instance.speculative.members[m] = struct{}{}
 }
 
 // JoinAuxiliary adds the sites of an instance that improve its hits and are not

@@ -163,9 +163,14 @@ func (tg *Target) Arm() {
 // Install adds a probe that has been planned, and leaves it to Arm.
 func (tg *Target) Install(planned *plan.Plan) *Probe {
 	tg.t.Helper()
-	instance, err := tg.Runtime.Install(tg.Cmd.Process.Pid, tg.File, &planned.Program, bpf.InstallOptions{
-		Rate: planned.Limits.Rate, Burst: planned.Limits.Burst, EmulatedCost: tg.Charge.Emulated, SteppedCost: tg.Charge.Stepped,
-	})
+	return tg.InstallWith(planned, bpf.InstallOptions{})
+}
+
+// InstallWith is Install with options, but for the rate and the costs.
+func (tg *Target) InstallWith(planned *plan.Plan, o bpf.InstallOptions) *Probe {
+	tg.t.Helper()
+	o.Rate, o.Burst, o.EmulatedCost, o.SteppedCost = planned.Limits.Rate, planned.Limits.Burst, tg.Charge.Emulated, tg.Charge.Stepped
+	instance, err := tg.Runtime.Install(tg.Cmd.Process.Pid, tg.File, &planned.Program, o)
 	must(tg.t, err)
 	p := &Probe{Instance: instance, Plan: planned, decoder: record.NewDecoder(&planned.Schema)}
 	tg.probes[instance.ID()] = p

@@ -195,6 +195,7 @@ func (c *Compiler) ofEnd(name string, n *ast.CallExpr) Value {
 	}
 	switch name {
 	case "duration":
+		c.needEntry()
 		return scalar(durationType, vm.RegCallDuration)
 	case "panicked":
 		return Value{Type: basics["bool"], constant: constant.MakeBool(s.Ending == Panicked)}

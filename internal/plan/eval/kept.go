@@ -21,8 +21,9 @@ const keptTextBytes = 96
 
 // Kept is what one function's calls keep.
 type Kept struct {
-	slots map[ast.Expr]slot
-	used  int64
+	slots      map[ast.Expr]slot
+	used       int64
+	hasStarted bool // at StartedAt
 	// labels are where a word says, for each argument, whether its text names the results as secret.
 	labels map[string]int64
 }

@@ -65,6 +65,7 @@ type Walker struct {
 	pending  [][]int // by depth
 	depth    int     // the most that is left in the code being written
 	refers   map[*gobin.Type]bool
+	untyped  *Untyped
 }
 
 type routineKey struct {

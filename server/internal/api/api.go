@@ -115,6 +115,7 @@ func (a *API) routes() []route {
 		{"GET", "/probes/{id}/instances", viewer, a.listInstances},
 		{"GET", "/probes/{id}/history", viewer, a.listHistory},
 		{"GET", "/probes/{id}/snapshots", viewer, a.listSnapshots},
+		{"GET", "/probes/{id}/groups", viewer, a.listGroups},
 		{"GET", "/probes/{id}/series", viewer, a.getSeries},
 		{"GET", "/snapshots", viewer, a.listRelated},
 		{"GET", "/snapshots/{id}", viewer, a.getSnapshot},

@@ -73,7 +73,7 @@ func (a *API) applyPatch(c *call, rec *registry.Record, patch []byte) error {
 	if text, err = jsonpatch.MergePatch(text, patch); err != nil {
 		return problem.Invalid("", "the body is not a JSON Merge Patch: %v", err)
 	}
-	rec.Spec = probes.Spec{Limits: probes.DefaultLimits()}
+	rec.Spec = probes.Spec{Limits: probes.DefaultLimitsOn(was.On)}
 	if err := decode(text, &rec.Spec); err != nil {
 		return err
 	}
@@ -117,6 +117,8 @@ func moved(was, now *probes.Spec) string {
 		return "line"
 	case was.FunctionPattern != now.FunctionPattern:
 		return "function_pattern"
+	case was.On != now.On:
+		return "on"
 	case !reflect.DeepEqual(was.Metric, now.Metric): // its totals would mix two things
 		return "metric"
 	}

@@ -31,7 +31,12 @@ func (a *API) createProbe(c *call) error {
 		return err
 	}
 	rec := &registry.Record{Spec: probes.Spec{Limits: probes.DefaultLimits()}, Revision: 1, Owner: c.caller.Name}
-	if _, err := c.body(&rec.Spec); err != nil {
+	body, err := c.body(&rec.Spec)
+	if err == nil && rec.On != "" { // which has other defaults
+		rec.Limits = probes.DefaultLimitsOn(rec.On)
+		err = decode(body, &rec.Spec)
+	}
+	if err != nil {
 		return err
 	}
 	ttl, err := validate.Tidy(&rec.Spec)

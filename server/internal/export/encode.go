@@ -134,9 +134,12 @@ func (s snapshot) context() (traceID, spanID []byte) {
 	return traceID, spanID
 }
 
-// failure says whether the call panicked, or is known to have returned an error.
+// failure says whether a snapshot is of an error or a panic, or of a call that is known to have had one.
 func (s snapshot) failure() (message string, failed bool) {
-	if s.Outcome == probes.Panicked {
+	if s.Error != nil {
+		return headline(s.Error), true
+	}
+	if s.Outcome == probes.Panicked || s.Panic != nil {
 		if s.Panic == nil {
 			return "panic", true
 		}

@@ -48,9 +48,10 @@ func (r *Registry) Status(rec *Record) probes.Status {
 		unseen.Add(t.unseen())
 		armed, active = armed+t.Armed.Seconds(), active+t.Active.Seconds()
 		s.CPUSeconds += t.CPU.Seconds()
-		if t.HitRate > 0 && s.State == probes.Active {
+		if t.Session != "" && s.State == probes.Active {
 			if session, _ := r.fleet.Locate(t.Host); session == t.Session {
 				s.HitRate += t.HitRate
+				s.Sampled = append(s.Sampled, t.Sampled...)
 			}
 		}
 		ofThisCondition := rec.Revision == 1 || t.Revision == rec.Revision && t.RevisionCounts.Unevaluated > 0
@@ -73,6 +74,9 @@ func (r *Registry) Status(rec *Record) probes.Status {
 	if rec.Revision == 1 {
 		s.RevisionCounts = s.Counts // also in a store of format 1, which does not tell revisions apart
 	}
+	slices.Sort(s.Sampled)
+	s.Sampled = slices.Compact(s.Sampled)
+	s.Sampled = s.Sampled[:min(len(s.Sampled), probes.MaxSampled)]
 	s.Calls = unseen.Calls(s.Counts.Hits)
 	if active > 0 {
 		s.Coverage = min(1, armed/active)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"reflect"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -20,7 +21,7 @@ const maxTallies = 200_000
 type tally struct {
 	probes.Tally
 	Host          string    `json:"host"`
-	Session       string    `json:"session,omitempty"` // the connection that HitRate holds for
+	Session       string    `json:"session,omitempty"` // the connection that HitRate and Sampled hold for
 	UnevaluatedAt time.Time `json:"unevaluated_at,omitzero"`
 }
 
@@ -48,7 +49,11 @@ func (r *Registry) Report(agent *probes.Agent, session string, tallies []probes.
 		t := &tally{Tally: told, Host: agent.Name}
 		t.ID, t.Series = "", boundSeries(rec, told.Series)
 		fleet.Clip(&t.LastUnevaluated)
-		if t.HitRate = min(max(t.HitRate, 0), 1e12); t.HitRate > 0 {
+		t.Sampled = slices.Clone(t.Sampled[:min(len(t.Sampled), probes.MaxSampled)])
+		for i := range t.Sampled {
+			fleet.Clip(&t.Sampled[i])
+		}
+		if t.HitRate = min(max(t.HitRate, 0), 1e12); t.HitRate > 0 || len(t.Sampled) > 0 {
 			t.Session = session
 		}
 		r.reported[key] = t
@@ -81,6 +86,7 @@ func merge(old, told *tally) *tally {
 		t.Unseen.Unbounded = was.Unseen.Unbounded
 	}
 	t.Unseen.AtLeast, t.Unseen.AtMost = max(t.Unseen.AtLeast, was.Unseen.AtLeast), max(t.Unseen.AtMost, was.Unseen.AtMost)
+	t.Unseen.Caught = max(t.Unseen.Caught, was.Unseen.Caught)
 	t.CutShort = max(t.CutShort, was.CutShort)
 	t.Active, t.Armed, t.CPU = max(t.Active, was.Active), max(t.Armed, was.Armed), max(t.CPU, was.CPU)
 	if t.Duration = t.Duration || was.Duration; series.Hits(was.Series) > series.Hits(t.Series) {

@@ -55,9 +55,12 @@ func TidyPlace(s *probes.Spec) error {
 			places++
 		}
 	}
-	switch {
-	case places != 1:
-		return problem.Invalid("function", "a probe needs exactly one place: function, or file and line, or function_pattern")
+	s.On = word(s.On)
+	switch refusal := catalog.CheckOn(s); {
+	case refusal != nil:
+		return refusal
+	case places > 1 || places == 0 && s.On == "":
+		return problem.Invalid("function", `a probe needs exactly one place: function, or file and line, or function_pattern; or else on "error" or "panic"`)
 	case s.File == "" && s.Line != 0:
 		return problem.Invalid("file", "line needs a file")
 	case s.File != "" && s.Line < 1:
@@ -77,7 +80,7 @@ func tidyOptions(s *probes.Spec) error {
 	switch s.At = word(s.At); {
 	case s.File != "" && s.At != "":
 		return problem.Invalid("at", "at is for method probes; a line probe fires just before its line")
-	case s.File == "" && s.At == "":
+	case s.File == "" && s.At == "" && s.On == "":
 		s.At = probes.AtCall
 	case s.At != "" && s.At != probes.AtCall && s.At != probes.AtEntry:
 		return problem.Invalid("at", `at is %.40q; it must be "call" or "entry"`, s.At)
@@ -121,6 +124,7 @@ func checkLimits(s *probes.Spec) error {
 		{"depth", float64(l.Depth), 0, float64(most.Depth), false},
 		{"items", float64(l.Items), 0, float64(most.Items), false},
 		{"string", float64(l.String), 0, float64(most.String), false},
+		{"frames", float64(l.Frames), 0, float64(most.Frames), false},
 		{"cpu_budget", l.CPUBudget, 0, most.CPUBudget, true},
 		{"instances", float64(l.Instances), 0, float64(most.Instances), true},
 		{"fleet_rate", l.FleetRate, minRate, most.FleetRate, true},

@@ -1,0 +1,217 @@
+package failures
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"strings"
+)
+
+// A link is one generated function, func name(x int) error. What it does with x is
+// written twice: as Go, and as a model that says which errors are born.
+type link struct {
+	name  string
+	body  string // with "// born" at the end of the line at which it bears an error
+	model func(x int) (born []string, fails bool)
+}
+
+const library = `package lib
+
+import (
+	"errors"
+	"fmt"
+	"io"
+)
+
+//go:noinline
+func Fail(bad bool) error {
+	if bad {
+		return errors.New("the library fails")
+	}
+	return nil
+}
+
+//go:noinline
+func Read(bad bool) (int, error) {
+	if bad {
+		return 0, io.EOF
+	}
+	return 1, nil
+}
+
+type Reader interface{ Read(bad bool) (int, error) }
+type file struct{}
+
+func (file) Read(bad bool) (int, error) { return Read(bad) }
+
+var Source Reader = file{}
+
+//go:noinline
+func Call(f func(int) error, x int) error { return f(x) }
+
+//go:noinline
+func Wrap(f func(int) error, x int) error {
+	if err := f(x); err != nil {
+		return fmt.Errorf("library: %w", err)
+	}
+	return nil
+}
+
+//go:noinline
+func Go(f func(int) error, x int) error {
+	done := make(chan error)
+	go func() { done <- f(x) }()
+	return <-done
+}
+`
+
+const prelude = `package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"syscall"
+
+	"lib"
+)
+
+var (
+	errStatic = errors.New("static")
+	errOther  = errors.New("other")
+	errLate   = fmt.Errorf("made at %s", "run time")
+	sink      int
+	_         = syscall.EINVAL
+	_         = io.EOF
+	_         = lib.Source
+)
+
+type custom struct {
+	code  int
+	cause error
+}
+
+func (c *custom) Error() string { return "custom" }
+
+//go:noinline
+func annotate(err error) error { return &custom{cause: err} }
+
+type caller interface{ call(int) error }
+type adapter func(int) error
+
+func (a adapter) call(x int) error { return a(x) }
+
+//go:noinline
+func hide(f func(int) error) caller { return adapter(f) }
+
+func main() {
+	for in := bufio.NewScanner(os.Stdin); in.Scan(); fmt.Println("done") {
+		var chain, x int
+		fmt.Sscan(in.Text(), &chain, &x)
+		fmt.Println(chains[chain](x) != nil)
+	}
+}
+`
+
+// Each of these is a whole body, in which BAD says whether to fail. Those that return false swallow their error.
+var births = []struct {
+	body  string
+	fails bool
+}{
+	{"if BAD {\nreturn errors.New(\"new\") // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn fmt.Errorf(\"x is %d\", x) // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn fmt.Errorf(\"plain\") // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn errStatic // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn errLate // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn &custom{code: x} // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn &custom{x, errStatic} // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn fmt.Errorf(\"x is %d: %w\", x, errStatic) // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn errors.Join(errStatic, errOther) // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn annotate(errOther) // born\n}\nreturn nil", true},
+	{"if BAD {\nsink++\nreturn syscall.EINVAL // born\n}\nreturn nil", true},
+	{"if BAD {\nerr = errStatic // born\nsink++\n}\nreturn err", true},
+	{"if err := lib.Fail(BAD); err != nil {\nreturn err // born\n}\nreturn nil", true},
+	{"n, err := lib.Read(BAD)\nif err != nil {\nreturn fmt.Errorf(\"read: %w\", err) // born\n}\nsink += n\nreturn nil", true},
+	{"if _, err := lib.Source.Read(BAD); err != nil {\nreturn err // born\n}\nreturn nil", true},
+	{"return lib.Fail(BAD) // born", true},
+	{"_, err = lib.Source.Read(BAD) // born\nreturn err", true},
+	{"if err := lib.Fail(BAD); err != nil {\nsink += len(err.Error()) // born\n}\nreturn nil", false},
+	{"sink, _ = lib.Read(BAD) // born\nreturn nil", false},
+	{"n, err := lib.Read(BAD) // born\nif err == io.EOF {\nreturn nil\n} else if err != nil {\nreturn err\n}\nsink += n\nreturn nil", false},
+	{"n, err := lib.Read(BAD) // born\nif errors.Is(err, io.EOF) {\nreturn nil\n} else if err != nil {\nreturn err\n}\nsink += n\nreturn nil", false},
+}
+
+// These call the function NEXT with x.
+var calls = []string{
+	"NEXT(x)", "NEXT(x)", "NEXT(x)", "hide(NEXT).call(x)", "lib.Call(NEXT, x)", "lib.Wrap(NEXT, x)", "lib.Go(NEXT, x)",
+	"func() error {\ndone := make(chan error)\ngo func() { done <- NEXT(x) }()\nreturn <-done\n}()",
+}
+
+// What a function does with the error of its CALL.
+type handling int
+
+const (
+	handsOn    handling = iota // as it is, or wrapped
+	swallows                   // and succeeds
+	replaces                   // with one that is born here
+	mayAlsoAdd                 // one of its own, if there was none and BAD holds
+)
+
+var handlings = []struct {
+	body string
+	does handling
+}{
+	{"return CALL", handsOn},
+	{"if err := CALL; err != nil {\nreturn err\n}\nsink++\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nreturn fmt.Errorf(\"at %d: %w\", x, err)\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nreturn fmt.Errorf(\"%v\", err)\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nreturn errors.New(\"text: \" + err.Error())\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nreturn &custom{x, err}\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nreturn annotate(err)\n}\nreturn nil", handsOn},
+	{"return errors.Join(CALL, lib.Fail(false))", handsOn},
+	{"defer func() {\nif err != nil {\nerr = fmt.Errorf(\"deferred: %w\", err)\n}\n}()\nreturn CALL", handsOn},
+	{"defer func() { sink++ }()\nerr = CALL\nreturn err", handsOn},
+	{"if err := CALL; err != nil {\nsink++\n}\nreturn nil", swallows},
+	{"defer func() { err = nil }()\nreturn CALL", swallows},
+	{"if err := CALL; err != nil {\nreturn errOther // born\n}\nreturn nil", replaces},
+	{"defer func() {\nif err == nil && BAD {\nerr = errStatic // born\n}\n}()\nreturn CALL", mayAlsoAdd},
+	{"if err := CALL; err != nil {\nreturn err\n}\nif BAD {\nreturn errors.New(\"later\") // born\n}\nreturn nil", mayAlsoAdd},
+	{"defer func() {\nif r := recover(); r != nil {\nerr = fmt.Errorf(\"%v\", r) // born\n}\n}()\nif err := CALL; err != nil {\nreturn err\n}\nif BAD {\npanic(x)\n}\nreturn nil", mayAlsoAdd},
+}
+
+// inputs is how many values of x a chain is run with. Each link fails by one of its bits.
+const inputs = 8
+
+// newChain returns a chain's links, the outermost last.
+func newChain(r *rand.Rand, number int) (links []link) {
+	for depth := range 1 + r.IntN(4) {
+		name, bit := fmt.Sprintf("f%d_%d", number, depth), 1<<r.IntN(3)
+		l := link{name: name}
+		if depth == 0 {
+			birth := births[number%len(births)]
+			l.body, l.model = birth.body, func(x int) ([]string, bool) {
+				if x&bit != 0 {
+					return []string{name}, birth.fails
+				}
+				return nil, false
+			}
+		} else {
+			next, h := links[depth-1], handlings[r.IntN(len(handlings))]
+			l.body = strings.Replace(h.body, "CALL", strings.ReplaceAll(calls[r.IntN(len(calls))], "NEXT", next.name), 1)
+			l.model = func(x int) ([]string, bool) {
+				born, fails := next.model(x)
+				if h.does == replaces && fails || h.does == mayAlsoAdd && !fails && x&bit != 0 {
+					return append(born, name), true
+				}
+				return born, fails && h.does != swallows
+			}
+		}
+		l.body = fmt.Sprintf("func %s(x int) (err error) {\n%s\n}\n", name, strings.ReplaceAll(l.body, "BAD", fmt.Sprintf("x&%d != 0", bit)))
+		if r.IntN(2) == 0 {
+			l.body = "//go:noinline\n" + l.body
+		}
+		links = append(links, l)
+	}
+	return links
+}
