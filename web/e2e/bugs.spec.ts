@@ -5,6 +5,25 @@ import { signIn } from "./rig";
 
 test.afterEach(({ demo }) => demo.removeProbes());
 
+test("catching errors leads to the country, with no idea where to look", async ({ page, demo }) => {
+  await signIn(page, demo);
+  await page.getByRole("button", { name: "Catch errors" }).click();
+  const origins = page.getByRole("navigation", { name: "Origins" });
+  await origins.getByRole("link", { name: "no carrier available" }).click();
+  await expect(page.locator(".cm-line.here")).toContainText(/carrier/i);
+  await variable(page, "to.Address").click();
+  await expect(variable(page, "to.Address.Country")).toContainText('"UK"');
+  await addColumn(page, "to.Address.Country");
+  await expect(rows(page).filter({ hasText: '"UK"' }).first()).toBeVisible();
+
+  await page
+    .getByRole("navigation", { name: "Stack" })
+    .getByRole("link", { name: /\.Checkout/ })
+    .click();
+  await expect(page.locator(".cm-line.here")).toContainText("s.shipping.Quote(");
+  await expect(variable(page, "order")).toBeVisible();
+});
+
 test("three actions lead from the link to a snapshot, and errors lead to the country", async ({ page, demo }) => {
   await page.goto(demo.link);
   await page.getByRole("link", { name: "(*Shipping).Quote" }).click();

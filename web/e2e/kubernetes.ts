@@ -1,4 +1,4 @@
-// The service shop runs in the namespaces staging and prod, as two builds, and books in staging alone.
+// The service shop runs in the namespaces staging and prod, and books in staging alone.
 import { expect } from "@playwright/test";
 import { Rig, signIn, test } from "./rig";
 
@@ -30,12 +30,9 @@ test("services are grouped by namespace, and a probe stays in the one that was c
   await staging.getByRole("link", { name: "shop" }).first().click();
   const processes = page.getByRole("region", { name: "Processes" });
   await expect(processes.locator("tbody tr")).toHaveText([/staging.*shop-.*app/]);
-  const [{ build }] = (await rig.api("GET", "/processes?service=shop&namespace=staging")).items;
-  await expect(page.getByLabel("Build", { exact: true })).toHaveValue(build);
   await processes.getByRole("link", { name: "track=stable" }).click();
-  await page.getByLabel("Only build").check();
   await place(page, "Add");
-  const target = { service: "shop", namespace: "staging", pod_labels: { track: "stable" }, build };
+  const target = { service: "shop", namespace: "staging", pod_labels: { track: "stable" } };
   expect(await targets()).toEqual([target]);
 
   // Another, from the first one's page, goes where that one is.
@@ -51,7 +48,6 @@ test("services are grouped by namespace, and a probe stays in the one that was c
   await page.goto(`${rig.url}/services/shop?namespace=prod&function=main.(*Cart).Add`);
   await expect(page.getByRole("region", { name: "New probe" })).toContainText("In prod/shop");
   await expect(page.getByText("probe here")).toBeHidden();
-  await expect(page.getByLabel("Build", { exact: true })).not.toHaveValue(build);
   await page.getByLabel("Namespace", { exact: true }).selectOption("");
   await expect(page.getByRole("region", { name: "New probe" })).toContainText("in every namespace: prod, staging");
   await expect(page.getByText("probe here")).toBeVisible();

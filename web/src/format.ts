@@ -52,6 +52,10 @@ export const shortPath = (file: string) => file.split("/").slice(-2).join("/");
 export const shortBuild = (build: string) => build.slice(0, 10);
 
 export function placeName(spec: Omit<Spec, "target">): string {
+  if (spec.on) {
+    const within = spec.function || spec.function_pattern;
+    return within ? `${spec.on}s in ${placeName({ ...spec, on: undefined })}` : `all ${spec.on}s`;
+  }
   if (spec.function_pattern) return `/${spec.function_pattern}/`;
   return spec.function ? shortName(spec.function) : `${baseName(spec.file ?? "")}:${spec.line}`;
 }

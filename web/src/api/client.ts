@@ -16,6 +16,7 @@ export type Goroutine = Schemas["Goroutine"];
 export type GoroutineGroup = Schemas["GoroutineGroup"];
 export type Goroutines = Schemas["Goroutines"];
 export type GoroutinesRequest = Schemas["GoroutinesRequest"];
+export type Group = Schemas["Group"];
 export type Instance = Schemas["Instance"];
 export type Limits = Schemas["Limits"];
 export type Line = Schemas["Line"];

@@ -26,6 +26,7 @@ export function NewProbe({ build, spec }: { build: string; spec: Spec }) {
   const here = [...(probes.value?.values() ?? [])].filter(
     (probe) =>
       overlap(probe.target, spec.target) &&
+      !probe.on &&
       probe.function === spec.function &&
       probe.file === spec.file &&
       probe.line === spec.line,

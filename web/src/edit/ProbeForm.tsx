@@ -113,7 +113,7 @@ export function ProbeForm({ build, spec, probe }: Props) {
   };
   const underlined =
     problem?.field === "when" || (expanded && /^(log|watch\[|metric\.|within\.)/.test(problem?.field ?? ""));
-  const isCall = !spec.file && draft.at !== "entry" && !spec.allow?.includes("inlined");
+  const isCall = !spec.file && !spec.on && draft.at !== "entry" && !spec.allow?.includes("inlined");
   return (
     <form
       class="probe-form"
@@ -145,8 +145,8 @@ export function ProbeForm({ build, spec, probe }: Props) {
         <Options
           draft={draft}
           checked={checked}
-          isMethod={!spec.file}
-          isFunction={!!spec.function}
+          isMethod={!spec.file && !spec.on}
+          isFunction={!!spec.function && !spec.on}
           isNew={!probe}
           field={field}
           edit={edit}

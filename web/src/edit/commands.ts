@@ -33,6 +33,7 @@ export function asCommand(spec: Spec, server: string): string {
     file,
     line,
     function_pattern: pattern,
+    on,
     limits,
     metric: { name: metric, ...measured } = {},
     record,
@@ -53,8 +54,9 @@ export function asCommand(spec: Spec, server: string): string {
     ...measured,
     ...limits,
   })
-    .filter(([flag, value]) => value !== undefined && value !== defaults[flag])
+    .filter(([flag, value]) => value !== undefined && value !== (flag === "frames" ? (on ? 3 : 0) : defaults[flag]))
     .flatMap(([flag, value]) => [value].flat().flatMap((one) => [`--${flag.replace("_", "-")}`, String(one)]));
   const place = name ?? (file ? `${file}:${line}` : []);
-  return ["borescope", "probe", "add", place, record?.lines ? "--record" : [], flags].flat().map(shellWord).join(" ");
+  const kind = on ? `--${on}s` : record?.lines ? "--record" : [];
+  return ["borescope", "probe", "add", place, kind, flags].flat().map(shellWord).join(" ");
 }

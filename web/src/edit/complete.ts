@@ -48,6 +48,10 @@ export function completing(before: string): { of: string; word: string } | undef
 export function completer(build: string | undefined, spec: Spec, at: Spec["at"]): CompletionSource {
   const place = { function: spec.function, file: spec.file, line: spec.line };
   return async (context) => {
+    if (spec.on) {
+      const word = context.matchBefore(/(?<![.\w])\w+$/);
+      return word && { from: word.from, options: [{ label: spec.on, detail: `the ${spec.on}` }, ...anywhere] };
+    }
     const typed = completing(context.state.sliceDoc(0, context.pos));
     if (!build || !typed || !(typed.of || typed.word || context.explicit)) return null;
     // An operand that does not compile has no fields, and the dry run says why.

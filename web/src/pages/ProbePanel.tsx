@@ -6,6 +6,7 @@ import { placeName, targetName } from "../format";
 import { Metric } from "../metric/Metric";
 import { Charts } from "../read/Charts";
 import type { Feed } from "../read/feed";
+import { Groups } from "../read/Groups";
 import { Snapshots } from "../read/Snapshots";
 import { serviceLink } from "../routes";
 import { State } from "../ui/Notice";
@@ -47,7 +48,7 @@ export function ProbePanel({ probe, build, instances, feed, selected }: Props) {
         <Metric probe={probe} />
       ) : (
         <>
-          <Charts probe={probe} feed={feed} />
+          {probe.on ? <Groups probe={probe} selected={selected} /> : <Charts probe={probe} feed={feed} />}
           <Snapshots probe={probe} feed={feed} selected={selected} />
         </>
       )}

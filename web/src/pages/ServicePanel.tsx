@@ -1,4 +1,5 @@
 import type { Service } from "../api/client";
+import { Catch } from "../edit/Catch";
 import { NewProbe } from "../edit/NewProbe";
 import { placeInAddress } from "../edit/place";
 import { Outline } from "../find/Outline";
@@ -38,6 +39,9 @@ export function ServicePanel({ service, builds, build }: Props) {
       </div>
       <Views service={service.name} />
       <ScopeBar service={service} build={build} />
+      <div class="bar">
+        <Catch service={service.name} />
+      </div>
       {place && <NewProbe key={JSON.stringify(place)} build={build} spec={{ target, ...place }} />}
       <Outline service={service.name} build={build} />
     </div>

@@ -1,5 +1,6 @@
 import { useState } from "preact/hooks";
 import type { Service } from "../api/client";
+import { Catch } from "../edit/Catch";
 import { Outline } from "../find/Outline";
 import { shortcut } from "../find/Palette";
 import { plural, shortBuild } from "../format";
@@ -103,6 +104,7 @@ function Card({ service, open }: { service: Service; open: boolean }) {
             {!debug_info && " · stripped"}
           </a>
         ))}
+        <Catch service={name} />
       </div>
       {open && builds[0] && <Outline service={name} build={builds[0].build} />}
     </section>

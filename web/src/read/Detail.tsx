@@ -19,7 +19,13 @@ import { Tree } from "./Tree";
 
 function ending(snapshot: Snapshot): string {
   const { outcome, duration_ns } = snapshot;
-  if (!outcome) return `in ${shortName(snapshot.function)}`;
+  const where = `in ${shortName(snapshot.function)}`;
+  if (snapshot.error) return `error born ${where}`;
+  if (!outcome && snapshot.panic) {
+    const { recovered } = snapshot;
+    return `panic ${where}${recovered === undefined ? "" : recovered ? ", recovered" : ", not recovered"}`;
+  }
+  if (!outcome) return where;
   const how = outcome === "returned" && failed(snapshot) ? "returned an error" : outcome;
   return duration_ns === undefined ? how : `${how} after ${duration(duration_ns)}`;
 }
@@ -122,6 +128,12 @@ export function Detail({ probe, feed, snapshot, cursor }: Props) {
         <div class="detail-body">
           <div class="scrolls grow">
             {other.problem && <Notice tone="bad">{other.problem.message}</Notice>}
+            {snapshot.entry_unseen && (
+              <p class="muted frame-note">
+                This call was first seen as it failed. It has no duration, and what its arguments point to is as it was
+                by then.
+              </p>
+            )}
             {snapshot.message && <p class="message mono">{visible(snapshot.message)}</p>}
             {request ? (
               <Request snapshot={snapshot} />

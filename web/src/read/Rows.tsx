@@ -137,7 +137,7 @@ export function Rows({ probe, rows, columns, selected, scroller, onScrolled, onA
                   </td>
                 ))}
                 <td class="mono gist">
-                  {probe.function_pattern && `${shortName(row.function)}  `}
+                  {(probe.function_pattern || probe.on) && `${shortName(row.function)}  `}
                   {gist(row)}
                 </td>
               </tr>

@@ -15,6 +15,7 @@ export function groupsOf(snapshot: Snapshot): { title: string; nodes: Node[] }[]
   const named = (values: Value[] = []) =>
     values.map((value): Node => ({ label: value.name ?? "", path: value.name ?? "", expression: value.name, value }));
   return [
+    { title: "Error", nodes: named(snapshot.error && [snapshot.error]) },
     { title: "Panic", nodes: snapshot.panic ? [{ label: "panic", path: "panic", value: snapshot.panic }] : [] },
     { title: "Watches", nodes: named(snapshot.watches) },
     { title: "Locals", nodes: named(snapshot.locals) },

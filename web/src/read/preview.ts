@@ -46,9 +46,10 @@ function spell(value: Value, room: number, fieldNames: boolean): string {
 }
 
 /** The error that a call returned, or what it panicked with. */
-export function failure(snapshot: Pick<Snapshot, "results" | "panic">): Value | undefined {
+export function failure(snapshot: Pick<Snapshot, "results" | "error" | "panic">): Value | undefined {
   const last = snapshot.results?.at(-1);
   return (
+    snapshot.error ??
     snapshot.panic ??
     (last?.type === "error" && !last.nil && (!last.unavailable || last.unavailable.code === "depth_limit")
       ? last

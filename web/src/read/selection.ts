@@ -20,7 +20,9 @@ export function useSnapshot(id: string | undefined): Resource<Snapshot> {
 
 export function select(snapshot: Snapshot, { replace = false } = {}) {
   keep(snapshot);
-  go(amended({ file: undefined, line: undefined, step: undefined }, snapshotLink(snapshot.id)), { replace });
+  go(amended({ file: undefined, line: undefined, step: undefined, frame: undefined }, snapshotLink(snapshot.id)), {
+    replace,
+  });
 }
 
 export function compare(snapshot: Snapshot, other: Snapshot) {

@@ -6,6 +6,7 @@ import { removeProbes } from "../edit/remove";
 import { inFormWords } from "../edit/words";
 import { lastService } from "../find/Palette";
 import { baseName } from "../format";
+import { fromFrame, selectedFrame } from "../read/frames";
 import { go, probeLink, query, route, serviceLink } from "../routes";
 import { probes } from "../state/fleet";
 import { overlap, targetIn } from "../state/scope";
@@ -49,7 +50,9 @@ export function SourcePane({ service, build, file: asked, line, snapshot, cursor
     const ours = [...(all?.values() ?? [])].filter((probe) => overlap(probe.target, target) || probe.id === open);
     return withProbes(bare, file, ours, open);
   }, [bare, file, all, JSON.stringify(target), open]);
-  const shown = snapshot?.file === file && snapshot.build === build ? snapshot : undefined;
+  const frame = snapshot ? selectedFrame(snapshot) : 0;
+  const seen = useMemo(() => snapshot && (fromFrame(snapshot, frame) ?? snapshot), [snapshot, frame]);
+  const shown = seen?.file === file && seen.build === build ? seen : undefined;
   const stop = cursor?.stop;
   const { labels, ran } = useMemo((): Trail => {
     if (stop && snapshot) return trailAt(stop, snapshot, text);

@@ -31,6 +31,7 @@ export function labelsOf(snapshot: Snapshot, text: string[]): Map<number, Label[
   }
   for (const watch of snapshot.watches ?? []) add(at, label(watch));
 
+  if (snapshot.error) add(at, { text: `error: ${preview(snapshot.error, 80)}`, bad: true });
   if (snapshot.panic) add(at, { text: `panic: ${preview(snapshot.panic, 80)}`, bad: true });
   if (snapshot.return_line) {
     const results = (snapshot.results ?? []).map((result) => preview(result, 56)).join(", ");

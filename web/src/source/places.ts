@@ -47,7 +47,7 @@ export function withProbes(spots: Map<number, Spot>, file: string, probes: Probe
     (probe.id === open ? 4 : 0) + (probe.owner === caller.value?.name ? 2 : 0) + (probe.state === "active" ? 1 : 0);
   const starts = new Map([...spots.values()].map((spot) => [spot.place.function, spot.line]));
   const all = new Map(spots);
-  for (const probe of probes.toSorted((a, b) => rank(b) - rank(a))) {
+  for (const probe of probes.filter(({ on }) => !on).toSorted((a, b) => rank(b) - rank(a))) {
     const line = probe.function
       ? starts.get(probe.function)
       : probe.file && names(probe.file, file)

@@ -76,7 +76,8 @@ export async function deleteProbe(id: string) {
 }
 
 /** Whether a probe sees its calls end, and so has their results and durations. */
-export const seesEnds = ({ file, at, allow }: Spec) => !file && at !== "entry" && !allow?.includes("inlined");
+export const seesEnds = ({ file, on, at, allow }: Spec) =>
+  !file && !on && at !== "entry" && !allow?.includes("inlined");
 
 export const isLive = (probe: Probe) => probe.state === "active" || probe.state === "pending";
 
