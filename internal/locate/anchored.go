@@ -6,7 +6,9 @@ import (
 
 	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate/machine"
 	"github.com/borescope/borescope/internal/locate/outline"
+	"github.com/borescope/borescope/internal/term"
 )
 
 // Without source, a line is known only by the instructions that carry its
@@ -168,7 +170,13 @@ func (f *function) firsts(member func(int) bool) (firsts []*outline.Node) {
 		for _, s := range n.Forward() {
 			ways[n.Index] |= ways[s.From.Index]
 		}
-		if !n.TakesInst() || !member(f.telling(n)) {
+		if !n.TakesInst() {
+			continue
+		}
+		if !member(f.telling(n)) {
+			if member(n.Inst) && ways[n.Index]&fresh != 0 {
+				return nil // a branch and its comparison disagree about whose test it is
+			}
 			continue
 		}
 		switch ways[n.Index] {
@@ -201,6 +209,10 @@ func (f *function) standsForLine(first *outline.Node, node int32, member func(in
 		return false
 	case previous.Kind == outline.Branches && f.Effects[previous.Inst].FlagsFrom >= 0 && member(f.Effects[previous.Inst].FlagsFrom):
 		return false // the line's own test has been given another line
+	case first.Kind == outline.Stores && f.maySpill(first.Inst):
+		return false
+	case first.Kind == outline.Stores && f.opensClosure(node, line):
+		return false // the statement that starts on the line may be the closure's
 	case first.Kind == outline.Returns:
 		return ReturnLine(f.Binary, f.Body, first.Inst) == line
 	case first.Kind != outline.Branches:
@@ -218,6 +230,19 @@ func (f *function) standsForLine(first *outline.Node, node int32, member func(in
 	return true
 }
 
+// maySpill reports whether a store may only save a register, which takes the line of any use of its value.
+func (f *function) maySpill(inst int) bool {
+	return f.Effects[inst].Stray || slices.ContainsFunc(f.Effects[inst].Writes, func(w machine.Access) bool {
+		offset, inFrame := f.Pool.Relative(w.Address, term.CFA)
+		return inFrame && offset >= 0 // where the arguments are
+	})
+}
+
+func (f *function) opensClosure(node int32, line int) bool {
+	funcs, _ := f.Binary.FuncsOnLines(f.FunctionOf(node).File, line, line) // none with an error
+	return slices.ContainsFunc(funcs, func(fn *gobin.Func) bool { return fn.Line == line && gobin.IsClosure(gobin.BaseName(fn.Name)) })
+}
+
 // mayBeThreaded reports whether a branch may test a value that was a constant on
 // paths that now pass it by. It cannot if it loads what it tests.
 func (f *function) mayBeThreaded(branch *outline.Node) bool {
@@ -227,7 +252,7 @@ func (f *function) mayBeThreaded(branch *outline.Node) bool {
 }
 
 // isLoopHeader reports whether a line may be a for statement, whose code runs in each round:
-// it starts the rounds with a test that leaves the loop, or ends them after later lines.
+// it starts the rounds with a test, or ends them after later lines.
 func (f *function) isLoopHeader(first *outline.Node, member func(int) bool) bool {
 	for header, blocks := range f.allLoops() {
 		if !blocks[f.Block(first)] {
@@ -238,7 +263,7 @@ func (f *function) isLoopHeader(first *outline.Node, member func(int) bool) bool
 				continue
 			}
 			leaves := slices.ContainsFunc(f.Graph.Blocks[f.Block(n)].Succs, func(b int32) bool { return !blocks[b] })
-			if n.Kind == outline.Branches && leaves && first.In[0].From == header {
+			if n.Kind == outline.Branches && (leaves || n == first) && first.In[0].From == header {
 				return true
 			}
 			closes := slices.ContainsFunc(n.Out, func(s *outline.Stretch) bool { return s.Back && s.To == header })

@@ -26,10 +26,29 @@ func ReturnLine(bin *gobin.Binary, y *gobin.Body, ret int) int {
 			last = lineIn(y, -1, i)
 		}
 	}
-	if latest > line && (selects || last != line) || hasRangeBody(bin, y) {
+	if endsLongReturn(y, ret) || latest > line && (selects || last != line) || hasRangeBody(bin, y) {
 		return 0
 	}
 	return line
+}
+
+// endsLongReturn reports whether a RET may have the last line of a return statement
+// that has several. Its results are then put in place under its first, after the code for those between.
+func endsLongReturn(y *gobin.Body, ret int) bool {
+	last := ret
+	for last > 0 && y.Line[last] == y.Line[ret] && y.Node[last] < 0 {
+		last--
+	}
+	first, line := lineIn(y, -1, last), int(y.Line[ret])
+	if y.Insts[last].Class != arch.Move || y.Graph.BlockOf[last] != y.Graph.BlockOf[ret] {
+		return false
+	}
+	for i := last - 1; i >= y.Graph.Blocks[y.Graph.BlockOf[ret]].Start; i-- {
+		if between := lineIn(y, -1, i); first < between && between < line {
+			return true
+		}
+	}
+	return false
 }
 
 // hasRangeBody reports whether a function has a loop over a function. A return in its body is made after the loop, under another line.

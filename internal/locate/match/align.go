@@ -19,6 +19,8 @@ type alignment struct {
 	places []place // by node
 	// owners are the steps that have a node.
 	owners map[int]bool
+	// unsure are the nodes that could as well be at a later place.
+	unsure map[*outline.Node]bool
 	// blurred are the steps on either side of which some node may be.
 	blurred map[int]blur
 
@@ -132,7 +134,7 @@ func (a *alignment) link() {
 
 // solve gives every node one place, or returns a link that nothing explains.
 func (a *alignment) solve(lax []bool) *link {
-	a.owners, a.blurred = map[int]bool{}, map[int]blur{}
+	a.owners, a.blurred, a.unsure = map[int]bool{}, map[int]blur{}, map[*outline.Node]bool{}
 	// What is impossible goes first, so that it cannot pass for the best explanation.
 	if failed := a.propagate(a.Nodes, nil); failed != nil {
 		return failed
@@ -145,6 +147,9 @@ func (a *alignment) solve(lax []bool) *link {
 	}
 	a.preferLikely(outline.Stores, lax)
 	for _, n := range a.Nodes {
+		a.unsure[n] = len(a.domains[n.Index]) > 1
+	}
+	for _, n := range a.Nodes {
 		if !a.places[n.Index].isKnown() {
 			continue
 		}
@@ -155,7 +160,10 @@ func (a *alignment) solve(lax []bool) *link {
 			}
 		}
 		a.places[n.Index] = a.domains[n.Index][0]
-		a.owners[a.places[n.Index].step()] = true
+		// A path that passes a test without its branch is suspect only if the branch is surely that test's.
+		if step := a.places[n.Index].step(); !a.unsure[n] || !a.Steps[step].IsPlainTest() {
+			a.owners[step] = true
+		}
 	}
 	return nil
 }

@@ -65,9 +65,10 @@ func (a *alignment) candidates(n *outline.Node) (list []place) {
 	case outline.Stores:
 		found = a.stepsAt(n.Inst, can(steps.Stores))
 	case outline.Branches:
-		found = a.stepsAt(n.Inst, can(steps.Branches))
+		able := func(s *steps.Step) bool { return s.Can&steps.Branches != 0 && (!s.Retest || a.testsPhi(n)) }
+		found = a.stepsAt(n.Inst, able)
 		if from := a.Effects[n.Inst].FlagsFrom; from >= 0 && (found == nil || a.HasSelects(n)) {
-			found = slices.Compact(slices.Sorted(slices.Values(append(found, a.stepsAt(from, can(steps.Branches))...))))
+			found = slices.Compact(slices.Sorted(slices.Values(append(found, a.stepsAt(from, able)...))))
 		}
 	case outline.Returns: // an epilogue may have the position of whatever was merged with it
 		for i := range a.Steps {
@@ -83,6 +84,20 @@ func (a *alignment) candidates(n *outline.Node) (list []place) {
 		list = append(list, within(step))
 	}
 	return list
+}
+
+// testsPhi reports whether a branch may test no more than a value that paths have merged.
+func (a *alignment) testsPhi(n *outline.Node) bool {
+	for x := a.Effects[n.Inst].Taken; ; {
+		switch t := a.Pool.At(x); {
+		case x == term.Unknown, t.Op == term.Phi, t.Op == term.Select:
+			return true
+		case t.Op == term.Xor, t.Op == term.IsZero, t.Op == term.Low, t.Op == term.Sum && len(t.Args) == 1:
+			x = t.Args[0]
+		default:
+			return false
+		}
+	}
 }
 
 func (a *alignment) mayCall(s *steps.Step, inst int) bool {

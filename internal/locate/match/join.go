@@ -22,8 +22,8 @@ func (w *walker) join(n *outline.Node) *thread {
 		return w.lose(n.In)
 	}
 	meeting := nowhere
-	for _, p := range from {
-		meeting = route.meeting(meeting, route.stop(0, p))
+	for _, s := range n.In {
+		meeting = route.meeting(meeting, w.pastComparison(route, s))
 	}
 	if meeting == end {
 		return w.lose(n.In)

@@ -98,7 +98,7 @@ func (w *walker) guess(n *outline.Node, in []*outline.Stretch, word *steps.Word,
 		for _, phi := range w.fitting(n, in, values, word.Size) {
 			if w.strideOf(n, phi, word.Size) != 0 {
 				continue // it is another's counter
-			} else if slices.Contains(w.named(word), phi) {
+			} else if slices.Contains(w.named(word), phi) || w.returned[guess{n, word, phi}] {
 				list = append(list, phi)
 			} else if len(word.Spans) == 0 {
 				nameless = append(nameless, phi)
@@ -205,6 +205,11 @@ func (w *walker) checkRound(n *outline.Node, back *outline.Stretch) (failures []
 		}
 		if guessed == w.namedPhi(n, word) && w.unrefuted(n, []*outline.Stretch{back}, guessed, []term.ID{got}) {
 			continue
+		}
+		if got != term.Unknown && got != guessed {
+			for _, phi := range w.fitting(n, []*outline.Stretch{back}, []term.ID{got}, word.Size) {
+				w.returned[guess{n, word, phi}] = true
+			}
 		}
 		f := failure{guess: guess{n, word, guessed}}
 		if !w.likely[f.guess] && len(w.settersIn(w.places[n.Index], word)) > 0 {

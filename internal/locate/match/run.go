@@ -26,12 +26,6 @@ type runVisit struct {
 	traced, lap int
 }
 
-type assumption struct {
-	words     Words
-	visits    int
-	abandoned []int
-}
-
 // run takes a stretch's thread to a stop.
 func (w *walker) run(route *route, s *outline.Stretch, to stop) *thread {
 	t := w.threads[s]
@@ -40,7 +34,7 @@ func (w *walker) run(route *route, s *outline.Stretch, to stop) *thread {
 		r.trace = append(r.trace, &w.Steps[t.at.step()])
 	}
 	r.advance(t, route.stop(0, t.at), to, w.Pool.Const(1))
-	if r.assumed != nil && r.mayBeFused(t) {
+	if r.assumed != nil && (r.assumed.contradicted || r.mayBeFused(t)) {
 		r.retract(t)
 	}
 	for _, v := range r.visits {
@@ -79,115 +73,6 @@ func (r *runner) cross(from stop, next int) stop {
 		}
 	}
 	return r.route.follow(from, next)
-}
-
-// decide goes on from a test. If both ways are possible it takes both, and returns where they meet.
-func (r *runner) decide(t *thread, at stop, guard term.ID) stop {
-	p, s := r.Pool, &r.Steps[at.step()]
-	ways := [2]stop{r.route.follow(at, s.Next[0]), r.route.follow(at, s.Next[1])}
-	truth := r.given(t.test, at)
-	k, decided := p.Constant(truth)
-	if way := 1 - k&1; decided && ways[way] != nowhere {
-		return r.cross(at, s.Next[way])
-	}
-	if closed := slices.Index(ways[:], nowhere); closed >= 0 {
-		if s.Can != 0 && !s.Retest && at.place != r.places[r.stretch.From.Index] {
-			r.assume(t, s.Next[closed])
-		}
-		return r.cross(at, s.Next[1-closed])
-	}
-	meeting, other := r.route.postDominator(at), t.clone()
-	r.work.spend(len(t.words) / 16)
-	r.advance(t, r.cross(at, s.Next[0]), meeting, p.Binary(term.And, guard, truth))
-	r.advance(other, r.cross(at, s.Next[1]), meeting, p.Binary(term.And, guard, p.Not(truth)))
-	for word := r.Steps[meeting.step()].Live; word != nil; word = word.Below {
-		if yes, no := t.words[word.Index], other.words[word.Index]; yes != no {
-			r.set(t, word, r.agreed(word, p.Select(truth, yes, no), s))
-		}
-	}
-	t.test = p.Select(truth, t.test, other.test)
-	t.absorb(other.ledger)
-	return meeting
-}
-
-// maxFacts is how many of the branches that led to a stretch are consulted.
-const maxFacts = 32
-
-// given simplifies a test's truth value by the branches that led to the stretch.
-func (r *runner) given(truth term.ID, at stop) term.ID {
-	if truth == term.Unknown {
-		return truth
-	}
-	s := r.stretch
-	for range maxFacts {
-		truth = r.Pool.Given(r.Condition(s), truth)
-		if len(s.From.In) != 1 || s.From.Kind == outline.Loops {
-			break
-		}
-		s = s.From.In[0]
-	}
-	// The branch that is this very test may spell it in another way.
-	own := at.place == r.places[r.stretch.From.Index] && r.Steps[at.step()].IsPlainTest()
-	if _, decided := r.Pool.Constant(truth); own && !decided && r.Condition(r.stretch) != term.Unknown {
-		if samples := r.Pool.Compare(truth, r.Condition(r.stretch)); samples.Varied && min(samples.Same, samples.Different) == 0 {
-			return r.Pool.Bool(samples.Different == 0)
-		}
-	}
-	return truth
-}
-
-func (r *runner) assume(t *thread, abandoned int) {
-	if r.assumed == nil {
-		r.assumed = &assumption{words: slices.Clone(t.words), visits: len(r.visits)}
-	}
-	r.assumed.abandoned = append(r.assumed.abandoned, abandoned)
-}
-
-// mayBeFused reports whether the branch that ends the stretch may test more
-// than its own step does, as when a <= x && x < b becomes x-a < b-a.
-func (r *runner) mayBeFused(t *thread) bool {
-	if r.stretch.To.Kind != outline.Branches {
-		return false
-	}
-	p, taken := r.Pool, r.Effects[r.stretch.To.Inst].Taken
-	if taken != term.Unknown && (taken == t.test || taken == p.Not(t.test)) {
-		return false
-	}
-	fused := taken == term.Unknown
-	p.Visit(taken, func(part term.ID) bool {
-		op := p.At(part).Op
-		fused = fused || op == term.Below || op == term.Or
-		return op.Computable()
-	})
-	return fused
-}
-
-// retract undoes what followed from an assumption, on either of its ways.
-func (r *runner) retract(t *thread) {
-	for _, v := range r.visits[r.assumed.visits:] {
-		r.Spoilt[v.Step.Mark] = true
-	}
-	for word := r.Steps[t.at.step()].Live; word != nil; word = word.Below {
-		if t.words[word.Index] != r.assumed.words[word.Index] && word.Assignments > 1 {
-			t.words[word.Index] = term.Unknown
-		}
-	}
-	later := r.reach(t.at)
-	for _, abandoned := range r.assumed.abandoned {
-		for step := range r.reach(before(abandoned)) {
-			if _, seen := later[step]; seen {
-				continue
-			}
-			if mark := r.Steps[step].Mark; mark != nil {
-				r.Spoilt[mark] = true
-			}
-			for _, set := range r.Steps[step].Sets {
-				if set.Word.Assignments > 1 {
-					t.words[set.Word.Index] = term.Unknown
-				}
-			}
-		}
-	}
 }
 
 // begin applies a step, but for the results of its call.

@@ -41,7 +41,8 @@ type walker struct {
 	firstMemory term.ID
 
 	refuted, likely map[guess]bool
-	tries           map[guess]int // by header and word
+	returned        map[guess]bool // the Phis that a round was seen to leave a word's value in
+	tries           map[guess]int  // by header and word
 	names           map[*steps.Word][]term.ID
 	setters         map[*steps.Word][]int
 	// grown are the results of growslice, which only the path that calls it has.
@@ -50,8 +51,9 @@ type walker struct {
 
 func newWalker(a *alignment) *walker {
 	w := &walker{
-		alignment: a, firstMemory: a.Entry()[machine.MemoryPlace], refuted: map[guess]bool{}, likely: map[guess]bool{}, tries: map[guess]int{}, names: map[*steps.Word][]term.ID{},
-		setters: map[*steps.Word][]int{}, grown: map[*steps.Word]bool{},
+		alignment: a, firstMemory: a.Entry()[machine.MemoryPlace],
+		refuted: map[guess]bool{}, likely: map[guess]bool{}, returned: map[guess]bool{}, tries: map[guess]int{},
+		names: map[*steps.Word][]term.ID{}, setters: map[*steps.Word][]int{}, grown: map[*steps.Word]bool{},
 	}
 	for n := range a.Steps {
 		for _, set := range a.Steps[n].Sets {

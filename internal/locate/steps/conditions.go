@@ -4,6 +4,7 @@ import (
 	"go/ast"
 	"go/constant"
 	"go/token"
+	"reflect"
 	"slices"
 
 	"github.com/borescope/borescope/internal/arch"
@@ -22,8 +23,32 @@ func (l *lowerer) condition(e ast.Expr) (yes, no []edge) {
 		if e.Op == token.LAND || e.Op == token.LOR {
 			return l.shortCircuit(e)
 		}
+		if e.Op == token.EQL || e.Op == token.NEQ {
+			return l.equality(e)
+		}
 	}
-	v := l.defaulted(l.operand(e, boolType))
+	return l.branchOn(l.operand(e, boolType))
+}
+
+// equality is condition for == and !=.
+func (l *lowerer) equality(e *ast.BinaryExpr) (yes, no []edge) {
+	x := l.operand(e.X, nil)
+	y := l.operand(e.Y, exactly(x.t))
+	alike := x.t != nil && y.t != nil && x.t.Path == y.t.Path || x.constant != nil || y.constant != nil
+	kind := l.defaulted(x).kind()
+	plain := l.needs == 0 && alike && kind == l.defaulted(y).kind() && (kind == reflect.String || kind == reflect.Interface)
+	steps := len(l.Steps)
+	yes, no = l.branchOn(l.operate(e.Op, x, y, nil))
+	if plain && len(l.Steps) == steps+1 {
+		if l.Steps[steps].Compares = Equal; e.Op == token.NEQ {
+			l.Steps[steps].Compares = Unequal
+		}
+	}
+	return yes, no
+}
+
+func (l *lowerer) branchOn(v value) (yes, no []edge) {
+	v = l.defaulted(v)
 	if v.constant == nil || v.constant.Kind() != constant.Bool {
 		return l.test(l.Truth(l.word(v, 0)), Branches)
 	}

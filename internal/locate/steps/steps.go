@@ -78,7 +78,9 @@ type Step struct {
 	Test term.ID
 	// Retest marks a test of the outcome of && or ||, which the compiler nearly always jumps past.
 	Retest bool
-	Sets   []Set
+	// Compares says what a test whose truth value is unknown asks of two values.
+	Compares Comparison
+	Sets     []Set
 
 	Callee  string // the last part of the name of the function that it calls
 	Helper  Helper
@@ -95,6 +97,16 @@ type Step struct {
 	Exit       bool
 	ReturnLine int
 }
+
+// Comparison is == or != on strings or on interfaces, or any Other test.
+type Comparison uint8
+
+// The kinds of test.
+const (
+	Other Comparison = iota
+	Equal
+	Unequal
+)
 
 // IsTest reports whether the step chooses between two others.
 func (s *Step) IsTest() bool { return len(s.Next) == 2 }
