@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"flag"
 	"fmt"
 	"io"
@@ -49,9 +50,10 @@ func newRig(t *testing.T, budgets governor.Budgets) *leakRig {
 	dir := t.TempDir()
 	r := &leakRig{t: t, exe: filepath.Join(dir, "lab")}
 	must(t, exec.Command("cp", fixture.Build(t, "../../../e2e/testdata/lab"), r.exe).Run())
+	fetch := func(_ context.Context, _, file string) ([]byte, error) { return os.ReadFile(file) }
 	var err error
 	r.e, err = New(Options{
-		Budgets: budgets, Builds: builds.Options{Dir: dir},
+		Budgets: budgets, Builds: builds.Options{Dir: dir, Fetch: fetch},
 		Deliver: func(*probes.Snapshot) bool { return true },
 	})
 	must(t, err)
