@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"testing"
 
@@ -63,5 +64,28 @@ func TestEveryCodeIsDeclaredInPackageProbes(t *testing.T) {
 	}
 	if codes == 0 {
 		t.Error("no use of a code was found")
+	}
+}
+
+func TestTheManualNamesEveryCode(t *testing.T) {
+	t.Parallel()
+	read := func(pattern string) (all []byte) {
+		files, err := filepath.Glob(filepath.Join(rig.Root(), pattern))
+		rig.Must(t, err)
+		for _, file := range files {
+			text, err := os.ReadFile(file)
+			rig.Must(t, err)
+			all = append(all, text...)
+		}
+		return all
+	}
+	manual, declared := read("docs/*.md"), regexp.MustCompile(` Code += "(\w+)"`).FindAllSubmatch(read("probes/*.go"), -1)
+	if len(declared) == 0 {
+		t.Error("no code was found")
+	}
+	for _, match := range declared {
+		if code := "`" + string(match[1]) + "`"; !bytes.Contains(manual, []byte(code)) {
+			t.Errorf("docs/ does not explain the code %s", code)
+		}
 	}
 }
