@@ -161,7 +161,7 @@ func TestCommandsShowInitialValuesWithoutSource(t *testing.T) {
 	exe, file := buildTill(r)
 	rig.Must(t, os.Remove(file))
 	till := r.Run(exec.Command(exe))
-	for flag, want := range map[string]string{"--brief=false": "<unproven> initially 5", "--brief": "<unproven, initially 5>"} {
+	for flag, want := range map[string]string{"--brief=false": "<unproven> initially 5 at line ", "--brief": "<unproven, initially 5>"} {
 		trace := r.Run(r.Borescope("trace", "--pid", fmt.Sprint(till.PID), "main.go:9", "--count", "1", flag))
 		trace.Logged("attached")
 		till.Ask("x")

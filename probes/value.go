@@ -30,6 +30,8 @@ type Value struct {
 	Unavailable *Note `json:"unavailable,omitempty"`
 	// Initial, beside Unproven, is the value with which the variable was passed or declared.
 	Initial *Value `json:"initial,omitempty"`
+	// DeclaredAt, on an initial value, is the line of that declaration. It tells variables of one name apart.
+	DeclaredAt int `json:"declared_at,omitempty"`
 }
 
 // Why a value is missing; also Redacted and NoDebugInfo.

@@ -142,8 +142,8 @@ func (j *judge) variable(line oracle.Line, v probes.Value, seen []recorder.Varia
 	if initial := v.Initial; initial != nil {
 		fault := j.compare(*initial, seen[at].Initial)
 		// Without source, a variable that the compiler has left out is not known to hide
-		// another. That one is listed as unproven, and the copy cannot see its first value.
-		if fault != "" && !j.sourced && line.Variables[at].Hides {
+		// another. That one is listed with its own line, and the copy cannot see its first value.
+		if fault != "" && !j.sourced && slices.Contains(line.Variables[at].Hides, initial.DeclaredAt) {
 			j.hidden[line.String()+" "+v.Name] = true
 		} else if fault != "" {
 			return "initial(" + v.Name + ")" + fault

@@ -58,7 +58,8 @@ type Root struct {
 	Holes     []Hole
 	Missing   *probes.Note // if set, it is not in the block at all
 	// Initial marks the first value of the variable before it, which is unproven.
-	Initial bool
+	Initial    bool
+	DeclaredAt int // the line of an Initial
 	// Labels are the variables whose text may name this one as a secret.
 	Labels []string
 	// Surroundings, if not 0, is where the block says what text the value was taken from.

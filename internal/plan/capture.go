@@ -108,7 +108,8 @@ func (r *recordWriter) roots(v *view, end bool) error {
 		for i, variable := range v.lists[group] {
 			root := capture.Root{Name: variable.Name, Group: group, Index: i, Type: variable.Type}
 			r.variable(&v.scope, root, variable)
-			if root.Initial = true; variable.IsUnproven() && variable.HasInitial() && r.eval.Withheld(&v.scope, variable) == nil {
+			if variable.IsUnproven() && variable.HasInitial() && r.eval.Withheld(&v.scope, variable) == nil {
+				root.Initial, root.DeclaredAt = true, variable.Line
 				r.variable(&v.scope, root, *variable.Initial)
 			}
 		}

@@ -63,7 +63,7 @@ func (c *compiler) local(v *view, site *locate.Site, found locate.Variable) eval
 	}
 	name := func(value locate.Value) eval.Variable {
 		variable := v.reading.variable(found.Type, value)
-		variable.Name, variable.RealType = found.Name, realType(v.dict, found.DictIndex)
+		variable.Name, variable.Line, variable.RealType = found.Name, found.Line, realType(v.dict, found.DictIndex)
 		variable.Fetched = c.fetchesSecret(site, found)
 		return variable
 	}

@@ -159,6 +159,7 @@ func (d *Decoder) groups(start, end *record, frames []frameRoots) map[capture.Gr
 func putInGroups(groups map[capture.Group][]probes.Value, roots []*pendingRoot) {
 	for _, s := range roots {
 		if list := groups[s.root.Group]; s.root.Initial {
+			s.value.DeclaredAt = s.root.DeclaredAt
 			list[s.root.Index].Initial = &s.value
 		} else if s.root.Index < len(list) {
 			list[s.root.Index] = s.value

@@ -141,6 +141,9 @@ func (p *painter) variable(b *strings.Builder, mark string, v *probes.Value) {
 	}
 	if v.Initial != nil && !p.Brief {
 		n = own.value(v.Initial).after(n.head, n.tail, p.span(Dim, " initially "))
+		if line := v.Initial.DeclaredAt; line != 0 {
+			n = n.before(p.span(Dim, fmt.Sprint(" at line ", line)))
+		}
 	}
 	if v.Unavailable != nil && len(v.Children) == 0 && len(own.reasons) == 1 && v.Initial == nil {
 		n = n.before(p.span(Dim, " "+v.Unavailable.Reason))

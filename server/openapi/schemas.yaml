@@ -286,6 +286,7 @@ components:
         display: {type: string}
         chain: {type: array, items: {$ref: "#/components/schemas/Value"}, description: "The errors that an error wraps"}
         initial: {$ref: "#/components/schemas/Value", description: "Beside `unproven`: the value with which it was passed or declared"}
+        declared_at: {type: integer, description: "On an `initial` value: the line of that declaration"}
         unavailable: {$ref: "#/components/schemas/Note"}
     Snapshot:
       type: object

@@ -260,8 +260,12 @@ func (in *instrumenter) line(s ast.Stmt) int {
 		_, line.RangesOverFunc = in.info.TypeOf(loop.X).Underlying().(*types.Signature)
 	}
 	for _, v := range in.inScope(s.Pos()) {
-		_, hidden := v.Parent().Parent().LookupParent(v.Name(), v.Pos())
-		hides := hidden != nil && hidden.Parent() != in.pkg.Scope() && hidden.Parent() != types.Universe
+		var hides []int
+		for scope := v.Parent().Parent(); scope != in.pkg.Scope(); scope = scope.Parent() {
+			if hidden := scope.Lookup(v.Name()); hidden != nil {
+				hides = append(hides, in.fset.PositionFor(hidden.Pos(), false).Line)
+			}
+		}
 		line.Variables = append(line.Variables, Variable{Name: v.Name(), TestedError: v.Name() == in.tested[s], Uncaptured: !in.has(v), Hides: hides})
 	}
 	in.Lines = append(in.Lines, line)

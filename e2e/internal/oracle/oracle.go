@@ -47,9 +47,9 @@ type Line struct {
 // Variable is a variable in scope.
 type Variable struct {
 	Name        string
-	TestedError bool // the line is in the branch that found it not to be nil
-	Uncaptured  bool // it belongs to an outer function, and this closure never uses it
-	Hides       bool // another variable of its function, or of one around that
+	TestedError bool  // the line is in the branch that found it not to be nil
+	Uncaptured  bool  // it belongs to an outer function, and this closure never uses it
+	Hides       []int // the lines that declare others of its name, in its function or one around that
 }
 
 // Function is a declared function or a literal.

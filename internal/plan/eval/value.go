@@ -35,6 +35,7 @@ type Piece struct {
 // Variable is a name in scope at a site.
 type Variable struct {
 	Name   string
+	Line   int // of its declaration, if it is seen from a line
 	Type   *gobin.Type
 	Pieces []Piece
 	// With Hops, Pieces hold an address. Each hop adds to it and leads to the

@@ -160,6 +160,7 @@ function Variable({ item: { node, open }, actions, tabIndex }: { item: Item; act
         )}
       </span>
       {aside(value) && <span class="muted aside">{aside(value)}</span>}
+      {node.value.declared_at && <span class="muted aside">at line {node.value.declared_at}</span>}
       {link}
       <span class="type clip" title={[type, node.value.address].filter(Boolean).join(" at ")}>
         {type}
