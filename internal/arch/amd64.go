@@ -29,7 +29,10 @@ func amd64() *Arch {
 	for _, word := range []vm.Reg{10, 12, 11, 5, 13, 14, 4, 19, 9, 8, 7, 6, 3, 2, 1, 0} {
 		r = append(r, vm.RegCPU+word)
 	}
-	regs := Registers{PC: vm.RegCPU + 16, Flags: vm.RegCPU + 18, SP: r[regRSP], FP: r[regBP], G: r[14], Context: r[regDX], FirstArg: r[regAX], byNumber: r}
+	regs := Registers{
+		PC: vm.RegCPU + 16, Flags: vm.RegCPU + 18, SP: r[regRSP], FP: r[regBP],
+		G: r[14], Context: r[regDX], FirstArg: r[regAX], byNumber: r,
+	}
 	barrier := []Place{11, FlagsPlace}
 	for x := range Place(15) {
 		barrier = append(barrier, FirstFloat+x, FirstFloatHigh+x)

@@ -29,8 +29,11 @@ func arm64() *Arch {
 		BarrierWrites: barrier,
 		DuffWrites:    []Place{16, 17, duffZeroTo, duffCopyTo, 26, regTmp, regLink},
 		DuffZeroTo:    duffZeroTo, DuffCopyTo: duffCopyTo,
-		Fuses:  true,
-		Regs:   Registers{PC: vm.RegCPU + 32, Flags: vm.RegCPU + 33, SP: r[regSP], FP: r[29], LR: r[regLink], G: r[28], Context: r[26], FirstArg: r[0], byNumber: r},
+		Fuses: true,
+		Regs: Registers{
+			PC: vm.RegCPU + 32, Flags: vm.RegCPU + 33, SP: r[regSP], FP: r[29], LR: r[regLink],
+			G: r[28], Context: r[26], FirstArg: r[0], byNumber: r,
+		},
 		Decode: decodeARM64, Execute: executeARM64, Calls: callsARM64, Operation: operationARM64,
 		Accessed:    accessedARM64,
 		WordsLoaded: wordsLoadedARM64, KeepsArguments: keepsArgumentsARM64,

@@ -119,7 +119,8 @@ func (e *armExecutor) withImmediate() {
 }
 
 func (e *armExecutor) addOrSubtract(x, y term.ID) {
-	v, f := e.Add(x, y), term.Unknown
+	var f term.ID
+	v := e.Add(x, y)
 	k, constant := e.Constant(y)
 	switch {
 	case e.bit(30):

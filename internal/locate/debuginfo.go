@@ -28,7 +28,8 @@ func (f *function) fromDebugInfo(s *Site, why *probes.Note) (list []soughtVariab
 	// The innermost hides the others. A variable that has moved to the heap is listed twice.
 	slices.SortStableFunc(visible, func(a, b *gobin.Declaration) int { return cmp.Compare(a.Depth, b.Depth) })
 	for _, d := range visible {
-		v := soughtVariable{Variable: Variable{Name: d.Name, Type: d.Type, Line: d.DeclLine, Param: d.Param && d.DeclLine >= first, Result: d.Result, DictIndex: -1}}
+		v := soughtVariable{Variable: Variable{Name: d.Name, Type: d.Type, Line: d.DeclLine, DictIndex: -1}}
+		v.Param, v.Result = d.Param && d.DeclLine >= first, d.Result
 		if s.Node < 0 {
 			v.DictIndex = d.DictIndex
 		}
@@ -107,11 +108,12 @@ func (f *function) firstValue(d *gobin.Declaration) []term.ID {
 func (f *function) lastCallOn(line int) int {
 	var last *outline.Node
 	call := -1
+	onLine := func(inst int) bool { return lineIn(f.Body, -1, inst) == line }
 	for _, n := range f.Nodes {
-		if !n.TakesInst() || lineIn(f.Body, -1, n.Inst) != line {
+		if !n.TakesInst() || !onLine(n.Inst) {
 			continue
 		}
-		if last != nil && n.In[0].From != last || last == nil && f.isLoopHeader(n, func(i int) bool { return lineIn(f.Body, -1, i) == line }) {
+		if last != nil && n.In[0].From != last || last == nil && f.isLoopHeader(n, onLine) {
 			return -1
 		}
 		if last = n; n.Kind == outline.Calls {

@@ -94,7 +94,8 @@ func (r *reader) chooseKeepers(values []soughtValue) {
 	var all []*viewpoint
 	var goals goal
 	for _, s := range values {
-		if _, vital := s.needs(); s.address == term.Unknown && !slices.ContainsFunc(vital, func(n need) bool { return n.term != term.Unknown }) {
+		if _, vital := s.needs(); s.address == term.Unknown &&
+			!slices.ContainsFunc(vital, func(n need) bool { return n.term != term.Unknown }) {
 			continue
 		}
 		if all == nil {
@@ -155,7 +156,7 @@ func (r *reader) keep(k *viewpoint, n need, used *[]int) term.ID {
 	if n.pointer {
 		*used = append(*used, number)
 	}
-	return r.Reading.Pool.Raw(term.Kept, term.Pair(number, slices.Index(keeper.Terms, x)))
+	return r.Pool.Raw(term.Kept, term.Pair(number, slices.Index(keeper.Terms, x)))
 }
 
 // witnessOf returns the number of a keeper that vouches for a part of the frame, or -1.

@@ -40,7 +40,8 @@ func checkLines(t *testing.T, b build) {
 		return
 	}
 	inlined, missed, err := b.Inlined("main.clamp")
-	if tests, _ := b.sites(t, "clamp tests"); err != nil || missed != 0 || len(inlined) != 2 || len(tests) != 2 || len(b.bin.FuncsNamed("main.clamp")) != 0 {
+	if tests, _ := b.sites(t, "clamp tests"); err != nil || missed != 0 || len(inlined) != 2 ||
+		len(tests) != 2 || len(b.bin.FuncsNamed("main.clamp")) != 0 {
 		t.Errorf("main.clamp is inlined at %+v: %v", inlined, err)
 	}
 	if _, err := b.Entry(onlyFunc(t, b.bin, "main.spin")); !errors.Is(err, gobin.ErrUnsafe) && !strings.Contains(b.variant, "race") {
@@ -122,7 +123,8 @@ func TestVariablesAreThoseInScope(t *testing.T) {
 func TestWithoutSourceOnlyFirstValuesAreProven(t *testing.T) {
 	b := build{Locator: New(open(t, fixture.Build(t, shapesDir)), nil)}
 	qty, _ := b.variable(t, "add appends", "qty")
-	if why := qty.Now.Missing; why == nil || why.Code != probes.Unproven || !strings.Contains(why.Reason, "upload-source") || !qty.Initial.Whole() {
+	if why := qty.Now.Missing; why == nil || why.Code != probes.Unproven ||
+		!strings.Contains(why.Reason, "upload-source") || !qty.Initial.Whole() {
 		t.Errorf("an argument is %+v, and was %+v", qty.Now, qty.Initial)
 	}
 	if _, err := b.sites(t, "for header"); err == nil || !strings.Contains(err.Error(), "upload-source") {

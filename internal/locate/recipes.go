@@ -140,7 +140,7 @@ func (r *reader) word(n need, v *Value) (term.ID, bool) {
 		used = append(used, -1)
 	}
 	r.built = 0
-	x := r.Reading.Pool.Low(r.build(n, &used), n.size)
+	x := r.Pool.Low(r.build(n, &used), n.size)
 	for _, keeper := range used {
 		stale := Stale{x, keeper}
 		if r.hasLoad(n) {
@@ -176,7 +176,7 @@ func (r *reader) build(n need, used *[]int) term.ID {
 
 // buildAt reads a term from its place at a viewpoint, or works it out from its parts.
 func (r *reader) buildAt(v *viewpoint, n need, buildPart func(need) term.ID) term.ID {
-	out, t := r.Reading.Pool, v.Pool.At(n.term)
+	out, t := r.Pool, v.Pool.At(n.term)
 	if r.built++; r.built > maxParts {
 		return term.Unknown
 	}

@@ -93,7 +93,8 @@ func lineBeforeDefers(bin *gobin.Binary, y *gobin.Body, call int) int {
 		first++
 	}
 	sig, err := bin.Signature(y.Func)
-	if call == first || err != nil || !bin.HasDWARF() || len(sig.Results) == 0 || sig.Results[0].Name != "" || !slices.Equal(ways, []way{{inst: call - 1}}) {
+	unnamed := err == nil && bin.HasDWARF() && len(sig.Results) > 0 && sig.Results[0].Name == ""
+	if call == first || !unnamed || !slices.Equal(ways, []way{{inst: call - 1}}) {
 		return 0
 	}
 	if y.Node[call-1] < 0 && y.Insts[call-1].Slot.Access == arch.Stores {

@@ -97,7 +97,8 @@ func inLoop(y *gobin.Body, branch int) bool {
 func Epilogue(bin *gobin.Binary, y *gobin.Body, ret uint64) []Approach {
 	replayer := bin.CPU.Replayer
 	end, ok := arch.Search(y.Insts, ret)
-	if !ok || replayer == nil || end < 2 || y.Graph.BlockOf[end-2] != y.Graph.BlockOf[end] || !replayer.GivesUpFrame(&y.Insts[end-2], &y.Insts[end-1]) {
+	if !ok || replayer == nil || end < 2 || y.Graph.BlockOf[end-2] != y.Graph.BlockOf[end] ||
+		!replayer.GivesUpFrame(&y.Insts[end-2], &y.Insts[end-1]) {
 		return nil
 	}
 	return []Approach{{Site: y.Insts[end-2].PC, replayer: replayer, rest: y.Insts[end-2 : end]}}

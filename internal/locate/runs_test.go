@@ -100,7 +100,8 @@ func statementRuns(t *testing.T) map[sourceLine]uint64 {
 		name, span, _ := strings.Cut(entry, ":")
 		var line, col, endLine, endCol, n int
 		var count uint64
-		if _, err := fmt.Sscanf(span, "%d.%d,%d.%d %d %d", &line, &col, &endLine, &endCol, &n, &count); err != nil || strings.HasPrefix(name, "example") {
+		if _, err := fmt.Sscanf(span, "%d.%d,%d.%d %d %d", &line, &col, &endLine, &endCol, &n, &count); err != nil ||
+			strings.HasPrefix(name, "example") {
 			continue
 		}
 		file := filepath.Join(root, name)

@@ -69,7 +69,7 @@ func (v *viewpoint) shows(place arch.Place) bool {
 		_, shown := cpu.Regs.Numbered(int(place))
 		return shown && place < arch.FirstFloat && int(place) != cpu.SP && !v.suspended
 	}
-	return slot.Offset >= -int64(v.SP[v.inst])-cpu.Pushed && !(v.inCall() && v.Outgoing(v.inst).Overlaps(slot))
+	return slot.Offset >= -int64(v.SP[v.inst])-cpu.Pushed && (!v.inCall() || !v.Outgoing(v.inst).Overlaps(slot))
 }
 
 func (v *viewpoint) inCall() bool { return v.suspended && v.Insts[v.inst].Flow == arch.Call }

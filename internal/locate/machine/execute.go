@@ -66,7 +66,9 @@ func (e *executor) Set(p arch.Place, v term.ID) {
 	if int(p) != e.Binary.CPU.SP {
 		e.state[p] = v
 	}
-	if in := &e.Insts[e.inst]; e.noteMakers && p < arch.FirstFloatHigh && (in.Class != arch.Move || in.Slot.Access == arch.TakesAddress || in.Address != 0) {
+	in := &e.Insts[e.inst]
+	makes := in.Class != arch.Move || in.Slot.Access == arch.TakesAddress || in.Address != 0
+	if e.noteMakers && p < arch.FirstFloatHigh && makes {
 		e.noteMaker(v)
 	}
 }

@@ -188,10 +188,11 @@ func (a *alignment) expects(n *outline.Node, p place) bool {
 
 // inFrame reports whether a node only stores to the function's own frame.
 func (a *alignment) inFrame(n *outline.Node) bool {
-	return n.Kind == outline.Stores && !a.Effects[n.Inst].Atomic && !slices.ContainsFunc(a.Effects[n.Inst].Writes, func(w machine.Access) bool {
-		_, framed := a.Pool.Relative(w.Address, term.CFA)
-		return !framed
-	})
+	return n.Kind == outline.Stores && !a.Effects[n.Inst].Atomic &&
+		!slices.ContainsFunc(a.Effects[n.Inst].Writes, func(w machine.Access) bool {
+			_, framed := a.Pool.Relative(w.Address, term.CFA)
+			return !framed
+		})
 }
 
 // onLinesOf reports whether an instruction, or the inlined call that it is from, has the position of a step.

@@ -102,7 +102,8 @@ func (w *walker) store(t *thread, n *outline.Node) {
 // surplus returns how many bytes a store writes beyond the one that its step asks for, and those that are owed.
 // Offsets alone are compared, since the two may spell their bases differently.
 func (w *walker) surplus(t *thread, s *steps.Step, accesses []machine.Access) (bytes int64) {
-	if len(accesses) == 0 || len(s.Writes) == 0 || s.Writes[0].Fresh || slices.ContainsFunc(t.debts, func(d debt) bool { return d.size == 0 }) {
+	if len(accesses) == 0 || len(s.Writes) == 0 || s.Writes[0].Fresh ||
+		slices.ContainsFunc(t.debts, func(d debt) bool { return d.size == 0 }) {
 		return 0
 	}
 	var stored gobin.Extent

@@ -70,7 +70,8 @@ func newWalker(a *alignment) *walker {
 func (w *walker) walk() {
 	w.Result = &Result{
 		Visits: map[*steps.Mark][]*Visit{}, InStretch: map[*outline.Stretch][]*Visit{}, Spoilt: map[*steps.Mark]bool{},
-		At: make([]Moment, len(w.Nodes)), ReturnLines: map[*outline.Node]int{}, Heads: map[*outline.Node]int{}, Pointers: map[term.ID]bool{},
+		At: make([]Moment, len(w.Nodes)), ReturnLines: map[*outline.Node]int{},
+		Heads: map[*outline.Node]int{}, Pointers: map[term.ID]bool{},
 	}
 	w.threads, w.headers, w.anyLost = map[*outline.Stretch]*thread{}, map[*outline.Node]Words{}, false
 	w.visited = nil
@@ -221,7 +222,8 @@ func (w *walker) finish() {
 // moment copies the words that exist at a step of a stretch.
 func (w *walker) moment(t *thread, s *steps.Step, in *outline.Stretch) Moment {
 	m := Moment{Step: s, Behind: w.behind(t, in)}
-	m.OnlyStatic = t.ahead <= 0 && !t.blind && !slices.ContainsFunc(t.debts, func(d debt) bool { return d.home == nil && !isStatic(w.Pool, d.address) })
+	toHeap := func(d debt) bool { return d.home == nil && !isStatic(w.Pool, d.address) }
+	m.OnlyStatic = t.ahead <= 0 && !t.blind && !slices.ContainsFunc(t.debts, toHeap)
 	if s.Live != nil {
 		w.work.spend(s.Live.Index / 16)
 		m.Words = slices.Clone(t.words[:s.Live.Index+1])

@@ -95,7 +95,8 @@ func (w *walker) hasSibling(word *steps.Word, step int) bool {
 			if s.Frame != w.Steps[step].Frame || other == nil || other == own {
 				continue
 			}
-			if own.Type.Kind == other.Type.Kind || own.Type.EmptyInterface() || own.Type.Kind == reflect.Struct || other.Type.Kind == reflect.Struct ||
+			if own.Type.Kind == other.Type.Kind || own.Type.EmptyInterface() ||
+				own.Type.Kind == reflect.Struct || other.Type.Kind == reflect.Struct ||
 				own.Type.Size == other.Type.Size {
 				return true
 			}
@@ -210,7 +211,8 @@ func (w *walker) isUnmodelled(leaf term.ID) bool {
 // multiplying, if one with the word's name is made for this step and equals it on every sample.
 func (w *walker) agreed(word *steps.Word, value term.ID, s *steps.Step) term.ID {
 	p := w.Pool
-	if names := w.named(word); len(names) == 0 || !p.At(value).Op.Computable() || slices.Contains(names, value) || len(w.Makers(value)) > 0 {
+	if names := w.named(word); len(names) == 0 || !p.At(value).Op.Computable() ||
+		slices.Contains(names, value) || len(w.Makers(value)) > 0 {
 		return value
 	}
 	for _, name := range w.named(word) {

@@ -80,7 +80,8 @@ func (l *lowerer) length(x value, capacity bool) value {
 	return value{t: intType}
 }
 
-// appended knows the new length. The pointer and the capacity are whatever the code has where the path that grows the slice joins the other.
+// appended knows the new length. The pointer and the capacity are whatever the code has
+// where the path that grows the slice joins the other.
 func (l *lowerer) appended(e *ast.CallExpr, want *gobin.Type) value {
 	x := l.operand(e.Args[0], want)
 	var elem *gobin.Type

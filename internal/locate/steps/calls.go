@@ -36,11 +36,13 @@ func (l *lowerer) call(e *ast.CallExpr, want []*gobin.Type) []value {
 			return []value{v}
 		}
 	}
-	if site.symbol != "" && PackageOf(site.symbol) == "sync/atomic" || site.receiver != nil && site.receiver.t != nil && strings.Contains(site.receiver.t.Path, "sync/atomic.") {
+	onAtomic := site.receiver != nil && site.receiver.t != nil && strings.Contains(site.receiver.t.Path, "sync/atomic.")
+	if onAtomic || site.symbol != "" && PackageOf(site.symbol) == "sync/atomic" {
 		l.Atomic[site.Position] = true
 	}
 	sure := site.symbol != "" || l.file.calls[nameOnLine{site.name, site.Line}] <= max(len(inlined), 1) || l.byReceiver(site, inlined)
-	if len(inlined) > 0 && direct == nil && sure && !slices.ContainsFunc(inlined, func(node int32) bool { return l.Copies[node] != l.Copies[inlined[0]] }) {
+	differs := func(node int32) bool { return l.Copies[node] != l.Copies[inlined[0]] }
+	if len(inlined) > 0 && direct == nil && sure && !slices.ContainsFunc(inlined, differs) {
 		if c := l.prepare(inlined[0]); c != nil {
 			return l.inline(c, l.inlineArguments(site, c), want)
 		}
@@ -75,7 +77,8 @@ func (l *lowerer) resolve(site *callSite, fun ast.Expr) {
 		l.resolve(site, fun.X)
 		return
 	case *ast.IndexExpr:
-		if id, ok := fun.X.(*ast.Ident); ok && id.Obj != nil && id.Obj.Kind == ast.Fun || l.typeOf(fun.Index) != nil || spellsType(fun.Index) {
+		if id, ok := fun.X.(*ast.Ident); ok && id.Obj != nil && id.Obj.Kind == ast.Fun ||
+			l.typeOf(fun.Index) != nil || spellsType(fun.Index) {
 			l.resolve(site, fun.X)
 			return
 		}

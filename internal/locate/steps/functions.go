@@ -175,7 +175,8 @@ func (l *lowerer) bindParams(s shape, args arguments) (bound []binding) {
 		}
 		bound = append(bound, binding{l.declare(p.name, arg.t, func(v *Var) {
 			v.Param = true
-			if home := (gobin.Extent{Offset: l.bin.CPU.FirstArgAt + param.Home, Size: max(sizeOf(param.Type), 1)}); known && (!FitsRegisters(param.Type) || AddressTaken(l.bin, l.body, home)) {
+			home := gobin.Extent{Offset: l.bin.CPU.FirstArgAt + param.Home, Size: max(sizeOf(param.Type), 1)}
+			if known && (!FitsRegisters(param.Type) || AddressTaken(l.bin, l.body, home)) {
 				v.Home = &home
 			}
 		}), arg})

@@ -2,6 +2,7 @@ package steps
 
 import (
 	"go/ast"
+	"go/constant"
 	"go/token"
 	"reflect"
 	"slices"
@@ -64,7 +65,8 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, name string) {
 	defer l.scoped()()
 	l.header(s, s.Body)
 	x := l.expr(s.X, nil)
-	if key, _ := isNew(s.Key); x.constant != nil && x.t == nil && key != nil && key.Obj != nil && l.typeOfName(key) != nil && x.constant.Kind().String() == "Int" {
+	untypedInt := x.constant != nil && x.t == nil && x.constant.Kind() == constant.Int
+	if key, _ := isNew(s.Key); untypedInt && key != nil && key.Obj != nil && l.typeOfName(key) != nil {
 		x = l.convert(x, l.typeOfName(key))
 	}
 	x = l.defaulted(x)

@@ -26,7 +26,9 @@ func (l *lowerer) imported(e ast.Expr) string {
 	for _, spec := range l.file.tree.Imports {
 		path, _ := strconv.Unquote(spec.Path.Value) // the parser has checked it
 		if spec.Name != nil && spec.Name.Name == id.Name || spec.Name == nil && l.bin.PackageName(path) == id.Name {
-			if first, _, _ := strings.Cut(l.pkg, "/"); strings.HasPrefix(path, "golang.org/x/") && !strings.Contains(first, ".") && l.bin.Members("vendor/"+path) != nil {
+			first, _, _ := strings.Cut(l.pkg, "/")
+			standard := !strings.Contains(first, ".")
+			if standard && strings.HasPrefix(path, "golang.org/x/") && l.bin.Members("vendor/"+path) != nil {
 				return "vendor/" + path // as the standard library has them
 			}
 			return path

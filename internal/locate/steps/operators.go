@@ -25,7 +25,8 @@ func (l *lowerer) unary(e *ast.UnaryExpr, want *gobin.Type) value {
 		}
 		return value{}
 	case x.constant != nil && x.t == nil:
-		if kind := x.constant.Kind(); (e.Op == token.NOT) != (kind == constant.Bool) || kind == constant.String || e.Op == token.XOR && kind != constant.Int {
+		if kind := x.constant.Kind(); (e.Op == token.NOT) != (kind == constant.Bool) ||
+			kind == constant.String || e.Op == token.XOR && kind != constant.Int {
 			return value{}
 		}
 		return value{constant: constant.UnaryOp(e.Op, x.constant, 0)}
@@ -86,7 +87,8 @@ func (l *lowerer) sum(e *ast.BinaryExpr, want *gobin.Type) value {
 		x := chain(add.X)
 		want = cmp.Or(x.t, want)
 		y := chain(add.Y)
-		if t := cmp.Or(x.t, y.t, want, l.defaulted(x).t, l.defaulted(y).t); t != nil && t.Kind == reflect.String && (x.constant == nil || y.constant == nil) {
+		if t := cmp.Or(x.t, y.t, want, l.defaulted(x).t, l.defaulted(y).t); t != nil &&
+			t.Kind == reflect.String && (x.constant == nil || y.constant == nil) {
 			return value{t: t}
 		}
 		return l.operate(token.ADD, x, y, want)
@@ -152,7 +154,9 @@ func (l *lowerer) operate(op token.Token, x, y value, want *gobin.Type) value {
 	case isInteger(t.Kind):
 		return scalar(t, l.Low(l.arithmetic(op, x, y), t.Size))
 	case isFloat(t.Kind):
-		ops := map[token.Token]term.Op{token.ADD: term.FloatAdd, token.SUB: term.FloatSub, token.MUL: term.FloatMul, token.QUO: term.FloatDiv}
+		ops := map[token.Token]term.Op{
+			token.ADD: term.FloatAdd, token.SUB: term.FloatSub, token.MUL: term.FloatMul, token.QUO: term.FloatDiv,
+		}
 		if floatOp, ok := ops[op]; ok {
 			return scalar(t, l.Float(floatOp, t.Size, l.word(x, 0), l.word(y, 0)))
 		}
@@ -187,7 +191,9 @@ func (l *lowerer) fold(op token.Token, x, y constant.Value, t *gobin.Type) (v va
 		k = constant.BinaryOp(x, op, y)
 	}
 	switch {
-	case k.Kind() == constant.Unknown, k.Kind() == constant.Int && constant.BitLen(k) > maxBits, k.Kind() == constant.String && len(constant.StringVal(k)) > maxText:
+	case k.Kind() == constant.Unknown,
+		k.Kind() == constant.Int && constant.BitLen(k) > maxBits,
+		k.Kind() == constant.String && len(constant.StringVal(k)) > maxText:
 		return value{t: t}
 	case t != nil:
 		return l.typed(k, t)
@@ -266,7 +272,8 @@ func (l *lowerer) compare(op token.Token, x, y value) term.ID {
 		return l.IsZero(l.word(x, 0))
 	case t != nil && t.Kind == reflect.String && op == token.EQL && y.constant != nil && y.constant.ExactString() == `""`:
 		return l.IsZero(l.word(x, 1))
-	case t == nil || x.kind() == reflect.Interface || y.kind() == reflect.Interface || t.Size > 8 || t.Kind == reflect.Struct || t.Kind == reflect.Array || t.Kind == reflect.Complex64:
+	case t == nil || x.kind() == reflect.Interface || y.kind() == reflect.Interface,
+		t.Size > 8 || t.Kind == reflect.Struct || t.Kind == reflect.Array || t.Kind == reflect.Complex64:
 		l.needs |= Helps | Stores | Branches
 		return term.Unknown
 	}

@@ -110,7 +110,8 @@ func (s *Sources) parse(name string) (*File, error) {
 	}
 	f := &File{
 		Name: name, set: token.NewFileSet(), starts: map[int]Start{}, funcs: map[int][]ast.Node{}, uses: map[*object][]use{},
-		twins: map[nameOnLine]int{}, calls: map[nameOnLine]int{}, valueCalls: map[int]int{}, selectorCalls: map[int]int{}, returns: map[int]bool{}, declarationsOn: map[int]int{},
+		twins: map[nameOnLine]int{}, calls: map[nameOnLine]int{}, valueCalls: map[int]int{},
+		selectorCalls: map[int]int{}, returns: map[int]bool{}, declarationsOn: map[int]int{},
 		postponed: map[int][]*ast.CallExpr{}, functions: map[ast.Node]*Function{},
 		iotas: map[*ast.ValueSpec]constSpec{},
 	}
