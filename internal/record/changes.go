@@ -23,6 +23,7 @@ type change struct {
 	root int
 	// overtaken says that a line which is no step may have assigned it before it could be read.
 	overtaken bool
+	outlived  bool          // the variable is still in scope at the call's next line
 	own       *probes.Value // what was read of it, once a result has taken its place
 }
 
@@ -33,6 +34,9 @@ func (r *Recording) line(t *thread, f *frame, e event) {
 	if last := c.lastLine; last != nil {
 		between := func(after, before int) { f.overtake(after, before, last, e.Shows) }
 		between(last.line, e.Line)
+		for _, changed := range last.changes {
+			changed.outlived = inScope(changed.Variable, e.Line)
+		}
 		switch {
 		case left != nil:
 			between(left.Line-1, left.EndLine+1)
@@ -62,10 +66,11 @@ func (r *Recording) line(t *thread, f *frame, e event) {
 // leave takes the values that a return has.
 func (f *frame) leave(e event) {
 	f.overtake(0, math.MaxInt, nil, nil)
-	for _, c := range f.owed {
-		c.Quiet = true // no later step can be misread
-	}
 	f.settle(e)
+}
+
+func inScope(v *capture.Variable, line int) bool {
+	return v.Line == 0 || v.Line <= line && line <= v.ScopeEnd
 }
 
 // owe notes what a step assigns. What an earlier one did to the same variables can no longer be read.

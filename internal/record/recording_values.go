@@ -105,7 +105,7 @@ func passed(args []probes.Value) *variables { return &variables{args: args} }
 // leave forgets the variables that are not in scope at a line, and returns their names.
 func (vs *variables) leave(line int) (left []string) {
 	vs.assigned = slices.DeleteFunc(vs.assigned, func(v shownVariable) bool {
-		gone := v.Line != 0 && (line < v.Line || line > v.ScopeEnd)
+		gone := !inScope(v.Variable, line)
 		if gone {
 			left = append(left, v.Name)
 		}
@@ -184,7 +184,7 @@ func isNews(c *change, last *probes.Value, now probes.Value) bool {
 	case isThere(now):
 		return !isThere(*last) || !sameValue(*last, now)
 	}
-	return isThere(*last) && !c.Quiet && c.data != nil
+	return isThere(*last) && !c.Quiet && c.outlived
 }
 
 func (p *presenter) changedValue(c *change, secret bool) probes.Value {
