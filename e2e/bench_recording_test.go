@@ -16,6 +16,7 @@ func BenchmarkRecordedHandler(b *testing.B) {
 	const span = 2 * time.Second
 	r := rig.New(b, "--cpu-budget", "1")
 	api := r.Start("api")
+	api.UploadSource()
 	clients := dialPrices(b, api.Line())
 	twin := dialPrices(b, r.Run(exec.Command(rig.Empty(b).Install("api"))).Line())
 	var after, beside, whole []float64

@@ -41,7 +41,7 @@ test("stepping finds the coupon that takes 500%", async ({ page, demo }) => {
 
   await page.keyboard.press("ArrowRight");
   await expect(here(page)).toContainText("if c.Kind == Fixed");
-  await expect(variable(page, "c.Kind")).toContainText("Percent");
+  await expect(variable(page, "c")).toContainText("Kind: Percent");
   await expect(codeLine(page, "return c.Amount")).toHaveClass(/unrun/);
   await page.keyboard.press("ArrowDown");
   await expect(here(page)).toContainText("subtotal * c.Amount / 100");

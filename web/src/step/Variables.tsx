@@ -18,7 +18,8 @@ const endOf = ({ call }: Frame) => [...nodesOf(call.results, "→ "), ...nodesOf
 
 /** What a line assigned and called, and the other variables as they were last assigned. */
 export function Variables({ cursor, stop }: { cursor: Cursor; stop: Stop }) {
-  const [traced, setTraced] = useState<string>();
+  const [chosen, choose] = useState<{ name: string; function: string }>();
+  const traced = chosen?.function === stop.frame.call.function ? chosen.name : undefined;
   const variables = variablesAt(stop);
   const own = (test: (now: Assigned) => boolean) =>
     nodesOf(variables.flatMap(({ now }) => (test(now) ? now.value : [])));
@@ -35,20 +36,25 @@ export function Variables({ cursor, stop }: { cursor: Cursor; stop: Stop }) {
   const actions: Actions = ({ node, tabIndex }) => {
     const { history = [] } = variables.find(({ now }) => now.value === node.value) ?? {};
     const link = history.length > 1 && (
-      <button type="button" class="link" tabIndex={tabIndex} onClick={() => setTraced(node.label)}>
+      <button
+        type="button"
+        class="link"
+        tabIndex={tabIndex}
+        onClick={() => choose({ name: node.label, function: stop.frame.call.function })}
+      >
         {count(history.length)} values
       </button>
     );
     return { link };
   };
-  const history = variables.find(({ now }) => now.value.name === traced)?.history;
+  const history = traced && variables.find(({ now }) => now.value.name === traced)?.history;
   return (
     <div class="scrolls grow">
       {history && (
         <section class="history" aria-label={`History of ${traced}`}>
           <div class="group-title">
             <span class="grow">History of {traced}</span>
-            <IconButton icon="close" label="Close the history" onClick={() => setTraced(undefined)} />
+            <IconButton icon="close" label="Close the history" onClick={() => choose(undefined)} />
           </div>
           <div class="scrolls">
             {history.map(({ value, stop: by }) => (
