@@ -64,7 +64,7 @@ property:
 # Random chains of functions that make, wrap and pass on errors, many more than in `make test`.
 .PHONY: births
 births:
-	scripts/go-test -count=1 -timeout 60m ./e2e/failures -seeds 50
+	scripts/go-test -count=1 -timeout 60m ./e2e/failures -seeds 50 -plugins
 	BORESCOPE_TEST_VARIANT=go1.21 scripts/go-test -count=1 -timeout 60m ./e2e/failures -seeds 10
 	BORESCOPE_TEST_VARIANT=go1.27 scripts/go-test -count=1 -timeout 60m ./e2e/failures -seeds 10
 

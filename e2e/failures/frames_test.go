@@ -1,11 +1,14 @@
 package failures
 
 import (
+	"flag"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/borescope/borescope/e2e/internal/direct"
+	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/internal/testutil/oneline"
 	"github.com/borescope/borescope/probes"
@@ -133,5 +136,35 @@ func TestAStackGoesOnThroughC(t *testing.T) {
 	want := []string{"main.inner", "main.back", "(C code)", "main.outer", "main.back", "(C code)", "main.outer", "main.main"}
 	if !slices.Equal(got, want) || s.StackTruncated {
 		t.Errorf("got %q, truncated: %v; want %q", got, s.StackTruncated, want)
+	}
+}
+
+func TestACheckMayStopEarlyAndThePlanGoesOn(t *testing.T) {
+	build := direct.Open(t, fixture.Build(t, "testdata/faulty"))
+	build.Options.Modules, build.Options.Deadline = new(plan.Modules), time.Now()
+	check, err := build.Compile(probes.Spec{On: probes.OnError})
+	if err != nil || len(check.Warnings) != 1 || check.Warnings[0].Code != probes.Unchecked {
+		t.Fatalf("got %+v, %v", check, err)
+	}
+	if _, err := build.Compile(probes.Spec{On: probes.OnError, When: "absent > 1"}); err == nil {
+		t.Error("a wrong condition passed the check")
+	}
+	build.Options.Deadline = time.Time{}
+	target := build.Start(t)
+	only(t, target, target.Attach(probes.Spec{On: probes.OnError}), "ship", 150)
+}
+
+var plugins = flag.Bool("plugins", false, "test with a plugin, for which the runtime is compiled again")
+
+func TestAPluginsFrameIsMarked(t *testing.T) {
+	if !*plugins {
+		t.Skip("needs -plugins")
+	}
+	cgo := fixture.Env("CGO_ENABLED=1")
+	plugin := fixture.Build(t, "testdata/plugin", cgo, fixture.Flags("-buildmode=plugin"))
+	target := direct.Open(t, fixture.Build(t, "testdata/host", cgo)).Start(t, plugin)
+	s := only(t, target, target.Attach(probes.Spec{Function: "main.inner"}), "go")
+	if f := s.Stack[1]; !f.Unnamed || f.Address == "" || s.Stack[2].Function != "main.main" {
+		t.Errorf("got %+v", s.Stack)
 	}
 }

@@ -35,7 +35,7 @@ func (c *compiler) births(cat *catalog.Catalog, place *catalog.Resolved) error {
 	if err != nil {
 		return err
 	}
-	found, err := scope.origins()
+	found, all, err := scope.origins()
 	if err != nil {
 		return err
 	}
@@ -62,7 +62,10 @@ func (c *compiler) births(cat *catalog.Catalog, place *catalog.Resolved) error {
 			}
 		}
 	}
-	if len(c.Functions) == 0 {
+	if !all {
+		reason := "its code is still being searched for errors, so it will take a while to attach, and skipped may be incomplete"
+		c.Warnings = append(c.Warnings, probes.Note{Code: probes.Unchecked, Reason: reason})
+	} else if len(c.Functions) == 0 {
 		return refuse(probes.NotFound, "no error is born in %s: it makes none, and gets none from a library", scope.name)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"runtime/debug"
+	"time"
 
 	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/capture"
@@ -39,6 +40,8 @@ type Options struct {
 	Source source.Files
 	// Modules, if set, spares a probe on all errors the analysis that another has had.
 	Modules *Modules
+	// Deadline, if set, ends that analysis early. The plan then warns, and is good only as a check.
+	Deadline time.Time
 	// Later, if set, runs the planning that is left until a hit has shown which frames it has.
 	Later func(plan func())
 }
@@ -73,10 +76,11 @@ type compiler struct {
 	origins     origins
 	assignments map[string]*assignments // by file
 
-	group   *int // of the sites that are being written, unless that is their function's
-	modules *Modules
-	dumper  dumper
-	cgo     *cgoFrames
+	group    *int // of the sites that are being written, unless that is their function's
+	modules  *Modules
+	deadline time.Time
+	dumper   dumper
+	cgo      *cgoFrames
 	// Of a probe on failures.
 	undecided    []string // functions that may be sampled
 	unwinders    *unwinders
@@ -159,7 +163,7 @@ func newCompiler(bin *gobin.Binary, spec probes.Spec, o Options) (*compiler, err
 	limits.Frames = min(max(limits.Frames, 0), most.Frames)
 	c := &compiler{
 		Plan: &Plan{Schema: capture.Schema{Binary: bin, Redact: rules, Limits: limits}},
-		spec: spec, exprs: exprs, arch: &bin.CPU.Regs, a: new(vm.Asm), plainSites: o.PlainSites, modules: o.Modules,
+		spec: spec, exprs: exprs, arch: &bin.CPU.Regs, a: new(vm.Asm), plainSites: o.PlainSites, modules: o.Modules, deadline: o.Deadline,
 		functions: map[*gobin.Func]int{}, memo: cmp.Or(o.Memo, new(Memo)), labels: map[*gobin.Type]int{},
 	}
 	c.source, c.assignments = o.Source, map[string]*assignments{}

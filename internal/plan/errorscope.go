@@ -2,13 +2,8 @@ package plan
 
 import (
 	"errors"
-	"runtime"
 	"slices"
 	"strings"
-	"sync"
-	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/errflow"
@@ -16,9 +11,6 @@ import (
 	"github.com/borescope/borescope/internal/locate/steps"
 	"github.com/borescope/borescope/probes"
 )
-
-// maxAnalysers bounds the cores that planning takes from a host.
-const maxAnalysers = 4
 
 // errorScope is the code in which a probe on errors looks for births.
 type errorScope struct {
@@ -85,41 +77,20 @@ func (s *errorScope) functions() (list []*gobin.Func, err error) {
 	return list, nil
 }
 
-// origins returns what the scope's functions do with errors.
-func (s *errorScope) origins() (flows []errorFlow, err error) {
+// origins returns what the scope's functions do with errors. It is not all if the plan's patience ran out.
+func (s *errorScope) origins() (flows []errorFlow, all bool, err error) {
+	progress := new(errorFlows)
 	if s.named == nil && s.modules != nil {
-		flows, err = s.modules.of(s.Binary, s.analyse)
-	} else {
-		flows, err = s.analyse()
+		progress = s.modules.of(s.Binary)
 	}
+	flows, all, err = progress.advance(s)
 	for _, f := range flows {
 		if f.err != nil {
 			s.Skipped = append(s.Skipped, probes.Skipped{Function: gobin.BaseName(f.fn.Name), Code: probes.UnsafeABI, Reason: firstLine(f.err)})
 		}
 	}
 	s.findLeaks(flows)
-	return flows, err
-}
-
-// analyse goes through the scope's functions, side by side.
-func (s *errorScope) analyse() ([]errorFlow, error) {
-	functions, err := s.functions()
-	if err != nil {
-		return nil, err
-	}
-	flows, analyser := make([]errorFlow, len(functions)), errflow.New(s.Binary, s.errorType, s.own)
-	var workers errgroup.Group
-	count := min(runtime.GOMAXPROCS(0), maxAnalysers)
-	for first := range count {
-		workers.Go(func() error {
-			for i := first; i < len(functions); i += count {
-				flows[i] = analyseErrors(analyser, functions[i])
-			}
-			return nil
-		})
-	}
-	_ = workers.Wait() // each flow has its own error
-	return flows, s.Binary.Err()
+	return flows, all, err
 }
 
 func analyseErrors(analyser *errflow.Analyser, fn *gobin.Func) (f errorFlow) {
@@ -171,18 +142,4 @@ func (c *compiler) skip(function string, err error) error {
 	}
 	c.Skipped = append(c.Skipped, probes.Skipped{Function: function, Code: r.Code, Reason: r.Detail})
 	return nil
-}
-
-// Modules keeps for a while what the functions of builds' own modules do with errors. That takes seconds to
-// find out, and a probe is planned twice: to check it, and to run it. The zero value is ready.
-type Modules struct{ byBuild sync.Map }
-
-const keepModule = 2 * time.Minute
-
-func (m *Modules) of(bin *gobin.Binary, analyse func() ([]errorFlow, error)) ([]errorFlow, error) {
-	once, known := m.byBuild.LoadOrStore(bin, sync.OnceValues(analyse))
-	if !known {
-		time.AfterFunc(keepModule, func() { m.byBuild.Delete(bin) })
-	}
-	return once.(func() ([]errorFlow, error))()
 }

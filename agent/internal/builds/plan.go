@@ -2,6 +2,7 @@ package builds
 
 import (
 	"sync"
+	"time"
 
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/gobin"
@@ -54,7 +55,7 @@ func (b *Build) Plan(probe *wire.Probe) (*Plan, error) {
 		b.compiling <- struct{}{}
 		defer func() { <-b.compiling }()
 		p.err = r.use(keepAfterProbe, func(bin *gobin.Binary, cat *catalog.Catalog) (err error) {
-			p.Plan, err = b.cache.compile(bin, cat, probe, &files{build: b, forPlan: p}, r.later)
+			p.Plan, err = b.cache.compile(bin, cat, probe, plan.Options{Source: &files{build: b, forPlan: p}, Later: r.later})
 			return err
 		})
 	})
@@ -65,9 +66,12 @@ func (b *Build) Plan(probe *wire.Probe) (*Plan, error) {
 	return p, nil
 }
 
-// Compile is the one way that a probe is compiled, dry or not.
+// checkPatience leaves the server time to answer whoever waits for a check.
+const checkPatience = 5 * time.Second
+
+// Compile plans a probe only to check it.
 func (c *Cache) Compile(bin *gobin.Binary, cat *catalog.Catalog, probe *wire.Probe, text source.Files) (*plan.Plan, error) {
-	return c.compile(bin, cat, probe, text, nil)
+	return c.compile(bin, cat, probe, plan.Options{Source: text, Deadline: time.Now().Add(checkPatience)})
 }
 
 // later runs planning that a decoder needs. It reads debug info, which must be let go of again.
@@ -78,13 +82,13 @@ func (r *reading) later(plan func()) {
 	})
 }
 
-func (c *Cache) compile(bin *gobin.Binary, cat *catalog.Catalog, probe *wire.Probe, text source.Files, later func(func())) (*plan.Plan, error) {
+// compile is the one way that a probe is compiled, dry or not.
+func (c *Cache) compile(bin *gobin.Binary, cat *catalog.Catalog, probe *wire.Probe, o plan.Options) (*plan.Plan, error) {
 	if err := probe.Understood(); err != nil {
 		return nil, err
 	}
-	return plan.Compile(bin, cat, probe.Spec, plan.Options{
-		Anchor: probe.Anchor, Redact: c.options.Redact, Display: c.options.Display, Source: text, Modules: &c.modules, Later: later,
-	})
+	o.Anchor, o.Redact, o.Display, o.Modules = probe.Anchor, c.options.Redact, c.options.Display, &c.modules
+	return plan.Compile(bin, cat, probe.Spec, o)
 }
 
 // Release undoes one call of Build.Plan.

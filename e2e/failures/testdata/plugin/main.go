@@ -1,0 +1,5 @@
+package main
+
+func Call(f func()) { f() }
+
+func main() {}
