@@ -31,7 +31,7 @@ func (q *Query) Match(s *probes.Snapshot) Verdict {
 	if q == nil {
 		return Yes
 	}
-	all, result := contents{variables(s), facts(s)}, Yes
+	all, result := contents{variables(s), facts(s), further(s)}, Yes
 	for _, t := range q.terms {
 		if result = min(result, t.match(&all)); result == No {
 			break
@@ -41,7 +41,7 @@ func (q *Query) Match(s *probes.Snapshot) Verdict {
 }
 
 // contents are a snapshot's values, each under its path.
-type contents struct{ variables, facts []node }
+type contents struct{ variables, facts, further []node }
 
 func (t *term) match(c *contents) Verdict {
 	if t.path == "" {
@@ -50,6 +50,9 @@ func (t *term) match(c *contents) Verdict {
 	named := t.pick(c.variables)
 	if len(named) == 0 {
 		named = t.pick(c.facts)
+	}
+	if len(named) == 0 {
+		named = t.pick(c.further)
 	}
 	switch {
 	case len(named) == 0 && t.operator == "=" && c.hasAll(append([]word{{text: t.path + "=" + t.text}}, t.more...)):
@@ -171,8 +174,8 @@ func (c *contents) hasAll(words []word) bool {
 }
 
 func (c *contents) has(w word) bool {
-	return slices.ContainsFunc(c.variables, func(n node) bool { return w.isIn(n.value) }) ||
-		slices.ContainsFunc(c.facts, func(n node) bool { return !n.unseen && w.isIn(n.value) })
+	holds := func(n node) bool { return !n.unseen && w.isIn(n.value) }
+	return slices.ContainsFunc(c.variables, holds) || slices.ContainsFunc(c.facts, holds) || slices.ContainsFunc(c.further, holds)
 }
 
 func (w word) isIn(v *probes.Value) bool {

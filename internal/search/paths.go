@@ -44,11 +44,40 @@ func variables(s *probes.Snapshot) (nodes []node) {
 		nodes = appendNodes(nodes, "panic", s.Panic)
 	}
 	for _, group := range [][]probes.Value{s.Watches, s.Locals, s.Args, s.Results} {
-		for i := range group {
-			nodes = appendNodes(nodes, group[i].Name, &group[i])
-			if initial := group[i].Initial; initial != nil {
-				nodes = appendNodes(nodes, "initial("+group[i].Name+")", initial)
+		nodes = appendVariables(nodes, group)
+	}
+	return nodes
+}
+
+// further are the values of other frames and other moments: the callers' variables, and a recording's.
+func further(s *probes.Snapshot) (nodes []node) {
+	for _, frame := range s.Stack {
+		nodes = appendVariables(nodes, frame.Variables)
+	}
+	return appendSteps(nodes, s.Steps)
+}
+
+func appendSteps(nodes []node, steps []probes.Step) []node {
+	for _, step := range steps {
+		nodes = appendVariables(nodes, step.Changed)
+		if call := step.Call; call != nil {
+			nodes = appendVariables(nodes, call.Args)
+			nodes = appendVariables(nodes, call.Results)
+			if call.Panic != nil {
+				nodes = appendNodes(nodes, "panic", call.Panic)
 			}
+			nodes = appendSteps(nodes, call.Steps)
+		}
+	}
+	return nodes
+}
+
+func appendVariables(nodes []node, variables []probes.Value) []node {
+	for i := range variables {
+		v := &variables[i]
+		nodes = appendNodes(nodes, v.Name, v)
+		if v.Initial != nil {
+			nodes = appendNodes(nodes, "initial("+v.Name+")", v.Initial)
 		}
 	}
 	return nodes

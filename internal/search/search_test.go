@@ -78,6 +78,18 @@ func TestFailedAndPanickedMeanWhatTheyDoInAConditionOrAreUndecided(t *testing.T)
 	}
 }
 
+func TestASearchReachesCallersAndRecordedStepsWhereTheCallHasNoSuchName(t *testing.T) {
+	s := decode(t, `{"args": [{"name": "n", "kind": "int", "value": "1"}],
+		"stack": [{}, {"variables": [{"name": "user", "kind": "string", "value": "Ada"}, {"name": "n", "kind": "int", "value": "2"}]}],
+		"steps": [{"changed": [{"name": "due", "kind": "int", "value": "0"}]},
+			{"call": {"steps": [{"changed": [{"name": "depot", "kind": "string", "value": "ghent"}]}]}}]}`)
+	for text, want := range map[string]Verdict{"ada": Yes, "user=Ada": Yes, "due=0": Yes, "due>0": No, "ghent": Yes, "n=1": Yes, "n=2": No} {
+		if q, err := Parse(text, nil); err != nil || q.Match(s) != want {
+			t.Errorf("%s: got %v, %v; want %v", text, q.Match(s), err, want)
+		}
+	}
+}
+
 func TestAFilterIsExact(t *testing.T) {
 	s := decode(t, quote)
 	for filter, want := range map[string]Verdict{

@@ -77,6 +77,13 @@ test("what was typed goes along to the diamond's probe, and to one placed instea
   expect(await all(demo)).toMatchObject([{ when: "coupon != nil", watch: ["coupon.Code"] }]);
   await expect(page.locator(".probe-head .state")).toHaveText("active");
 
+  await find(page, "Cart.Add");
+  await expect(button(page, "Only errors")).toBeVisible();
+  await condition(page).fill("qty > 3");
+  await button(page, "Record a call").click();
+  await expect(page).toHaveURL(/\/probes\//);
+  expect((await all(demo))[0]).toMatchObject({ when: "qty > 3", record: { lines: true } });
+
   await find(page, "shop.clamp");
   await expect(page.getByRole("alert")).toContainText("or probe its inlined copies");
   await condition(page).fill("n > 5");

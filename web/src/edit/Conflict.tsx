@@ -9,9 +9,16 @@ interface Props {
   onSettle: (edits: Edits) => void;
 }
 
+function spelled(value: Draft[Field]): string {
+  if (Array.isArray(value)) return value.join(", ");
+  if (typeof value !== "object") return value ?? "";
+  const parts = Object.entries(value).filter(([, part]) => part !== "");
+  return parts.map((part) => part.join(": ")).join(", ");
+}
+
 /** A field that the user and someone else have both changed. */
 export function Conflict({ field, edits, current, onSettle }: Props) {
-  const theirs = [current[field]].flat().join(", ");
+  const theirs = spelled(current[field]);
   return (
     <Notice tone="bad">
       <p>

@@ -3,7 +3,7 @@ import type { Probe } from "../api/client";
 import { Expiry, ProbeActions } from "../edit/ProbeActions";
 import { removeProbes } from "../edit/remove";
 import { shortcut } from "../find/Palette";
-import { brief, count, placeName, plural, targetName } from "../format";
+import { brief, count, placeName, plural, shortName, targetName } from "../format";
 import { amended, go, probeLink, query } from "../routes";
 import { isPausable, patchProbe, probes } from "../state/fleet";
 import { mayProbe } from "../state/session";
@@ -155,6 +155,8 @@ function Cells({ probe }: { probe: Probe }) {
       <td class="mono wraps">
         <a href={probeLink(probe.id)}>{placeName(probe)}</a>
         {probe.metric && <div class="muted">metric {probe.metric.name}</div>}
+        {probe.record && <div class="muted">records</div>}
+        {probe.within && <div class="muted clip">within {shortName(probe.within.function)}</div>}
         {probe.when && (
           <div class="muted clip" title={probe.when}>
             when {probe.when}

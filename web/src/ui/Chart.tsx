@@ -76,7 +76,9 @@ export function Chart(props: Props) {
             size: 44,
             space: 18,
             grid: { stroke: css("--line"), width: 1 },
-            values: (_, ticks) => ticks.map((y) => (y ? latest.current.format(y) : "0")),
+            // With no data there is no scale to name.
+            values: ({ data }, ticks) =>
+              ticks.map((y) => (data[0]?.length === 0 ? "" : y ? latest.current.format(y) : "0")),
           },
         ],
         series: [
