@@ -124,9 +124,9 @@ truth:
 
 # The same on 20,000 generated functions, with three compilers, and a slice on arm64.
 truth-generated:
-	$(TRUTH) -run Generated -seed 100 -functions 10000
-	BORESCOPE_TEST_VARIANT=go1.21 $(TRUTH) -run Generated -seed 200 -functions 5000
-	BORESCOPE_TEST_VARIANT=go1.27 $(TRUTH) -run Generated -seed 300 -functions 5000
+	$(TRUTH) -run TestGenerated -seed 100 -functions 10000
+	BORESCOPE_TEST_VARIANT=go1.21 $(TRUTH) -run TestGenerated -seed 200 -functions 5000
+	BORESCOPE_TEST_VARIANT=go1.27 $(TRUTH) -run TestGenerated -seed 300 -functions 5000
 	scripts/go-test -count=1 -timeout 2h -v ./e2e/qemu -run LinesOnArm64 -functions 200
 
 clean:

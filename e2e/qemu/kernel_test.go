@@ -35,6 +35,6 @@ func TestLinesOnArm64(t *testing.T) {
 		t.Skip("`make truth-generated` runs it")
 	}
 	m := newMachine(t, "arm64")
-	m.addWithFixtures("../truth", "-test.run=Generated", "-sources=with|without", "-repeats=1", fmt.Sprint("-functions=", *functions))
+	m.addWithFixtures("../truth", "-test.run=TestGeneratedFunctions", "-repeats=1", fmt.Sprint("-functions=", *functions))
 	m.boot()
 }

@@ -39,11 +39,12 @@ var asBuilt = source.Func(os.ReadFile)
 
 // measure probes a subject with source and without, and adds the results to the report.
 func (r *report) measure(t *testing.T, s *subject) {
-	if slices.Contains(strings.Split(*sources, ","), "with") {
-		s.measure(t, asBuilt, r.score("with"))
-	}
-	if slices.Contains(strings.Split(*sources, ","), "without") {
-		s.measure(t, nil, r.score("without"))
+	for kind := range strings.SplitSeq(*sources, ",") {
+		files, ok := map[string]source.Files{"with": asBuilt, "without": nil}[kind]
+		if !ok {
+			t.Fatalf("-sources has %q; it takes with and without", kind)
+		}
+		s.measure(t, files, r.score(kind))
 	}
 }
 
