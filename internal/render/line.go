@@ -110,6 +110,8 @@ func phraseOf(v *probes.Value, held bool) phrase {
 		return textPhrase(v.Display, false, strconv.Quote).within("error(", closing)
 	case v.Kind == "interface" && len(v.Children) == 1 && (v.Display == "" || v.Display == v.Children[0].Display):
 		return phraseOf(&v.Children[0], true)
+	case wrapsText(v):
+		return phraseOf(&v.Children[0], false)
 	case isText(v):
 		raw, _ := base64.StdEncoding.DecodeString(v.Base64) // the agent's own
 		if v.Display == "" || v.Kind == "string" || v.Display[0] == '"' {

@@ -118,6 +118,8 @@ func (p *painter) content(v *probes.Value) node {
 			held = p.content(&v.Children[0])
 		}
 		return held.after(p.span(Dim, "("+v.Children[0].Type+") "))
+	case wrapsText(v):
+		return p.content(&v.Children[0])
 	case v.Base64 != "":
 		raw, _ := base64.StdEncoding.DecodeString(v.Base64) // the agent's own
 		return p.text(v, string(raw))
@@ -164,6 +166,17 @@ func unsaid(err *probes.Value) *probes.Value {
 		return nil
 	}
 	return &probes.Value{Kind: "struct", Children: fields}
+}
+
+// wrapsText reports whether a struct displays as its one string, as a valid sql.NullString does.
+// That is shown in quotes, or "NULL" would pass for none.
+func wrapsText(v *probes.Value) bool {
+	if v.Kind != "struct" || len(v.Children) == 0 {
+		return false
+	}
+	text, rest := &v.Children[0], v.Children[1:]
+	isValid := len(rest) == 1 && rest[0].Name == "Valid" && !isZero(&rest[0])
+	return text.Kind == "string" && text.Value != nil && *text.Value == v.Display && (isValid || len(rest) == 0 && text.Name == "Value" && v.Display != "")
 }
 
 func channel(v *probes.Value) string {
