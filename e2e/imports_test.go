@@ -36,7 +36,7 @@ var mayImport = map[string][]string{
 	"internal/plan":              {"probes", "internal/arch", "internal/errflow", "internal/locate", "internal/term", "internal/capture", "internal/emulate", "internal/goruntime", "internal/gobin", "internal/catalog", "internal/expr", "internal/near", "internal/redact", "internal/source", "internal/vm"},
 	"internal/source":            {"internal/catalog"},
 	"internal/vm":                {},
-	"internal/goruntime":         {"internal/gobin"},
+	"internal/goruntime":         {"internal/arch", "internal/gobin", "internal/term"},
 	"internal/emulate":           {"internal/gobin", "internal/goruntime"},
 	"internal/display":           {"internal/expr", "internal/gobin", "internal/goruntime"},
 	"internal/capture":           {"probes", "internal/gobin", "internal/goruntime", "internal/redact", "internal/vm"},

@@ -38,6 +38,19 @@ func BenchmarkEntry(b *testing.B) {
 	})
 }
 
+// BenchmarkBounds prices the look-up of allocations, for a snapshot with 13 strings and slices in the heap.
+// Those of the baseline are in the executable, and need none.
+func BenchmarkBounds(b *testing.B) {
+	target := start(b)
+	target.Attach(probes.Spec{Function: "main.step", At: probes.AtEntry})
+	report(b, func(figure func(string, float64)) {
+		literal, heap := target.cpuTime("literal", 2000), target.cpuTime("step", 2000)
+		figure("literal-ns", literal)
+		figure("heap-ns", heap)
+		figure("heap/literal", heap/literal)
+	})
+}
+
 // BenchmarkCall compares a call probe that has the default limits with empty
 // uprobes where other tracers put theirs.
 func BenchmarkCall(b *testing.B) {

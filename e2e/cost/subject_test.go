@@ -15,6 +15,7 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
 	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
 
 	"github.com/borescope/borescope/e2e/internal/direct"
 	"github.com/borescope/borescope/internal/testutil/fixture"
@@ -48,6 +49,18 @@ func (s subject) time(function string, calls, threads int) float64 {
 	ns, err := strconv.ParseFloat(s.Run(function, calls, threads)[0], 64)
 	check(s.b, err)
 	return ns
+}
+
+// cpuTime is time on the process's CPU clock, which a busy host does not inflate.
+func (s subject) cpuTime(function string, calls int) float64 {
+	now := func() int64 {
+		var t unix.Timespec
+		check(s.b, unix.ClockGettime(int32(^s.Cmd.Process.Pid<<3|2), &t)) // as clock_getcpuclockid makes it
+		return t.Nano()
+	}
+	before := now()
+	s.Run(function, calls, 1)
+	return float64(now()-before) / float64(calls)
 }
 
 // emptyUprobes attaches a program that does nothing.

@@ -89,6 +89,7 @@ type working struct {
 	dwarfData *dwarfmap.Data
 	dwarfErr  error
 	packages  map[string]string
+	edges     []uint64 // of variables
 
 	funcs      map[int]*Func
 	paths      map[pcln.FileID]string

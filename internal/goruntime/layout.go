@@ -22,6 +22,7 @@ type Layout struct {
 	Old     *OldMap
 	Chan    *Chan
 	Parking *Parking
+	Heap    *Heap
 }
 
 // The words of a string, a slice and an interface, which together are its header.
@@ -45,6 +46,7 @@ type Chan struct {
 func ReadLayout(bin *gobin.Binary, user ...*Known) *Layout {
 	l := &Layout{
 		RuntimeLayout: bin.RuntimeLayout(), Known: NewTypes(bin, user), Chan: readChan(bin), Parking: readParking(bin),
+		Heap: ReadHeap(bin),
 	}
 	if l.SwissMaps {
 		l.Swiss = readSwissMap(bin)

@@ -63,7 +63,7 @@ func (c *compiler) finishDump() {
 	a.Do(vm.OpMin, size, size, vm.Imm(dumpedStack))
 	stack := a.Copy(cpu.SP, size, done)
 	a.Store(regArgument.Plus(capture.DumpStart), stack)
-	if heap := c.dumper.heap; heap != nil {
+	if heap := c.dumper.heap; heap != nil && c.Binary.HasDWARF() { // without which no variable would be shown
 		c.walker.StartUntyped(&walk.Untyped{
 			Heap: heap, Goroutine: cpu.G, Bottom: cpu.SP, Scanned: a.Calc(vm.OpAdd, cpu.SP, size),
 			Left: a.Temp(), Arenas: a.Temp(), Lowest: a.Temp(),

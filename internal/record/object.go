@@ -106,7 +106,27 @@ func (r *record) header(o object) (addr uint64, length int64, why *probes.Note) 
 	if addr, why = r.number(o, 0, 8); why == nil && addr == 0 && n > 0 {
 		return 0, -1, garbled
 	}
+	if why == nil && r.isTorn(o, addr, n) {
+		return 0, -1, changing
+	}
 	return addr, int64(n), why
+}
+
+// isTorn reports whether the words of a header cannot all be of one assignment: its length is over its
+// capacity, or it runs past the end of a package-level variable. A hit has checked those that point into the heap.
+func (r *record) isTorn(o object, addr, length uint64) bool {
+	elementBytes := uint64(1)
+	if o.t.Kind == reflect.Slice {
+		elementBytes = uint64(o.t.Elem().Size)
+		if capacity, why := r.number(o, goruntime.CapAt, goruntime.WordBytes); o.bytes == nil && why == nil && length > capacity {
+			return true
+		}
+	}
+	if length == 0 || elementBytes == 0 {
+		return false
+	}
+	end, isVariable := r.schema.Binary.VariableEnd(addr - r.Bias)
+	return isVariable && length > (end-(addr-r.Bias))/elementBytes
 }
 
 // held returns what an interface holds, which has no type if it is nil. With a

@@ -57,6 +57,19 @@ func (a *Asm) Follow(how Follow, base Reg, offset, limit int64, aux Reg, routine
 	a.emitTo(Insn{Op: OpFollow, A: Reg(how), B: base, C: aux, Imm: packed}, routine)
 }
 
+// KeepOnOnePage skips to the next page unless the next n instructions fit on this one.
+// A loop that lies across two pages ends two more rounds each time.
+func (a *Asm) KeepOnOnePage(n uint32) {
+	if a.PC()%PageInsns+n <= PageInsns {
+		return
+	}
+	start := a.Label()
+	for a.Jump(start); a.PC()%PageInsns != 0; {
+		a.Exit()
+	}
+	a.Bind(start)
+}
+
 // Next ends a queued routine.
 func (a *Asm) Next() { a.emit(Insn{Op: OpNext}) }
 

@@ -36,6 +36,7 @@ func (w *Walker) laterScan() vm.Label {
 func (w *Walker) dynamicValues() vm.Label {
 	return w.routine("dynamic values", nil, func(w *Walker, _ *gobin.Type) {
 		a := w.a
+		w.checkBeforeValues()
 		size := a.Peeked(vm.RegAux.Plus(w.Runtime.Size), 8, w.next)
 		a.JumpIf(vm.OpEq, size, vm.RegZero, w.next)
 		count := a.Calc(vm.OpDiv, a.New(vm.Imm(pieceBytes)), size)
@@ -139,12 +140,7 @@ func (s *dynamicScanner) each(write func(at vm.Reg)) {
 func (s *dynamicScanner) references() {
 	a, rt := s.a, s.Runtime
 	follow := func(how vm.Follow, limit int, aux vm.Reg, routine vm.Label) {
-		s.each(func(at vm.Reg) {
-			if how&vm.FollowSequence != 0 {
-				s.listHeader(at, 0)
-			}
-			a.Follow(how, at, 0, int64(limit), aux, routine)
-		})
+		s.each(func(at vm.Reg) { a.Follow(how, at, 0, int64(limit), aux, routine) })
 	}
 	s.on(reflect.String, func() { s.each(func(at vm.Reg) { s.scanString(at, 0) }) })
 	s.on(reflect.Pointer, s.pointers)
@@ -158,7 +154,10 @@ func (s *dynamicScanner) references() {
 	s.on(reflect.Interface, s.interfaces)
 	s.on(reflect.Slice, func() {
 		elem := s.word(rt.SliceElem)
-		a.If(vm.OpEq, a.Peeked(elem.Plus(rt.Size), 8, s.resume), vm.Imm(1), func() {
+		size := a.Peeked(elem.Plus(rt.Size), 8, s.resume)
+		a.JumpIf(vm.OpEq, size, vm.RegZero, s.resume)
+		s.each(func(at vm.Reg) { s.scanSequence(at, 0, size) })
+		a.If(vm.OpEq, size, vm.Imm(1), func() {
 			follow(vm.FollowSequence, s.bytesLimit(), vm.RegZero, s.bytes()) // at any depth, as it may be a net.IP
 			a.Jump(s.resume)
 		})
@@ -206,7 +205,20 @@ func (s *dynamicScanner) pointers() {
 		}
 		s.a.Jump(s.resume)
 	})
-	s.each(func(at vm.Reg) { s.a.Follow(vm.FollowPointer|vm.FollowDeeper, at, 0, 0, elem, s.dynamicValues()) })
+	follow := func(how vm.Follow) {
+		s.each(func(at vm.Reg) { s.a.Follow(how, at, 0, 0, elem, s.dynamicValues()) })
+	}
+	// An opaque protobuf message has its lists and strings behind pointers, which take no depth.
+	s.a.If(vm.OpNe, s.lent, vm.RegZero, func() {
+		kind := s.a.Calc(vm.OpAnd, s.a.Peeked(elem.Plus(s.Runtime.Kind), 1, s.resume), vm.Imm(s.Runtime.KindMask))
+		for _, free := range []reflect.Kind{reflect.Slice, reflect.String} {
+			s.a.If(vm.OpEq, kind, vm.Imm(free), func() {
+				follow(vm.FollowPointer)
+				s.a.Jump(s.resume)
+			})
+		}
+	})
+	follow(vm.FollowPointer | vm.FollowDeeper)
 }
 
 func (s *dynamicScanner) interfaces() {

@@ -134,8 +134,10 @@ func (c copier) Window(from, to goruntime.Copier) {
 	if to != nil {
 		a.Set(end, to.(copier).word(0))
 	} else {
-		w.listHeader(c.at.base, c.at.offset)
 		a.Set(end, c.word(goruntime.LenAt))
+	}
+	if !c.is(reflect.Pointer) {
+		w.scanSequence(c.at.base, c.at.offset, vm.Imm(1))
 	}
 	if from != nil {
 		a.Set(start, from.(copier).word(0))

@@ -63,6 +63,7 @@ func (w *Walker) listHeader(base vm.Reg, offset int64) {
 // recheck reads the listed headers again. It is called and not queued, so it also runs when the record is full.
 func (w *Walker) recheck() {
 	a := w.a
+	w.checkBatch()
 	entry, again := a.New(vm.Imm(listAt)), a.New(vm.Imm(referenceAt))
 	a.For(entry, regList, vm.Imm(entryBytes), func(next vm.Label) {
 		header, item := a.Loaded(entry, entryBytes/2), a.Loaded(entry.Plus(entryBytes/2), entryBytes/2)

@@ -122,7 +122,7 @@ func (w *Walker) scanReference(t *gobin.Type, at place) {
 	}
 	w.deeper(func() {
 		if t.Kind == reflect.Slice {
-			w.listHeader(at.base, at.offset)
+			w.scanSequence(at.base, at.offset, vm.Imm(t.Elem().Size))
 			how := vm.FollowSequence | vm.FollowDeeper
 			w.a.Follow(how, at.base, at.offset, w.limit(t), vm.RegZero, w.values(t.Elem()))
 		} else {

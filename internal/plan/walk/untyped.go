@@ -123,11 +123,11 @@ func (w *Walker) untypedObject(*gobin.Type) {
 
 	notHeap := w.routine("untyped other", nil, (*Walker).untypedOther)
 	page := a.Calc(vm.OpShr, a.Calc(vm.OpSub, vm.RegAddr, vm.Imm(h.ArenaBase)), vm.Imm(goruntime.PageShift))
-	index := a.Calc(vm.OpDiv, page, vm.Imm(h.Pages))
-	a.JumpIf(vm.OpNotBelow, index, vm.Imm(h.ArenaCount), notHeap)
+	index := a.Calc(vm.OpDiv, page, vm.Imm(goruntime.ArenaPages))
+	a.JumpIf(vm.OpNotBelow, index, vm.Imm(goruntime.MaxArenas), notHeap)
 	arena := a.Peeked(a.Calc(vm.OpAdd, u.Arenas, a.Calc(vm.OpMul, index, vm.Imm(wordBytes))), wordBytes, notHeap)
 	a.JumpIf(vm.OpEq, arena, vm.RegZero, notHeap)
-	a.Do(vm.OpSub, page, page, a.Calc(vm.OpMul, index, vm.Imm(h.Pages)))
+	a.Do(vm.OpSub, page, page, a.Calc(vm.OpMul, index, vm.Imm(goruntime.ArenaPages)))
 	span := a.Peeked(a.Calc(vm.OpAdd, arena, a.Calc(vm.OpMul, page, vm.Imm(wordBytes))).Plus(h.Spans), wordBytes, w.next)
 	a.Read(a.New(vm.Imm(mapGroupAt)), span, vm.Imm(h.Size), w.next)
 	field := func(at, size int64) vm.Reg { return a.Loaded(vm.Imm(mapGroupAt+at), size) }

@@ -42,6 +42,7 @@ func (w *Walker) copyValues(t *gobin.Type) {
 	if t.Size <= 0 {
 		return
 	}
+	w.checkBeforeValues()
 	perPiece := max(pieceBytes/t.Size, 1)
 	if w.Refers(t) {
 		perPiece = min(perPiece, pieceElements)
@@ -64,6 +65,7 @@ func (w *Walker) copyValues(t *gobin.Type) {
 func (w *Walker) bytes() vm.Label { return w.routine("bytes", nil, (*Walker).copyBytes) }
 
 func (w *Walker) copyBytes(*gobin.Type) {
+	w.checkBatch()
 	size := w.a.Calc(vm.OpMin, vm.RegCount, vm.Imm(pieceBytes))
 	w.a.Copy(vm.RegAddr, size, w.next)
 	w.queueRest(size, size)

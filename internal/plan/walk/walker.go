@@ -23,8 +23,9 @@ const FirstRegister vm.Reg = 208
 
 // The registers that last from one routine to the next, and those that each has for itself.
 const (
-	regItem = FirstRegister + iota // the item being scanned, as in an entry of the list of headers; 0 for the block
-	regList                        // the end of that list
+	regItem  = FirstRegister + iota // the item being scanned, as in an entry of the list of headers; 0 for the block
+	regList                         // the end of that list
+	regBatch                        // the end of the headers whose bounds are yet to be checked
 	firstTemp
 
 	lastTemp vm.Reg = 255
@@ -151,6 +152,7 @@ func (w *Walker) nextPending() *routine {
 func (w *Walker) Start() {
 	w.a.Set(regItem, vm.RegZero)
 	w.a.Set(regList, vm.Imm(listAt))
+	w.a.Set(regBatch, vm.Imm(batchAt))
 }
 
 // Drain runs the routines that were queued since Start, and those that they queue.
@@ -183,7 +185,7 @@ func (w *Walker) spend() {
 }
 
 func (w *Walker) scanString(base vm.Reg, offset int64) {
-	w.listHeader(base, offset)
+	w.scanSequence(base, offset, vm.Imm(1))
 	limit := max(w.limits.String, redact.LabelBytes) // since it may name the value beside it
 	w.a.Follow(vm.FollowSequence, base, offset, int64(limit), vm.RegZero, w.bytes())
 }

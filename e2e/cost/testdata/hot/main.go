@@ -57,12 +57,24 @@ func bill(n int, o *order) int {
 	return total + n
 }
 
+// These make an order of the same size whose text is in the executable, and not in the heap.
+const (
+	ten  = "0123456789"
+	long = ten + ten + ten + ten + ten + ten + ten + ten + ten + ten + ten + ten + ten + ten + "012345678"
+)
+
+var literalLines = []line{
+	{"SKU-0", 0, 100}, {"SKU-1", 1, 100}, {"SKU-2", 2, 100}, {"SKU-3", 3, 100},
+	{"SKU-4", 4, 100}, {"SKU-5", 5, 100}, {"SKU-6", 6, 100}, {"SKU-7", 7, 100},
+}
+
 func main() {
 	note := func(c string) string { return strings.Repeat(c, 150) }
 	o := &order{1, "ann", [4]string{note("a"), note("b"), note("c"), note("d")}, nil}
 	for i := 0; i < 8; i++ {
 		o.Lines = append(o.Lines, line{fmt.Sprint("SKU-", i), i, 100})
 	}
+	literal := &order{1, "ann", [4]string{long + "a", long + "b", long + "c", long + "d"}, literalLines}
 	for {
 		var name string
 		var calls, threads int
@@ -80,6 +92,9 @@ func main() {
 				defer wg.Done()
 				for i := 0; i < calls && name == "step"; i++ {
 					step(i, o)
+				}
+				for i := 0; i < calls && name == "literal"; i++ {
+					step(i, literal)
 				}
 				for i := 0; i < calls && name == "branch"; i++ {
 					branch(i, o)
