@@ -45,7 +45,11 @@ func allConditions(t testing.TB) []condition {
 	if libraries == "" {
 		return conditionsIn(t, "conditions.go")
 	}
-	return append(conditionsIn(t, "conditions.go"), conditionsIn(t, "libraries_conditions.go")...)
+	conditions := append(conditionsIn(t, "conditions.go"), conditionsIn(t, "libraries_conditions.go")...)
+	if libraries == "new" {
+		conditions = append(conditions, conditionsIn(t, "opaque.go")...)
+	}
+	return conditions
 }
 
 func messages(p *direct.Probe) (list []string) {

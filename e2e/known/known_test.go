@@ -32,7 +32,7 @@ func built(t testing.TB) string {
 	t.Helper()
 	var options []fixture.Option
 	if libraries != "" {
-		options = append(options, fixture.Flags("-tags=libraries", "-modfile="+libraries+".mod"))
+		options = append(options, fixture.Flags("-tags=libraries,"+libraries, "-modfile="+libraries+".mod"))
 	}
 	return fixture.Build(t, serviceDir, options...)
 }

@@ -8,7 +8,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/borescope/borescope/e2e/internal/direct"
 	"github.com/borescope/borescope/internal/render"
+	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -35,6 +37,31 @@ func TestAGRPCHandlersSnapshotIsSmallAndLegible(t *testing.T) {
 	wantParts(t, flat(s.Args[0]), `cache:{"A-1":3}`)
 	wantParts(t, text, `"tenant": "acme"`, "deadline: ", `"x-tenant": {"acme"}`, `ResponseSize: 42, Payload: &{Body: "hello"}`,
 		`error("loading 42 bytes: rpc error: code = Internal desc = no database")`)
+}
+
+func TestAnOpaqueMessageHidesItsSecretsAndAdmitsWhatIsNotDecoded(t *testing.T) {
+	if libraries != "new" {
+		return // the opaque API came with protobuf 1.36
+	}
+	target := start(t)
+	spec := atEntry("main.received")
+	spec.Watch = []string{"order.Lines[0].Name", "order.GetLines()[0].GetData()", "order.GetLater()", "order.HasLater()"}
+	probe := target.Attach(spec)
+	target.Run("lazy", *seed, 1)
+	s := probe.Snapshots[0]
+	wantParts(t, flat(s.Args[0]), `Lines:{{Name:"password" Data:<redacted>}}`, "Later:<unreadable>")
+	if got, want := flat(probes.Value{Children: s.Watches}), `{order.Lines[0].Name:"password" `+
+		`order.GetLines()[0].GetData():<redacted> order.GetLater():<unreadable> order.HasLater():true}`; got != want {
+		t.Errorf("got %s\nwant %s", got, want)
+	}
+}
+
+func TestAStrippedBuildKnowsTheCodesOfGRPC(t *testing.T) {
+	flags := fixture.Flags("-tags=libraries,"+libraries, "-modfile="+libraries+".mod")
+	target := direct.Open(t, fixture.Build(t, serviceDir, flags, fixture.Stripped())).Start(t)
+	probe := target.Attach(probes.Spec{Function: "main.(*server).UnaryCall", Log: "{codes.Internal == 13} {codes.Unauthenticated == 16}"})
+	target.Run("handler", *seed, 1)
+	wantParts(t, strings.Join(messages(probe), ""), "true true")
 }
 
 func TestASpanIsFoundWhoeverStartedIt(t *testing.T) {

@@ -80,6 +80,8 @@ type Contents struct {
 	Len  int64
 	// Truncated says that a value that is no collection has more parts.
 	Truncated bool
+	// AreFields says that the parts are a struct's fields as its author declared them, so it is not synthetic.
+	AreFields bool
 }
 
 // UnknownLen is a value of Contents.Len.
@@ -94,4 +96,7 @@ type Part struct {
 	List []Cursor
 	// Display, if set, stands for the value's own.
 	Display string
+	// Unset says that the value is shown as nil. Unreadable, if set, is why it is not shown.
+	Unset      bool
+	Unreadable string
 }

@@ -19,13 +19,23 @@ const (
 // The types that status.Code and metadata.ValueFromIncomingContext use.
 const (
 	StatusError = "*" + grpcStatus + "Error"
-	StatusCode  = "google.golang.org/grpc/codes.Code"
+	StatusCode  = StatusPackage + ".Code"
 	Metadata    = grpcMetadata + "MD"
 	IncomingKey = grpcMetadata + "mdIncomingKey"
 )
 
 // StatusUnknown is the code of an error that has no status.
 const StatusUnknown = 2
+
+// StatusPackage declares StatusCodes, which the protocol numbers in this order.
+const StatusPackage = "google.golang.org/grpc/codes"
+
+// StatusCodes serve where a build names no constants.
+var StatusCodes = []string{
+	"OK", "Canceled", "Unknown", "InvalidArgument", "DeadlineExceeded", "NotFound", "AlreadyExists", "PermissionDenied",
+	"ResourceExhausted", "FailedPrecondition", "Aborted", "OutOfRange", "Unimplemented", "Internal", "Unavailable",
+	"DataLoss", "Unauthenticated",
+}
 
 // StatusCodePath leads from a StatusError to its code, through pointers.
 var StatusCodePath = []string{"s", "s", "Code"}

@@ -20,6 +20,7 @@ const (
 )
 
 var protobufTypes = slices.Concat([]*Known{
+	opaqueMessage,
 	{Matches: isMessage, Fields: messageFields},
 	{Matches: isOneof, Lends: oneofLevels},
 	{Matches: isEnum, Display: displayEnum},
@@ -62,15 +63,18 @@ func isEnum(t *gobin.Type) bool {
 	if t.Kind != reflect.Int32 {
 		return false
 	}
-	_, found := t.Method("EnumDescriptor")
-	return found
+	return hasMethod(t, "EnumDescriptor") || hasMethod(t, "Descriptor") && hasMethod(t, "Number") // the opaque API's
 }
 
 // displayEnum takes from a constant's name what the generator put before it: the
 // enum's own name, as in Status_PAID, or that of the message that it is declared in.
 func displayEnum(c Cursor) string {
-	constants, number := c.Constants(), c.Int()
-	prefix := shortName(c.Type()) + "_"
+	const defaults = "Default_" // starts the name of a field's default
+	prefix, number := shortName(c.Type())+"_", c.Int()
+	isDefault := func(k gobin.Const) bool {
+		return strings.HasPrefix(k.Name, defaults) && !strings.HasPrefix(prefix, defaults)
+	}
+	constants := slices.DeleteFunc(slices.Clone(c.Constants()), isDefault)
 	lacksPrefix := func(k gobin.Const) bool { return !strings.HasPrefix(k.Name, prefix) }
 	for prefix != "" && slices.ContainsFunc(constants, lacksPrefix) {
 		prefix = prefix[:strings.LastIndexByte(prefix[:len(prefix)-1], '_')+1]

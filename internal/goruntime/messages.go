@@ -26,6 +26,9 @@ type MessageGetter struct {
 	Choice *gobin.Type
 	// Optional says that the field points to the result.
 	Optional bool
+	Presence Presence
+	// Tests says that the method is the Has of the field, and not its Get.
+	Tests bool
 
 	Result *gobin.Type
 	// Default is the result's first word where nothing is set. The others are zero.
@@ -36,12 +39,18 @@ type MessageGetter struct {
 // MessageGetter looks up a method of a struct that may be a message.
 func (ts *Types) MessageGetter(t *gobin.Type, method string) (g MessageGetter, found bool) {
 	name, isGetter := strings.CutPrefix(method, "Get")
-	if !isGetter || !isMessage(t) {
+	if !isGetter {
+		name, g.Tests = strings.CutPrefix(method, "Has")
+	}
+	if !isMessage(t) || !isGetter && (!g.Tests || !hasMethod(ts.Named("*"+t.Path), method)) {
 		return g, false
 	}
+	if g.Field, found = FieldNamed(t, name); !found {
+		g.Field, found = FieldNamed(t, hiddenPrefix+name)
+	}
 	owner := t
-	if g.Field, found = FieldNamed(t, name); found {
-		g.Result = g.Field.Type
+	if found {
+		name, g.Result, g.Presence = g.Field.Name, g.Field.Type, presenceOf(t, g.Field, ts.Named)
 		if g.Optional = g.Result.Kind == reflect.Pointer && g.Result.Elem().Kind != reflect.Struct; g.Optional {
 			g.Result = g.Result.Elem()
 		}
@@ -57,11 +66,28 @@ func (ts *Types) MessageGetter(t *gobin.Type, method string) (g MessageGetter, f
 	return g, true
 }
 
+// HiddenFields returns the names that the author of an opaque message gave its fields.
+func HiddenFields(t *gobin.Type) (names []string) {
+	if isOpaqueMessage(t) {
+		for _, f := range t.Fields() {
+			if name, hidden := strings.CutPrefix(f.Name, hiddenPrefix); hidden {
+				names = append(names, name)
+			}
+		}
+	}
+	return names
+}
+
 // choice returns the oneof that has a choice with a name, and its type. The
-// generator ends that type's name with _ if a nested message has taken it.
+// generator ends that type's name with _ if a nested message has taken it, and starts it
+// in lower case for the opaque API.
 func (ts *Types) choice(t *gobin.Type, name string) (gobin.Field, *gobin.Type) {
+	message := t.Path
+	if first := strings.LastIndexByte(message, '.') + 1; isOpaqueMessage(t) && first < len(message) {
+		message = message[:first] + strings.ToLower(message[first:first+1]) + message[first+1:]
+	}
 	for _, suffix := range []string{"", "_"} {
-		choice := ts.Named("*" + t.Path + "_" + name + suffix)
+		choice := ts.Named("*" + message + "_" + name + suffix)
 		if choice == nil || choice.Runtime == 0 || len(choice.Elem().Fields()) != 1 || choice.Elem().Fields()[0].Name != name {
 			continue
 		}
@@ -83,5 +109,5 @@ func defaultOf(tag string, g MessageGetter) (_ int64, known bool) {
 		return n, err == nil && g.Result.Kind >= reflect.Bool && g.Result.Kind <= reflect.Uint64
 	}
 	mayBeClosed := strings.Contains(tag, ",enum=") && !strings.Contains(tag, ",proto3")
-	return 0, !mayBeClosed || !g.Optional && g.Choice == nil
+	return 0, !mayBeClosed || !g.Optional && g.Choice == nil && g.Presence.Mask == 0
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/borescope/borescope/internal/expr"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/probes"
@@ -56,7 +57,7 @@ func (c *compiler) fieldsIn(v *view, of string) ([]probes.Variable, error) {
 	list := []probes.Variable{}
 	c.a.Registers(regTemps, walk.FirstRegister-1)
 	err = c.eval.Evaluate(&v.scope, e, c.exit.done, func(value eval.Value) {
-		for _, path := range eval.Selectable(value.Type) {
+		for _, path := range goruntime.Selectable(value.Type) {
 			f := path[len(path)-1]
 			list = append(list, probes.Variable{Name: f.Name, Type: f.Type.Name, Unavailable: c.Redact.Named(f.Name, f.Type)})
 		}

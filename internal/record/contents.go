@@ -31,7 +31,7 @@ func (t *tree) contentsOf(v *probes.Value, o object, known *goruntime.Known, dep
 	} else {
 		t.parts(v, contents, depth)
 	}
-	v.Synthetic = true
+	v.Synthetic = !contents.AreFields
 	if display == "" && known.Transparent {
 		display = transparent(v)
 	}
@@ -68,9 +68,15 @@ const keyDepth = 2
 
 func (t *tree) part(part goruntime.Part, depth int) probes.Value {
 	var v probes.Value
-	if part.List != nil {
+	switch {
+	case part.List != nil:
 		v = t.list(part.List)
-	} else {
+	case part.Unreadable != "":
+		v = missing(part.Value.Type(), &probes.Note{Code: probes.Unreadable, Reason: part.Unreadable})
+	case part.Unset:
+		v = missing(part.Value.Type(), nil)
+		v.Nil = true
+	default:
 		v = part.Value.(cursor).decode(depth)
 	}
 	if key, keyed := part.Key.(cursor); keyed {

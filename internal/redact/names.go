@@ -45,7 +45,7 @@ func (r *Rules) Level(name string) Level {
 	if !r.on {
 		return None
 	}
-	text, bounds := split(name, make([]byte, 0, 64), make([]int, 0, 16))
+	text, bounds := split(unhidden(name), make([]byte, 0, 64), make([]int, 0, 16))
 	var anywhere, last Level
 	measure, qualified := false, true
 	for i := 1; i < len(bounds); i++ {
@@ -115,8 +115,12 @@ func split(name string, text []byte, bounds []int) ([]byte, []int) {
 
 // oneOf reports whether a name is among some words, in any case.
 func oneOf(name string, words ...string) bool {
+	name = unhidden(name)
 	return slices.ContainsFunc(words, func(w string) bool { return len(w) == len(name) && strings.EqualFold(name, w) })
 }
+
+// unhidden returns a field's name without what protobuf's opaque API puts before it.
+func unhidden(name string) string { return strings.TrimPrefix(name, "xxx_hidden_") }
 
 // endsWith reports whether a name ends with one of some words, in any case.
 func endsWith(name string, words ...string) bool {

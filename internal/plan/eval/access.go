@@ -5,9 +5,11 @@ import (
 	"go/constant"
 	"go/token"
 	"reflect"
+	"slices"
 
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
+	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -81,9 +83,6 @@ func (c *Compiler) deref(n ast.Node, name string, v Value) Value {
 	return At(v.Type.Elem(), addr, 0).within(v, c.Runtime.PtrElem)
 }
 
-// Selectable returns the fields that an expression can select from a value of type t.
-func Selectable(t *gobin.Type) [][]gobin.Field { return goruntime.Selectable(t) }
-
 func (c *Compiler) field(n *ast.SelectorExpr, v Value) Value {
 	name := c.expr.Text(n.X)
 	if v.kind() == reflect.Interface {
@@ -95,8 +94,11 @@ func (c *Compiler) field(n *ast.SelectorExpr, v Value) Value {
 	if v.kind() != reflect.Struct {
 		panic(c.mistake(n.Sel, "%s is %s, which has no fields", name, v.typeName()))
 	}
-	var names []string
-	for _, path := range Selectable(v.Type) {
+	names := goruntime.HiddenFields(v.Type)
+	if getter, ok := c.Runtime.Known.MessageGetter(v.Type, "Get"+n.Sel.Name); ok && slices.Contains(names, n.Sel.Name) {
+		return c.messageGetter(n, n.X, v, getter)
+	}
+	for _, path := range goruntime.Selectable(v.Type) {
 		if names = append(names, path[len(path)-1].Name); names[len(names)-1] != n.Sel.Name {
 			continue
 		}
@@ -132,7 +134,9 @@ func (c *Compiler) sequence(n ast.Expr, v Value) (first Value, length vm.Operand
 		t := c.text(v)
 		return Value{Type: basics["uint8"], Pieces: []Piece{{Size: 1, Where: t.where, Reg: t.at}}, kept: v.kept}, t.length
 	case reflect.Slice:
-		return At(v.Type.Elem(), c.word(v, 0, 8), 0).within(v, c.Runtime.SliceElem), c.word(v, 8, 8)
+		start, count := c.word(v, 0, 8), c.word(v, 8, 8)
+		c.guardHeader(v, start, count, v.Type.Elem().Size)
+		return At(v.Type.Elem(), start, 0).within(v, c.Runtime.SliceElem), count
 	case reflect.Array:
 		first = v.part(v.Type.Elem(), 0).within(v, c.Runtime.ArrayElem)
 		if len(v.Pieces) != 1 || v.Pieces[0].Where == InRegister {
@@ -141,6 +145,15 @@ func (c *Compiler) sequence(n ast.Expr, v Value) (first Value, length vm.Operand
 		return first, vm.Imm(v.Type.Len())
 	}
 	panic(c.mistake(n, "%s is %s, which has no elements%s", c.expr.Text(n), v.typeName(), c.advice(n, v)))
+}
+
+// guardHeader fails if the words that were read of a string or a slice in memory lead past the end of an
+// allocation. A condition shows nothing and runs on every hit, so it is spared.
+func (c *Compiler) guardHeader(v Value, pointer, length vm.Reg, elementBytes int64) {
+	if c.expr != c.When && len(v.Pieces) == 1 && v.Pieces[0].Where == InTarget {
+		torn := c.fail(probes.Unreadable, "it was changing while it was read")
+		walk.JumpIfOverrun(c.A, c.Bin, c.Runtime.Heap, pointer, length, elementBytes, torn)
+	}
 }
 
 // advance returns the element that is i after first.

@@ -230,7 +230,7 @@ func selected(n ast.Expr, self string, t *gobin.Type) ([]gobin.Field, *gobin.Typ
 				return nil, nil
 			}
 		}
-		for _, rest := range Selectable(t) {
+		for _, rest := range goruntime.Selectable(t) {
 			if last := rest[len(rest)-1]; last.Name == n.Sel.Name {
 				return append(path, rest...), last.Type
 			}

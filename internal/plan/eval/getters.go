@@ -137,33 +137,3 @@ func (c *Compiler) heldGetter(n, x ast.Expr, v Value, method string) (Value, boo
 		c.A.Jump(c.fail(probes.Unreadable, "%s holds a type whose %s does more than return a field; %s", name, method, advice))
 	}), true
 }
-
-// messageGetter writes that of a protobuf message.
-func (c *Compiler) messageGetter(n, x ast.Expr, v Value, g goruntime.MessageGetter) Value {
-	a := c.A
-	return c.merged(g.Result, func(set func(Value), _ vm.Label) {
-		unset := a.Label()
-		follow := func(v Value) Value {
-			addr := c.word(v, 0, 8)
-			a.JumpIf(vm.OpEq, addr, vm.RegZero, unset)
-			return At(v.Type.Elem(), addr, 0)
-		}
-		if v.kind() == reflect.Pointer {
-			v = follow(v)
-		}
-		field := c.selectPath(n, x, v, []gobin.Field{g.Field})
-		if g.Optional {
-			field = follow(field)
-		} else if g.Choice != nil {
-			field = c.selectPath(n, x, c.held(n, field, g.Choice, unset), g.Choice.Elem().Fields())
-		}
-		set(field)
-
-		a.Bind(unset)
-		if !g.KnowsDefault {
-			a.Jump(c.fail(probes.Unreadable, "it is not set, and its default is not known; test the field for nil first"))
-		} else if g.Default != 0 {
-			set(scalar(g.Result, a.New(vm.Imm(g.Default))))
-		}
-	})
-}

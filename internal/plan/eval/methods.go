@@ -76,7 +76,7 @@ func (c *Compiler) cannotCall(n, x ast.Expr, v Value, method string, why error) 
 	if why != nil {
 		advice = " (if " + method + " only returns a field, its source would show that, but " + why.Error() + ")"
 	}
-	for _, path := range Selectable(v.Type) {
+	for _, path := range goruntime.Selectable(v.Type) {
 		f := path[len(path)-1]
 		if strings.EqualFold(f.Name, strings.TrimPrefix(strings.ToLower(method), "get")) && c.Redact.Named(f.Name, f.Type) == nil {
 			r := c.mistake(n, "a probe never calls into its target; did you mean %s.%s?%s", name, f.Name, advice)

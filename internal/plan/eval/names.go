@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/near"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
@@ -144,6 +145,9 @@ func (c *Compiler) unknown(n *ast.Ident, message string, names []string) *probes
 func (c *Compiler) member(n ast.Node, pkg, name string) (Value, bool) {
 	if d, ok := durations[name]; ok && pkg == "time" {
 		return Value{Type: durationType, constant: constant.MakeInt64(int64(d))}, true
+	}
+	if code := slices.Index(goruntime.StatusCodes, name); code >= 0 && pkg == goruntime.StatusPackage {
+		return Value{Type: c.libraryType(n, goruntime.StatusCode), constant: constant.MakeInt64(int64(code))}, true
 	}
 	if addr, t, ok := c.Bin.Global(pkg, name); ok {
 		c.refuseMember(n, pkg, name, t)

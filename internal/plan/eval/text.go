@@ -22,6 +22,8 @@ func (c *Compiler) text(v Value) text {
 		t := text{where: InTarget, at: c.word(v, 0, 8), length: c.word(v, 8, 8), kept: v.kept}
 		if v.kept || v.hexGroups != nil {
 			t.where = InScratch
+		} else {
+			c.guardHeader(v, t.at, t.length, 1)
 		}
 		return t
 	}
