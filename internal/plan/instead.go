@@ -32,7 +32,8 @@ func (c *compiler) refuseUnsafe(why error, copies ...*gobin.Func) error {
 			}
 		}
 	}
-	offer("a line that calls it", c.Binary.Callers(copies[0]))
+	inLibrary := func(at gobin.Frame) bool { return !c.Binary.Owns(gobin.PackageOf(at.Function)) }
+	offer("a line that calls it", slices.DeleteFunc(slices.Clone(c.Binary.Callers(copies[0])), inLibrary))
 	if copies[0].Unsafe() == "" {
 		var own []gobin.Frame
 		insts, _ := c.Binary.Decode(copies[0]) // none with an error
