@@ -100,6 +100,8 @@ func TestErrorsAreGroupedOverRESTAndInATerminal(t *testing.T) {
 	groups := rig.List[probes.Group](r, "/probes/"+probe.ID+"/groups")
 	var got []string
 	for _, g := range groups {
+		newest := rig.Call[probes.Snapshot](r, http.StatusOK, http.MethodGet, "/snapshots/"+g.Snapshot, nil)
+		equal(t, "the function of a group's snapshot", newest.Function, g.Function)
 		got = append(got, fmt.Sprint(g.Function, " ", g.Type, " ", g.Text, " ", g.Count, " ", g.Builds[0].Build == program.Listed.Build))
 	}
 	equal(t, "the groups", strings.Join(got, "; "), "main.audit *errors.errorString cold 3 true; main.charge *errors.errorString call 29 is declined 3 true")

@@ -54,14 +54,16 @@ func (a *API) listGroups(c *call) error {
 	}{groups.List(newestFirst(a.processes(c, rec.Target))), groups.Partial || err != nil})
 }
 
-// headOf decodes a snapshot up to its stack. All that a group needs comes before that, and nearly all of its bytes after.
+// headOf decodes a snapshot up to its stack, which leaves out nearly all of its bytes, and its ID, which the store puts last.
 func headOf(document []byte) (*probes.Snapshot, bool) {
 	d := jsontext.NewDecoder(bytes.NewBuffer(document), jsontext.AllowDuplicateNames(true))
 	head := document
 	for _, err := d.ReadToken(); err == nil && d.PeekKind() == '"'; err = d.SkipValue() {
 		end := d.InputOffset()
 		if name, err := d.ReadToken(); err == nil && name.String() == "stack" {
-			head = append(slices.Clip(document[:end]), '}')
+			if id := bytes.LastIndex(document, []byte(`,"id":"`)); id > int(end) {
+				head = slices.Concat(document[:end], document[id:])
+			}
 			break
 		}
 	}
