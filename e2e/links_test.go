@@ -12,6 +12,7 @@ import (
 
 var (
 	markdownLink    = regexp.MustCompile(`\]\(([^):\s]+)\)`) // with no scheme
+	markdownCode    = regexp.MustCompile("`[^`\n]+`")        // such as f[T](x)
 	markdownHeading = regexp.MustCompile(`(?m)^#+ (.*)`)
 	punctuation     = regexp.MustCompile(`[^\w -]`)
 )
@@ -33,7 +34,7 @@ func TestTheManualsLinksLeadSomewhere(t *testing.T) {
 	for _, page := range append(pages, filepath.Join(rig.Root(), "README.md"), filepath.Join(rig.Root(), "CHANGELOG.md")) {
 		text, err := os.ReadFile(page)
 		rig.Must(t, err)
-		for _, link := range markdownLink.FindAllStringSubmatch(string(text), -1) {
+		for _, link := range markdownLink.FindAllStringSubmatch(markdownCode.ReplaceAllString(string(text), "code"), -1) {
 			path, anchor, _ := strings.Cut(link[1], "#")
 			target := page
 			if path != "" {
