@@ -198,12 +198,22 @@ func (w *callWriter) writeReturn(e exit, atEntry bool, endings map[string]vm.Lab
 	return w.writeReturned(e, floor, endings)
 }
 
+// widePattern is the most functions whose source is fetched and analysed only for the lines of their returns.
+const widePattern = 100
+
+func (c *compiler) returnLine(y *gobin.Body, ret int) int {
+	if c.matched > widePattern {
+		return locate.ReturnLine(c.Binary, y, ret)
+	}
+	return c.locator.ReturnLine(y, ret)
+}
+
 // writeReturned writes the code that goes on with the registers as they are at an exit.
 func (w *callWriter) writeReturned(e exit, floor int64, endings map[string]vm.Label) error {
 	a := w.a
 	w.call(w.closeCall, e.fn, e.pc)
 	ret, _ := arch.Search(w.body(e.fn).Insts, e.pc)
-	a.Set(regLine, vm.Imm(w.locator.ReturnLine(w.body(e.fn), ret)))
+	a.Set(regLine, vm.Imm(w.returnLine(w.body(e.fn), ret)))
 	v := w.returnView(e, floor)
 	if ending, ok := endings[v.key()]; ok {
 		a.Jump(ending)

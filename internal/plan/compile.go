@@ -72,6 +72,7 @@ type compiler struct {
 	plainSites  bool
 	memo        *Memo
 	locator     *locate.Locator
+	matched     int // how many functions the place names
 	keeperSlots int // how many keepers have been written
 	origins     origins
 	assignments map[string]*assignments // by file

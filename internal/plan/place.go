@@ -34,6 +34,7 @@ func (p point) pkg() string { return steps.PackageOf(p.Function) }
 
 // methods writes a method probe, or a pattern's.
 func (c *compiler) methods(functions []catalog.Function) error {
+	c.matched = len(functions)
 	var first error
 	for _, f := range functions {
 		err := c.attempt(func() error {

@@ -2,10 +2,12 @@ package plan_test
 
 import (
 	"fmt"
+	"io/fs"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/borescope/borescope/internal/source"
 	"github.com/borescope/borescope/internal/testutil/fixture"
 	"github.com/borescope/borescope/internal/testutil/oneline"
 	"github.com/borescope/borescope/internal/testutil/rootless"
@@ -141,4 +143,15 @@ func TestMetricSumsByLabel(t *testing.T) {
 	if want := []string{"tea: 5 in 3", "jam: 1 in 1", "air: 0 in 1"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+// An agent would ask its server for each file in turn, while the user waits.
+func TestAWidePatternAsksForNoSource(t *testing.T) {
+	build := openCalls(t)
+	build.Options.Source = source.Func(func(name string) ([]byte, error) {
+		t.Errorf("%s was asked for", name)
+		return nil, fs.ErrNotExist
+	})
+	_, err := build.Compile(probes.Spec{FunctionPattern: `^(main|os|fmt|reflect|sync)\.`})
+	fixture.Must(t, err)
 }
