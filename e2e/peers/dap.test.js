@@ -81,10 +81,11 @@ test("the wrong total, by stepping", async (t) => {
 });
 
 test("a breakpoint shows snapshots as stops, and disconnecting removes it", async (t) => {
-  const { dc, cwd, stop, set, step, evaluate, exited } = await editor(t);
+  const { dc, cwd, stop, set, step, variables, evaluate, exited } = await editor(t);
   const first = await stop(() => set("cart.go", { line: clamp, condition: "discount > subtotal" }));
   assert.deepEqual([first.reason, first.top.line, first.top.source.path], ["breakpoint", clamp, join(cwd, "cart.go")]);
   assert.equal(first.frames[1].source.path, join(cwd, "checkout.go"));
+  assert.match((await variables(first.frames[1])).s.value, /products: /);
   const served = first.frames.find(({ name }) => name.startsWith("http."));
   assert.ok(
     served.source.sourceReference > 0 || !served.source.path.startsWith(cwd),
@@ -148,6 +149,20 @@ test("a log message is printed, and an editor that dies leaves nothing", async (
   adapter.stdout.destroy();
   adapter.stdin.end();
   await exited;
+  assert.deepEqual(await probesOf(t.name), []);
+});
+
+test("errors are exceptions, and a file that differs is not opened", async (t) => {
+  const { dc, cwd, stop, step } = await editor(t);
+  writeFileSync(join(cwd, "shipping.go"), "package other\n");
+  let at = await stop(() => dc.setExceptionBreakpointsRequest({ filters: ["error", "panic"] }));
+  while (!at.top.name.endsWith("Quote")) at = await step("continue");
+  assert.equal(at.reason, "exception");
+  assert.match((await dc.exceptionInfoRequest({ threadId })).body.description, /no carrier available/);
+  assert.match(at.locals.to.value, /Country: "UK"/);
+  assert.notEqual(at.top.source.path, join(cwd, "shipping.go"));
+  assert.equal(at.top.line, lineOf("shipping.go", "quote shipping"));
+  await dc.setExceptionBreakpointsRequest({ filters: [] });
   assert.deepEqual(await probesOf(t.name), []);
 });
 

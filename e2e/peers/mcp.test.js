@@ -34,6 +34,20 @@ const data = (text) =>
   [...text.matchAll(/^<(target-data-\w+)>\n(.*?)\n<\/\1>$/gms)].map((match) => match[2]).join("\n");
 const wait = "2m";
 
+test("the failing checkouts, in five calls", async (t) => {
+  const { call } = await connect(t, "stdio");
+  assert.match(data(await call("services")), /^shop: ×1 /);
+  let errors = "";
+  await until("a checkout fails", async () => {
+    errors = data(await call("catch_errors", { target, wait: "6s" }));
+    return errors.includes("no carrier available");
+  });
+  const [, snapshot] = /Quote shipping\.go:\d+ .*no carrier available.* snapshot (\S+)/.exec(errors);
+  assert.match(data(await call("open", { snapshot, path: "to.Address" })), /Country: "UK"/);
+  assert.match(data(await call("open", { snapshot, path: "s.carriers[0].Countries" })), /"GB"/);
+  assert.match(data(await call("open", { snapshot, frame: 1, path: "s.shipping" })), /Europost/);
+});
+
 test("the wrong total, in four calls", async (t) => {
   const { call } = await connect(t, "http");
   assert.match(data(await call("find_code", { service: "shop", query: "total" })), /^shop\.\(\*Cart\)\.Total cart\.go/);
@@ -99,7 +113,7 @@ for (const kind of Object.keys(transports)) {
     const { client, call, refused } = await connect(t, kind, "viewer");
     const { tools } = await client.listTools();
     const placing = tools.filter(({ annotations }) => !annotations.readOnlyHint).map(({ name }) => name);
-    assert.deepEqual(placing.sort(), ["capture", "record"]);
+    assert.deepEqual(placing.sort(), ["capture", "catch_errors", "record"]);
     assert.ok(JSON.stringify(tools).length < 8000);
     await call("read_code", { service: "shop", place: `cart.go:${lineOf("cart.go", "due := clamp")}` });
     assert.match(await refused("capture", { target, function: "Cart.Add" }), /needs the role prober/);

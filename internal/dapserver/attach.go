@@ -44,6 +44,11 @@ func (s *session) initialize(_ context.Context, text json.RawMessage) (any, erro
 	return dap.Capabilities{
 		SupportsConfigurationDoneRequest: true, SupportsConditionalBreakpoints: true, SupportsLogPoints: true,
 		SupportsFunctionBreakpoints: true, SupportsStepBack: true, SupportsEvaluateForHovers: true,
+		SupportsExceptionInfoRequest: true, SupportsExceptionFilterOptions: true,
+		ExceptionBreakpointFilters: []dap.ExceptionBreakpointsFilter{
+			{Filter: "error", Label: "Errors", Description: "Where an error is born, in the service's own code", SupportsCondition: true},
+			{Filter: "panic", Label: "Panics", Description: "Every panic, recovered or not", SupportsCondition: true},
+		},
 	}, nil
 }
 

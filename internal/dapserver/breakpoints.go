@@ -101,6 +101,9 @@ func (s *session) set(ctx context.Context, group string, wishes []wish) dap.SetB
 func (s *session) spec(w wish) map[string]any {
 	limits := map[string]any{}
 	spec := map[string]any{"target": s.target, "when": w.when, "log": w.log, "ttl": lease.String(), "limits": limits}
+	if w.log == "" {
+		limits["frames"] = usualFrames
+	}
 	switch {
 	case w.path != "":
 		spec["file"], spec["line"] = w.path, w.line

@@ -145,6 +145,7 @@ func (s *session) handler(command string) handler {
 		"scopes":                  takes(s.scopes),
 		"variables":               takes(s.variables),
 		"source":                  takes(s.source),
+		"exceptionInfo":           s.exceptionInfo,
 		"evaluate":                takes(s.evaluate),
 		"continue":                s.goOn,
 		"reverseContinue":         s.goBack,

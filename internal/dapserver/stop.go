@@ -94,19 +94,56 @@ func (s *session) stopped(reason string) {
 	if reason != "step" {
 		body.HitBreakpointIds = []int{st.of.shown.Id}
 	}
+	if failure := st.failure(); reason == "exception" && failure != nil {
+		body.Text = render.Line(failure, valueBytes)
+	}
 	s.handles.reset()
 	s.event("stopped", body)
 }
 
 func innermost(s *probes.Snapshot) frame {
-	failure := slices.Concat(valuepath.Named("panic", s.Panic))
+	failure := slices.Concat(valuepath.Named("error", s.Error), valuepath.Named("panic", s.Panic))
 	return frame{
 		Frame:  probes.Frame{Function: s.Function, File: s.File, Line: s.Line},
 		scopes: []scope{{"Locals", slices.Concat(s.Args, s.Locals, s.Results, failure)}},
 	}
 }
 
-func callerFrame(f probes.Frame) frame { return frame{Frame: f} }
+func callerFrame(f probes.Frame) frame {
+	if f.Variables != nil {
+		return frame{f, []scope{{"Locals", f.Variables}}}
+	}
+	why := f.Unavailable
+	if why == nil {
+		why = &probes.Note{Code: probes.DepthLimit, Reason: `to have this caller's variables, raise "frames" in attach's "limits"`}
+	}
+	return frame{f, []scope{{"Locals", []probes.Value{{Name: "(none)", Unavailable: why}}}}}
+}
+
+func (st *stop) failure() *probes.Value {
+	if st.Error != nil {
+		return st.Error
+	}
+	return st.Panic
+}
+
+func (s *session) exceptionInfo(context.Context, json.RawMessage) (any, error) {
+	if s.stop == nil || s.stop.failure() == nil {
+		return nil, errors.New("this stop is no error or panic")
+	}
+	failure := s.stop.failure()
+	body := dap.ExceptionInfoResponseBody{
+		ExceptionId: "error", Description: render.Line(failure, valueBytes), BreakMode: "always",
+		Details: &dap.ExceptionDetails{TypeName: render.Text(valuepath.Held(failure).Type)},
+	}
+	if s.stop.Error == nil {
+		body.ExceptionId = "panic"
+	}
+	if s.stop.Recovered != nil && *s.stop.Recovered {
+		body.ExceptionId = "recovered panic"
+	}
+	return body, nil
+}
 
 func (s *session) threads(context.Context, json.RawMessage) (any, error) {
 	name := "snapshots of " + render.Target(s.target)

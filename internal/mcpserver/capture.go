@@ -110,6 +110,44 @@ func showSnapshots(style render.Style, snapshots []probes.Snapshot, a *answer) {
 	a.say("Fields that are zero are not shown, and … is more that open can show.")
 }
 
+func catchErrors(ctx context.Context, c *client.Client, arguments []byte, a *answer) error {
+	const enough = 500 // snapshots
+	v, err := newVisit(arguments, 10*time.Second)
+	if err != nil {
+		return err
+	}
+	if v.spec["on"] == nil {
+		v.spec["on"] = probes.OnError
+	}
+	return v.run(ctx, c, enough, a, func(p *probes.Probe) error { return showGroups(ctx, c, p, a) })
+}
+
+// showGroups lists where errors or panics came from, and then an example of each, as far as there is room.
+func showGroups(ctx context.Context, c *client.Client, p *probes.Probe, a *answer) error {
+	const examples = 5
+	groups, err := client.List[probes.Group](ctx, c, "/probes/"+p.ID+"/groups", nil, 0)
+	if err != nil {
+		return err
+	}
+	var lines []string
+	for _, g := range groups {
+		lines = append(lines, linef("×%d %s %s:%d %s %.200q, as in snapshot %s",
+			g.Count, render.Place(&probes.Spec{Function: g.Function}), path.Base(g.File), g.Line, g.Type, g.Text, g.Snapshot))
+	}
+	if left := a.data(lines); left > 0 {
+		a.say("Left out: %s. Give a function_pattern.", render.Count(left, "origin"))
+		return nil
+	}
+	snapshots := make([]probes.Snapshot, min(len(groups), examples))
+	for i := range snapshots {
+		if snapshots[i], err = c.Snapshot(ctx, groups[i].Snapshot); err != nil {
+			return err
+		}
+	}
+	showSnapshots(brief, snapshots, a)
+	return nil
+}
+
 func open(ctx context.Context, c *client.Client, arguments []byte, a *answer) error {
 	var ask struct {
 		Snapshot, Path string
@@ -145,6 +183,12 @@ func opened(style render.Style, s *probes.Snapshot, frame int, at string) ([]str
 	switch at = strings.TrimSpace(at); {
 	case frame < 0 || frame > 0 && frame >= len(s.Stack):
 		return nil, invalid("frame", "frame is %d, and the stack has %s, from 0", frame, render.Count(len(s.Stack), "frame"))
+	case frame > 0 && s.Stack[frame].Unavailable != nil:
+		return nil, invalid("frame", "that frame has no variables: %s", s.Stack[frame].Unavailable.Reason)
+	case frame > 0 && s.Stack[frame].Variables == nil:
+		return nil, invalid("frame", "that frame's variables were not captured; capture again with limits.frames at %d", frame)
+	case frame > 0:
+		variables = s.Stack[frame].Variables
 	case at == "":
 		style.Stack = true
 		return snapshotLines(style, s), nil

@@ -8,7 +8,7 @@ var (
 	build   = field{"build", "string", "The start of a build's ID. Default: the newest", false}
 	when    = field{"when", "string", `A Go condition: qty > 3, u.Name == "ann", failed(), duration() > 100*time.Millisecond`, false}
 	wait    = field{"wait", "string", "How long at most, up to 5m. Default 15s", false}
-	limits  = field{"limits", "object", "depth (3 pointers), items (100), string (256 bytes)", false}
+	limits  = field{"limits", "object", "depth (3 pointers), items (100), string (256 bytes), frames (callers' variables)", false}
 )
 
 var tools = []tool{
@@ -44,6 +44,19 @@ var tools = []tool{
 		},
 	},
 	{
+		name: "catch_errors", run: catchErrors,
+		description: "Watch for errors being born anywhere in a service's own code, or for panics. " +
+			"Returns each origin with its count and the variables there.",
+		fields: []field{
+			target,
+			{"on", "string", "error (default) or panic", false},
+			{"function_pattern", "string", "Only errors in functions that match this RE2 pattern", false},
+			{"wait", "string", "How long to watch, up to 5m. Default 10s", false},
+			{"when", "string", "A condition on error or panic, such as !errors.Is(error, io.EOF)", false},
+			limits,
+		},
+	},
+	{
 		name: "record", run: record,
 		description: "Record one call of a function: each line that ran, what it assigned, and its callees, with times.",
 		fields: []field{
@@ -68,6 +81,7 @@ var tools = []tool{
 		fields: []field{
 			{"snapshot", "string", "Its ID", true},
 			{"path", "string", `Such as order.Items[2] or m["key"]. Empty shows the whole, with its stack`, false},
+			{"frame", "integer", "Which caller's variables; 0 is the place itself", false},
 			{"from", "integer", "The first line of the answer to show, to go on with a long one", false},
 		},
 	},

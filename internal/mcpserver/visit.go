@@ -16,8 +16,12 @@ import (
 // MaxWait is the longest that a tool waits for snapshots.
 const MaxWait = 5 * time.Minute
 
-// grace is how long a probe outlives its wait if nobody is left to end it.
-const grace = 10 * time.Second
+const (
+	// attachTime is how long a probe may take to be attached, as one on a large module does, before its wait begins.
+	attachTime = 30 * time.Second
+	// grace is how long a probe outlives both if nobody is left to end it.
+	grace = 10 * time.Second
+)
 
 // A visit is a probe that is attached only while a tool waits.
 type visit struct {
@@ -51,9 +55,11 @@ func newVisit(arguments []byte, usualWait time.Duration) (*visit, error) {
 	if v.spec["paused"] == true {
 		return nil, invalid("paused", "a probe that is paused captures nothing")
 	}
-	v.spec["ttl"] = (v.wait + grace).String()
+	v.spec["ttl"] = v.ttl().String()
 	return v, nil
 }
+
+func (v *visit) ttl() time.Duration { return attachTime + v.wait + grace }
 
 func invalid(field, format string, args ...any) error {
 	return &probes.Refusal{Code: probes.Invalid, Field: field, Detail: fmt.Sprintf(format, args...)}
@@ -95,7 +101,7 @@ func (v *visit) run(ctx context.Context, c *client.Client, snapshots int, a *ans
 		ctx, cancel := context.WithTimeout(lasting, grace)
 		defer cancel()
 		if err := c.DeleteProbe(ctx, id); err != nil {
-			a.say("The probe could not be removed (%v). It expires within %v.", err, v.wait+grace)
+			a.say("The probe could not be removed (%v). It expires within %v.", err, v.ttl())
 		}
 	}()
 	if p, err = v.await(ctx, c, p); err != nil {
@@ -120,8 +126,12 @@ func (v *visit) run(ctx context.Context, c *client.Client, snapshots int, a *ans
 }
 
 func (v *visit) await(ctx context.Context, c *client.Client, p probes.Probe) (_ probes.Probe, err error) {
-	deadline := time.Now().Add(v.wait)
+	placed := time.Now()
+	deadline := placed.Add(v.wait)
 	for pause := 10 * time.Millisecond; err == nil; pause = min(pause*3/2, 250*time.Millisecond) {
+		if p.Diagnosis.Code == probes.DiagnosisAttaching && time.Since(placed) < attachTime {
+			deadline = time.Now().Add(v.wait)
+		}
 		if p.State != probes.Pending && p.State != probes.Active || time.Now().After(deadline) {
 			break
 		}

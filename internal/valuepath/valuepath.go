@@ -100,7 +100,7 @@ func missing(whole *probes.Value, parts []Part, walked, path string) error {
 
 // Variables lists all the values of a snapshot's innermost frame.
 func Variables(s *probes.Snapshot) []probes.Value {
-	return slices.Concat(s.Args, s.Locals, s.Results, s.Watches, Named("panic", s.Panic))
+	return slices.Concat(s.Args, s.Locals, s.Results, s.Watches, Named("error", s.Error), Named("panic", s.Panic))
 }
 
 // Named lists a value that has no name of its own under one, if it is there.

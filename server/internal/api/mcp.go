@@ -52,7 +52,7 @@ func (e *mcpEndpoint) serve(c *call) error {
 		return err
 	}
 	c.r.Body = io.NopCloser(bytes.NewReader(text))
-	if err := c.extend(mcpserver.MaxWait + time.Minute); err != nil {
+	if err := c.extend(mcpserver.MaxWait + 2*time.Minute); err != nil {
 		return err
 	}
 	ctx, end, err := e.follow(c, text)
