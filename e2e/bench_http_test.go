@@ -7,7 +7,9 @@ import (
 	"io"
 	"maps"
 	"net"
+	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -145,21 +147,41 @@ func BenchmarkOwnCost(b *testing.B) {
 	s.placeHundred()
 	load(b, s.clients, 3*time.Second)
 	s.repayOnset(b)
-	var agents, servers, sums, snapshots []float64
+	var agents, servers, sums, snapshots, wakes []float64
 	for range rounds {
 		stored, began := s.stored(), time.Now()
 		agentBefore, serverBefore := familyCPUTime(b, s.Agent.PID), cpuTime(b, s.Server.PID)
+		own := append(family(b, s.Agent.PID), s.Server.PID)
+		wakesBefore := wakeUps(b, own)
 		load(b, s.clients, span)
 		agentUsed, serverUsed := familyCPUTime(b, s.Agent.PID)-agentBefore, cpuTime(b, s.Server.PID)-serverBefore
 		took := time.Since(began).Seconds()
 		agent, server := 100*agentUsed.Seconds()/took, 100*serverUsed.Seconds()/took
 		agents, servers, sums = append(agents, agent), append(servers, server), append(sums, agent+server)
+		wakes = append(wakes, (wakeUps(b, own)-wakesBefore)/took)
 		snapshots = append(snapshots, (s.stored()-stored)/took)
 	}
 	reportRounds(b, "agent-%-of-a-core", agents)
 	reportRounds(b, "server-%-of-a-core", servers)
 	reportRounds(b, "both-%-of-a-core", sums)
 	reportRounds(b, "snapshots/s", snapshots)
+	reportRounds(b, "wake-ups/s", wakes)
+}
+
+// wakeUps counts the times that the threads of some processes have slept.
+func wakeUps(b *testing.B, pids []int) (total float64) {
+	for _, pid := range pids {
+		threads, err := filepath.Glob(fmt.Sprintf("/proc/%d/task/*/status", pid))
+		rig.Must(b, err)
+		for _, thread := range threads {
+			status, _ := os.ReadFile(thread) // it may have ended
+			_, count, _ := strings.Cut(string(status), "\nvoluntary_ctxt_switches:")
+			var n float64
+			_, _ = fmt.Sscan(count, &n)
+			total += n
+		}
+	}
+	return total
 }
 
 // BenchmarkHTTPServer saturates a net/http server, with and without 100
