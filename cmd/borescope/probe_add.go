@@ -30,7 +30,7 @@ func probeAddCommand(server *clientFlags) *cobra.Command {
 of --service, --namespace, --host and the like, now and until it expires. It waits
 a few seconds for the probe to be attached, and prints its ID.`,
 		Example: `  borescope probe add --service shop Cart.Add --when 'failed()'
-  borescope probe add --service shop --label zone=eu cart.go:47 --log '{discount} off {subtotal}' --ttl 15m
+  borescope probe add --service shop --label zone=eu cart.go:44 --log '{discount} off {subtotal}' --ttl 15m
   borescope probe add --namespace staging --workload shop --pod-label track=canary Cart.Add
   borescope probe add --service shop Cart.Add --metric add --value 'duration()' --by 'failed()'
   borescope probe add --service shop --pattern 'shop\.\(\*Cart\)' --at entry --dry-run`,

@@ -41,7 +41,7 @@ Conditions are Go expressions over the variables in scope. A function's may also
 use failed(), panicked(), duration() and result(i).`,
 		Example: `  sudo borescope trace --pid 4121 Cart.Add --when 'failed()'
   sudo borescope trace --pid 4121 Checkout --when 'duration() > 50*time.Millisecond' --stack
-  sudo borescope trace --pid 4121 cart.go:47 --log '{discount} off {subtotal}' --rate 20
+  sudo borescope trace --pid 4121 cart.go:44 --log '{discount} off {subtotal}' --rate 20
   sudo borescope trace --pid 4121 --errors --when '!errors.Is(error, io.EOF)'
   sudo borescope trace --pid 4121 Cart.Add --count 1 --json`,
 		ValidArgsFunction: cobra.NoFileCompletions,

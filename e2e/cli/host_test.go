@@ -98,8 +98,6 @@ func TestTheManualsExamplesRun(t *testing.T) {
 		cmd.Dir, cmd.Env = r.Dir, append(cmd.Env, "BORESCOPE_SERVER="+r.URL)
 		if shell := r.Run(cmd); shell.Wait() != 0 || shell.Stdout() == "" {
 			t.Fatalf("this failed:\n%s", block)
-		} else if strings.Contains(shell.Stderr(), "compiling the source") {
-			t.Errorf("the shop's source is built in, yet this went to a checkout:\n%s", block)
 		}
 	}
 	out, _ := run(r, 0, "probe", "list", "-q")

@@ -47,6 +47,7 @@ func TestARequestIsLinedUpAcrossServices(t *testing.T) {
 	t.Parallel()
 	r := rig.New(t)
 	front, back := startTraced(r, "front"), startTraced(r, "back")
+	front.UploadSource()
 	all := []*rig.Probe{
 		front.Probe(rig.JSON{"function": "main.call"}),
 		front.Probe(rig.JSON{"file": "traced/main.go", "line": fixture.Line(t, "testdata/traced/main.go", "the client's span")}),
