@@ -49,13 +49,19 @@ test("a lock's waiters lead to its holder, and the holder's variables to the cau
   expect((await new AxeBuilder({ page }).analyze()).violations).toEqual([]);
 });
 
-test("a frame is one click from a probe, and a look can be exported", async ({ page, demo }) => {
+test("a frame is one click from a probe and from a recording, and a look can be exported", async ({ page, demo }) => {
   await openGoroutines(page, demo);
   await groups(page).filter({ hasText: "translate" }).click();
   await page.getByRole("button", { name: "Probe line" }).click();
   await expect(page).toHaveURL(/\/probes\//);
+  await page.goBack();
+  await page.getByRole("button", { name: "Record", exact: true }).click();
+  await expect(page).toHaveURL(/\/probes\//);
   const line = lineOf("internal/demo/shop/outbox.go", "case wanted := <-o.missing") + 1;
-  expect((await demo.api("GET", "/probes")).items).toMatchObject([{ line }]);
+  expect((await demo.api("GET", "/probes")).items).toMatchObject([
+    { function: expect.stringContaining("translate"), record: { lines: true } },
+    { line },
+  ]);
 
   await page.goBack();
   await page.getByRole("button", { name: "Export" }).click();

@@ -6,6 +6,7 @@ import { ValueTree } from "../read/ValueTree";
 import { amended, go, query } from "../routes";
 import { SourcePane } from "../source/SourcePane";
 import { targetIn } from "../state/scope";
+import { recordCall } from "../step/record";
 import { Icon } from "../ui/Icon";
 import { Menu } from "../ui/Menu";
 import { Empty } from "../ui/Notice";
@@ -102,6 +103,13 @@ function Actions({ service, frame, example }: { service: string; frame: Frame; e
         onClick={() => placeOrReview({ target, file: frame.file, line: frame.line })}
       >
         Probe line
+      </button>
+      <button
+        type="button"
+        title={`Record a call of ${name}, line by line`}
+        onClick={() => recordCall(target, frame.function)}
+      >
+        Record
       </button>
       <Menu
         label="More actions for the frame"
