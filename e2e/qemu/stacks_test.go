@@ -12,6 +12,7 @@ func TestStacksOnArm64(t *testing.T) {
 		t.Skip("`make stacks` runs it")
 	}
 	m := newMachine(t, "arm64")
-	m.addWithFixtures("../../internal/look", "-variants=default stripped+pie go1.27+stripped", "-looks=5")
+	// The machine has no dynamic loader, which a position-independent build needs.
+	m.addWithFixtures("../../internal/look", "-variants=default stripped go1.27+stripped", "-looks=5")
 	m.boot()
 }

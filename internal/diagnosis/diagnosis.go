@@ -180,7 +180,7 @@ func (f *Facts) waiting() Finding {
 	case probes.OnPanic:
 		return fine(probes.DiagnosisWaiting, "Nothing has panicked %s.", since)
 	}
-	return fine(probes.DiagnosisWaiting, "This code has not run %s. Send a request that reaches it.", since)
+	return fine(probes.DiagnosisWaiting, "This code has not run %s. Send a request that reaches it or, if the process hangs, look at its goroutines.", since)
 }
 
 func (f *Facts) neverWithin() Finding {

@@ -16,40 +16,41 @@ func (s *subject) eval(expressions ...string) ([]probes.Value, error) {
 
 func TestEvalGivesPresentValues(t *testing.T) {
 	t.Parallel()
-	for _, variant := range []string{"default", "pie"} {
-		t.Run(variant, func(t *testing.T) {
-			s := parked(t, variant)
-			values, err := s.eval("settings", "len(queue)", `prices["jam"] + settings.Retries`, "os.Args[0]", "os.Args[5]")
-			must(t, err)
-			got := []string{
-				text(find(values, "settings", "Region")), text(find(values, "settings", "Password")),
-				text(&values[1]), text(&values[2]), text(&values[3]), text(&values[4]),
+	eachVariant(t, func(t *testing.T, s *subject) {
+		values, err := s.eval("settings", "len(queue)", `prices["jam"] + settings.Retries`, "os.Args[0]", "os.Args[5]")
+		if !s.bin.HasDWARF() {
+			if r, ok := errors.AsType[*probes.Refusal](err); !ok || r.Code != probes.NoDebugInfo {
+				t.Errorf("a stripped build gives %v", err)
 			}
-			if want := "eu <redacted> 2 413 " + s.cmd.Path + " <unreadable>"; strings.Join(got, " ") != want {
-				t.Errorf("got %q, and want %s", got, want)
-			}
-		})
-	}
+			return
+		}
+		must(t, err)
+		got := []string{
+			text(find(values, "settings", "Region")), text(find(values, "settings", "Password")),
+			text(&values[1]), text(&values[2]), text(&values[3]), text(&values[4]),
+		}
+		if want := "eu <redacted> 2 413 " + s.cmd.Path + " <unreadable>"; strings.Join(got, " ") != want {
+			t.Errorf("got %q, and want %s", got, want)
+		}
+	})
 }
 
 func TestEvalSaysWhatIsWrong(t *testing.T) {
 	t.Parallel()
-	s, stripped := parked(t, "default"), parked(t, "stripped+pie")
+	s := parked(t, "default")
 	s.options.Plan.Redact = redact.New(nil, []string{"os"})
 	for _, c := range []struct {
-		in         *subject
 		expression string
 		code       probes.Code
 		detail     string
 	}{
-		{s, "setings", probes.BadExpression, "did you mean settings?"},
-		{s, "queue +", probes.BadExpression, "column"},
-		{s, "failed()", probes.BadExpression, "probe"},
-		{s, `settings.Password == "guess"`, probes.Redacted, "redacted"},
-		{s, "os.Args", probes.Redacted, "redacted"},
-		{stripped, "settings", probes.NoDebugInfo, "upload-debug"},
+		{"setings", probes.BadExpression, "did you mean settings?"},
+		{"queue +", probes.BadExpression, "column"},
+		{"failed()", probes.BadExpression, "probe"},
+		{`settings.Password == "guess"`, probes.Redacted, "redacted"},
+		{"os.Args", probes.Redacted, "redacted"},
 	} {
-		_, err := c.in.eval("1", c.expression)
+		_, err := s.eval("1", c.expression)
 		r, ok := errors.AsType[*probes.Refusal](err)
 		if !ok || r.Code != c.code || r.Field != "expressions[1]" || !strings.Contains(r.Detail, c.detail) {
 			t.Errorf("%s: got %#v", c.expression, err)

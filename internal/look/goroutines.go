@@ -21,6 +21,11 @@ func (p *Process) Goroutines(req *probes.GoroutinesRequest) (*probes.Goroutines,
 	}
 	groups, waits := c.listed(), c.waits()
 	e, err := newExaminer(c, req.Limits)
+	for _, g := range groups {
+		if req.Examples > 0 && err == nil {
+			err = p.prepareOwn(c.members[g.members[0]].shape, req.Limits)
+		}
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -13,7 +13,7 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-var variants = flag.String("variants", "default stripped+pie", "the ways in which to build the parked program, as for fixture.Variant")
+var variants = flag.String("variants", "default pie stripped", "the ways in which to build the parked program, as for fixture.Variant")
 
 var (
 	header  = regexp.MustCompile(`^goroutine (\d+) \[([^,\]]+)`)

@@ -34,6 +34,16 @@ func (p *Process) prepare(sh *shape, limits probes.Limits) (list []planned, err 
 	return list, nil
 }
 
+// prepareOwn plans the program's own calls in a shape. If time runs out, it is better that libraries go without.
+func (p *Process) prepareOwn(sh *shape, limits probes.Limits) error {
+	for _, c := range sh.shown {
+		if p.bin.Owns(gobin.PackageOf(c.Function)) {
+			p.plan(sh.frames[c.frame], c, limits)
+		}
+	}
+	return p.pace()
+}
+
 func (p *Process) plan(f frame, c call, limits probes.Limits) planned {
 	switch pkg := gobin.PackageOf(c.Function); {
 	case p.forbidden(pkg):
