@@ -2,6 +2,7 @@ package stuck
 
 import (
 	"bufio"
+	"flag"
 	"fmt"
 	"io"
 	"os/exec"
@@ -17,7 +18,10 @@ import (
 )
 
 // These benchmarks time other processes, so they set their own number of rounds.
-const rounds = 5
+var (
+	rounds = flag.Int("rounds", 5, "of each benchmark")
+	many   = flag.Int("goroutines", 100_000, "in the benchmarks' target")
+)
 
 // figures are by unit, with one for each round.
 type figures map[string][]float64
@@ -91,8 +95,8 @@ func crowdOf(r *rig.Rig, goroutines int) *rig.Child {
 
 func BenchmarkGoroutinesBesideDelve(b *testing.B) {
 	r, f := rig.Empty(b), figures{}
-	subject := crowdOf(r, 100_000)
-	for range rounds {
+	subject := crowdOf(r, *many)
+	for range *rounds {
 		we, they := ours(b, r, subject.PID), delve(b, r, subject.PID)
 		f.add("s", we.seconds)
 		f.add("dlv-s", they.seconds)
@@ -105,7 +109,7 @@ func BenchmarkGoroutinesBesideDelve(b *testing.B) {
 // The target wakes every 100 µs, and keeps its longest time between two wakings.
 func BenchmarkGoroutinesStall(b *testing.B) {
 	r, f := rig.Empty(b), figures{}
-	subject := crowdOf(r, 100_000)
+	subject := crowdOf(r, *many)
 	subject.Ask("beat")
 	stallMS := func(during func()) float64 {
 		subject.Ask("stall")
@@ -114,8 +118,8 @@ func BenchmarkGoroutinesStall(b *testing.B) {
 		rig.Must(b, err)
 		return ns / 1e6
 	}
-	other := crowdOf(r, 100_000)
-	for round := range 3 * rounds {
+	other := crowdOf(r, *many)
+	for round := range 3 * *rounds {
 		var took cost
 		looked := stallMS(func() { took = ours(b, r, subject.PID) })
 		alone := stallMS(func() { time.Sleep(time.Duration(took.seconds * float64(time.Second))) })
@@ -124,7 +128,7 @@ func BenchmarkGoroutinesStall(b *testing.B) {
 		f.add("stall/alone", looked/alone)
 		// The same work on the same cores, but in another process, tells sharing a machine from being read.
 		f.add("beside-ms", stallMS(func() { ours(b, r, other.PID) }))
-		if round < rounds {
+		if round < *rounds {
 			f.add("debug2-ms", stallMS(func() { subject.Ask("dump") }))
 		}
 	}
@@ -133,9 +137,9 @@ func BenchmarkGoroutinesStall(b *testing.B) {
 
 func BenchmarkGoroutinesGrowth(b *testing.B) {
 	r, f := rig.Empty(b), figures{}
-	few, many := crowdOf(r, 10_000), crowdOf(r, 100_000)
-	for range rounds {
-		small, large := ours(b, r, few.PID), ours(b, r, many.PID)
+	tenth, whole := crowdOf(r, *many/10), crowdOf(r, *many)
+	for range *rounds {
+		small, large := ours(b, r, tenth.PID), ours(b, r, whole.PID)
 		f.add("MiB", large.peakMiB)
 		f.add("time-growth", large.seconds/small.seconds)
 		f.add("memory-growth", large.peakMiB/small.peakMiB)
