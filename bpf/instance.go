@@ -131,6 +131,7 @@ func (i *Instance) close() {
 	delete(r.instances, i.id)
 	_ = r.objects.Instances.Delete(i.id) // it is there
 	r.leaveFamily(i.family)
+	i.freeHints()
 	r.release(i.program)
 	r.releaseFile(i.exe)
 }

@@ -61,3 +61,16 @@ func (i *Instance) DisarmKeepers() {
 	s.links = nil
 	_ = i.runtime.control(interpreterVerbVERB_FREE_KEEPS, i.id, 0)
 }
+
+// freeHints removes those of a closed instance, if it was the last of its kin. It needs the runtime's lock.
+func (i *Instance) freeHints() {
+	if !slices.ContainsFunc(i.program.Code, func(in vm.Insn) bool { return in.Op == vm.OpHint }) {
+		return
+	}
+	for _, other := range i.runtime.instances {
+		if other.kin == i.kin {
+			return
+		}
+	}
+	_ = i.runtime.control(interpreterVerbVERB_FREE_KEEPS, i.kin, 1) // it fails only once the runtime is closed
+}

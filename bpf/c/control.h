@@ -10,7 +10,7 @@ enum verb {
 	VERB_SWEEP,   // abandon the calls older than value: of the instance, or of all if it is 0
 
 	VERB_ARM_KEEPERS, // value says whether every keeper is attached
-	VERB_FREE_KEEPS,  // remove what the instance has kept
+	VERB_FREE_KEEPS,  // remove what the instance has kept, or with a value the hints of the kin that it names
 
 	VERB_DISARM_MARKS, // all are missing, and no more are made
 	VERB_FREE_MARKS,
@@ -43,17 +43,22 @@ static long sweep(void *map, struct call_key *key, struct call *found, struct re
 	return 0;
 }
 
-static long free_keep(void *map, struct keep_key *key, struct keep *found, u32 *instance) {
+struct keeps_to_free {
+	u32 instance, hints;
+};
+
+static long free_keep(void *map, struct keep_key *key, struct keep *found, struct keeps_to_free *which) {
 	struct keep_key own = *key;
-	if (own.instance == *instance && own.generation != HINT_GENERATION)
+	if (own.instance == which->instance && (own.generation == HINT_GENERATION) == which->hints)
 		map_delete(&keeps, &own);
 	return 0;
 }
 
 // Inlined, this would share its call of map_for_each with the sweep's, and
 // Linux 6.1 refuses one such call on two maps.
-GLOBAL int free_keeps(u32 instance) {
-	map_for_each(&keeps, free_keep, &instance, 0);
+GLOBAL int free_keeps(u32 instance, u32 hints) {
+	struct keeps_to_free which = {instance, hints};
+	map_for_each(&keeps, free_keep, &which, 0);
 	return 0;
 }
 
@@ -76,7 +81,7 @@ int control(struct request *asked) {
 		return 0;
 	}
 	if (r.verb == VERB_FREE_KEEPS)
-		return free_keeps(r.instance);
+		return free_keeps(r.instance, r.value);
 	if (r.verb == VERB_FREE_MARKS)
 		return free_marks(r.instance);
 	struct instance *in = map_lookup(&instances, &r.instance);
