@@ -51,6 +51,9 @@ func TestAFailureIsCaughtOnceWithOrWithoutItsEntry(t *testing.T) {
 }
 
 func TestAPanicIsCaughtOnceWithOrWithoutItsEntry(t *testing.T) {
+	if fixture.GoMinor() < 22 {
+		t.Skip("a panic is seen without its entry from Go 1.22")
+	}
 	target := startFaulty(t)
 	entries, failing := attachApart(t, target, probes.Spec{FunctionPattern: `^main\.(check|visit|length|pick)$`, When: "panicked()"})
 	run := func(p *direct.Probe, unseen bool) {

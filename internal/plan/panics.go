@@ -103,7 +103,12 @@ func (c *compiler) endPanic() {
 	gopanic, _ := c.Binary.Body(c.Binary.FuncsNamed("runtime.gopanic")[0]) // it has a site
 
 	recovered, known := a.Calc(vm.OpMin, regCFA, vm.Imm(1)), a.Label() // regCFA is 0 if the process is about to end
-	cfa, p := a.Calc(vm.OpSub, vm.RegStackTop, vm.RegCallDepth), a.Peeked(regG.Plus(c.Runtime.GPanic), 8, known)
+	cfa := a.Calc(vm.OpSub, vm.RegStackTop, vm.RegCallDepth)
+	if home, ok := c.homeOfPanic(gopanic.Func); ok {
+		a.Peek(recovered, cfa.Plus(home+recoveredAt), 1, known)
+		a.Jump(known)
+	}
+	p := a.Peeked(regG.Plus(c.Runtime.GPanic), 8, known)
 	a.For(a.New(vm.RegZero), vm.Imm(vm.MaxFrames), vm.Imm(1), func(vm.Label) {
 		a.If(vm.OpBelow, a.Calc(vm.OpSub, cfa, p), vm.Imm(int64(slices.Max(gopanic.SP))+16), func() {
 			a.Peek(recovered, p.Plus(recoveredAt), 1, known)

@@ -67,14 +67,23 @@ func (c *compiler) oldRecovery(g *gobin.Type, arg int64) {
 			}
 			c.hookAt(fn, in.PC, func() {
 				a.Set(regPanic, vm.RegZero)
-				vars, _ := c.Binary.Declarations(fn) // none in a stripped build
-				if i := slices.IndexFunc(vars, func(v gobin.Declaration) bool { return v.Name == "p" && v.Node < 0 && v.Home != nil }); i >= 0 {
-					a.Set(regPanic, c.arch.SP.Plus(c.cfa(fn, in.PC)+*vars[i].Home+arg))
+				if home, ok := c.homeOfPanic(fn); ok {
+					a.Set(regPanic, c.arch.SP.Plus(c.cfa(fn, in.PC)+home+arg))
 				}
 				c.unwindFrom(c.arch.G, a.Peeked(c.arch.G.Plus(sigcode), 8, c.exit.done))
 			})
 		}
 	}
+}
+
+// homeOfPanic returns where gopanic has its _panic, from its CFA.
+func (c *compiler) homeOfPanic(gopanic *gobin.Func) (int64, bool) {
+	vars, _ := c.Binary.Declarations(gopanic) // none in a stripped build
+	i := slices.IndexFunc(vars, func(v gobin.Declaration) bool { return v.Name == "p" && v.Node < 0 && v.Home != nil })
+	if i < 0 {
+		return 0, false
+	}
+	return *vars[i].Home, true
 }
 
 // unwindFrom closes the calls of a goroutine whose CFA is at or below cfa, or
