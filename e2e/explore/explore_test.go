@@ -19,6 +19,7 @@ var (
 	full     = flag.Bool("full", false, "explore every subject and every function, not a slice")
 	seed     = flag.Uint64("seed", 1, "chooses the samples")
 	lines    = flag.Int("lines", 1000, "with -full, the lines to probe in each subject")
+	failures = flag.Bool("failures", false, "place only the probes on errors and on panics")
 	examples = flag.Int("examples", 3, "how many places to print for each fault and each reason")
 )
 
@@ -55,6 +56,10 @@ func TestExplore(t *testing.T) {
 
 func explore(t *testing.T, s subject, r reach, found *tally) {
 	e := newExplorer(t, s, found)
+	if *failures {
+		e.run(e.planFailures(s))
+		return
+	}
 	functions, inlined := e.survey()
 	e.round("functions", e.planFunctions(sample(e.random, functions, r.functions), false))
 	// An inlined function and a line are planned alike, so they share a run.

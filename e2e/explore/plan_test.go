@@ -202,7 +202,9 @@ func (e *explorer) planFailures(s subject) (all []*probe) {
 			continue
 		}
 		for _, left := range p.Skipped {
-			e.found.note(faults, plannerFailure, place+": "+left.Reason)
+			if strings.Contains(left.Reason, "the planner failed") || strings.Contains(left.Reason, "no instruction") {
+				e.found.note(faults, plannerFailure, place+": "+left.Reason)
+			}
 		}
 		all = append(all, &probe{place: place, what: "probes " + place, plan: p, lasts: true})
 	}

@@ -191,6 +191,9 @@ func (f *function) startsOf(end int) []int {
 		return nil
 	}
 	starts := []int{min(f.trappable(f.Graph.Blocks[first].Start), f.lastOf(first, end))}
+	for f.Insts[starts[0]].Refused && f.Insts[starts[0]].Class == arch.Nop { // a block of padding
+		starts[0]++
+	}
 	// A recovered panic resumes at the function's first call of deferreturn, which may be this return's.
 	for i := range f.Insts {
 		if callee := f.Callees[i]; callee != nil && callee.Name == "runtime.deferreturn" {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/term"
 )
 
@@ -14,18 +13,10 @@ import (
 // allocate an error that it never uses. So those two are found from their sinks:
 // the returns, stores and calls by which an error goes somewhere.
 
-// A sink is an instruction that sends an error on.
-type sink struct {
-	inst       int
-	itab, data term.ID
-	// freshOnly says that a sentinel may be there only to be compared.
-	freshOnly bool
-}
-
 func (f *finder) findMade(constructors []source) {
 	var all []sink
 	seen := map[term.ID]bool{}
-	roots := slices.Concat(f.returnSinks(), f.testSinks(), f.storeSinks(), f.argumentSinks())
+	roots := slices.Concat(f.constructorSinks(constructors), f.returnSinks(), f.testSinks(), f.storeSinks(), f.argumentSinks())
 	for _, freshOnly := range []bool{false, true} { // each Phi is traced once, so those that ask for more go first
 		for _, s := range roots {
 			if s.freshOnly == freshOnly {
@@ -41,7 +32,7 @@ func (f *finder) findMade(constructors []source) {
 	})
 	f.sinks = all
 	for _, s := range constructors {
-		f.addMade(s.inst, f.end(s.inst+1, s.itab, s.data, true), s.itab, s.inst)
+		f.addConstructed(s)
 	}
 	for i, s := range all {
 		repeats := slices.ContainsFunc(all[:i], func(e sink) bool {
@@ -51,97 +42,6 @@ func (f *finder) findMade(constructors []source) {
 			f.addSink(s)
 		}
 	}
-}
-
-func (f *finder) returnSinks() (sinks []sink) {
-	for _, ret := range f.returns() {
-		if state := f.Before(ret); state != nil && f.result != nil {
-			sinks = append(sinks, sink{inst: ret, itab: f.wordOf(state, f.result, 0, 0), data: f.wordOf(state, f.result, 1, 0)})
-		}
-	}
-	return sinks
-}
-
-// argumentSinks are the calls that are given an error. Only the user's own function that returns one may pass a sentinel on.
-func (f *finder) argumentSinks() (sinks []sink) {
-	for i := range f.Insts {
-		if !f.isCall(i) || f.Callees[i] == nil {
-			continue
-		}
-		c, shift := f.callee(f.Callees[i]), f.calleeCFA(i)
-		for _, param := range c.params {
-			if c.own || c.result == nil { // a library's constructor is the origin itself
-				sinks = append(sinks, sink{i, f.wordOf(f.Before(i), param, 0, shift), f.wordOf(f.Before(i), param, 1, shift), c.result == nil})
-			}
-		}
-	}
-	return sinks
-}
-
-// testSinks are the tests of what an inlined function has returned.
-func (f *finder) testSinks() (sinks []sink) {
-	for _, t := range f.tests {
-		if _, isPhi := f.phiBlock(t.value); isPhi && t.outcome == isNotNil && slices.ContainsFunc(f.leaves(t.value), f.isError) {
-			branch := f.Graph.Blocks[t.from].End - 1
-			sinks = append(sinks, sink{inst: branch, itab: t.value, data: f.dataAt(branch, t.value)})
-		}
-	}
-	return sinks
-}
-
-// isError reports whether a word shows by itself that it is an error's itab.
-func (f *finder) isError(value term.ID) bool {
-	switch w := f.fixedWord(value); w.Kind {
-	case Address:
-		return f.isItab(w.Value)
-	case Global:
-		return f.sentinels[w.Value]
-	default:
-		_, known := f.data[value]
-		return known
-	}
-}
-
-// storeSinks are the stores of an error: in a result that lives in memory, in a field, or for a channel.
-func (f *finder) storeSinks() (sinks []sink) {
-	results := map[term.ID]bool{}
-	for itab := range f.returned {
-		if t := f.Pool.At(itab); t.Op == term.Load && f.fixedWord(itab).Kind == Lost {
-			results[t.Args[0]] = true
-		}
-	}
-	// Every store is a term, so the instructions need be run again only for the few that store an error.
-	wanted := map[term.ID]bool{}
-	for id := range term.ID(f.Pool.Len()) {
-		if t := f.Pool.At(id); t.Op == term.Store && (results[t.Args[1]] || slices.ContainsFunc(f.leaves(t.Args[2]), f.isError)) {
-			wanted[t.Args[1]] = true
-		}
-	}
-	for i := range f.Insts {
-		for _, write := range f.Effects[i].Writes {
-			if !wanted[write.Address] || !f.Runs(f.Graph.BlockOf[i]) {
-				continue
-			}
-			itab := f.storedBy(i, write.Address)
-			if results[write.Address] || slices.ContainsFunc(f.leaves(itab), f.isError) {
-				_, inFrame := f.Pool.Relative(write.Address, term.CFA)
-				sinks = append(sinks, sink{i, itab, f.storedNear(i, f.Pool.Offset(write.Address, wordBytes)), inFrame && !results[write.Address] && !f.sends(i)})
-			}
-		}
-	}
-	return sinks
-}
-
-// sends reports whether the next call after an instruction sends on a channel.
-func (f *finder) sends(inst int) bool {
-	for i := inst; i < len(f.Insts) && f.Insts[i].Flow != arch.Return; i++ {
-		if callee := f.Callees[i]; f.isCall(i) {
-			return callee != nil && slices.ContainsFunc([]string{"chansend", "selectnbsend", "selectgo"}, func(name string) bool {
-				return strings.HasPrefix(callee.Name, "runtime."+name)
-			})
-		}
-	}
-	return false
 }
 
 // trace goes back from a sink, through Phis, to the ways on which an error was made. root is where it began.

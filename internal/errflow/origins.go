@@ -167,6 +167,7 @@ func (a *Analyser) Origins(fn *gobin.Func) (Flow, error) {
 	}
 	sources, constructors := f.sources()
 	f.findMade(constructors)
+	f.keepApart()
 	f.findReceived(sources)
 	f.findHandedOn()
 	return f.Flow, nil
@@ -190,6 +191,25 @@ func (a *Analyser) mayHaveErrors(body *gobin.Body) bool {
 	return gobin.IsClosure(body.Func.Name) || slices.ContainsFunc(body.Node, func(node int32) bool {
 		return node >= 0 && a.own(body.Inlined[node].Name)
 	})
+}
+
+// addConstructed adds the origin of what a library's function makes, or returns when it is given an error.
+func (f *finder) addConstructed(s source) {
+	next, block, itab, data := s.inst+1, f.Graph.BlockOf[s.inst], s.itab, s.data
+	// Other paths may meet this one right after the call, as those of an inlined function do. They then pass its end too.
+	meets := len(f.preds(f.Graph.BlockOf[next])) > 1 && f.Graph.BlockOf[next] != block
+	if meets {
+		met, result, shift := f.Before(next), f.callee(f.Callees[s.inst]).result, f.calleeCFA(s.inst)
+		itab, data = f.wordOf(met, result, 0, shift), f.wordOf(met, result, 1, shift)
+	}
+	f.addMade(s.inst, f.end(next, itab, data, true), s.itab, s.inst)
+	for _, i := range f.made[s.itab] {
+		o := &f.Flow.Origins[i]
+		o.Speculative = o.Speculative || meets
+		if o.Kind == Made && !isConstructor(f.Callees[s.inst].Name) { // it may return nil, so there is no hit until it has
+			o.Start, o.Speculative = o.Ends[0].PC, o.Speculative || !f.failingAt(block, func(term.ID) bool { return true })
+		}
+	}
 }
 
 // isConstructor reports whether a library's function is one that makes an error

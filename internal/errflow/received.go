@@ -208,7 +208,8 @@ func (f *finder) addEdge(edge test, s source) int {
 	first := f.trappable(f.Graph.Blocks[edge.to].Start)
 	end := f.end(first, edge.value, f.dataAt(first, edge.value), false)
 	o := Origin{Kind: Received, Start: end.PC, Ends: []End{end}, Speculative: s.doubtful || !f.governs(edge, edge.to)}
-	if end.Itab.Kind == Lost { // other paths meet this one, and have no such value
+	o.Speculative = o.Speculative || f.Insts[first].Refused
+	if end.Itab.Kind == Lost || f.Insts[first].Refused { // other paths meet this one and have no such value, or it is only padding
 		first = f.Graph.Blocks[edge.from].End - 1
 		end = f.end(first, edge.value, f.dataAt(first, edge.value), false)
 		o.Start, o.Ends = end.PC, []End{end}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/locate/machine"
 	"github.com/borescope/borescope/internal/term"
 )
@@ -204,3 +205,32 @@ func (f *finder) wasMadeBefore(value term.ID, inst int) bool {
 
 // isSentinel reports whether a value is a word of a package variable.
 func (f *function) isSentinel(value term.ID) bool { return f.fixedWord(value).Kind == Global }
+
+// keepApart gives up the start of an error that is still being made when another's making starts or ends,
+// as in a table of them. A frame has room for one such at a time.
+func (f *finder) keepApart() {
+	spans := func(o *Origin) bool { return o.Kind == Made && o.Start != o.Ends[0].PC }
+	origins, owners := f.Flow.Origins, map[uint64][]*Origin{}
+	for i := range origins {
+		if o := &origins[i]; spans(o) {
+			owners[o.Start] = append(owners[o.Start], o)
+			for _, end := range o.Ends {
+				owners[end.PC] = append(owners[end.PC], o)
+			}
+		}
+	}
+	for i := range origins {
+		o := &origins[i]
+		isAnothers := func(inst int) bool {
+			return slices.ContainsFunc(owners[f.Insts[inst].PC], func(other *Origin) bool { return other != o && spans(other) })
+		}
+		crossed := func(end End) bool {
+			first, _ := arch.Search(f.Insts, o.Start)
+			last, _ := arch.Search(f.Insts, end.PC)
+			return slices.ContainsFunc(f.between(first, last), isAnothers)
+		}
+		if spans(o) && slices.ContainsFunc(o.Ends, crossed) {
+			o.Start = o.Ends[0].PC
+		}
+	}
+}

@@ -63,7 +63,7 @@ func (c *compiler) births(cat *catalog.Catalog, place *catalog.Resolved) error {
 		}
 	}
 	if !all {
-		reason := "its code is still being searched for errors, so it will take a while to attach, and skipped may be incomplete"
+		reason := "the module is too large to have been checked in time, so some functions may be left out that are not in skipped"
 		c.Warnings = append(c.Warnings, probes.Note{Code: probes.Unchecked, Reason: reason})
 	} else if len(c.Functions) == 0 {
 		return refuse(probes.NotFound, "no error is born in %s: it makes none, and gets none from a library", scope.name)

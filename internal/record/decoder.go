@@ -68,7 +68,7 @@ func (d *Decoder) Decode(data []byte) (*probes.Snapshot, error) {
 
 func (d *Decoder) complete(start, end *record) (*probes.Snapshot, error) {
 	if lacksError(start, end) {
-		return nil, errors.New("an error's birth was not seen to its end")
+		return nil, fmt.Errorf("an error's birth was not seen to its end, in %v", start.firstFrame().frames)
 	}
 	return d.snapshot(start, end), nil
 }
