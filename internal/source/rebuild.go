@@ -31,6 +31,8 @@ const (
 	rebuildTime = 5 * time.Minute // for a cache that is cold
 	slowRebuild = 5 * time.Second
 	retryAfter  = 10 * time.Second
+	// retryUnchanged allows for what no file shows, such as a module that has since been downloaded.
+	retryUnchanged = 10 * time.Minute
 )
 
 // A proof is what the go command said of one copy of the main module.
@@ -64,11 +66,11 @@ func (l *Lookup) rebuilt(ctx context.Context, file string) (File, error) {
 	return File{}, cmp.Or(why, errors.New("no copy of its module was found"))
 }
 
-// proofOf asks the go command, unless it has lately, or its last answer serves for the file.
+// proofOf asks the go command, unless it has lately, or its last answer serves for the file or would be the same.
 func (l *Lookup) proofOf(ctx context.Context, dir, file string) *proof {
 	if p := l.here.proofs[dir]; p != nil {
 		recent := time.Since(p.ended) < max(retryAfter, 10*p.ended.Sub(p.began))
-		if _, err := p.read(file, l.here.link); recent || err == nil {
+		if _, err := p.read(file, l.here.link); recent || err == nil || p.isCurrent() {
 			return p
 		}
 	}
@@ -79,6 +81,20 @@ func (l *Lookup) proofOf(ctx context.Context, dir, file string) *proof {
 		l.here.proofs[dir] = p
 	}
 	return p
+}
+
+// isCurrent reports whether nothing that the go command read has been written, added or removed since.
+func (p *proof) isCurrent() bool {
+	paths := map[string]bool{filepath.Join(p.dir, "go.mod"): true}
+	for _, in := range p.files {
+		paths[in.path], paths[filepath.Dir(in.path)] = true, true
+	}
+	for path := range paths {
+		if !unchanged(path, p.began) {
+			return false
+		}
+	}
+	return p.err == nil && time.Since(p.ended) < retryUnchanged
 }
 
 // read returns a file's text, if the proof covers it.
