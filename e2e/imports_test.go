@@ -20,7 +20,7 @@ var mayImport = map[string][]string{
 	"web":                        {},
 	"internal/term":              {},
 	"internal/arch":              {"internal/term", "internal/vm"},
-	"internal/gobin":             {"internal/arch"},
+	"internal/gobin":             {"internal/arch", "internal/term"},
 	"internal/locate":            {"probes", "internal/arch", "internal/gobin", "internal/source", "internal/term", "internal/vm"},
 	"internal/catalog":           {"probes", "internal/near"},
 	"internal/index":             {"probes", "internal/gobin", "internal/catalog", "internal/source"},

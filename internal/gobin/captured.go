@@ -17,6 +17,7 @@ func (b *Binary) Captured(f *Func) ([]Field, error) {
 		if fn == nil {
 			return nil
 		}
+		var copies []int64
 		for entry := range b.dwarf().Children(fn) {
 			e := b.origin(entry)
 			name, addressed := strings.CutPrefix(string(e.Name), "&")
@@ -26,12 +27,32 @@ func (b *Binary) Captured(f *Func) ([]Field, error) {
 			field := Field{Name: string(e.Name), Type: b.typeOf(e.Type), Offset: e.ClosureOffset}
 			if addressed && field.Type.Kind == reflect.Pointer && b.copied(b.body(f.index), entry, field) {
 				field.Name, field.Type = name, field.Type.load().elem
+				copies = append(copies, field.Offset)
 			}
 			fields = append(fields, field)
 		}
 		slices.SortStableFunc(fields, func(a, b Field) int { return int(a.Offset - b.Offset) })
-		return slices.CompactFunc(fields, func(a, b Field) bool { return a.Offset == b.Offset })
+		fields = slices.CompactFunc(fields, func(a, b Field) bool { return a.Offset == b.Offset })
+		return b.withoutUnread(b.body(f.index), fields, copies)
 	})
+}
+
+// withoutUnread drops the supposed copies that the code never reads. Where all
+// its uses were optimised away, a pointer to a variable looks just like one.
+func (b *Binary) withoutUnread(y *Body, fields []Field, copies []int64) (kept []Field) {
+	if len(copies) == 0 {
+		return fields
+	}
+	uses := b.contextUses(y)
+	for i, field := range fields {
+		end := field.Offset + field.Type.Size
+		overlapsNext := i+1 < len(fields) && fields[i+1].Offset < end
+		read := slices.ContainsFunc(uses, func(at int64) bool { return field.Offset <= at && at < end })
+		if !slices.Contains(copies, field.Offset) || read && !overlapsNext {
+			kept = append(kept, field)
+		}
+	}
+	return kept
 }
 
 // maxCopied is the size of the largest variable that a closure holds a copy of.

@@ -44,6 +44,7 @@ func (l *Locator) claimants(file string, line int) (best claim, names map[string
 		return 0, nil, nil, err
 	}
 	names = map[string]bool{}
+	var claimant gobin.InlinedCall
 	for _, fn := range funcs {
 		y, err := l.bin.Body(fn)
 		if err != nil {
@@ -51,10 +52,16 @@ func (l *Locator) claimants(file string, line int) (best claim, names map[string
 		}
 		for _, node := range copiesIn(y) {
 			if c := claimOn(y, node, file, line); c > best {
-				best, names = c, map[string]bool{y.FunctionOf(node).Name: true}
+				claimant = y.FunctionOf(node)
+				best, names = c, map[string]bool{claimant.Name: true}
 			} else if c == best && c != noClaim {
 				names[y.FunctionOf(node).Name] = true
 			}
+		}
+	}
+	if gobin.IsClosure(gobin.BaseName(claimant.Name)) && claimant.Line > 0 {
+		if funcs, err = l.addAliases(claimant, line, names); err != nil {
+			return 0, nil, nil, err
 		}
 	}
 	for name := range names {
@@ -66,6 +73,25 @@ func (l *Locator) claimants(file string, line int) (best claim, names map[string
 	}
 	slices.SortFunc(funcs, func(a, b *gobin.Func) int { return int(a.Entry) - int(b.Entry) })
 	return best, names, slices.CompactFunc(funcs, func(a, b *gobin.Func) bool { return a.Entry == b.Entry }), nil
+}
+
+// addAliases adds the other names of a closure, which gets one from each function that its maker is inlined in.
+// It returns the functions that have code from the closure's start to a line.
+func (l *Locator) addAliases(closure gobin.InlinedCall, line int, names map[string]bool) ([]*gobin.Func, error) {
+	funcs, err := l.bin.FuncsOnLines(closure.File, min(closure.Line, line), line)
+	for _, fn := range funcs {
+		y, err := l.bin.Body(fn)
+		if err != nil {
+			continue // it is reported when its sites are collected
+		}
+		for _, node := range copiesIn(y) {
+			own := y.FunctionOf(node)
+			if own.File == closure.File && own.Line == closure.Line && gobin.IsClosure(gobin.BaseName(own.Name)) {
+				names[own.Name] = true
+			}
+		}
+	}
+	return funcs, err
 }
 
 func (l *Locator) lineWithoutSource(file string, line, limit int, why error) ([]*Site, error) {
@@ -173,10 +199,9 @@ func (f *function) firsts(member func(int) bool) (firsts []*outline.Node) {
 		if !n.TakesInst() {
 			continue
 		}
-		if !member(f.telling(n)) {
-			if member(n.Inst) && ways[n.Index]&fresh != 0 {
-				return nil // a branch and its comparison disagree about whose test it is
-			}
+		if member(f.telling(n)) != member(n.Inst) && ways[n.Index]&fresh != 0 {
+			return nil // a branch and its comparison disagree about whose test it is
+		} else if !member(f.telling(n)) {
 			continue
 		}
 		switch ways[n.Index] {

@@ -58,6 +58,11 @@ func hasRangeBody(bin *gobin.Binary, y *gobin.Body) bool {
 			return true
 		}
 	}
+	for _, callee := range y.Callees {
+		if callee.Name == "runtime.panicrangestate" { // the body itself may have left no code
+			return true
+		}
+	}
 	return len(bin.FuncsNamed(y.Func.Name+"-range1")) > 0
 }
 

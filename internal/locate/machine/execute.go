@@ -96,7 +96,17 @@ func (e *executor) Load(addr term.ID, size int64) term.ID {
 		e.effect.Atomic, e.state[MemoryPlace] = true, e.made(MemoryPlace)
 		return p.Low(e.named(term.Unknown), size)
 	}
+	if e.InClosure(addr) {
+		return p.Load(addr, p.Raw(term.Entry, int64(MemoryPlace)), size)
+	}
 	return p.Load(addr, e.state[MemoryPlace], size)
+}
+
+// InClosure reports whether an address is in the object of the closure that is running, which never changes.
+func (m *Code) InClosure(addr term.ID) bool {
+	base, _ := m.Pool.Split(addr)
+	t := m.Pool.At(base)
+	return t.Op == term.Entry && int(t.K) == m.Binary.CPU.Context
 }
 
 // noteThrough notes an access at a small offset from one pointer. An index has been checked against its bounds.

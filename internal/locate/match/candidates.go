@@ -165,6 +165,13 @@ func (a *alignment) loopCandidates(n *outline.Node) (list []place) {
 			}
 		}
 	}
+	// The end of a round may have any line, if it only restores registers.
+	standsForLoop := func(s *steps.Step) bool { return s.Can == steps.Anything }
+	for _, step := range a.stepsAt(a.Graph.Blocks[a.Block(n)].End-1, standsForLoop) {
+		if standsForLoop(&a.Steps[step]) {
+			list = append(list, within(step))
+		}
+	}
 	slices.Sort(list)
 	return slices.Compact(list)
 }
@@ -174,7 +181,7 @@ func (a *alignment) expects(n *outline.Node, p place) bool {
 	s := &a.Steps[p.step()]
 	switch n.Kind {
 	case outline.Loops:
-		return s.Head
+		return s.Head || s.Can == steps.Anything && p.begun()
 	case outline.Calls:
 		return s.Can != steps.Anything && a.yieldsResults(s, n.Inst)
 	case outline.Stores:

@@ -22,6 +22,8 @@ import (
 // among the stores of one block. All stores to a variable that is never read are dropped too.
 type ledger struct {
 	debts []debt
+	// doubts are for bytes that may have been written, by stores whose addresses did not show it.
+	doubts []debt
 	// The statement at hand has stored so many bytes that no debt has claimed, and has written these parts of the frame.
 	credit  int64
 	covered []gobin.Extent
@@ -130,9 +132,13 @@ func (w *walker) surplus(t *thread, s *steps.Step, accesses []machine.Access) (b
 
 // payExactly drops the debts that are for the very bytes of a store outside the homes. It returns how many of them it has used.
 func (l *ledger) payExactly(p *term.Pool, access machine.Access) (used int64) {
-	l.debts = slices.DeleteFunc(l.debts, func(d debt) bool {
+	isPaid := func(d debt) bool {
 		into, same := p.Constant(p.Sub(d.address, access.Address))
-		paid := same && d.home == nil && d.size > 0 && into >= 0 && into+d.size <= access.Size
+		return same && d.home == nil && d.size > 0 && into >= 0 && into+d.size <= access.Size
+	}
+	l.doubts = slices.DeleteFunc(l.doubts, isPaid)
+	l.debts = slices.DeleteFunc(l.debts, func(d debt) bool {
+		paid := isPaid(d)
 		if paid {
 			used = min(used+d.size, access.Size)
 		}
@@ -154,7 +160,9 @@ func (l *ledger) pay(p *term.Pool) {
 		case l.credit < d.size:
 			return false
 		}
-		l.credit -= d.size
+		if l.credit -= d.size; d.address != term.Unknown {
+			l.doubts = append(l.doubts, d)
+		}
 		return true
 	})
 }
@@ -184,6 +192,11 @@ func (l *ledger) release(word *steps.Word) {
 }
 
 func (l *ledger) absorb(other ledger) {
+	for _, d := range other.doubts {
+		if !slices.Contains(l.doubts, d) {
+			l.doubts = append(l.doubts, d)
+		}
+	}
 	for _, d := range other.debts {
 		if !slices.Contains(l.debts, d) {
 			l.debts = append(l.debts, d)
@@ -194,7 +207,8 @@ func (l *ledger) absorb(other ledger) {
 // settle ends the debts of all units but one, where no later store can pay them.
 func (t *thread) settle(unit int) {
 	t.abandonHomes(unit)
-	t.debts = slices.DeleteFunc(t.debts, func(d debt) bool { return d.unit != unit })
+	earlier := func(d debt) bool { return d.unit != unit }
+	t.debts, t.doubts = slices.DeleteFunc(t.debts, earlier), slices.DeleteFunc(t.doubts, earlier)
 }
 
 // abandonHomes is settle for the homes alone. One with such a debt is out of date.
@@ -210,7 +224,7 @@ func (t *thread) abandonHomes(unit int) {
 
 // behind reports whether some debt outside the homes is for a store that one yet to come makes up for, or memory is ahead.
 func (w *walker) behind(t *thread, s *outline.Stretch) bool {
-	if t.ahead > 0 {
+	if t.ahead > 0 || w.overwritesDoubt(t, s) {
 		return true
 	}
 	for _, d := range t.debts {
@@ -223,6 +237,25 @@ func (w *walker) behind(t *thread, s *outline.Stretch) bool {
 				if vague || owed.Overlaps(gobin.Extent{Offset: at, Size: access.Size}) {
 					return true
 				}
+			}
+		}
+	}
+	return false
+}
+
+// overwritesDoubt reports whether a store that is yet to come is for bytes that are in doubt, and so may have made theirs dead.
+func (w *walker) overwritesDoubt(t *thread, s *outline.Stretch) bool {
+	for n := s.To; n.Kind == outline.Stores && len(t.doubts) > 0; n = n.Out[0].To {
+		at := w.places[n.Index]
+		assigns := at.isKnown() && slices.ContainsFunc(w.Steps[at.step()].Writes, func(write steps.Write) bool {
+			return !write.Fresh && write.Home == nil
+		})
+		for _, access := range w.Effects[n.Inst].Writes {
+			_, framed := w.Pool.Relative(access.Address, term.CFA)
+			if slices.ContainsFunc(t.doubts, func(d debt) bool {
+				return d.overlaps(w.Pool, access.Address, access.Size) || d.address == term.Unknown && framed && assigns
+			}) {
+				return true
 			}
 		}
 	}

@@ -101,6 +101,9 @@ func (r *runner) begin(t *thread, at stop, guard term.ID) {
 	for _, write := range s.Writes {
 		r.owe(t, write, r.instantiate(t, write.Address, reads), s.Unit)
 	}
+	for _, write := range s.Elements {
+		t.doubts = append(t.doubts, debt{address: r.instantiate(t, write.Address, reads), size: write.Size, unit: s.Unit})
+	}
 	for i, set := range s.Sets {
 		r.set(t, set.Word, values[i])
 		t.release(set.Word)

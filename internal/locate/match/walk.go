@@ -25,6 +25,7 @@ type thread struct {
 func (t *thread) clone() *thread {
 	c := *t
 	c.words, c.debts, c.covered = slices.Clone(t.words), slices.Clone(t.debts), slices.Clip(t.covered)
+	c.doubts = slices.Clone(t.doubts)
 	return &c
 }
 
@@ -223,7 +224,7 @@ func (w *walker) finish() {
 func (w *walker) moment(t *thread, s *steps.Step, in *outline.Stretch) Moment {
 	m := Moment{Step: s, Behind: w.behind(t, in)}
 	toHeap := func(d debt) bool { return d.home == nil && !isStatic(w.Pool, d.address) }
-	m.OnlyStatic = t.ahead <= 0 && !t.blind && !slices.ContainsFunc(t.debts, toHeap)
+	m.OnlyStatic = t.ahead <= 0 && !t.blind && !slices.ContainsFunc(t.debts, toHeap) && !w.overwritesDoubt(t, in)
 	if s.Live != nil {
 		w.work.spend(s.Live.Index / 16)
 		m.Words = slices.Clone(t.words[:s.Live.Index+1])

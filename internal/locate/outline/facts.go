@@ -97,13 +97,6 @@ func (n *Node) Forward() []*Stretch {
 	return slices.DeleteFunc(slices.Clone(n.In), func(s *Stretch) bool { return s.Back })
 }
 
-// InClosure reports whether an address is in the object of the closure that is running, which never changes.
-func (o *Outline) InClosure(addr term.ID) bool {
-	base, _ := o.Pool.Split(addr)
-	t := o.Pool.At(base)
-	return t.Op == term.Entry && int(t.K) == o.Binary.CPU.Context
-}
-
 // HasSelects reports whether a node's block has a conditional move. Where one has
 // taken the place of an if, the block's last instructions may be left with the if's line.
 func (o *Outline) HasSelects(n *Node) bool {

@@ -101,6 +101,10 @@ func (l *lowerer) appended(e *ast.CallExpr, want *gobin.Type) value {
 	if t := cmp.Or(x.t, want); t != nil && t.Kind == reflect.Slice {
 		// The code that stores the result may come before that for the elements.
 		l.needs |= Stores
+		if n, few := l.Constant(added); few && elem != nil {
+			first := l.Scale(l.Offset(l.word(length, 0), -n), elem.Size)
+			l.elements = append(l.elements, Write{Address: l.Add(grown[0], first), Size: n * elem.Size})
+		}
 		return value{t: t, words: []term.ID{grown[0], l.word(length, 0), grown[2]}}
 	}
 	return value{}

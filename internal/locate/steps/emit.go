@@ -36,7 +36,7 @@ func (l *lowerer) emit(s Step) int {
 	if s.Next == nil {
 		s.Next = []int{-1}
 	}
-	s.Test = l.current(s.Test)
+	s.Test, s.Elements, l.elements = l.current(s.Test), l.elements, nil
 	for i, set := range s.Sets {
 		s.Sets[i].Value = l.current(set.Value)
 		set.Word.Assignments++

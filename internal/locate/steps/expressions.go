@@ -242,6 +242,7 @@ func (l *lowerer) composite(e *ast.CompositeLit, want *gobin.Type) value {
 	case v.kind() == reflect.Slice && !keyed:
 		array := l.allocation(l.bin.ArrayOf(n, elem))
 		l.needs |= Helps | Stores | Branches
+		l.elements = append(l.elements, Write{Address: array, Size: n * sizeOf(elem)})
 		return value{t: t, words: []term.ID{array, l.Const(n), l.Const(n)}}
 	case v.kind() == reflect.Map:
 		m := l.help(Helper{Prefix: "makemap"}, pointerLeaf)

@@ -34,6 +34,7 @@ type lowerer struct {
 	open       []edge // those that lead to the next step
 	top        *Word
 	needs      Ability // of the expressions since the last step
+	elements   []Write // likewise
 	epoch      int     // counts the steps that may change memory
 	units      int
 	nesting    int

@@ -86,8 +86,10 @@ type Step struct {
 	Helper  Helper
 	Results []Result // of the call or the helper; of the entry, its arguments
 
-	Writes  []Write
-	Settles []Fill
+	Writes []Write
+	// Elements are those of slice literals and appends, which the code may copy, store one by one, or leave as zeros.
+	Elements []Write
+	Settles  []Fill
 
 	Mark *Mark
 	// Head says that an edge from a later step leads here. LoopEnd is the last such step.

@@ -1,0 +1,76 @@
+package main
+
+import "io"
+
+// These have variables in memory that the code leaves behind the source, or that look like something else.
+
+var anything any
+
+//go:noinline
+func keep(v any) { anything = v }
+
+// The closure has a pointer to n, and never loads it.
+//
+//go:noinline
+func foldedCapture(n int) {
+	zero := func() {
+		sink[2] = n ^ n
+		use(1)
+	}
+	keep(zero)
+	n++
+	zero()
+}
+
+// The store of n is dead.
+//
+//go:noinline
+func overwrittenElement(n int) {
+	list := []int{n, 4}
+	list[0] = 10
+	keep(list)
+	list = append(list, n)
+	list[len(list)-1] = 11
+	keep(list)
+}
+
+// The first stores of list's length and of n are dead, and others of as many bytes are made in their place.
+//
+//go:noinline
+func overwrittenCaptures(n int) {
+	var list []int
+	change := func(by int) {
+		list = []int{by, 4}
+		list = list[:1]
+		use(len(list))
+		n += n
+		pair := [4]int{by, by, by, by}
+		n = 0
+		use(pair[by&3])
+	}
+	keep(change)
+	change(5)
+	use(n)
+}
+
+//go:noinline
+func read(n int) error {
+	if n > 0 {
+		return nil
+	}
+	return io.EOF
+}
+
+// Three branches compare err, and their ways join within the comparison.
+//
+//go:noinline
+func replacedError(n int) (err error) {
+	for ; err == nil; n-- {
+		err = read(n)
+	}
+	if err == io.EOF {
+		err = io.ErrUnexpectedEOF
+	}
+	keep(n)
+	return err
+}
