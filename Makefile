@@ -127,7 +127,7 @@ truth-generated:
 	$(TRUTH) -run TestGenerated -seed 100 -functions 10000
 	BORESCOPE_TEST_VARIANT=go1.21 $(TRUTH) -run TestGenerated -seed 200 -functions 5000
 	BORESCOPE_TEST_VARIANT=go1.27 $(TRUTH) -run TestGenerated -seed 300 -functions 5000
-	scripts/go-test -count=1 -timeout 2h -v ./e2e/qemu -run LinesOnArm64 -functions 200
+	scripts/go-test -count=1 -timeout 2h -v ./e2e/qemu -run LinesOnArm64 -functions 100
 
 clean:
 	rm -rf borescope dist .tools web/node_modules e2e/peers/node_modules

@@ -13,14 +13,17 @@ func keep(v any) { anything = v }
 //
 //go:noinline
 func foldedCapture(n int) {
+	calls := 0
 	zero := func() {
-		sink[2] = n ^ n
-		use(1)
+		calls += n ^ n + 1
+		use(calls)
 	}
-	keep(zero)
 	n++
-	zero()
+	call(zero)
 }
+
+//go:noinline
+func call(f func()) { f() }
 
 // The store of n is dead.
 //
