@@ -88,7 +88,7 @@ func (f *followed) addCalls() {
 		}
 	}
 	// Backwards, so that a return knows of the next call's site. There it comes first, even before lines.
-	for _, call := range slices.Backward(f.Function.Calls) {
+	for _, call := range slices.Backward(f.Calls) {
 		in := &f.Insts[call.Inst]
 		step := f.Recording.Callers[in.PC+uint64(in.Len)]
 		tooDeep := f.Level+depthOf(step.Inlined) >= f.Record.Calls

@@ -53,7 +53,7 @@ func (f *followed) beginRoot(entered vm.Label) error {
 
 	a.Bind(unwound)
 	a.Registers(regTemps, walk.FirstRegister-1)
-	f.compiler.calls = true
+	f.calls = true
 	if w.timed() {
 		a.JumpIf(vm.OpEq, vm.RegCallDepth, vm.RegZero, overdue)
 	}

@@ -97,16 +97,16 @@ func (f *followed) calleeCanChange(t *gobin.Type) bool {
 // find returns a variable as a site has it.
 func (f *followed) find(v *assigned, s *lineSite) (eval.Variable, bool) {
 	if v.assignedKey.Line == 0 {
-		addr, t, ok := f.Binary.Global(v.pkg, v.Variable.Name)
-		return eval.Variable{Name: v.Variable.Name, Type: t, Pieces: eval.Words(vm.RegBias), Hops: []int64{int64(addr)}}, ok
+		addr, t, ok := f.Binary.Global(v.pkg, v.Name)
+		return eval.Variable{Name: v.Name, Type: t, Pieces: eval.Words(vm.RegBias), Hops: []int64{int64(addr)}}, ok
 	}
 	declares := func(found locate.Variable) bool {
-		return found.Name == v.Variable.Name && v.assignedKey.Line <= found.Line && found.Line <= v.EndLine
+		return found.Name == v.Name && v.assignedKey.Line <= found.Line && found.Line <= v.EndLine
 	}
 	if s.Frames[0].File != v.file || !slices.ContainsFunc(s.view.reading.Variables, declares) {
 		return eval.Variable{}, false
 	}
-	i := slices.IndexFunc(s.view.scope.Variables, func(found eval.Variable) bool { return found.Name == v.Variable.Name })
+	i := slices.IndexFunc(s.view.scope.Variables, func(found eval.Variable) bool { return found.Name == v.Name })
 	if i < 0 {
 		return eval.Variable{}, false
 	}

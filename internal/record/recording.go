@@ -146,6 +146,9 @@ func (p *presenter) appendCall(list []probes.Step, s *step, at position) []probe
 		shownCall.Goroutine = c.goroutine
 	}
 	p.callValues(shownCall, c, at.secret)
+	if len(shownCall.Args) > 0 {
+		shownCall.Args[0] = asDeclared(shownCall.Args[0], shownCall.Function)
+	}
 	at.variables = passed(shownCall.Args)
 	steppedInto := c.followed && at.depth < p.schema.Recording.Calls
 	if steps := p.steps(c, at); len(steps) > 0 || steppedInto {

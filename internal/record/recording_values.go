@@ -1,6 +1,7 @@
 package record
 
 import (
+	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -87,6 +88,17 @@ func (p *presenter) callValues(to *probes.Call, c *call, secret bool) {
 	if value := p.group(p.parsed(c.panic), capture.Panic, nil, false); len(value) > 0 {
 		to.Panic = &value[0]
 	}
+}
+
+// asDeclared returns a first argument as its function has it. The wrapper of a method of T is passed a *T.
+func asDeclared(first probes.Value, function string) probes.Value {
+	receiver := function[:max(strings.LastIndexByte(function, '.'), 0)]
+	if first.Kind != "ptr" || len(first.Children) != 1 || "*"+path.Base(receiver) != first.Type {
+		return first
+	}
+	value := first.Children[0]
+	value.Name = first.Name
+	return value
 }
 
 // variables are those of one call, as they were last shown.

@@ -157,8 +157,6 @@ func rootOf(e ast.Expr) *ast.Ident {
 
 // variable finds what a name stands for. The parser's own resolution is deprecated because it
 // cannot tell a field from a variable in a composite literal, which is never asked here.
-//
-//nolint:staticcheck // as above
 func (f *File) variable(name *ast.Ident) Variable {
 	object := name.Obj
 	if object == nil || object.Kind != ast.Var || f.root.Scope.Objects[name.Name] == object {
@@ -172,7 +170,7 @@ func (f *File) variable(name *ast.Ident) Variable {
 func (f *File) noteScopes(declaration ast.Decl) {
 	ast.PreorderStack(declaration, nil, func(n ast.Node, stack []ast.Node) bool {
 		name, ok := n.(*ast.Ident)
-		if !ok || name.Obj == nil || name.Obj.Pos() != name.Pos() { //nolint:staticcheck // see variable
+		if !ok || name.Obj == nil || name.Obj.Pos() != name.Pos() {
 			return true
 		}
 		for _, outer := range slices.Backward(stack) {
@@ -197,7 +195,7 @@ func (f *File) aliased(declaration ast.Decl) (list []alias) {
 			return
 		}
 		v := f.variable(name)
-		if v.Line != 0 && !known[v] && name.Obj.Pos() < escape.Pos() { //nolint:staticcheck // see variable
+		if v.Line != 0 && !known[v] && name.Obj.Pos() < escape.Pos() {
 			known[v], list = true, append(list, alias{v, statementOf(stack).Pos()})
 		}
 	}

@@ -82,11 +82,21 @@ func Parse(name string, text []byte) (*File, error) {
 		f.noteScopes(declaration)
 		w := walker{File: f, aliased: f.aliased(declaration)}
 		w.functionsIn(declaration)
-		if function, ok := declaration.(*ast.FuncDecl); ok && f.lines[f.lineOf(function.Pos())] != nil {
-			f.lines[f.lineOf(function.Pos())].Declares = true
-		}
+		ast.Inspect(declaration, f.noteOneLiner)
 	}
 	return f, nil
+}
+
+// noteOneLiner marks the first line of an outermost function, if a statement starts there.
+func (f *File) noteOneLiner(n ast.Node) (deeper bool) {
+	switch n.(type) {
+	case *ast.FuncDecl, *ast.FuncLit:
+		if line := f.lines[f.lineOf(n.Pos())]; line != nil {
+			line.Declares = true
+		}
+		return false
+	}
+	return true
 }
 
 // Line returns what starts on a line, which is nothing if no statement does.
