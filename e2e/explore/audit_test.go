@@ -154,6 +154,9 @@ func (a *audit) settle(p *probe) {
 		p.accounted++
 	}
 	c := p.Counters()
+	if p.what == "recordings" { // which filter the calls that are inside another, or not within a test
+		c.Hits, c.Filtered = c.Hits-c.Filtered, 0
+	}
 	if c.Hits != c.RateLimited+c.Dropped+c.Captured || c.Filtered+c.Unevaluated != 0 || c.Captured != p.accounted || c.Open != 0 {
 		a.found.note(faults, wrongCount, fmt.Sprintf("%s: %+v, and %d decoded", p.place, c, p.accounted))
 	}

@@ -147,7 +147,7 @@ return divide(12, b)
 > sync.(*WaitGroup).Add(delta=1)
 > go work(n=5)
   > keep(n=5)
-  > sync.(*WaitGroup).Done() inlined
+  > sync.(*WaitGroup).Add(delta=-1)
 > sync.(*WaitGroup).Wait()
 > go fanOut.func1()
   > double(n=5) r0=10`},
@@ -178,6 +178,9 @@ return n`},
 		p := target.Attach(probes.Spec{Function: "main." + function, Record: &c.record})
 		target.Run(c.command)
 		s := only(t, p)
+		if fixture.GoMinor() < 23 { // which does not say where a closure has what it captured
+			c.want = strings.Replace(c.want, "errEmpty | err=‹empty›", "errEmpty | err=<optimized_out>", 1)
+		}
 		if got := listing(t, s.Steps, ""); got != c.want[1:]+"\n" || s.StepsTruncated {
 			t.Errorf("%s, %+v: cut by %v, unseen %v; got:\n%s\nwant:%s", c.command, c.record, s.StepsCut, s.Unseen, got, c.want)
 		}

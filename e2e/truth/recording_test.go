@@ -136,7 +136,7 @@ func (j *pathJudge) recordings(function int, p *direct.Probe) {
 		}
 		call := &probes.Call{Function: s.Function, Args: s.Args, Steps: s.Steps, StepsTruncated: s.StepsTruncated}
 		found := j.path(call, path, s.Unseen, true)
-		if j.recordingScore.add(found); *only != "" && found.faults != nil {
+		if j.add(found); *only != "" && found.faults != nil {
 			j.t.Log(render.Style{Width: 160, Source: readText}.Snapshot(s, ""))
 		}
 	}
@@ -203,7 +203,7 @@ func (j *pathJudge) path(call *probes.Call, path recorder.Path, unseen []probes.
 		if skipUnseen(step.Line); len(rest) == 0 && path.Cut {
 			return r
 		}
-		if step.Round <= 1 && (isStatement || !j.isCase(path, step.Line)) && !(step.Round == 1 && j.startsUnseen(path, unseen, step)) {
+		if step.Round <= 1 && (isStatement || !j.isCase(path, step.Line)) && (step.Round != 1 || !j.startsUnseen(path, unseen, step)) {
 			if len(rest) == 0 || j.Lines[rest[0].Line].Line != step.Line {
 				return fault(step, "it is step %d, and did not run then; the copy goes on with %v", i+1, j.numbers(rest))
 			}

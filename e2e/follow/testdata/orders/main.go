@@ -120,7 +120,7 @@ func unguarded(b int) int {
 //go:noinline
 func work(wg *sync.WaitGroup, n int) {
 	keep(n)
-	wg.Done()
+	wg.Add(-1) // Done is inlined, and shows only with the source of sync
 }
 
 var late = make(chan int)
