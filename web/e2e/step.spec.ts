@@ -25,8 +25,10 @@ test("stepping finds the coupon that takes 500%", async ({ page, demo }) => {
   const condition = page.getByRole("textbox", { name: "Condition" });
   await condition.fill("result(0).Due == 0");
   await condition.press("Enter");
-  await expect(variable(page, "coupon.Code")).toContainText('"WELCOME5"');
+  await expect(rows(page).filter({ hasText: "WELCOME5" }).first()).toBeVisible();
+  await page.getByRole("button", { name: "Hold list" }).click();
   await rows(page).filter({ hasText: "WELCOME5" }).first().click();
+  await expect(variable(page, "coupon.Code")).toContainText('"WELCOME5"');
   await stepTo(page, "discount := ");
   await expect(here(page)).toContainText(/discount = \d+/);
 

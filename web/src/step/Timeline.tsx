@@ -13,6 +13,8 @@ const pageRows = 400;
 /** What is taken off for traps is an estimate, so less than this cannot be told from nothing. */
 const took = (ns: number) => (ns < 1000 ? "< 1 µs" : duration(ns));
 
+const packageOf = (symbol: string) => shortName(symbol).split(".")[0];
+
 /** A call that was not stepped into has no self time: what it called is not known. */
 const selfOf = (frame: Frame) => (frame.call.steps && !hasGaps(frame) ? took(frame.self) : "–");
 
@@ -20,6 +22,7 @@ const selfOf = (frame: Frame) => (frame.call.steps && !hasGaps(frame) ? took(fra
 export function Timeline({ probe, cursor, stop }: { probe: Probe; cursor: Cursor; stop: Stop }) {
   const { frames } = cursor.walk;
   const whole = Math.max(1, ...frames.map(({ began, call }) => began + call.duration_ns));
+  const home = packageOf(frames[0]?.call.function ?? "");
   const current = stop.callees[0] ?? stop.frame;
   const near = frames.findLastIndex((frame) => (frame.from?.index ?? -1) <= stop.index);
   const first = Math.max(0, (Math.floor(near / (pageRows / 2)) - 0.5) * (pageRows / 2));
@@ -61,7 +64,7 @@ export function Timeline({ probe, cursor, stop }: { probe: Probe; cursor: Cursor
                   >
                     <span class="clip">
                       {call.go && "go "}
-                      {call.steps ? lastName(call.function) : shortName(call.function)}
+                      {(call.steps || packageOf(call.function) === home ? lastName : shortName)(call.function)}
                     </span>
                   </button>
                   {mayProbe.value && frame.from && !call.inlined && call.file && (
