@@ -14,16 +14,15 @@ func keep(v any) { anything = v }
 //go:noinline
 func foldedCapture(n int) {
 	calls := 0
-	zero := func() {
-		calls += n ^ n + 1
-		use(calls)
-	}
-	n++
-	call(zero)
+	defer func() {
+		if recover() != nil {
+			calls = n ^ n
+		}
+		sink[2] = calls
+	}()
+	use(n)
+	n, calls = calls, n
 }
-
-//go:noinline
-func call(f func()) { f() }
 
 // The store of n is dead.
 //
