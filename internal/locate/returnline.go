@@ -2,6 +2,7 @@ package locate
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
@@ -12,7 +13,7 @@ import (
 // the binary alone, or 0. When the compiler turns an if into a conditional move,
 // it merges the block after it into the one before, and the epilogue may take the if's position.
 func ReturnLine(bin *gobin.Binary, y *gobin.Body, ret int) int {
-	if y.Node[ret] >= 0 || !y.Graph.Reachable(y.Graph.BlockOf[ret]) { // which only a recovered panic comes to
+	if y.Node[ret] >= 0 || followsRecovery(y, ret) {
 		return 0
 	}
 	line, latest, selects := int(y.Line[ret]), 0, false
@@ -30,6 +31,17 @@ func ReturnLine(bin *gobin.Binary, y *gobin.Body, ret int) int {
 		return 0
 	}
 	return line
+}
+
+// followsRecovery reports whether a RET may be one that only a recovered panic comes
+// to. Nothing jumps there, or in older compilers, the code of a defer statement does.
+func followsRecovery(y *gobin.Body, ret int) bool {
+	for inst, callee := range y.Callees {
+		if strings.HasPrefix(callee.Name, "runtime.deferproc") && y.Line[inst] == y.Line[ret] {
+			return true
+		}
+	}
+	return !y.Graph.Reachable(y.Graph.BlockOf[ret])
 }
 
 // endsLongReturn reports whether a RET may have the last line of a return statement
