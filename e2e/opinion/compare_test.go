@@ -25,6 +25,9 @@ func (c *comparison) differ(ours probes.Value, theirs variable) error {
 	if ours.Unavailable != nil || ours.Synthetic || theirs.Unreadable != "" || theirs.OnlyAddr {
 		return nil
 	}
+	if ours.Kind == "ptr" && theirs.Kind == reflect.UnsafePointer { // we give an atomic.Pointer's its type
+		ours.Kind, ours.Children = theirs.Kind.String(), nil
+	}
 	a, b := c.own(ours, theirs)
 	if a != b {
 		return fmt.Errorf(": %s, and for Delve %s", a, b)

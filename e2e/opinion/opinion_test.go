@@ -15,6 +15,7 @@ import (
 	"github.com/borescope/borescope/bpf"
 	"github.com/borescope/borescope/e2e/internal/direct"
 	"github.com/borescope/borescope/internal/locate"
+	"github.com/borescope/borescope/internal/plan"
 	"github.com/borescope/borescope/internal/record"
 	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/testutil/fixture"
@@ -23,7 +24,7 @@ import (
 )
 
 var (
-	files = flag.String("files", `/src/(regexp/syntax|text/template/parse)/`, "the source files whose lines are compared")
+	files = flag.String("files", `/src/(regexp/syntax|text/template/parse|go/scanner|go/parser)/`, "the source files whose lines are compared")
 	show  = flag.Bool("show", false, "print the variables that only Delve reads, or on which the two differ")
 )
 
@@ -70,10 +71,14 @@ func suitsDelve(t *testing.T, build *direct.Build, site *locate.Site) bool {
 }
 
 // arm attaches a probe for one snapshot, at the stop's site alone. The call has begun, so keepers come too late.
-func (s *stop) arm(t *testing.T, build *direct.Build, kernel *bpf.Runtime, pid int) uint32 {
+func (s *stop) arm(t *testing.T, build *direct.Build, kernel *bpf.Runtime, pid int) (id uint32, ok bool) {
 	limits := direct.Unlimited()
 	limits.Depth, limits.Items = 2, 6
 	planned, err := build.Compile(probes.Spec{File: s.file, Line: s.line, Limits: limits})
+	if r, refused := errors.AsType[*probes.Refusal](err); refused && r.Code == probes.NoCodeOnLine {
+		t.Logf("left out: %v", r)
+		return 0, false
+	}
 	must(t, err)
 	offset, err := build.Binary.FileOffset(s.PC)
 	must(t, err)
@@ -83,14 +88,14 @@ func (s *stop) arm(t *testing.T, build *direct.Build, kernel *bpf.Runtime, pid i
 	must(t, err)
 	must(t, instance.Arm())
 	s.decoder = record.NewDecoder(&planned.Schema)
-	return instance.ID()
+	return instance.ID(), true
 }
 
 // observe runs the program. Where Delve has stopped and read the variables, a
 // probe takes its breakpoint's place, and fires as soon as the program goes on.
 func observe(t *testing.T) (reached []*stop) {
 	build := direct.Open(t, fixture.Build(t, "../../internal/gobin/testdata/workload"))
-	build.Options.Redact = &redact.Rules{}
+	build.Options.Redact, build.Options.Memo = &redact.Rules{}, new(plan.Memo)
 	d := startDelve(t, build.Path)
 	kernel, err := bpf.Load(bpf.Options{RingBytes: 128 << 20})
 	must(t, err)
@@ -101,8 +106,10 @@ func observe(t *testing.T) (reached []*stop) {
 	}
 	for pc := d.next(); pc != 0; pc = d.next() {
 		s := stops[pc]
-		s.theirs, reached = d.variables(len(build.Binary.Frames(pc))-len(s.Frames)), append(reached, s)
-		armed[s.arm(t, build, kernel, pid)] = s
+		s.theirs = d.variables(len(build.Binary.Frames(pc)) - len(s.Frames))
+		if id, ok := s.arm(t, build, kernel, pid); ok {
+			armed[id], reached = s, append(reached, s)
+		}
 	}
 	must(t, kernel.Flush())
 	for {
@@ -161,6 +168,8 @@ func (s *stop) tally(t *testing.T, counts map[string]int) {
 		case err != nil && c.pointers > 0:
 			t.Errorf("%s: %s%v", s, ours.Name, err)
 			continue
+		case both && err != nil && pieceWithoutPlace.MatchString(theirs.LocationExpr):
+			kind = "both, and Delve fills a missing part with zeros"
 		case both && err != nil:
 			kind = differ
 		case both:
@@ -171,7 +180,7 @@ func (s *stop) tally(t *testing.T, counts map[string]int) {
 			kind = onlyDelve(ours, theirs)
 		}
 		if counts[kind]++; *show && theirs.whole() && kind != agree {
-			fmt.Printf("%s: %s is %s, and for Delve %+v\n", s, ours.Name, direct.Render(ours), theirs)
+			fmt.Printf("%s: %s: %s is %s, and for Delve %+v\n", s, kind, ours.Name, direct.Render(ours), theirs)
 		}
 	}
 }

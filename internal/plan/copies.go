@@ -150,7 +150,7 @@ func (a *assignments) assign(target ast.Expr, values []ast.Expr, i int) {
 	}
 }
 
-//nolint:staticcheck // The parser resolves locals rightly, and the source of imports is not at hand for go/types.
+// declaration rests on the parser's own resolution, since go/types would need the source of imports.
 func (a *assignments) declaration(id *ast.Ident) namedLine {
 	if id.Obj == nil {
 		return namedLine{name: id.Name}
