@@ -64,6 +64,11 @@ func (f *finder) trace(s, root sink, seen map[term.ID]bool) (made []sink) {
 		return nil
 	}
 	seen[s.itab] = true
+	if f.Runs(block) && !f.belong(s.itab, s.data, map[[2]term.ID]bool{}) { // a write barrier may have hidden it from a store
+		if data := f.dataAt(f.Graph.Blocks[block].Start, s.itab); data != term.Unknown {
+			s.data = data
+		}
+	}
 	for _, pred := range f.preds(block) {
 		from := sink{f.Graph.Blocks[pred].End - 1, f.Input(s.itab, block, pred), f.input(s.data, block, pred), s.freshOnly}
 		isDefault := len(f.Graph.Blocks[pred].Succs) > 1 || f.Graph.Dominates(pred, block)
@@ -160,7 +165,7 @@ func (f *finder) addMade(maker int, end End, itab term.ID, complete int) {
 		return
 	}
 	start := f.statementStart(maker)
-	o := Origin{Kind: Made, Start: f.Insts[start].PC, Ends: []End{end}}
+	o := Origin{Kind: Made, Start: f.Insts[f.trappable(start)].PC, Ends: []End{end}}
 	block := f.Graph.BlockOf[maker]
 	if f.wraps(start, complete) {
 		// Such a constructor may be called with nil, and then returns nil.
@@ -170,10 +175,16 @@ func (f *finder) addMade(maker int, end End, itab term.ID, complete int) {
 	}
 	// An inlined constructor, as fmt.Errorf is from Go 1.26, may make its error in several ways.
 	i := slices.IndexFunc(f.Flow.Origins, func(other Origin) bool { return other.Kind == Made && o.Kind == Made && other.Start == o.Start })
+	if earlier, ok := f.constructed[f.position(maker)]; ok && f.inConstructor(maker) && o.Kind == Made && f.Flow.Origins[earlier].Kind == Made {
+		i = earlier
+	}
 	if i >= 0 {
 		f.Flow.Origins[i].Ends = append(f.Flow.Origins[i].Ends, end)
 	} else if i = f.add(o, f.decider(maker)); i < 0 {
 		return
+	}
+	if f.inConstructor(maker) {
+		f.constructed[f.position(maker)] = i
 	}
 	f.made[itab] = append(f.made[itab], i)
 }

@@ -133,6 +133,7 @@ type finder struct {
 	made     map[term.ID][]int // the origins that make or wrap an error, by its itab
 
 	declarations []gobin.Declaration // of errors; nil until they are wanted
+	constructed  map[int]int         // origins, by the call of the inlined constructor that makes them
 }
 
 var pools = sync.Pool{New: func() any { return term.NewPool() }}
@@ -159,7 +160,7 @@ func (a *Analyser) Origins(fn *gobin.Func) (Flow, error) {
 			f.returned[leaf] = true
 		}
 	}
-	f.passed = map[term.ID]bool{}
+	f.passed, f.constructed = map[term.ID]bool{}, map[int]int{}
 	for _, s := range f.argumentSinks() {
 		for _, leaf := range f.leaves(s.itab) {
 			f.passed[leaf] = true
