@@ -1,6 +1,7 @@
 package failures
 
 import (
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -30,7 +31,9 @@ func TestAPanicHasItsLineAndItsVariables(t *testing.T) {
 	wantPanic(t, s, "nil pointer dereference", true)
 	wantPlace(t, s.Stack[0], "main.length", "panics.go", "length")
 	wantPlace(t, s.Stack[1], "main.visit", "panics.go", "visit")
-	wantValues(t, s.Args, map[string]string{"o": "nil", "extra": "6"})
+	if runtime.GOARCH == "amd64" { // elsewhere a signal's registers are not kept
+		wantValues(t, s.Args, map[string]string{"o": "nil", "extra": "6"})
+	}
 	wantValues(t, s.Stack[1].Variables, map[string]string{"n": "6"})
 
 	s = only(t, target, p, "map", 1)

@@ -60,11 +60,12 @@ func (w *callWriter) writeUnseenPanic(unwound vm.Label) (written bool, err error
 	a.Do(vm.OpSub, regDepth, vm.RegStackTop, regCFA)
 	w.skipIfOpen(u.next)
 	if entry.frame == 0 { // it has faulted, and the chain of frame pointers has skipped its caller
-		link := w.arch.SP.Plus(0)
-		if w.arch.LR != vm.RegZero {
-			link = w.arch.SP.Plus(-signalFrame)
+		if w.arch.LR == vm.RegZero {
+			a.Peek(regReturn, w.arch.SP, 8, u.next)
+		} else {
+			a.Peek(regReturn, w.arch.SP.Plus(-signalFrame), 8, u.next)
+			a.Set(w.arch.LR, regReturn)
 		}
-		a.Peek(regReturn, link, 8, u.next)
 	}
 	if err := w.openLate(w.lateView(errflow.Start{}), capture.OwnArguments, unwound); err != nil {
 		return false, err
@@ -136,14 +137,17 @@ func (c *compiler) walkUnwoundFrames(next vm.Label) {
 
 	// If the frame that faulted has no frame pointer of its own, its caller's return address is at the top of the stack.
 	a.Bind(next)
+	a.JumpIf(vm.OpEq, cpu.Flags, vm.RegZero, step)
+	a.Set(cpu.Flags, vm.RegZero)
 	if pushes {
-		a.JumpIf(vm.OpEq, cpu.Flags, vm.RegZero, step)
-		a.Set(cpu.Flags, vm.RegZero)
 		a.Peek(cpu.PC, cpu.SP, 8, step)
 		a.Set(cpu.SP, cpu.SP.Plus(8))
-		a.Jump(dispatch)
+	} else {
+		// With a frame of its own, the link register leads back into it, or is the return address that the next step finds.
+		a.Peek(cpu.PC, cpu.SP.Plus(-signalFrame), 8, step)
+		a.JumpIf(vm.OpEq, cpu.PC, a.Peeked(regFrame.Plus(8), 8, step), step)
 	}
-	a.Jump(step)
+	a.Jump(dispatch)
 }
 
 // dispatchUnseen writes a binary search for the function that has a link-time address.
