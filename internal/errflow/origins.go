@@ -225,7 +225,7 @@ func isConstructor(symbol string) bool {
 
 // position returns an instruction that stands for another in the user's own code: itself, or the call of what is inlined there.
 func (f *finder) position(inst int) int {
-	for at := range f.Body.Frames(inst) {
+	for at := range f.Frames(inst) {
 		if inst = at; f.own(f.FunctionOf(f.Node[at]).Name) {
 			break
 		}

@@ -11,7 +11,7 @@ import (
 
 // frameOf returns the instruction that stands for another in an inlined call, or -1 if it is not within that call.
 func (f *function) frameOf(inst int, node int32) int {
-	for at := range f.Body.Frames(inst) {
+	for at := range f.Frames(inst) {
 		if f.Node[at] == node {
 			return at
 		}

@@ -171,7 +171,7 @@ func (w *callWriter) openLate(v *view, own capture.Own, unwound vm.Label) error 
 	if err := w.keepForEnd(&v.scope); err != nil {
 		return err
 	}
-	r := &recordWriter{w.compiler, capture.Block{Frames: w.point.Frames, Event: capture.UnseenEntry}}
+	r := &recordWriter{w.compiler, capture.Block{Frames: w.Frames, Event: capture.UnseenEntry}}
 	if err := r.start(v, own); err != nil {
 		return err
 	}
