@@ -2,6 +2,7 @@ package locate
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/borescope/borescope/internal/gobin"
@@ -75,9 +76,13 @@ func (f *function) choose(v *match.Visit) (inst int, onBranch, ok bool) {
 			return inst, false, true
 		}
 	}
+	return v.Stretch.From.Inst, true, f.canUseBranch(v)
+}
+
+func (f *function) canUseBranch(v *match.Visit) bool {
 	branch, guard := v.Stretch.From.Inst, f.guardOnBranch(v)
 	usable := guard != term.Unknown && f.canTrap(branch) && !slices.ContainsFunc(v.Stretch.Insts, f.MayFault)
-	return branch, true, usable && f.canTest(guard, branch)
+	return usable && f.canTest(guard, branch)
 }
 
 // windowOf is window for a visit, whose steps tell on which side of it an instruction is.
@@ -172,7 +177,6 @@ func (l *Locator) Sites(fn *gobin.Func) (sites []*Site, unseen []Unseen, err err
 	if f.program == nil {
 		return nil, nil, f.noSource
 	}
-	order := map[*Site]int{}
 	for step := range f.program.Steps {
 		mark := f.program.Steps[step].Mark
 		if mark == nil {
@@ -182,13 +186,19 @@ func (l *Locator) Sites(fn *gobin.Func) (sites []*Site, unseen []Unseen, err err
 		if !ok {
 			unseen = append(unseen, Unseen{mark.Nodes[0], mark.Line})
 		}
-		for _, s := range more {
-			v := f.matched.Visits[mark][s.visit]
-			if order[s] = slices.Index(f.matched.InStretch[v.Stretch], v); s.onBranch {
-				order[s] += len(f.program.Steps)
-			}
-		}
 		sites = append(sites, more...)
+	}
+	lost, order := f.keepInOrder(sites), map[*Site]int{}
+	for _, step := range slices.Sorted(maps.Keys(lost)) {
+		mark := f.program.Steps[step].Mark
+		unseen = append(unseen, Unseen{mark.Nodes[0], mark.Line})
+	}
+	sites = slices.DeleteFunc(sites, func(s *Site) bool { return lost[s.step] })
+	for _, s := range sites {
+		v := f.visitAt(s)
+		if order[s] = slices.Index(f.matched.InStretch[v.Stretch], v); s.onBranch {
+			order[s] += len(f.program.Steps)
+		}
 	}
 	slices.SortStableFunc(sites, func(a, b *Site) int { return cmp.Or(cmp.Compare(a.PC, b.PC), cmp.Compare(order[a], order[b])) })
 	return sites, unseen, nil
