@@ -9,7 +9,9 @@ func TestFollowingOnTheOldestKernel(t *testing.T) {
 	for arch := range emulators {
 		t.Run(arch, func(t *testing.T) {
 			m := newMachine(t, arch)
-			m.addWithFixtures("../follow", "-test.run=AreWhatTheSourceDoes|FollowsOneTenant")
+			// The listings hold values that are proven only in amd64's code.
+			tests := map[string]string{"amd64": "AreWhatTheSourceDoes", "arm64": "ConditionChooses|CallThatPanics"}[arch]
+			m.addWithFixtures("../follow", "-test.run=FollowsOneTenant|"+tests)
 			m.boot()
 		})
 	}

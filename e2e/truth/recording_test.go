@@ -221,6 +221,9 @@ func (j *pathJudge) path(call *probes.Call, path recorder.Path, unseen []probes.
 				later = following.Changed
 			}
 			known.leave(steps[i+1+next].Left)
+			for _, name := range steps[i+1+next].Left { // by which the copy may mean another
+				later = append(slices.Clip(later), probes.Value{Name: name})
+			}
 			nextLine = steps[i+1+next].Line
 		}
 		// So does what unseen lines do, which may count as this one's.

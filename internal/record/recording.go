@@ -93,7 +93,8 @@ func (p *presenter) steps(c *call, at position) []probes.Step {
 			line, lineAt, list = s, first, append(list, p.line(s, at))
 		} else {
 			list = p.appendCall(list, s, at)
-			if line != nil && s.call.spelt && len(list) == first+1 && !at.secret && !s.call.secret {
+			// A loop's head makes its calls after the last line of its body.
+			if line != nil && s.line >= line.line && s.call.spelt && len(list) == first+1 && !at.secret && !s.call.secret {
 				at.takeResults(line, &list[lineAt], list[first].Call)
 			}
 		}

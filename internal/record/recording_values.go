@@ -105,6 +105,7 @@ func asDeclared(first probes.Value, function string) probes.Value {
 type variables struct {
 	args     []probes.Value
 	assigned []shownVariable // that are in scope, oldest first
+	hidden   []*change       // that wait until their variables' names mean them again
 }
 
 type shownVariable struct {
@@ -126,11 +127,30 @@ func (vs *variables) leave(line int) (left []string) {
 	return left
 }
 
+// visible returns the changes to show with a line. One to a variable that another hides there is put off.
+func (vs *variables) visible(s *step) (list []*change) {
+	all := slices.DeleteFunc(vs.hidden, func(c *change) bool {
+		again := func(other *change) bool { return other.Variable == c.Variable }
+		return !inScope(c.Variable, s.line) || slices.ContainsFunc(s.changes, again)
+	})
+	vs.hidden = nil
+	for _, c := range append(all, s.changes...) {
+		hides := func(v *capture.Variable) bool { return v.Name == c.Name && v.Line > c.Line }
+		if c.Perhaps && (slices.ContainsFunc(vs.assigned, func(v shownVariable) bool { return hides(v.Variable) }) ||
+			slices.ContainsFunc(s.changes, func(other *change) bool { return hides(other.Variable) })) {
+			vs.hidden = append(vs.hidden, c)
+		} else {
+			list = append(list, c)
+		}
+	}
+	return list
+}
+
 // line returns the step of a line. A variable that it perhaps assigned is
 // among those that it changed if that is not as it was last shown.
 func (p *presenter) line(s *step, at position) probes.Step {
 	out := probes.Step{Line: s.line, AtNS: s.at, Round: s.round, Left: at.leave(s.line), Changed: []probes.Value{}}
-	for _, c := range s.changes {
+	for _, c := range at.visible(s) {
 		budget := p.values
 		v := p.changedValue(c, at.secret)
 		i := slices.IndexFunc(at.assigned, func(known shownVariable) bool { return known.Variable == c.Variable })
