@@ -75,6 +75,12 @@ func TestAnErrorComesWithItsLinesVariablesAndItsCallers(t *testing.T) {
 	wantValues(t, append(s.Args, *s.Error), map[string]string{"text": `"xx"`, "error": "invalid syntax"})
 }
 
+func TestAnErrorsVariablesMayPointToAPackageVariableThatStartedAsZeros(t *testing.T) {
+	target := startFaulty(t)
+	p := target.Attach(withFrames(probes.Spec{On: probes.OnError}, 0))
+	wantValues(t, only(t, target, p, "home", 0).Args, map[string]string{"to": `"UK"`})
+}
+
 // wantCaller checks the variables of serve, for the command ship 150.
 func wantCaller(t *testing.T, s *probes.Snapshot) {
 	t.Helper()

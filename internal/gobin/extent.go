@@ -10,8 +10,9 @@ import (
 // VariablesExtent returns the addresses between which the program has its package variables.
 func (b *Binary) VariablesExtent() (start, end uint64) {
 	extent, _ := get(b, func() (extent [2]uint64) {
-		for _, name := range []string{".noptrdata", ".data", ".bss", ".noptrbss"} {
-			if s := b.image.Section(name); s != nil {
+		for _, s := range b.image.Sections { // not Section, which passes over those with no bytes in the file
+			switch s.Name {
+			case ".noptrdata", ".data", ".bss", ".noptrbss":
 				if extent[0] == 0 || s.Addr < extent[0] {
 					extent[0] = s.Addr
 				}

@@ -18,10 +18,16 @@ var errRare = errors.New("rare")
 
 var sink int
 
+var home Order // it starts as zeros, so the file has no bytes for it
+
 func init() {
 	commands["ship"] = func(n int) { _ = serve(n) }
 	commands["parse"] = func(n int) { _, _ = parse(strings.Repeat("x", n)) }
 	commands["check"] = func(n int) { _, _ = check("item"+strconv.Itoa(n), n) }
+	commands["home"] = func(int) {
+		home.Country = strings.ToUpper("uk")
+		_ = refuse(&home)
+	}
 	commands["hand"] = func(n int) { _ = hand(n) }
 	commands["flood"] = func(n int) {
 		for i := 0; i < n; i++ {
@@ -54,6 +60,12 @@ func ship(to *Order, grams int) error {
 		return fmt.Errorf("too heavy by %d", grams-limit) // ship
 	}
 	return nil
+}
+
+//go:noinline
+func refuse(to *Order) error {
+	defer keep(to)
+	return errors.New("no carrier to " + to.Country)
 }
 
 //go:noinline
