@@ -56,6 +56,28 @@ test("stepping finds the coupon that takes 500%", async ({ page, demo }) => {
   await expect(here(page)).toContainText("discount := ");
 });
 
+test("a key that is pressed just as the address catches up still steps", async ({ page, demo }) => {
+  await signIn(page, demo);
+  await find(page, "cart total");
+  await page.getByRole("button", { name: "Record a call", exact: true }).click();
+  await page.getByRole("button", { name: "Next line" }).click();
+  await expect(page).toHaveURL(/step=2$/);
+
+  await page.evaluate(async () => {
+    const down = () => document.body.dispatchEvent(new KeyboardEvent("keydown", { key: "ArrowDown", bubbles: true }));
+    // The second key comes in the task before the timer that writes the first one's address.
+    const original = window.setTimeout;
+    window.setTimeout = ((run, ms) => {
+      if (ms !== 250) return original(run, ms);
+      window.setTimeout = original;
+      original(down, ms);
+      return original(run, ms);
+    }) as typeof setTimeout;
+    down();
+  });
+  await expect(page).toHaveURL(/step=4$/);
+});
+
 test("a failed call opens beside one that worked, and its callee can be recorded", async ({ page, demo }) => {
   await signIn(page, demo);
   await page.getByRole("link", { name: "(*Shop).Checkout" }).hover();

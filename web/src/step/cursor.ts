@@ -33,7 +33,8 @@ export function useCursor(snapshot: Snapshot | undefined): Cursor | undefined {
     if (!pending) return;
     const timer = setTimeout(() => {
       go(amended({ step: pending.index + 1 }), { replace: true });
-      setMoved(undefined);
+      // An effect is cleaned up after the next paint, so this can run after a later move.
+      setMoved((latest) => (latest === pending ? undefined : latest));
     }, settleMs);
     return () => clearTimeout(timer);
   }, [pending]);
