@@ -1,4 +1,4 @@
-# docs/deploy.md says which secrets to make first.
+# docs/kubernetes.md says which secrets to make first.
 apiVersion: kustomize.config.k8s.io/v1beta1
 kind: Kustomization
 namespace: borescope

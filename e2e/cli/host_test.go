@@ -92,7 +92,7 @@ func TestTheManualsExamplesRun(t *testing.T) {
 	rig.Until(t, "the shop to be listed", func() bool { return len(r.Processes()) > 0 })
 	rig.Must(t, os.WriteFile(r.Path("probes.yaml"), []byte(manual.Blocks(t, "commands.md", "yaml")[0]), 0o600))
 
-	prelude := fmt.Sprintf("sudo() { \"$@\"; }; pidof() { echo %d; }; borescope() { %q \"$@\"; }\n", r.Processes()[0].PID, rig.Binary(t))
+	prelude := fmt.Sprintf("sudo() { \"$@\"; }; pgrep() { echo %d; }; borescope() { %q \"$@\"; }\n", r.Processes()[0].PID, rig.Binary(t))
 	for _, block := range manual.Blocks(t, "commands.md", "sh") {
 		cmd := r.Command("bash", "-euxo", "pipefail", "-c", prelude+block)
 		cmd.Dir, cmd.Env = r.Dir, append(cmd.Env, "BORESCOPE_SERVER="+r.URL)
