@@ -89,13 +89,18 @@ func (f *function) firstValue(d *gobin.Declaration) []term.ID {
 	}
 	leaves, ok := d.Type.Leaves()
 	call := f.lastCallOn(d.DeclLine)
-	if !ok || d.Param || d.Indirect || call < 0 || !f.hasOneResult(call, d.Type) {
+	if !ok || d.Param || d.Indirect || call < 0 || f.Before(call+1) == nil {
 		return nil
 	}
+	result := f.onlyResult(call, d.Type)
+	if result == nil {
+		return nil
+	}
+	// The ABI says where the result is, and the debug info only that the variable has it.
 	words := make([]term.ID, len(leaves))
-	for leaf := range leaves {
+	for leaf, piece := range gobin.ByLeaf(result.Pieces, leaves) {
 		for _, value := range f.namedResults(d, leaf, call) {
-			if words[leaf] != term.Unknown && words[leaf] != value {
+			if piece.Kind == gobin.InFrame || value != f.Read(f.Before(call+1), piece) {
 				return nil
 			}
 			words[leaf] = value
@@ -142,17 +147,20 @@ func (f *function) namedResults(d *gobin.Declaration, leaf, call int) (values []
 	return values
 }
 
-// hasOneResult reports whether a call has just one result of a type. Another could be copied to the variable later, and take its name.
-func (f *function) hasOneResult(call int, t *gobin.Type) bool {
+// onlyResult returns a call's result of a type, if it has just one. Another could be copied to the variable later, and take its name.
+func (f *function) onlyResult(call int, t *gobin.Type) *gobin.Param {
 	if f.Callees[call] == nil {
-		return false
+		return nil
 	}
 	sig, err := f.Binary.Signature(f.Callees[call])
 	if err != nil {
-		return false
+		return nil
 	}
-	alike := slices.DeleteFunc(slices.Clone(sig.Results), func(r gobin.Param) bool { return r.Type.Kind != t.Kind && r.Type.Size != t.Size })
-	return len(alike) == 1 && alike[0].Type == t
+	unlike := func(r gobin.Param) bool { return r.Type.Kind != t.Kind && r.Type.Size != t.Size }
+	if alike := slices.DeleteFunc(slices.Clone(sig.Results), unlike); len(alike) == 1 && alike[0].Type == t {
+		return &alike[0]
+	}
+	return nil
 }
 
 // addCaptured adds the variables that a closure's object has, and the debug info has left out.

@@ -27,7 +27,7 @@ func ReturnLine(bin *gobin.Binary, y *gobin.Body, ret int) int {
 			last = lineIn(y, -1, i)
 		}
 	}
-	if endsLongReturn(y, ret) || latest > line && (selects || last != line) || hasRangeBody(bin, y) {
+	if endsLongReturn(y, ret) || addsTruth(y, ret) || latest > line && (selects || last != line) || hasRangeBody(bin, y) {
 		return 0
 	}
 	return line
@@ -42,6 +42,18 @@ func followsRecovery(y *gobin.Body, ret int) bool {
 		}
 	}
 	return !y.Graph.Reachable(y.Graph.BlockOf[ret])
+}
+
+// addsTruth reports whether a RET's line computes with a truth value, as the code for "if c { n++ }" may.
+func addsTruth(y *gobin.Body, ret int) bool {
+	computes := false
+	for i := ret - 1; i >= y.Graph.Blocks[y.Graph.BlockOf[ret]].Start; i-- {
+		if computes && y.Insts[i].Selects && y.Line[i] == y.Line[ret] {
+			return true
+		}
+		computes = computes || y.Insts[i].Class == arch.Other && !y.Insts[i].Selects && y.SP[i] == y.SP[i+1]
+	}
+	return false
 }
 
 // endsLongReturn reports whether a RET may have the last line of a return statement

@@ -42,6 +42,21 @@ func (l *Locator) leavesTrace(s *Site) bool {
 	return next.Kind == outline.Calls && isOwnCall(next.Inst) || slices.ContainsFunc(slices.Collect(f.Dominators(s.inst)), isOwnCall)
 }
 
+// tooDearToInline reports whether a site's function makes two calls, which are more than the compiler's budget.
+func (l *Locator) tooDearToInline(s *Site) bool {
+	f, err := l.function(s.Func)
+	if err != nil || gobin.IsClosure(gobin.BaseName(s.Func.Name)) || l.bin.WasInlined(s.Func) {
+		return false
+	}
+	calls := 0
+	for inst := range f.Callees {
+		if f.Node[inst] < 0 && f.Helper(inst) == "" {
+			calls++
+		}
+	}
+	return calls >= 2
+}
+
 // vanishes reports whether some call of a function has left no code.
 func (l *Locator) vanishes(file *steps.File, fn *steps.Function, depth int) bool {
 	if !fn.Inlinable || fn.Name == "" || depth == maxCallerDepth {
@@ -60,7 +75,9 @@ func (l *Locator) vanishes(file *steps.File, fn *steps.Function, depth int) bool
 			return l.lacksCode(caller, c, fn) || c.In != fn && l.vanishes(caller, c.In, depth+1)
 		})
 	}
-	l.vanished[fn] = found
+	if found || depth == 0 { // a deeper search is cut short
+		l.vanished[fn] = found
+	}
 	return found
 }
 
@@ -165,7 +182,10 @@ func (l *Locator) vanishesInWrapper(symbol string) bool {
 
 // mayMissRuns reports whether a line's function has copies without code. Without source, any that has been inlined may.
 func (l *Locator) mayMissRuns(sites []*Site, file *steps.File, fn *steps.Function) bool {
-	if len(sites) == 0 || l.leavesTrace(sites[0]) {
+	// A copy that was inlined may have lost a test to a constant argument, so that a call only seems certain.
+	isSafe := func(s *Site) bool { return s.Node < 0 && (l.leavesTrace(s) || l.tooDearToInline(s)) }
+	mayLeaveNone := func(s *Site) bool { return !l.leavesTrace(s) }
+	if len(sites) == 0 || slices.ContainsFunc(sites, isSafe) || file == nil && !slices.ContainsFunc(sites, mayLeaveNone) {
 		return false
 	}
 	if l.vanishesInWrapper(sites[0].Function) {

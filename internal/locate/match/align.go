@@ -176,6 +176,9 @@ func (a *alignment) preferLikely(kind outline.Kind, lax []bool) {
 			continue
 		}
 		likely := slices.DeleteFunc(slices.Clone(domain), func(p place) bool { return !a.expects(n, p) })
+		if kind == outline.Loops {
+			likely = a.innermost(n, likely)
+		}
 		if len(likely) == 0 || len(likely) == len(domain) {
 			continue
 		}

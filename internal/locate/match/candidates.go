@@ -193,6 +193,28 @@ func (a *alignment) expects(n *outline.Node, p place) bool {
 	}
 }
 
+// innermost narrows a loop's places to the last head whose loop can hold all its
+// nodes. One around that, which always ends in its first round, has left no loop in the code.
+func (a *alignment) innermost(header *outline.Node, places []place) []place {
+	if len(places) < 2 {
+		return places
+	}
+	blocks := a.Loop(header)
+	for _, p := range slices.Backward(places[1:]) { // the outermost may share its header with the next, and so stays in doubt
+		head := &a.Steps[p.step()]
+		isOutside := func(n *outline.Node) bool {
+			if n == header || !blocks[a.Block(n)] || !a.places[n.Index].isKnown() {
+				return false
+			}
+			return !slices.ContainsFunc(a.domains[n.Index], func(at place) bool { return at > p && at.step() <= head.LoopEnd })
+		}
+		if a.work.spend(len(a.Nodes) / 16); head.Head && !slices.ContainsFunc(a.Nodes, isOutside) {
+			return []place{p}
+		}
+	}
+	return places
+}
+
 // inFrame reports whether a node only stores to the function's own frame.
 func (a *alignment) inFrame(n *outline.Node) bool {
 	return n.Kind == outline.Stores && !a.Effects[n.Inst].Atomic &&

@@ -119,9 +119,14 @@ func (w *walker) surplus(t *thread, s *steps.Step, accesses []machine.Access) (b
 			asked += -write.Size & 7 // padding may be written too
 		}
 	}
+	// A dead store's debt is for the same bytes as the next, and one of unknown address may be.
+	offsets := map[int64]bool{}
 	for _, d := range t.debts {
-		if _, offset := w.Pool.Split(d.address); d.address == term.Unknown || stored.Overlaps(gobin.Extent{Offset: offset, Size: d.size}) {
+		_, offset := w.Pool.Split(d.address)
+		if d.address == term.Unknown && d.unit == s.Unit {
 			owed += d.size
+		} else if d.address != term.Unknown && !offsets[offset] && stored.Overlaps(gobin.Extent{Offset: offset, Size: d.size}) {
+			owed, offsets[offset] = owed+d.size, true
 		}
 	}
 	if owed == 0 || stored.Size <= asked {

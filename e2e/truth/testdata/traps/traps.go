@@ -230,11 +230,48 @@ func placeless(n int) {
 //go:noinline
 func total(list *[6]int) { use(list[0] + list[1]) }
 
+//go:noinline
+func three() int { return 3 }
+
+// The outer loop always ends in its first round, so the code has only the inner one.
+//
+//go:noinline
+func onceRound(n int) int {
+	n -= n
+	for outer := 0; outer < 2; outer++ {
+		for inner := 0; inner < three(); inner++ {
+			n += n - n
+		}
+		if n < 17 {
+			break
+		}
+	}
+	return n
+}
+
+func ifEven(n int) int {
+	if n&1 == 0 {
+		n = three()
+	}
+	return n + 2
+}
+
+// The first copy of ifEven is nothing but a call, and the second is nothing at all.
+//
+//go:noinline
+func halved(n int) {
+	use(ifEven(n << 4))
+	n = ifEven(7)
+	use(n)
+}
+
 func work() {
 	mergedStores(new(options))
 	emptyRest("-q"[1:])
 	copies(&options{name: "deep"}, 3)
 	placeless(2)
+	onceRound(1)
+	halved(5)
 	foldedCapture(3)
 	overwrittenElement(7)
 	overwrittenCaptures(4)
