@@ -19,7 +19,8 @@ import (
 // A change is a variable that a step assigned.
 type change struct {
 	capture.Assignment
-	data []byte // the record that has its value, or says why not; nil if there is none
+	in   *capture.Inlined // the call that made it, or nil for the frame's own
+	data []byte           // the record that has its value, or says why not; nil if there is none
 	root int
 	// overtaken says that a line which is no step may have assigned it before it could be read.
 	overtaken bool
@@ -79,7 +80,7 @@ func (f *frame) owe(s *step, assigns []capture.Assignment) {
 		f.owed = map[*capture.Variable]*change{}
 	}
 	for _, a := range assigns {
-		c := &change{Assignment: a}
+		c := &change{Assignment: a, in: f.innermost().inlined}
 		if i := slices.IndexFunc(s.changes, func(other *change) bool { return other.Variable == a.Variable }); i >= 0 {
 			c.Perhaps = c.Perhaps && s.changes[i].Perhaps
 			s.changes[i] = c
@@ -92,6 +93,11 @@ func (f *frame) owe(s *step, assigns []capture.Assignment) {
 		})
 		f.owed[a.Variable] = c
 	}
+}
+
+// reenter gives up what the last run of an inlined call still owes: its parameters now have new values, which no line assigns.
+func (f *frame) reenter(inlined *capture.Inlined) {
+	maps.DeleteFunc(f.owed, func(_ *capture.Variable, c *change) bool { return c.in == inlined })
 }
 
 // isUnderWay reports whether a change is that of a line which has inlined the innermost call, and so is yet to finish.

@@ -242,6 +242,7 @@ func (r *Recording) descend(t *thread, f *frame, inlined []*capture.Inlined, bef
 		c := &call{function: in.Function, inlined: in, secret: in.Secret}
 		r.addCall(t, f.innermost(), in, in.Line, c)
 		f.calls = append(f.calls, c)
+		f.reenter(c.inlined)
 	}
 }
 

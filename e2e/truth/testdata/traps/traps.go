@@ -265,11 +265,30 @@ func halved(n int) {
 	use(n)
 }
 
+//go:noinline
+func tripled(n int) int { return 3 * n }
+
+func discarded(n int) (zero int) {
+	n = tripled(n)
+	return n * zero
+}
+
+// The next place that has discarded's n is the start of its next call.
+//
+//go:noinline
+func reentered(n int) {
+	for i := 0; i < three(); i++ {
+		use(n)
+		use(discarded(n))
+	}
+}
+
 func work() {
 	mergedStores(new(options))
 	emptyRest("-q"[1:])
 	copies(&options{name: "deep"}, 3)
 	placeless(2)
+	reentered(3)
 	onceRound(1)
 	halved(5)
 	foldedCapture(3)
