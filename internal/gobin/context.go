@@ -30,7 +30,7 @@ func (b *Binary) contextUses(y *Body) []int64 {
 		for i := block.Start; i < block.End; i++ {
 			if t.depth = int64(y.SP[i]); y.Insts[i].Flow != arch.Call {
 				b.CPU.Execute(pool, &y.Insts[i], t)
-			} else if callee := y.Callees[int(i)]; callee == nil || !keepsRegisters(callee.Name) {
+			} else if callee := y.Callees[i]; callee == nil || !keepsRegisters(callee.Name) {
 				clear(t.registers)
 			}
 		}
