@@ -200,15 +200,18 @@ func (a *alignment) innermost(header *outline.Node, places []place) []place {
 		return places
 	}
 	blocks := a.Loop(header)
+	members := slices.DeleteFunc(slices.Clone(a.Nodes), func(n *outline.Node) bool {
+		return n == header || !blocks[a.Block(n)] || !a.places[n.Index].isKnown()
+	})
+	if a.work.spend(len(a.Nodes) / 16); len(members) == 0 {
+		return places
+	}
 	for _, p := range slices.Backward(places[1:]) { // the outermost may share its header with the next, and so stays in doubt
 		head := &a.Steps[p.step()]
 		isOutside := func(n *outline.Node) bool {
-			if n == header || !blocks[a.Block(n)] || !a.places[n.Index].isKnown() {
-				return false
-			}
 			return !slices.ContainsFunc(a.domains[n.Index], func(at place) bool { return at > p && at.step() <= head.LoopEnd })
 		}
-		if a.work.spend(len(a.Nodes) / 16); head.Head && !slices.ContainsFunc(a.Nodes, isOutside) {
+		if head.Head && !slices.ContainsFunc(members, isOutside) {
 			return []place{p}
 		}
 	}
