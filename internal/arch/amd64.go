@@ -5,7 +5,9 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
+	"hash/maphash"
 	"slices"
+	"sync/atomic"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -56,9 +58,26 @@ func amd64() *Arch {
 
 // x86 decodes an instruction again, which has been decoded once without error.
 func x86(in *Inst) x86asm.Inst {
-	x, _ := x86asm.Decode(in.Bytes, 64)
-	return x
+	slot := &recentlyDecoded[maphash.Bytes(decodedSeed, in.Bytes)%uint64(len(recentlyDecoded))]
+	d := slot.Load()
+	if d == nil || d.bytes != string(in.Bytes) {
+		d = &decodedX86{bytes: string(in.Bytes)}
+		d.inst, _ = x86asm.Decode(in.Bytes, 64)
+		slot.Store(d)
+	}
+	return d.inst
 }
+
+type decodedX86 struct {
+	bytes string
+	inst  x86asm.Inst
+}
+
+// Decoding is slow, compiled code repeats itself, and an analysis runs each instruction several times.
+var (
+	recentlyDecoded [4096]atomic.Pointer[decodedX86]
+	decodedSeed     = maphash.MakeSeed()
+)
 
 // general returns the DWARF number and the size of a general register.
 func general(arg x86asm.Arg) (number int, size int64, ok bool) {

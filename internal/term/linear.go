@@ -54,7 +54,12 @@ func (p *Pool) combine(x ID, a int64, y ID, b int64) ID {
 }
 
 // Add returns x + y.
-func (p *Pool) Add(x, y ID) ID { return p.combine(x, 1, y, 1) }
+func (p *Pool) Add(x, y ID) ID {
+	if k, constant := p.Constant(y); constant {
+		return p.Offset(x, k)
+	}
+	return p.combine(x, 1, y, 1)
+}
 
 // Sub returns x - y.
 func (p *Pool) Sub(x, y ID) ID { return p.combine(x, 1, y, -1) }
@@ -64,7 +69,14 @@ func (p *Pool) Offset(x ID, k int64) ID {
 	if k == 0 {
 		return x
 	}
-	return p.Add(x, p.Const(k))
+	switch t := p.terms[x]; {
+	case t.Op == Const:
+		return p.Const(t.K + k)
+	case t.Op == Sum && len(t.Args) < maxAddends:
+		return p.total(linear{t.K + k, t.Args, t.Coefs})
+	default:
+		return p.total(linear{k, []ID{x}, []int64{1}})
+	}
 }
 
 // Scale returns x × k.

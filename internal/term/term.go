@@ -8,7 +8,6 @@
 package term
 
 import (
-	"encoding/binary"
 	"fmt"
 	"strings"
 )
@@ -86,16 +85,6 @@ type Term struct {
 	Bits uint8
 }
 
-// Pool holds terms. It is not safe for concurrent use.
-type Pool struct {
-	terms []Term
-	ids   map[string]ID
-	key   []byte
-}
-
-// NewPool returns an empty pool.
-func NewPool() *Pool { return &Pool{terms: []Term{{Bits: 64}}, ids: map[string]ID{}} }
-
 // Len is one more than the highest ID. A term's arguments have lower IDs than itself.
 func (p *Pool) Len() int { return len(p.terms) }
 
@@ -111,26 +100,6 @@ func Unpair(k int64) (a, b int) { return int(k >> 32), int(uint32(k)) }
 // Raw returns a term as it is given, with no simplification.
 func (p *Pool) Raw(op Op, k int64, args ...ID) ID {
 	return p.intern(Term{Op: op, K: k, Args: args})
-}
-
-func (p *Pool) intern(t Term) ID {
-	p.key = binary.AppendVarint(append(p.key[:0], byte(t.Op)), t.K)
-	for _, x := range t.Args {
-		if x == Unknown {
-			return Unknown
-		}
-		p.key = binary.AppendUvarint(p.key, uint64(x))
-	}
-	for _, c := range t.Coefs {
-		p.key = binary.AppendVarint(p.key, c)
-	}
-	if id, ok := p.ids[string(p.key)]; ok {
-		return id
-	}
-	t.Args, t.Bits = append([]ID(nil), t.Args...), p.bitsOf(t)
-	id := ID(len(p.terms))
-	p.terms, p.ids[string(p.key)] = append(p.terms, t), id
-	return id
 }
 
 // Const returns a constant.
