@@ -30,7 +30,10 @@ status is 1 if the place cannot be probed.`,
   borescope inspect /proc/4121/exe cart.go:41
   borescope inspect ./shop cart.go --json`,
 		Args: cobra.RangeArgs(1, 2),
-		RunE: func(cmd *cobra.Command, args []string) error { return in.run(cmd.Context(), cmd.OutOrStdout(), args) },
+		RunE: func(cmd *cobra.Command, args []string) error {
+			logAsNotes(notesOf(cmd))
+			return in.run(cmd.Context(), cmd.OutOrStdout(), args)
+		},
 	}
 	cmd.Flags().BoolVar(&in.json, "json", false, "write JSON")
 	cmd.Flags().StringVar(&in.when, "when", "", "a `CONDITION` to check at the place")

@@ -108,6 +108,7 @@ Processes that give the same answer are shown together.
   borescope eval --service shop 'shop.prices["tea"]'`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			logAsNotes(notesOf(cmd))
 			if req.Expressions = args; len(args) == 0 {
 				return usagef("name an expression, such as a package's variable")
 			}
@@ -165,6 +166,7 @@ prints an example of each with the variables of its frames.
 }
 
 func (f *goroutinesFlags) run(cmd *cobra.Command, args []string) error {
+	logAsNotes(notesOf(cmd))
 	req := &f.req
 	if len(args) > 0 && req.FunctionPattern != "" {
 		return usagef("give a pattern or --pattern, not both")

@@ -74,6 +74,7 @@ func (f *traceFlags) run(cmd *cobra.Command, args []string) error {
 	ctx, finish := context.WithCancel(cmd.Context())
 	defer finish()
 	screen := f.view.console(cmd, f.json)
+	logAsNotes(screen)
 	var shown atomic.Uint64
 	var groups grouping.Groups
 	attached := f.showProgress(ctx, screen)
