@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/borescope/borescope/internal/goname"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -45,7 +46,9 @@ func (b *Builder) text(s string) uint32 {
 // Add copies a function. Its verdict is its Code, and an unsafe one's Reason is
 // words that follow its name. A suggestion is a function, or a whole FILE:LINE.
 func (b *Builder) Add(f Function) {
-	pkg, rest := splitPackage(strings.ToValidUTF8(f.Name, "?")) // JSON would change its length
+	name := strings.ToValidUTF8(f.Name, "?") // JSON would change its length
+	pkg := goname.Qualifier(name)
+	rest := name[len(pkg):]
 	r := row{
 		pkg: b.text(pkg), nameStart: uint32(b.names.Len()), nameEnd: uint32(b.names.Len() + len(rest)),
 		file: b.text(f.File), line: uint32(max(f.Line, 0)), calls: uint32(f.InlinedCalls), hintStart: uint32(len(b.c.hints)),

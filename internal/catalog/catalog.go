@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/borescope/borescope/internal/goname"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -97,10 +98,6 @@ type Function struct {
 	Own          bool `json:"own,omitempty"`           // it is in the build's main module
 }
 
-// Symbols returns the names by which the binary finds the function's
-// out-of-line code and inlined copies, in every instantiation.
-func (f *Function) Symbols() []string { return []string{f.Name} }
-
 // Len returns the number of functions.
 func (c *Catalog) Len() int { return len(c.rows) }
 
@@ -124,7 +121,8 @@ func (c *Catalog) Function(name string) *Function {
 }
 
 func (c *Catalog) find(name string) *row {
-	pkg, rest := splitPackage(name)
+	pkg := goname.Qualifier(name)
+	rest := name[len(pkg):]
 	i, ok := slices.BinarySearchFunc(c.rows, 0, func(r row, _ int) int {
 		return cmp.Or(strings.Compare(c.texts[r.pkg], pkg), strings.Compare(c.rest(&r), rest))
 	})
@@ -134,33 +132,14 @@ func (c *Catalog) find(name string) *row {
 	return &c.rows[i]
 }
 
-// splitPackage splits a name after its import path and the dot.
-func splitPackage(name string) (pkg, rest string) {
-	slash := strings.LastIndexByte(name, '/') + 1
-	end := slash + strings.IndexByte(name[slash:], '.') + 1
-	return name[:end], name[end:]
-}
-
 func (c *Catalog) rest(r *row) string { return c.names[r.nameStart:r.nameEnd] }
 
 func (c *Catalog) name(r *row) string { return c.texts[r.pkg] + c.rest(r) }
 
-// Own reports whether a function, by its full name, is in the main module.
-func (c *Catalog) Own(name string) bool {
-	pkg, _ := splitPackage(name)
-	return c.own(pkg)
-}
-
-// own reports whether a package, with its dot, is in the main module.
-func (c *Info) own(pkg string) bool {
-	rest, ok := strings.CutPrefix(unescape(pkg), c.Module.Path)
-	return pkg == "main." || ok && c.Module.Path != "" && (rest == "." || strings.HasPrefix(rest, "/"))
-}
-
-// Owns reports whether a function is in the main module.
+// Owns reports whether a function, by its full name or its qualifier alone, is in the main module.
 func (c *Info) Owns(function string) bool {
-	pkg, _ := splitPackage(function)
-	return c.own(pkg)
+	pkg, _ := goname.Split(function)
+	return goname.Own(pkg, c.Module.Path)
 }
 
 func (c *Catalog) ownFile(file string) bool {
@@ -169,12 +148,10 @@ func (c *Catalog) ownFile(file string) bool {
 	return c.ownFiles[file] > 0
 }
 
-func unescape(name string) string { return strings.ReplaceAll(name, "%2e", ".") }
-
 func (c *Catalog) function(r *row) Function {
 	f := Function{
 		Name: c.name(r), File: c.texts[r.file], Line: int(r.line),
-		InlinedCalls: int(r.calls), Wrapper: r.flags&wrapper != 0, Own: c.own(c.texts[r.pkg]),
+		InlinedCalls: int(r.calls), Wrapper: r.flags&wrapper != 0, Own: c.Owns(c.texts[r.pkg]),
 	}
 	for _, h := range c.hints[r.hintStart:][:r.hints] {
 		// A caller in a library is most often code that the program never runs.

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/borescope/borescope/internal/goname"
 	"github.com/borescope/borescope/internal/near"
 	"github.com/borescope/borescope/probes"
 )
@@ -82,7 +83,7 @@ func didYouMean(near []string, otherwise string) string {
 
 // foreign is 0 for own code, and else 1.
 func (c *Catalog) foreign(r *row) int {
-	if c.own(c.texts[r.pkg]) {
+	if c.Owns(c.texts[r.pkg]) {
 		return 0
 	}
 	return 1
@@ -94,7 +95,7 @@ var majorVersion = regexp.MustCompile(`[./]v\d+$`)
 
 // aliases returns the paths whose ends may stand for a package, given with its dot.
 func (c *Catalog) aliases(pkg string) []string {
-	paths := []string{unescape(strings.TrimSuffix(pkg, "."))}
+	paths := []string{goname.Unescape(strings.TrimSuffix(pkg, "."))}
 	if pkg == "main." && c.MainPackage != "" {
 		paths = append(paths, c.MainPackage)
 	}

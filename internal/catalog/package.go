@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/borescope/borescope/internal/goname"
 )
 
 // PackageFiles returns those of Files that are the Go files of the package with
@@ -11,7 +13,7 @@ import (
 func (c *Catalog) PackageFiles(pkg string) []string {
 	for i := range c.rows {
 		r := &c.rows[i]
-		if strings.TrimSuffix(unescape(c.texts[r.pkg]), ".") != pkg || r.flags&wrapper != 0 {
+		if strings.TrimSuffix(goname.Unescape(c.texts[r.pkg]), ".") != pkg || r.flags&wrapper != 0 {
 			continue
 		}
 		// A closure is named after the function that it was inlined into, which may be of another package.

@@ -53,7 +53,7 @@ func (c *Catalog) shortPackage(pkg string) string {
 
 // packageRank is 2 for a service's own package, 1 for the rest of its module, and else 0.
 func (c *Catalog) packageRank(pkg string, services []string) int {
-	if !c.own(pkg) {
+	if !c.Owns(pkg) {
 		return 0
 	}
 	for _, alias := range c.aliases(pkg) {

@@ -23,6 +23,15 @@ var predeclared = func() map[string]*Type {
 // Predeclared returns the boolean, numeric or string type with a name, or nil.
 func Predeclared(name string) *Type { return predeclared[name] }
 
+// IsInteger reports whether a kind is an integer's, with or without a sign.
+func IsInteger(k reflect.Kind) bool { return k >= reflect.Int && k <= reflect.Uintptr }
+
+// IsSigned reports whether a kind is a signed integer's.
+func IsSigned(k reflect.Kind) bool { return k >= reflect.Int && k <= reflect.Int64 }
+
+// IsFloat reports whether a kind is float32 or float64.
+func IsFloat(k reflect.Kind) bool { return k == reflect.Float32 || k == reflect.Float64 }
+
 // PointerTo returns *elem.
 func (b *Binary) PointerTo(elem *Type) *Type { return b.derive("*", reflect.Pointer, elem, 0) }
 

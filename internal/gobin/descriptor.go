@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/borescope/borescope/internal/gobin/image"
+	"github.com/borescope/borescope/internal/goname"
 )
 
 // Offsets in abi.Type and in the descriptors that start with it. They are the same from Go 1.18 to 1.27.
@@ -116,7 +117,7 @@ func (b *Binary) descriptorPath(t *Type, depth int) string {
 		if !qualified || !b.hasFlag(addr, flagUncommon) || strings.HasPrefix(t.Name, "go.shape.") {
 			return t.Name
 		}
-		return unescape(string(b.nameAt(addr+b.baseSize(t.Kind))) + "." + name)
+		return goname.Unescape(string(b.nameAt(addr+b.baseSize(t.Kind))) + "." + name)
 	}
 	part := func(off uint64) *Type { return b.typeAt(b.image.Pointer(addr+off), depth+1) }
 	switch t.Kind {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/borescope/borescope/internal/gobin/dwarfmap"
 	"github.com/borescope/borescope/internal/gobin/image"
+	"github.com/borescope/borescope/internal/goname"
 )
 
 // typeOf returns the type that a DWARF entry describes.
@@ -50,7 +51,7 @@ var localTypeNumber = regexp.MustCompile(`·\d+`)
 
 func (b *Binary) newType(e *dwarfmap.Entry) *Type {
 	t := &Type{Kind: reflect.Kind(e.Kind), Size: e.Size, b: b, die: e.Offset}
-	t.Path = strings.ReplaceAll(unescape(string(e.Name[:min(len(e.Name), maxTypeName)])), "noalg.", "")
+	t.Path = strings.ReplaceAll(goname.Unescape(string(e.Name[:min(len(e.Name), maxTypeName)])), "noalg.", "")
 	t.Path = localTypeNumber.ReplaceAllString(t.Path, "")
 	switch {
 	case e.Tag == dwarf.TagPointerType && e.Type == 0:

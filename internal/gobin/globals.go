@@ -10,6 +10,7 @@ import (
 
 	"github.com/borescope/borescope/internal/gobin/dwarfmap"
 	"github.com/borescope/borescope/internal/gobin/pcln"
+	"github.com/borescope/borescope/internal/goname"
 )
 
 // GlobalName is a package-level variable. Global gives its type.
@@ -40,10 +41,7 @@ func (b *Binary) Globals() []GlobalName {
 }
 
 // Owns reports whether a package is the program's, and not a library's.
-func (b *Binary) Owns(pkg string) bool {
-	module := b.Info.Main.Path
-	return pkg == "main" || module != "" && strings.HasPrefix(pkg+"/", module+"/")
-}
+func (b *Binary) Owns(pkg string) bool { return goname.Own(pkg, b.Info.Main.Path) }
 
 // Qualified returns a variable's name as an expression in package main has it.
 func (b *Binary) Qualified(g GlobalName) string {
@@ -87,10 +85,4 @@ func (f *Func) SwitchesStacks() bool { return f.flags()&pcln.WritesSP != 0 }
 func (f *Func) flags() uint8 {
 	flags, _ := get(f.b, func() uint8 { return f.b.table.Func(f.index).Flags() })
 	return flags
-}
-
-// PackageOf returns the import path of the package that a function's symbol is in.
-func PackageOf(symbol string) string {
-	pkg, _ := splitPackage(BaseName(symbol))
-	return unescape(pkg)
 }

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/borescope/borescope/internal/gobin/dwarfmap"
+	"github.com/borescope/borescope/internal/goname"
 )
 
 // ErrNoType means that a build has no type of that name.
@@ -19,7 +20,7 @@ var ErrNoType = errors.New("no such type in the build")
 
 // LookupType finds a type by its Path, such as "*io/fs.PathError".
 func (b *Binary) LookupType(name string) (*Type, error) {
-	t, err := get(b, func() *Type { return b.lookupType(unescape(name)) })
+	t, err := get(b, func() *Type { return b.lookupType(goname.Unescape(name)) })
 	if t == nil && err == nil {
 		return nil, fmt.Errorf("%s: %w", name, ErrNoType)
 	}

@@ -8,6 +8,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/borescope/borescope/internal/goname"
 )
 
 // BaseName returns a symbol without type arguments: the one name of all a generic's instantiations.
@@ -65,17 +67,11 @@ func sameFunction(fromDWARF, fromTable []byte) bool {
 	return ok && bytes.HasPrefix(fromDWARF, before) && bytes.HasSuffix(fromDWARF, after)
 }
 
-// splitPackage splits a symbol without type arguments after its import path, which stays escaped.
-func splitPackage(name string) (pkg, rest string) {
-	slash := strings.LastIndexByte(name, '/') + 1
-	dot := strings.IndexByte(name[slash:], '.')
-	if dot < 0 {
-		return "", name
-	}
-	return name[:slash+dot], name[slash+dot+1:]
+// PackageOf returns the import path of the package that a function's symbol is in.
+func PackageOf(symbol string) string {
+	pkg, _ := goname.Split(BaseName(symbol))
+	return pkg
 }
-
-func unescape(name string) string { return strings.ReplaceAll(name, "%2e", ".") }
 
 var closureSuffix = regexp.MustCompile(`(\.(func|gowrap|deferwrap)?\d+|-range\d+)$`)
 
@@ -84,15 +80,15 @@ func IsClosure(symbol string) bool { return closureSuffix.MatchString(symbol[max
 
 // methodOf returns the receiver's type, as LookupType names it, and the name of a method.
 func methodOf(symbol string) (receiver, method string, ok bool) {
-	pkg, rest := splitPackage(BaseName(symbol))
+	pkg, rest := goname.Split(BaseName(symbol))
 	receiver, method, ok = strings.Cut(rest, ".")
 	if !ok || strings.ContainsAny(method, ".-") || IsClosure(symbol) {
 		return "", "", false
 	}
 	if name, pointer := strings.CutPrefix(receiver, "(*"); pointer {
-		return "*" + unescape(pkg) + "." + strings.TrimSuffix(name, ")"), method, true
+		return "*" + pkg + "." + strings.TrimSuffix(name, ")"), method, true
 	}
-	return unescape(pkg) + "." + receiver, method, true
+	return pkg + "." + receiver, method, true
 }
 
 // index maps the hashes of names to numbers, in eight bytes an entry. Hashes

@@ -2,7 +2,8 @@ package gobin
 
 import (
 	"bytes"
-	"strings"
+
+	"github.com/borescope/borescope/internal/goname"
 )
 
 // This file lists what an indirect call can reach.
@@ -65,9 +66,7 @@ func (b *Binary) Itabs() []Itab {
 // FuncsOfPackage returns the functions of the package with an import path, by address.
 func (b *Binary) FuncsOfPackage(pkg string) []*Func {
 	funcs, _ := get(b, func() (funcs []*Func) {
-		// A symbol escapes the dots in the last element of the path.
-		slash := strings.LastIndexByte(pkg, '/') + 1
-		prefix := []byte(pkg[:slash] + strings.ReplaceAll(pkg[slash:], ".", "%2e") + ".")
+		prefix := []byte(goname.Escape(pkg) + ".")
 		for i := range b.table.Len() {
 			if bytes.HasPrefix(b.table.Func(i).Name(), prefix) {
 				funcs = append(funcs, b.fn(i))

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goname"
 )
 
 // MaxContexts bounds a search from a context through its parents.
@@ -76,8 +77,7 @@ func Declared(t *gobin.Type) (pkg, name string) {
 // MethodSymbol returns that of a method of a named type, or of a pointer to it.
 func MethodSymbol(t *gobin.Type, ofPointer bool, method string) string {
 	pkg, name := Declared(t)
-	last := strings.LastIndexByte(pkg, '/') + 1
-	pkg = pkg[:last] + strings.ReplaceAll(pkg[last:], ".", "%2e")
+	pkg = goname.Escape(pkg)
 	if ofPointer {
 		name = "(*" + name + ")"
 	}

@@ -69,7 +69,7 @@ func TestStrippingChangesNoVerdict(t *testing.T) {
 func TestTheBinaryHasWhatTheCatalogPromises(t *testing.T) {
 	b, c := catalogOf(t)
 	for f := range c.All() {
-		funcs := b.FuncsNamed(f.Symbols()[0])
+		funcs := b.FuncsNamed(f.Name)
 		safe := len(funcs) > 0 && !slices.ContainsFunc(funcs, func(f *gobin.Func) bool { return f.Unsafe() != "" })
 		if safe != f.Probeable {
 			t.Errorf("%+v has the code %+v", f, funcs)

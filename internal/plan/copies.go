@@ -11,7 +11,6 @@ import (
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/locate"
-	"github.com/borescope/borescope/internal/locate/steps"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/redact"
 )
@@ -56,7 +55,7 @@ var textMakers = []string{"string", "any", "append", "strings", "bytes", "fmt", 
 var textHelpers = []string{"runtime.concat", "runtime.slicebytetostring", "runtime.stringtoslice", "runtime.growslice"}
 
 func makesText(function string) bool {
-	return slices.Contains(textMakers, path.Base(steps.PackageOf(function))) ||
+	return slices.Contains(textMakers, path.Base(gobin.PackageOf(function))) ||
 		slices.ContainsFunc(textHelpers, func(helper string) bool { return strings.HasPrefix(function, helper) })
 }
 

@@ -8,7 +8,6 @@ import (
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/errflow"
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/locate/steps"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -42,7 +41,7 @@ func (c *compiler) newErrorScope(cat *catalog.Catalog, place *catalog.Resolved) 
 		}
 	}
 	if place.Function != "" {
-		s.name, s.pkg = place.Function, steps.PackageOf(place.Function)
+		s.name, s.pkg = place.Function, gobin.PackageOf(place.Function)
 	}
 	return s, nil
 }
@@ -50,7 +49,7 @@ func (c *compiler) newErrorScope(cat *catalog.Catalog, place *catalog.Resolved) 
 // own reports whether a function is the user's: of their module, or named by the probe.
 func (s *errorScope) own(symbol string) bool {
 	name := gobin.BaseName(symbol)
-	return s.named[name] || s.cat.Own(name)
+	return s.named[name] || s.cat.Owns(name)
 }
 
 // functions returns those that may have code of the scope, their own or inlined.
@@ -70,7 +69,7 @@ func (s *errorScope) functions() (list []*gobin.Func, err error) {
 	for fn := range s.Binary.Funcs() {
 		name := gobin.BaseName(fn.Name)
 		initialises := strings.HasSuffix(name, ".init") // the package's variables, among them its sentinels
-		if (s.named[name] || s.named == nil && s.cat.Own(name) || inlining[fn]) && fn.Unsafe() == "" && !initialises {
+		if (s.named[name] || s.named == nil && s.cat.Owns(name) || inlining[fn]) && fn.Unsafe() == "" && !initialises {
 			list = append(list, fn)
 		}
 	}
@@ -128,7 +127,7 @@ func (s *errorScope) findLeaks(flows []errorFlow) {
 // wants reports whether an origin gets sites.
 func (s *errorScope) wants(o *errflow.Origin) bool {
 	name := gobin.BaseName(o.Frames[0].Function)
-	if s.named != nil && !s.named[name] || s.Redact.Package(steps.PackageOf(name)) {
+	if s.named != nil && !s.named[name] || s.Redact.Package(gobin.PackageOf(name)) {
 		return false
 	}
 	return o.Backs == nil || slices.ContainsFunc(o.Backs, func(fn *gobin.Func) bool { return s.leaky[fn] })

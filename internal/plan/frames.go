@@ -11,7 +11,6 @@ import (
 	"github.com/borescope/borescope/internal/errflow"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/locate"
-	"github.com/borescope/borescope/internal/locate/steps"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/plan/walk"
 	"github.com/borescope/borescope/internal/vm"
@@ -109,7 +108,7 @@ func (c *compiler) frameVariables(at capture.FrameAt, missing *probes.Note) (err
 		return err
 	}
 	for _, site := range sites {
-		if pkg := steps.PackageOf(site.Function); c.Redact.Package(pkg) {
+		if pkg := gobin.PackageOf(site.Function); c.Redact.Package(pkg) {
 			*missing = probes.Note{Code: probes.Redacted, Reason: "this host's agent forbids probes in package " + pkg}
 			continue
 		}

@@ -10,7 +10,6 @@ import (
 	"github.com/borescope/borescope/internal/catalog"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/locate"
-	"github.com/borescope/borescope/internal/locate/steps"
 	"github.com/borescope/borescope/probes"
 )
 
@@ -30,7 +29,7 @@ const (
 )
 
 // pkg returns the import path of the function that the point is in.
-func (p point) pkg() string { return steps.PackageOf(p.Function) }
+func (p point) pkg() string { return gobin.PackageOf(p.Function) }
 
 // methods writes a method probe, or a pattern's.
 func (c *compiler) methods(functions []catalog.Function) error {
@@ -66,31 +65,29 @@ func (c *compiler) entries(f catalog.Function) ([]point, error) {
 		kind = atEntry
 	}
 	var copies []point
-	for _, symbol := range f.Symbols() {
-		for _, fn := range c.Binary.FuncsNamed(symbol) {
-			if why := fn.Unsafe(); why != "" {
-				return nil, &gobin.UnsafeError{Function: f.Name, Reason: why}
-			}
-			entry, err := c.locator.Entry(fn)
-			if unsafe, ok := errors.AsType[*gobin.UnsafeError](err); ok && c.spec.FunctionPattern == "" {
-				return nil, c.refuseUnsafe(unsafe, fn)
-			}
-			if err != nil {
-				return nil, err
-			}
-			copies = append(copies, point{*entry, kind})
+	for _, fn := range c.Binary.FuncsNamed(f.Name) {
+		if why := fn.Unsafe(); why != "" {
+			return nil, &gobin.UnsafeError{Function: f.Name, Reason: why}
 		}
-		if c.spec.Allows(probes.Inlined) {
-			sites, missed, err := c.locator.Inlined(symbol)
-			if err != nil {
-				return nil, err
-			}
-			for _, s := range sites {
-				copies = append(copies, point{*s, atInlinedEntry})
-			}
-			if missed > 0 {
-				c.warn(probes.Inlined, "at least %d of the inlined copies of %s have no instruction that runs exactly when they do, so their calls are not seen", missed, f.Name)
-			}
+		entry, err := c.locator.Entry(fn)
+		if unsafe, ok := errors.AsType[*gobin.UnsafeError](err); ok && c.spec.FunctionPattern == "" {
+			return nil, c.refuseUnsafe(unsafe, fn)
+		}
+		if err != nil {
+			return nil, err
+		}
+		copies = append(copies, point{*entry, kind})
+	}
+	if c.spec.Allows(probes.Inlined) {
+		sites, missed, err := c.locator.Inlined(f.Name)
+		if err != nil {
+			return nil, err
+		}
+		for _, s := range sites {
+			copies = append(copies, point{*s, atInlinedEntry})
+		}
+		if missed > 0 {
+			c.warn(probes.Inlined, "at least %d of the inlined copies of %s have no instruction that runs exactly when they do, so their calls are not seen", missed, f.Name)
 		}
 	}
 	if len(copies) == 0 {

@@ -81,9 +81,9 @@ func (f *followed) isWanted(node int32, entry bool) bool {
 		inlined = append(inlined, f.inlined[key])
 	}
 	function := f.FunctionOf(node)
-	isOwn := func(call gobin.InlinedCall) bool { return f.reach.Own(steps.PackageOf(call.Name)) }
+	isOwn := func(call gobin.InlinedCall) bool { return f.reach.Own(gobin.PackageOf(call.Name)) }
 	switch depth := f.Level + depthOf(inlined); {
-	case f.Redact.Package(steps.PackageOf(function.Name)) || function.Wrapper || f.isIterator(node):
+	case f.Redact.Package(gobin.PackageOf(function.Name)) || function.Wrapper || f.isIterator(node):
 		return false
 	case entry && node >= 0:
 		return depth <= f.Record.Calls && !steps.IsRangeBody(function.Name) &&

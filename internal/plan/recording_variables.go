@@ -9,7 +9,6 @@ import (
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/locate"
-	"github.com/borescope/borescope/internal/locate/steps"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/plan/statements"
 	"github.com/borescope/borescope/internal/vm"
@@ -56,7 +55,7 @@ func (f *followed) assignments(s *lineSite, list []statements.Assignment, all []
 		if v == nil {
 			v = &assigned{
 				Variable:    &capture.Variable{Name: a.Name, Line: a.Line, ScopeEnd: a.ScopeEnd},
-				assignedKey: key, bit: min(len(f.order), sharedBit), pkg: steps.PackageOf(function.Name), inlined: s.step.Inlined,
+				assignedKey: key, bit: min(len(f.order), sharedBit), pkg: gobin.PackageOf(function.Name), inlined: s.step.Inlined,
 			}
 			for _, other := range all {
 				if found, ok := f.find(v, other); ok && found.Type != noType {

@@ -8,6 +8,8 @@ package redact
 import (
 	"slices"
 	"strings"
+
+	"github.com/borescope/borescope/internal/goname"
 )
 
 // Rules say what is never shown. The zero value redacts nothing.
@@ -42,11 +44,5 @@ func (r *Rules) On() bool { return r.on }
 
 // Package reports whether the package with this import path is forbidden.
 func (r *Rules) Package(path string) bool {
-	return slices.ContainsFunc(r.packages, func(p string) bool { return within(strings.ReplaceAll(path, "%2e", "."), p) })
-}
-
-// within reports whether an import path is that of a package or of one below it.
-func within(path, pkg string) bool {
-	rest, ok := strings.CutPrefix(path, pkg)
-	return ok && (rest == "" || rest[0] == '/')
+	return slices.ContainsFunc(r.packages, func(p string) bool { return goname.Within(goname.Unescape(path), p) })
 }

@@ -13,9 +13,6 @@ package vm
 // Marks returns how many marks the instance has.
 func (in *Instance) Marks() int { return len(in.marks) }
 
-// HasMark reports whether a Marked site runs for the goroutine at an address.
-func (in *Instance) HasMark(owner uint64) bool { return in.marks[owner] != nil }
-
 func (m *Machine) setMark(owner, at uint64) bool {
 	if at > MemoryEnd {
 		return false

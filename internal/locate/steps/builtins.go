@@ -135,7 +135,7 @@ func (l *lowerer) extreme(args []ast.Expr, greatest bool, want *gobin.Type) valu
 		t = cmp.Or(t, values[len(values)-1].t)
 	}
 	l.needs |= Helps | Branches
-	if t == nil || !isInteger(t.Kind) {
+	if t == nil || !gobin.IsInteger(t.Kind) {
 		return value{t: t}
 	}
 	best := l.convert(values[0], t)

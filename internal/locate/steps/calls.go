@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/goname"
 	"github.com/borescope/borescope/internal/term"
 )
 
@@ -37,7 +38,7 @@ func (l *lowerer) call(e *ast.CallExpr, want []*gobin.Type) []value {
 		}
 	}
 	onAtomic := site.receiver != nil && site.receiver.t != nil && strings.Contains(site.receiver.t.Path, "sync/atomic.")
-	if onAtomic || site.symbol != "" && PackageOf(site.symbol) == "sync/atomic" {
+	if onAtomic || site.symbol != "" && gobin.PackageOf(site.symbol) == "sync/atomic" {
 		l.Atomic[site.Position] = true
 	}
 	sure := site.symbol != "" || l.file.calls[nameOnLine{site.name, site.Line}] <= max(len(inlined), 1) || l.byReceiver(site, inlined)
@@ -112,14 +113,14 @@ func (l *lowerer) resolve(site *callSite, fun ast.Expr) {
 // candidates returns the inlined and the direct calls on a line that may be a call's.
 func (l *lowerer) candidates(site callSite) (inlined []int32, direct []*gobin.Func) {
 	fits := func(symbol string) bool {
-		base := strings.ReplaceAll(gobin.BaseName(symbol), "%2e", ".")
+		base := goname.Unescape(gobin.BaseName(symbol))
 		switch {
 		case site.function != nil:
 			return gobin.IsClosure(base) && !strings.Contains(LastName(base), "wrap")
 		case site.symbol != "":
 			return base == site.symbol
 		}
-		return LastName(base) == site.name && base != PackageOf(symbol)+"."+site.name
+		return LastName(base) == site.name && base != gobin.PackageOf(symbol)+"."+site.name
 	}
 	for _, node := range l.inlined[site.Position] {
 		if fits(l.body.Inlined[node].Name) {
@@ -152,7 +153,7 @@ func isMethodOf(symbol string, site callSite) bool {
 	if site.receiver == nil || site.receiver.t == nil {
 		return false
 	}
-	plain := strings.NewReplacer("(*", "", ")", "", "%2e", ".").Replace(gobin.BaseName(symbol))
+	plain := strings.NewReplacer("(*", "", ")", "").Replace(goname.Unescape(gobin.BaseName(symbol)))
 	return plain == gobin.BaseName(strings.TrimPrefix(site.receiver.t.Path, "*"))+"."+site.name
 }
 

@@ -61,7 +61,7 @@ func (l *lowerer) typed(k constant.Value, t *gobin.Type) value {
 	case t.Kind == reflect.String && k.Kind() == constant.String:
 		text := constant.StringVal(k)
 		v.words = []term.ID{l.text(text), l.Const(int64(len(text)))}
-	case isInteger(t.Kind) && whole.Kind() == constant.Int:
+	case gobin.IsInteger(t.Kind) && whole.Kind() == constant.Int:
 		bits, _ := constant.Uint64Val(constant.BinaryOp(whole, and, constant.MakeUint64(math.MaxUint64)))
 		v.constant, v.words = whole, []term.ID{l.Low(l.Const(int64(bits)), t.Size)}
 	case t.Kind == reflect.Float64 && float.Kind() == constant.Float:

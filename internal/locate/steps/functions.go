@@ -213,7 +213,7 @@ func (l *lowerer) prepare(node int32) *callee {
 	call := l.body.Inlined[node]
 	file, n, err := l.find(call)
 	loop, isBody := n.(*ast.RangeStmt)
-	if err != nil || call.Wrapper || isBody && l.ranges[loop] == nil || PackageOf(call.Name) == "sync/atomic" {
+	if err != nil || call.Wrapper || isBody && l.ranges[loop] == nil || gobin.PackageOf(call.Name) == "sync/atomic" {
 		return nil
 	}
 	return l.newCallee(file, n, l.Copies[node], call.Name)

@@ -77,7 +77,7 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, name string) {
 	switch {
 	case x.kind() == reflect.Func || x.t == nil && l.hasRangeBody(s):
 		l.rangeOverFunc(s, name)
-	case x.kind() == reflect.Slice, x.kind() == reflect.Array, isInteger(x.kind()):
+	case x.kind() == reflect.Slice, x.kind() == reflect.Array, gobin.IsInteger(x.kind()):
 		l.counted(s, name, x)
 	default:
 		l.iterated(s, name, x)
@@ -88,7 +88,7 @@ func (l *lowerer) rangeStmt(s *ast.RangeStmt, name string) {
 func (l *lowerer) counted(s *ast.RangeStmt, name string, x value) {
 	t, n := intType, x
 	var elem *gobin.Type
-	if isInteger(x.kind()) {
+	if gobin.IsInteger(x.kind()) {
 		t = x.t
 	} else {
 		n, elem = l.length(x, false), x.t.Elem()

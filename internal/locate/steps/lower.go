@@ -172,14 +172,6 @@ func (p *Program) PositionOf(y *gobin.Body, inst int) Position {
 	return Position{p.Copies[y.Node[inst]], int(y.Line[inst])}
 }
 
-// PackageOf returns the import path in a function's symbol.
-func PackageOf(symbol string) string {
-	name := gobin.BaseName(symbol)
-	slash := strings.LastIndexByte(name, '/') + 1
-	last, _, _ := strings.Cut(name[slash:], ".")
-	return name[:slash] + strings.ReplaceAll(last, "%2e", ".")
-}
-
 // LastName returns what a call of a function spells: its name, without its package or receiver.
 func LastName(symbol string) string {
 	name := gobin.BaseName(symbol)
@@ -216,7 +208,7 @@ func (l *lowerer) find(f gobin.InlinedCall) (*File, ast.Node, error) {
 
 func (l *lowerer) newInstance(file *File, c Copy, function string) *instance {
 	l.Lowered[c] = true
-	return &instance{file: file, copy: c, function: function, pkg: PackageOf(function), vars: map[*object]*Var{}, labels: map[string]*label{}}
+	return &instance{file: file, copy: c, function: function, pkg: gobin.PackageOf(function), vars: map[*object]*Var{}, labels: map[string]*label{}}
 }
 
 func (l *lowerer) newWord(leaf gobin.Leaf) *Word {

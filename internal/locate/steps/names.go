@@ -166,11 +166,11 @@ func (l *lowerer) member(pkg, name string) (value, bool) {
 	}
 	k, ok := l.bin.Const(pkg, name)
 	switch {
-	case !ok || !isInteger(k.Type.Kind):
+	case !ok || !gobin.IsInteger(k.Type.Kind):
 		return value{}, ok
 	case k.Type.Path == "int": // as DWARF gives an untyped one
 		return value{constant: constant.MakeInt64(k.Value)}, true
-	case isSigned(k.Type.Kind):
+	case gobin.IsSigned(k.Type.Kind):
 		return l.typed(constant.MakeInt64(k.Value), k.Type), true
 	}
 	return l.typed(constant.MakeUint64(uint64(k.Value)), k.Type), true

@@ -34,13 +34,13 @@ func (l *lowerer) unary(e *ast.UnaryExpr, want *gobin.Type) value {
 		return x.unassignable()
 	case e.Op == token.NOT && x.kind() == reflect.Bool:
 		return scalar(x.t, l.Not(l.word(x, 0)))
-	case e.Op == token.SUB && isFloat(x.kind()) && x.constant != nil:
+	case e.Op == token.SUB && gobin.IsFloat(x.kind()) && x.constant != nil:
 		return l.typed(constant.UnaryOp(e.Op, x.constant, 0), x.t)
-	case e.Op == token.SUB && isFloat(x.kind()):
+	case e.Op == token.SUB && gobin.IsFloat(x.kind()):
 		return scalar(x.t, l.Low(l.Binary(term.Xor, l.word(x, 0), l.Const(1<<(8*x.t.Size-1))), x.t.Size))
-	case e.Op == token.SUB && isInteger(x.kind()):
+	case e.Op == token.SUB && gobin.IsInteger(x.kind()):
 		return l.integer(x.t, l.Scale(l.word(x, 0), -1))
-	case e.Op == token.XOR && isInteger(x.kind()):
+	case e.Op == token.XOR && gobin.IsInteger(x.kind()):
 		return l.integer(x.t, l.Sub(l.Const(-1), l.word(x, 0)))
 	}
 	return value{t: x.t}
@@ -49,7 +49,7 @@ func (l *lowerer) unary(e *ast.UnaryExpr, want *gobin.Type) value {
 // integer cuts a result to its type. One that is constant stays so.
 func (l *lowerer) integer(t *gobin.Type, x term.ID) value {
 	v := scalar(t, l.Low(x, t.Size))
-	if k, ok := l.Constant(l.number(v)); ok && isSigned(t.Kind) {
+	if k, ok := l.Constant(l.number(v)); ok && gobin.IsSigned(t.Kind) {
 		v.constant = constant.MakeInt64(k)
 	} else if ok {
 		v.constant = constant.MakeUint64(uint64(k))
@@ -151,9 +151,9 @@ func (l *lowerer) operate(op token.Token, x, y value, want *gobin.Type) value {
 		return value{}
 	}
 	switch x, y = l.convert(x, t), l.convert(y, t); {
-	case isInteger(t.Kind):
+	case gobin.IsInteger(t.Kind):
 		return scalar(t, l.Low(l.arithmetic(op, x, y), t.Size))
-	case isFloat(t.Kind):
+	case gobin.IsFloat(t.Kind):
 		ops := map[token.Token]term.Op{
 			token.ADD: term.FloatAdd, token.SUB: term.FloatSub, token.MUL: term.FloatMul, token.QUO: term.FloatDiv,
 		}
@@ -185,7 +185,7 @@ func (l *lowerer) fold(op token.Token, x, y constant.Value, t *gobin.Type) (v va
 	case op == token.SHL || op == token.SHR:
 		count, _ := constant.Uint64Val(constant.ToInt(y))
 		k = constant.Shift(constant.ToInt(x), op, uint(min(count, maxBits)))
-	case op == token.QUO && (t != nil && isInteger(t.Kind) || t == nil && x.Kind() == constant.Int && y.Kind() == constant.Int):
+	case op == token.QUO && (t != nil && gobin.IsInteger(t.Kind) || t == nil && x.Kind() == constant.Int && y.Kind() == constant.Int):
 		k = constant.BinaryOp(x, token.QUO_ASSIGN, y)
 	default:
 		k = constant.BinaryOp(x, op, y)
@@ -221,7 +221,7 @@ func (l *lowerer) arithmetic(op token.Token, x, y value) term.ID {
 	default:
 	}
 	divide := term.Div
-	if a, b = l.number(x), l.number(y); isSigned(x.kind()) {
+	if a, b = l.number(x), l.number(y); gobin.IsSigned(x.kind()) {
 		divide = term.DivSigned
 	}
 	if y.constant == nil {
@@ -236,7 +236,7 @@ func (l *lowerer) arithmetic(op token.Token, x, y value) term.ID {
 
 // shift follows Go, in which a count of 64 or more shifts everything out.
 func (l *lowerer) shift(op token.Token, x value, count term.ID) value {
-	if !isInteger(x.kind()) {
+	if !gobin.IsInteger(x.kind()) {
 		return value{t: x.t}
 	}
 	a, inRange := l.number(x), l.Binary(term.Below, count, l.Const(64))
@@ -244,7 +244,7 @@ func (l *lowerer) shift(op token.Token, x value, count term.ID) value {
 	switch {
 	case op == token.SHL:
 		shifted = l.Select(inRange, l.Binary(term.Shl, a, count), l.Const(0))
-	case isSigned(x.kind()):
+	case gobin.IsSigned(x.kind()):
 		shifted = l.Binary(term.Sar, a, l.Select(inRange, count, l.Const(63)))
 	default:
 		shifted = l.Select(inRange, l.Binary(term.Shr, a, count), l.Const(0))
@@ -279,11 +279,11 @@ func (l *lowerer) compare(op token.Token, x, y value) term.ID {
 	}
 	x, y = l.convert(x, t), l.convert(y, t)
 	less := term.Below
-	if isSigned(t.Kind) {
+	if gobin.IsSigned(t.Kind) {
 		less = term.Less
 	}
 	switch {
-	case isFloat(t.Kind):
+	case gobin.IsFloat(t.Kind):
 		if op == token.EQL {
 			l.needs |= Branches // one more, for a NaN
 		}
@@ -312,11 +312,11 @@ func (l *lowerer) explicit(v value, t *gobin.Type) value {
 		return k == reflect.Pointer || k == reflect.UnsafePointer || k == reflect.Uintptr
 	}
 	switch from, to := v.kind(), t.Kind; {
-	case isInteger(from) && isInteger(to):
+	case gobin.IsInteger(from) && gobin.IsInteger(to):
 		return scalar(t, l.Low(l.number(v), t.Size))
-	case isInteger(from) && isFloat(to) && (isSigned(from) || v.t.Size < 8):
+	case gobin.IsInteger(from) && gobin.IsFloat(to) && (gobin.IsSigned(from) || v.t.Size < 8):
 		return scalar(t, l.Float(term.FloatFromInt, t.Size, l.number(v)))
-	case isFloat(from) && isSigned(to) && t.Size == 8:
+	case gobin.IsFloat(from) && gobin.IsSigned(to) && t.Size == 8:
 		return scalar(t, l.Float(term.FloatToInt, v.t.Size, l.word(v, 0)))
 	case from == reflect.Float32 && to == reflect.Float64:
 		return scalar(t, l.Float(term.FloatWiden, 4, l.word(v, 0)))

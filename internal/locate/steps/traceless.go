@@ -21,7 +21,7 @@ func (l *lowerer) traceless(site callSite) *callee {
 		symbol, receiver = symbol+"."+site.name, LastName(symbol)
 	}
 	standard := !strings.Contains(l.pkg, ".") && l.pkg != "main" // which has functions that the compiler replaces
-	if symbol == "" || PackageOf(symbol) != l.pkg && !strings.HasPrefix(symbol, l.pkg+".") || l.depth == maxTraceless ||
+	if symbol == "" || gobin.PackageOf(symbol) != l.pkg && !strings.HasPrefix(symbol, l.pkg+".") || l.depth == maxTraceless ||
 		standard && l.bin.FuncsNamed(symbol) != nil || l.pointerCalls[site.Position] > l.file.valueCalls[site.Line] {
 		return nil
 	}

@@ -44,10 +44,6 @@ func (v value) unassignable() value {
 	return v
 }
 
-func isInteger(k reflect.Kind) bool { return k >= reflect.Int && k <= reflect.Uintptr }
-func isSigned(k reflect.Kind) bool  { return k >= reflect.Int && k <= reflect.Int64 }
-func isFloat(k reflect.Kind) bool   { return k == reflect.Float32 || k == reflect.Float64 }
-
 func scalar(t *gobin.Type, x term.ID) value { return value{t: t, words: []term.ID{x}} }
 
 // at returns the value at an address.
@@ -94,9 +90,9 @@ func (l *lowerer) number(v value) term.ID {
 		v = l.convert(v, intType)
 	}
 	switch {
-	case isSigned(v.kind()):
+	case gobin.IsSigned(v.kind()):
 		return l.Extend(l.word(v, 0), v.t.Size)
-	case isInteger(v.kind()):
+	case gobin.IsInteger(v.kind()):
 		return l.word(v, 0)
 	}
 	return term.Unknown

@@ -132,7 +132,7 @@ func (c *Compiler) sequence(n ast.Expr, v Value) (first Value, length vm.Operand
 	switch v.kind() {
 	case reflect.String:
 		t := c.text(v)
-		return Value{Type: basics["uint8"], Pieces: []Piece{{Size: 1, Where: t.where, Reg: t.at}}, kept: v.kept}, t.length
+		return Value{Type: gobin.Predeclared("uint8"), Pieces: []Piece{{Size: 1, Where: t.where, Reg: t.at}}, kept: v.kept}, t.length
 	case reflect.Slice:
 		start, count := c.word(v, 0, 8), c.word(v, 8, 8)
 		c.guardHeader(v, start, count, v.Type.Elem().Size)

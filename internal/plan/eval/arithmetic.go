@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"reflect"
 
+	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -42,17 +43,17 @@ func (c *Compiler) unary(n *ast.UnaryExpr) Value {
 	case n.Op != token.ADD && n.Op != token.SUB && n.Op != token.XOR:
 	case v.constant != nil && (v.constant.Kind() == constant.Int || isNumber(v.constant) && n.Op != token.XOR):
 		var bits uint
-		if isInteger(v.kind()) && !isSigned(v.kind()) {
+		if gobin.IsInteger(v.kind()) && !gobin.IsSigned(v.kind()) {
 			bits = uint(8 * v.Type.Size)
 		}
 		return c.folded(n, constant.UnaryOp(n.Op, v.constant, bits), v)
-	case n.Op == token.ADD && (isInteger(v.kind()) || isFloat(v.kind())):
+	case n.Op == token.ADD && (gobin.IsInteger(v.kind()) || gobin.IsFloat(v.kind())):
 		return v
-	case n.Op == token.SUB && isFloat(v.kind()):
+	case n.Op == token.SUB && gobin.IsFloat(v.kind()):
 		return scalar(v.Type, c.A.Calc(vm.OpXor, c.number(v), vm.Imm(1)<<(8*v.Type.Size-1)))
-	case n.Op == token.SUB && isInteger(v.kind()):
+	case n.Op == token.SUB && gobin.IsInteger(v.kind()):
 		return scalar(v.Type, c.A.Calc(vm.OpSub, vm.RegZero, c.number(v)))
-	case isInteger(v.kind()):
+	case gobin.IsInteger(v.kind()):
 		return scalar(v.Type, c.A.Calc(vm.OpXor, c.number(v), vm.Imm(-1)))
 	}
 	panic(c.mistake(n, "a probe cannot apply %s to %s", n.Op, v.typeName()))
@@ -79,9 +80,9 @@ func (c *Compiler) binary(n *ast.BinaryExpr) Value {
 		return c.fold(n, x, y)
 	}
 	switch {
-	case isFloat(x.kind()):
+	case gobin.IsFloat(x.kind()):
 		panic(c.mistake(n, "floats can be compared, but a probe cannot compute with them"))
-	case !isInteger(x.kind()):
+	case !gobin.IsInteger(x.kind()):
 		panic(c.mistake(n, "a probe cannot apply %s to %s", n.Op, x.typeName()))
 	case divides:
 		c.divide(result, n.Op, x, y)
@@ -110,7 +111,7 @@ func (c *Compiler) fold(n *ast.BinaryExpr, x, y Value) Value {
 func (c *Compiler) divide(result vm.Reg, op token.Token, xv, yv Value) {
 	a, x, y := c.A, c.number(xv), c.number(yv)
 	a.JumpIf(vm.OpEq, y, vm.RegZero, c.fail(probes.Unreadable, "division by zero"))
-	if isSigned(xv.kind()) {
+	if gobin.IsSigned(xv.kind()) {
 		a.Do(vm.OpDiv, result, c.absolute(x), c.absolute(y))
 		a.If(vm.OpLess, a.Calc(vm.OpXor, x, y), vm.RegZero, func() { a.Do(vm.OpSub, result, vm.RegZero, result) })
 	} else {
@@ -124,7 +125,7 @@ func (c *Compiler) divide(result vm.Reg, op token.Token, xv, yv Value) {
 func (c *Compiler) shift(n *ast.BinaryExpr, result vm.Reg, x, y Value) Value {
 	a := c.A
 	if y.constant != nil {
-		y = c.convertConstant(n.Y, y, basics["uint"])
+		y = c.convertConstant(n.Y, y, gobin.Predeclared("uint"))
 	}
 	if x.constant != nil && y.constant != nil && x.constant.Kind() == constant.Int {
 		return c.folded(n, constant.Shift(x.constant, n.Op, uint(min(uint64(constantBits(y)), maxConstantBits+1))), x)
@@ -133,15 +134,15 @@ func (c *Compiler) shift(n *ast.BinaryExpr, result vm.Reg, x, y Value) Value {
 		// In Go its type would come from what it is used with, and decide where it wraps.
 		panic(c.mistake(n.X, "give the shifted constant a type, as in uint64(%s)", c.expr.Text(n.X)))
 	}
-	if !isInteger(x.kind()) || !isInteger(y.kind()) {
+	if !gobin.IsInteger(x.kind()) || !gobin.IsInteger(y.kind()) {
 		panic(c.mistake(n, "%s is not defined on %s and %s", n.Op, x.typeName(), y.typeName()))
 	}
 	count := c.number(y)
-	if isSigned(y.kind()) {
+	if gobin.IsSigned(y.kind()) {
 		a.JumpIf(vm.OpLess, count, vm.RegZero, c.fail(probes.Unreadable, "the shift is negative"))
 	}
 	op := map[token.Token]vm.Op{token.SHL: vm.OpShl, token.SHR: vm.OpShr}[n.Op]
-	if op == vm.OpShr && isSigned(x.kind()) {
+	if op == vm.OpShr && gobin.IsSigned(x.kind()) {
 		op = vm.OpSar
 	}
 	a.Do(op, result, c.number(x), a.Calc(vm.OpMin, count, vm.Imm(63)))
@@ -160,5 +161,5 @@ func (c *Compiler) truthOf(test func(no vm.Label)) Value {
 	test(done)
 	c.A.Set(result, vm.Imm(1))
 	c.A.Bind(done)
-	return scalar(basics[reflect.Bool.String()], result)
+	return scalar(gobin.Predeclared(reflect.Bool.String()), result)
 }

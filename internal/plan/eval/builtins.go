@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/borescope/borescope/internal/expr"
+	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -158,7 +159,7 @@ func (c *Compiler) measure(name string, n ast.Expr) Value {
 		a.If(vm.OpNe, r, vm.RegZero, func() { a.Peek(r, r.Plus(at), 8, c.fail(probes.Unreadable, "its memory could not be read")) })
 		return r
 	}
-	integer := basics["int"]
+	integer := gobin.Predeclared("int")
 	switch k, ch := v.kind(), c.Runtime.Chan; {
 	case k == reflect.Array:
 		return Value{Type: integer, constant: constant.MakeInt64(v.Type.Len())}
@@ -198,13 +199,13 @@ func (c *Compiler) ofEnd(name string, n *ast.CallExpr) Value {
 		c.needEntry()
 		return scalar(durationType, vm.RegCallDuration)
 	case "panicked":
-		return Value{Type: basics["bool"], constant: constant.MakeBool(s.Ending == Panicked)}
+		return Value{Type: gobin.Predeclared("bool"), constant: constant.MakeBool(s.Ending == Panicked)}
 	case "failed":
 		if len(s.Results) == 0 || !c.nillableError(s.Results[len(s.Results)-1].Type) {
 			panic(c.mistake(n, "the function's last result is not an error"))
 		}
 		if s.Ending == Panicked {
-			return Value{Type: basics["bool"], constant: constant.MakeBool(false)}
+			return Value{Type: gobin.Predeclared("bool"), constant: constant.MakeBool(false)}
 		}
 		err := c.locate(s.Results[len(s.Results)-1])
 		return c.truthOf(func(no vm.Label) { c.A.JumpIf(vm.OpEq, c.word(err, 0, 8), vm.RegZero, no) })

@@ -6,6 +6,7 @@ import (
 	"go/token"
 	"reflect"
 
+	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -115,9 +116,9 @@ func (c *Compiler) equal(n ast.Node, x, y Value, no vm.Label) {
 	case k == reflect.Interface:
 		y = c.typed(n, y)
 		c.equal(n, c.held(n, x, y.Type, no), y, no)
-	case k == reflect.Bool || isInteger(k) || isAddress(k):
+	case k == reflect.Bool || gobin.IsInteger(k) || isAddress(k):
 		a.JumpIf(vm.OpNe, c.number(x), c.operand(y), no)
-	case isFloat(k):
+	case gobin.IsFloat(k):
 		a.JumpIf(vm.OpNe, c.floatKey(x, no), c.floatKey(y, no), no)
 	case k == reflect.String:
 		c.equalText(c.text(x), c.text(y), no)
@@ -156,7 +157,7 @@ func (c *Compiler) equalInterfaces(x, y Value, no vm.Label) {
 		if x.kept || y.kept {
 			a.Jump(undecided)
 		}
-		c.equalText(c.text(At(basics["string"], p, 0)), c.text(At(basics["string"], q, 0)), no)
+		c.equalText(c.text(At(gobin.Predeclared("string"), p, 0)), c.text(At(gobin.Predeclared("string"), q, 0)), no)
 		a.Jump(yes)
 	})
 	a.JumpIf(vm.OpEq, a.Calc(vm.OpAnd, a.Peeked(t.Plus(rt.TFlag), 1, unreadable), vm.Imm(regularMemory)), vm.RegZero, undecided)
@@ -193,11 +194,11 @@ func (c *Compiler) order(n *ast.BinaryExpr, x, y Value, no vm.Label) {
 	var p, q vm.Reg
 	less := vm.OpLess
 	switch k := x.kind(); {
-	case isInteger(k):
-		if p, q = c.number(x), c.number(y); !isSigned(k) {
+	case gobin.IsInteger(k):
+		if p, q = c.number(x), c.number(y); !gobin.IsSigned(k) {
 			less = vm.OpBelow
 		}
-	case isFloat(k):
+	case gobin.IsFloat(k):
 		p, q = c.floatKey(x, no), c.floatKey(y, no)
 	case k == reflect.String:
 		p, q = c.firstDifference(c.text(x), c.text(y))

@@ -141,7 +141,7 @@ func (c *Compiler) namesSecret(key Value) bool {
 		text := constant.StringVal(key.constant)
 		return c.Redact.MapKey(key.Type, text) > redact.None
 	}
-	return isInteger(key.kind()) && slices.ContainsFunc(c.Bin.Constants(key.Type), func(k gobin.Const) bool {
+	return gobin.IsInteger(key.kind()) && slices.ContainsFunc(c.Bin.Constants(key.Type), func(k gobin.Const) bool {
 		return k.Value == constantBits(key) && c.Redact.TypeLabel(k.Name) > redact.None
 	})
 }

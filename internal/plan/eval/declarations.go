@@ -124,7 +124,7 @@ func (c *Compiler) declaredType(pkg string, n ast.Expr) *gobin.Type {
 	if t := c.Runtime.Known.Named(pkg + "." + id.Name); t != nil || id.Name != "string" {
 		return t
 	}
-	return basics["string"]
+	return gobin.Predeclared("string")
 }
 
 func isEmptyStruct(n ast.Expr) bool {
@@ -154,7 +154,7 @@ func (p Package) getter(t *gobin.Type, method string) (g getter, ok bool) {
 	if g.path, g.result = selected(returned, self, t); g.result == nil {
 		return g, false
 	}
-	if basic := basics[types.ExprString(result)]; basic != nil && basic.Kind == g.result.Kind {
+	if basic := gobin.Predeclared(types.ExprString(result)); basic != nil && basic.Kind == g.result.Kind {
 		g.result = basic
 		return g, true
 	}

@@ -36,7 +36,7 @@ func (c *Compiler) statusCode(n *ast.CallExpr) Value {
 			a.Set(wrapped, vm.Imm(1))
 		}, undecided)
 		a.Bind(unknownCode)
-		set(scalar(basics["uint32"], a.New(vm.Imm(goruntime.StatusUnknown))))
+		set(scalar(gobin.Predeclared("uint32"), a.New(vm.Imm(goruntime.StatusUnknown))))
 	})
 }
 

@@ -5,6 +5,7 @@ import (
 	"go/constant"
 	"strings"
 
+	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/vm"
 )
 
@@ -31,7 +32,7 @@ func (c *Compiler) hexText(id Value, groups []int64) Value {
 		put(a.New(vm.Imm('-'))) // the last is past the end
 	}
 	free()
-	return Value{Type: basics["string"], Pieces: Words(a.New(vm.Imm(digits)), a.New(vm.Imm(length))), hexGroups: groups}
+	return Value{Type: gobin.Predeclared("string"), Pieces: Words(a.New(vm.Imm(digits)), a.New(vm.Imm(length))), hexGroups: groups}
 }
 
 // refuseMisspelt refuses to compare the text of an ID with a constant that it never equals,

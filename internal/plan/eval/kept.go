@@ -178,7 +178,7 @@ func (c *Compiler) save(n ast.Expr, v Value, at int64) int64 {
 		a.Store(vm.Imm(at), c.word(v, 0, 8))
 		a.Store(vm.Imm(at+8), c.word(v, 8, 8))
 		return 16
-	case k == reflect.Bool || isInteger(k) || isFloat(k) || isAddress(k):
+	case k == reflect.Bool || gobin.IsInteger(k) || gobin.IsFloat(k) || isAddress(k):
 		a.Store(vm.Imm(at), c.number(v))
 		return 8
 	}

@@ -98,7 +98,7 @@ func (c *Compiler) withText(label Value, use func(text), other func(descriptor v
 	case reflect.Pointer:
 		addr := c.word(label, 0, 8)
 		a.JumpIf(vm.OpEq, addr, vm.RegZero, done)
-		label = At(basics["string"], addr, 0)
+		label = At(gobin.Predeclared("string"), addr, 0)
 	case reflect.Interface:
 		descriptor := c.dynamicType(label)
 		a.JumpIf(vm.OpEq, descriptor, vm.RegZero, done)
@@ -108,7 +108,7 @@ func (c *Compiler) withText(label Value, use func(text), other func(descriptor v
 			}
 			a.Jump(done)
 		})
-		label = At(basics["string"], c.word(label, 8, 8), 0)
+		label = At(gobin.Predeclared("string"), c.word(label, 8, 8), 0)
 	default:
 	}
 	use(c.text(label))

@@ -123,7 +123,7 @@ func (c *Compiler) comparand(n ast.Expr, v Value, t *gobin.Type, others string) 
 		return c.convertConstant(n, v, t)
 	case v.isNil || !identical(v.Type, t):
 		panic(c.mistake(n, "%s is %s, and %s are %s", c.expr.Text(n), v.typeName(), others, t.Name))
-	case v.constant == nil && (isInteger(t.Kind) || isAddress(t.Kind)):
+	case v.constant == nil && (gobin.IsInteger(t.Kind) || isAddress(t.Kind)):
 		return scalar(t, c.number(v))
 	}
 	return v

@@ -3,6 +3,7 @@ package eval
 import (
 	"reflect"
 
+	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -14,7 +15,7 @@ func (c *Compiler) Label(v Value, at, limit int64) (clipped bool) {
 	a := c.A
 	v = c.detach(v)
 	switch k := v.kind(); {
-	case k == reflect.Bool || isInteger(k):
+	case k == reflect.Bool || gobin.IsInteger(k):
 		a.Store(vm.Imm(at), c.number(v))
 	case k == reflect.String:
 		t := c.text(v)
@@ -30,11 +31,11 @@ func (c *Compiler) Label(v Value, at, limit int64) (clipped bool) {
 
 // Amount returns an integer as an int64. It is for use within Evaluate.
 func (c *Compiler) Amount(v Value) vm.Reg {
-	if !isInteger(v.kind()) {
+	if !gobin.IsInteger(v.kind()) {
 		panic(c.mistake(c.node, "%s is %s, and a histogram is of an integer or a duration", c.expr.Text(c.node), v.typeName()))
 	}
 	n := c.number(v)
-	if !isSigned(v.kind()) {
+	if !gobin.IsSigned(v.kind()) {
 		c.A.JumpIf(vm.OpLess, n, vm.RegZero, c.fail(probes.SizeLimit, "it is too large for a histogram"))
 	}
 	return n

@@ -112,7 +112,7 @@ func (c *Compiler) refuseMember(n ast.Node, pkg, name string, t *gobin.Type) {
 func (c *Compiler) declaredMember(n ast.Node, pkg, name string) (Value, bool) {
 	v, ok := c.declaredValue(pkg, name)
 	if ok {
-		c.refuseMember(n, pkg, name, cmp.Or(v.Type, basics["string"]))
+		c.refuseMember(n, pkg, name, cmp.Or(v.Type, gobin.Predeclared("string")))
 	}
 	return v, ok
 }
@@ -162,10 +162,10 @@ func (c *Compiler) member(n ast.Node, pkg, name string) (Value, bool) {
 		return Value{}, false
 	case k.Type == nil || k.Type.Path == "int": // as DWARF gives an untyped one
 		return Value{constant: constant.MakeInt64(k.Value)}, true
-	case isSigned(k.Type.Kind):
+	case gobin.IsSigned(k.Type.Kind):
 		return Value{Type: k.Type, constant: constant.MakeInt64(k.Value)}, true
 	}
-	return Value{Type: k.Type, constant: constant.MakeUint64(uint64(k.Value))}, isInteger(k.Type.Kind)
+	return Value{Type: k.Type, constant: constant.MakeUint64(uint64(k.Value))}, gobin.IsInteger(k.Type.Kind)
 }
 
 // packages returns the import paths that x may name: a package's name, or

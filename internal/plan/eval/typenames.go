@@ -96,7 +96,7 @@ func (c *Compiler) typeOf(n ast.Expr, arguments ...ast.Expr) *gobin.Type {
 	case *ast.IndexListExpr:
 		return c.typeOf(n.X, n.Indices...)
 	case *ast.Ident:
-		if basic := basics[n.Name]; basic != nil {
+		if basic := gobin.Predeclared(n.Name); basic != nil {
 			if t := lookup(basic.Path); t != nil {
 				return t
 			}

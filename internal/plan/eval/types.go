@@ -12,26 +12,10 @@ import (
 	"github.com/borescope/borescope/internal/vm"
 )
 
-// basics are the predeclared types, which a build need not describe. Types are
-// told apart by Path, so these are the build's own as far as a check goes.
-var basics = func() map[string]*gobin.Type {
-	m := map[string]*gobin.Type{}
-	for _, v := range []any{false, 0, int8(0), int16(0), int32(0), int64(0), uint(0), uint8(0), uint16(0), uint32(0), uint64(0), uintptr(0), float32(0), 0.0, ""} {
-		t := reflect.TypeOf(v)
-		m[t.Name()] = &gobin.Type{Name: t.Name(), Path: t.Name(), Kind: t.Kind(), Size: int64(t.Size())}
-	}
-	m["byte"], m["rune"] = m["uint8"], m["int32"]
-	return m
-}()
-
 var durationType = &gobin.Type{Name: "time.Duration", Path: "time.Duration", Kind: reflect.Int64, Size: 8}
 
 // Uintptr is the type of an address.
-var Uintptr = basics["uintptr"]
-
-func isSigned(k reflect.Kind) bool  { return k >= reflect.Int && k <= reflect.Int64 }
-func isInteger(k reflect.Kind) bool { return k >= reflect.Int && k <= reflect.Uintptr }
-func isFloat(k reflect.Kind) bool   { return k == reflect.Float32 || k == reflect.Float64 }
+var Uintptr = gobin.Predeclared("uintptr")
 
 // isAddress reports whether a value of the kind is one word that is compared as such.
 func isAddress(k reflect.Kind) bool {
@@ -57,11 +41,11 @@ func (v Value) typeName() string {
 func (c *Compiler) convertConstant(n ast.Node, v Value, t *gobin.Type) Value {
 	k, fits := v.constant, false
 	switch {
-	case isInteger(t.Kind):
+	case gobin.IsInteger(t.Kind):
 		if k = constant.ToInt(k); k.Kind() == constant.Int {
 			one, bits := constant.MakeInt64(1), uint(8*t.Size)
 			least, past := constant.MakeInt64(0), constant.Shift(one, token.SHL, bits)
-			if isSigned(t.Kind) {
+			if gobin.IsSigned(t.Kind) {
 				past = constant.Shift(one, token.SHL, bits-1)
 				least = constant.UnaryOp(token.SUB, past, 0)
 			}
@@ -69,7 +53,7 @@ func (c *Compiler) convertConstant(n ast.Node, v Value, t *gobin.Type) Value {
 				panic(c.mistake(n, "%s overflows %s", k, t.Name))
 			}
 		}
-	case isFloat(t.Kind):
+	case gobin.IsFloat(t.Kind):
 		if k = constant.ToFloat(k); k.Kind() == constant.Float { // a typed constant is rounded
 			f, _ := constant.Float64Val(k)
 			if t.Kind == reflect.Float32 {
@@ -102,7 +86,7 @@ func (c *Compiler) typed(n ast.Node, v Value) Value {
 	if name == "" {
 		name = "int"
 	}
-	return c.convertConstant(n, v, basics[name])
+	return c.convertConstant(n, v, gobin.Predeclared(name))
 }
 
 // concrete returns a value that has pieces.
@@ -130,7 +114,7 @@ func constantBits(v Value) int64 {
 	case k == reflect.Float64:
 		f, _ := constant.Float64Val(v.constant)
 		return int64(math.Float64bits(f))
-	case isSigned(k):
+	case gobin.IsSigned(k):
 		n, _ := constant.Int64Val(v.constant)
 		return n
 	}
@@ -150,7 +134,7 @@ func (c *Compiler) match(n *ast.BinaryExpr, x, y Value) (Value, Value) {
 	case y.Type == nil:
 		y = c.convertConstant(n.Y, y, x.Type)
 	case identical(x.Type, y.Type), x.kind() == reflect.Bool && y.kind() == reflect.Bool:
-	case isInteger(x.kind()) && isInteger(y.kind()):
+	case gobin.IsInteger(x.kind()) && gobin.IsInteger(y.kind()):
 		panic(c.mistake(n, "mismatched types %s and %s; convert one, as in %s(%s)",
 			x.Type.Name, y.Type.Name, c.spell(x.Type), c.expr.Text(n.Y)))
 	default:
@@ -172,9 +156,9 @@ func (c *Compiler) convert(n ast.Node, v Value, t *gobin.Type) Value {
 	case v.isNil:
 	case t.Path == "interface {}" && hasShape(v.Type): // as in any(v).(T)
 		return v
-	case isInteger(v.kind()) && isInteger(t.Kind):
+	case gobin.IsInteger(v.kind()) && gobin.IsInteger(t.Kind):
 		return scalar(t, c.number(v))
-	case t.Kind == reflect.String && isText(v.Type), t.Kind == v.kind() && (isFloat(t.Kind) || t.Kind == reflect.Bool):
+	case t.Kind == reflect.String && isText(v.Type), t.Kind == v.kind() && (gobin.IsFloat(t.Kind) || t.Kind == reflect.Bool):
 		converted := v.part(t, 0)
 		converted.kept, converted.whole, converted.Clipped = v.kept, v.whole, v.Clipped
 		converted.hexGroups = v.hexGroups
@@ -188,9 +172,9 @@ func (c *Compiler) convert(n ast.Node, v Value, t *gobin.Type) Value {
 func (c *Compiler) index(n ast.Expr) Value {
 	v := c.value(n)
 	if v.constant != nil {
-		v = c.convertConstant(n, v, basics["int"])
+		v = c.convertConstant(n, v, gobin.Predeclared("int"))
 	}
-	if !isInteger(v.kind()) {
+	if !gobin.IsInteger(v.kind()) {
 		panic(c.mistake(n, "%s is %s, not an integer", c.expr.Text(n), v.typeName()))
 	}
 	return v

@@ -177,7 +177,7 @@ func (c *Compiler) number(v Value) vm.Reg {
 		return c.A.New(vm.Imm(constantBits(v)))
 	}
 	r := c.word(v, 0, v.Type.Size)
-	if unused := vm.Imm(64 - 8*v.Type.Size); isSigned(v.kind()) && unused > 0 {
+	if unused := vm.Imm(64 - 8*v.Type.Size); gobin.IsSigned(v.kind()) && unused > 0 {
 		r = c.A.Calc(vm.OpShl, r, unused)
 		c.A.Do(vm.OpSar, r, r, unused)
 	}
