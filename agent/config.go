@@ -90,7 +90,8 @@ func (c *Config) Check() error {
 		if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 			return fmt.Errorf("the server's address, %q, must start with http:// or https://", server)
 		}
-		if u.Scheme == "http" && !c.InsecureHTTP && !strings.EqualFold(u.Hostname(), "localhost") && !net.ParseIP(u.Hostname()).IsLoopback() {
+		local := strings.EqualFold(u.Hostname(), "localhost") || net.ParseIP(u.Hostname()).IsLoopback()
+		if u.Scheme == "http" && !c.InsecureHTTP && !local {
 			return fmt.Errorf("%s would carry the token and snapshots in clear text; use https://, or pass --insecure-http", server)
 		}
 	}

@@ -45,7 +45,8 @@ func (a *Agent) collect(out chan<- prometheus.Metric) {
 	one(gauge, "processes", "Selected processes that can be probed.", float64(t.Processes))
 	one(gauge, "probes", "Probes that the server wants here.", float64(t.Probes))
 	by(gauge, "instances", "Probes in processes.", "state", map[string]float64{
-		"pending": float64(t.Instances[probes.Pending]), "active": float64(t.Instances[probes.Active]), "failed": float64(t.Instances[probes.Failed]),
+		"pending": float64(t.Instances[probes.Pending]),
+		"active":  float64(t.Instances[probes.Active]), "failed": float64(t.Instances[probes.Failed]),
 	})
 	one(gauge, "instances_armed", "Active instances that the governor has not disarmed.", float64(t.ArmedInstances))
 	one(counter, "hits_total", "Hits of all probes.", float64(t.Counts.Hits))

@@ -106,7 +106,8 @@ func statusOf(e *engine.Engine) *probes.Status {
 	status.Sampled = total.Sampled
 	status.RevisionCounts, status.Calls = status.Counts, total.Unseen.Calls(total.Counts.Hits)
 	if total.Active > 0 {
-		status.Coverage, status.HitRate = float64(total.Armed)/float64(total.Active), float64(total.Counts.Hits)/max(total.Armed, 1).Seconds()
+		status.Coverage = float64(total.Armed) / float64(total.Active)
+		status.HitRate = float64(total.Counts.Hits) / max(total.Armed, 1).Seconds()
 	}
 	return status
 }

@@ -44,7 +44,8 @@ func checkPerfEvents() error {
 		return fmt.Errorf("on Linux %s %w: run as root, or grant that", release(), ErrPerfEvents)
 	}
 	// The kernel itself would answer that there is nothing at address 0.
-	if _, _, errno := unix.Syscall6(unix.SYS_PERF_EVENT_OPEN, 0, 0, 0, 0, 0, 0); errno != unix.EFAULT && errno != unix.EACCES && filtered() {
+	_, _, errno := unix.Syscall6(unix.SYS_PERF_EVENT_OPEN, 0, 0, 0, 0, 0, 0)
+	if errno != unix.EFAULT && errno != unix.EACCES && filtered() {
 		return &HostError{"a seccomp filter refuses perf_event_open(2), through which probes attach here", "allow that in the filter"}
 	}
 	return nil
@@ -130,7 +131,9 @@ func checkFeatures() *HostError {
 	case denied(err):
 		return refusedByPolicy(err)
 	case err != nil:
-		return &HostError{"Linux " + release() + " cannot run BPF at a uprobe", "use a kernel with CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS"}
+		return &HostError{
+			"Linux " + release() + " cannot run BPF at a uprobe", "use a kernel with CONFIG_BPF_EVENTS and CONFIG_UPROBE_EVENTS",
+		}
 	}
 	var missing []string
 	if errors.Is(tryProgram(unix.BPF_F_SLEEPABLE), unix.EINVAL) {

@@ -137,7 +137,8 @@ type Usage struct {
 func (r *Runtime) Usage() Usage {
 	o := &r.objects
 	return Usage{
-		Instances: max(entries(o.Instances), entries(o.Families)), CodePages: entries(o.Code), Calls: entries(o.Calls), Chunks: entries(o.Chunks),
+		Instances: max(entries(o.Instances), entries(o.Families)),
+		CodePages: entries(o.Code), Calls: entries(o.Calls), Chunks: entries(o.Chunks),
 		Series: entries(o.Series) + entries(o.Labels), Keeps: entries(o.Keeps), Marks: entries(o.Marks),
 	}
 }

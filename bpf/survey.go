@@ -21,5 +21,7 @@ func (i *Instance) EndSurvey() Survey {
 	_ = i.runtime.control(interpreterVerbVERB_SURVEY, i.id, 0)
 	_ = i.runtime.objects.Instances.Lookup(i.id, &k)
 	s := k.Survey
-	return Survey{Calls: s.Calls, Length: time.Duration(s.Ended - s.Began), Silence: time.Duration(s.Silence), Spent: time.Duration(s.Spent)}
+	return Survey{
+		Calls: s.Calls, Length: time.Duration(s.Ended - s.Began), Silence: time.Duration(s.Silence), Spent: time.Duration(s.Spent),
+	}
 }

@@ -41,7 +41,8 @@ func instrument(a *api.API, registry *prometheus.Registry) {
 	counter("ingest_failures_total", "Attempts to store snapshots that failed, and were repeated.", a.Hub.Failures.Load)
 
 	requests := ours.NewCounterVec(prometheus.CounterOpts{Name: "requests_total", Help: "API requests."}, []string{"route", "status"})
-	seconds := ours.NewHistogramVec(prometheus.HistogramOpts{Name: "request_seconds", Help: "Time to answer an API request."}, []string{"route"})
+	seconds := ours.NewHistogramVec(
+		prometheus.HistogramOpts{Name: "request_seconds", Help: "Time to answer an API request."}, []string{"route"})
 	a.Observe = func(route string, status int, took time.Duration) {
 		requests.WithLabelValues(route, strconv.Itoa(status)).Inc()
 		seconds.WithLabelValues(route).Observe(took.Seconds())

@@ -63,7 +63,8 @@ func (c *copier) begin() error {
 	} else if err != nil {
 		return err
 	}
-	for _, table := range []struct{ stream, subject string }{{auditStream, auditSubject}, {dataStream, "borescope.data.>"}, {blobStream, "$O.>"}} {
+	tables := []struct{ stream, subject string }{{auditStream, auditSubject}, {dataStream, "borescope.data.>"}, {blobStream, "$O.>"}}
+	for _, table := range tables {
 		if err := s.purge(c.ctx, table.stream, table.subject, 0); err != nil {
 			return err
 		}

@@ -72,7 +72,8 @@ func passing(err error) bool {
 		return api.Code == http.StatusServiceUnavailable && !atMaxBytes(err) && api.ErrorCode != jetstream.JSErrCodeJetStreamNotEnabled &&
 			api.ErrorCode != jetstream.JSErrCodeJetStreamNotEnabledForAccount
 	}
-	for _, kind := range []error{context.DeadlineExceeded, nats.ErrNoResponders, jetstream.ErrNoStreamResponse, nats.ErrReconnectBufExceeded, errDown} {
+	outages := []error{context.DeadlineExceeded, nats.ErrNoResponders, jetstream.ErrNoStreamResponse, nats.ErrReconnectBufExceeded, errDown}
+	for _, kind := range outages {
 		if errors.Is(err, kind) {
 			return true
 		}

@@ -134,7 +134,9 @@ func chooseSpans(batches []Batch, marks map[string]*versioned[mark], room int) (
 	return spans, probes, done
 }
 
-func (s *natsStore) messages(spans []span, marks map[string]*versioned[mark], ledgers map[string]*versioned[ledger]) (out []*nats.Msg, due []receipt) {
+func (s *natsStore) messages(
+	spans []span, marks map[string]*versioned[mark], ledgers map[string]*versioned[ledger],
+) (out []*nats.Msg, due []receipt) {
 	now, moved := time.Now(), map[string]mark{}
 	for _, sp := range spans {
 		host := quote(sp.Host)

@@ -110,7 +110,10 @@ func (s *natsStore) create(ctx context.Context, replicas int) error {
 		}
 	}
 	for _, c := range []jetstream.StreamConfig{
-		{Name: dataStream, Subjects: []string{"borescope.data.>"}, MaxMsgsPerSubject: 1, AllowAtomicPublish: true, AllowMsgTTL: true, Replicas: replicas},
+		{
+			Name: dataStream, Subjects: []string{"borescope.data.>"}, MaxMsgsPerSubject: 1,
+			AllowAtomicPublish: true, AllowMsgTTL: true, Replicas: replicas,
+		},
 		{Name: auditStream, Subjects: []string{auditSubject}, MaxMsgs: maxEvents, Replicas: replicas},
 	} {
 		err := s.ensure(ctx, c.Name, replicas, func(maxBytes int64) error {
@@ -140,7 +143,9 @@ func (s *natsStore) create(ctx context.Context, replicas int) error {
 	return err
 }
 
-func (s *natsStore) makeStream(ctx context.Context, name string, replicas int, create func(maxBytes int64) error) (jetstream.Stream, error) {
+func (s *natsStore) makeStream(
+	ctx context.Context, name string, replicas int, create func(maxBytes int64) error,
+) (jetstream.Stream, error) {
 	size, err := s.maxBytes(ctx, name, replicas)
 	if err == nil {
 		err = create(size)

@@ -67,7 +67,8 @@ func explainReserving(err error, stream string, size int64) error {
 	if size == 0 || !ok || api.ErrorCode != codeStorageFull && api.ErrorCode != codeNoPeers {
 		return err
 	}
-	return fmt.Errorf("the account requires max_bytes, and %d bytes cannot be reserved for %s; lower --nats-max-bytes: %w", size, stream, err)
+	return fmt.Errorf("the account requires max_bytes, and %d bytes cannot be reserved for %s; lower --nats-max-bytes: %w",
+		size, stream, err)
 }
 
 // retainable lowers the size to retain to three quarters of the stream's limit. The rest is for what arrives between trims.

@@ -70,7 +70,8 @@ func (s *natsStore) Sync(ctx context.Context) error { return s.syncer.do(ctx, st
 
 func (s *natsStore) sync([]struct{}) error {
 	if !s.synced.IsZero() && time.Now().Round(0).Sub(s.synced) > tombstoneLife/2 {
-		return fmt.Errorf("%w: this server has been out of touch with NATS since %s, and must be restarted", ErrUnavailable, s.synced.Format(time.RFC3339))
+		return fmt.Errorf("%w: this server has been out of touch with NATS since %s, and must be restarted",
+			ErrUnavailable, s.synced.Format(time.RFC3339))
 	}
 	g, ctx := errgroup.WithContext(s.ctx)
 	g.Go(func() error { return s.servers.catchUp(ctx) })

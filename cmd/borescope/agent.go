@@ -30,12 +30,15 @@ type agentFlags struct {
 func registerHost(flags *pflag.FlagSet, c *agent.Config) {
 	*c = agent.DefaultConfig()
 	c.Version, c.Debuginfod = buildVersion(), true
-	flags.Float64Var(&c.CPUBudget, "cpu-budget", c.CPUBudget, "`percent` of one core that probes may take from each process; 0 never disarms")
+	flags.Float64Var(&c.CPUBudget, "cpu-budget", c.CPUBudget,
+		"`percent` of one core that probes may take from each process; 0 never disarms")
 	flags.Float64Var(&c.AgentCPUBudget, "agent-cpu-budget", c.AgentCPUBudget,
 		"`percent` of one core that borescope itself may spend on snapshots and looks; 0 for no bound")
 	flags.StringSliceVar(&c.Redact, "redact", nil, "also redact the values of names that contain this `word` (repeats)")
-	flags.StringSliceVar(&c.Forbid, "forbid", nil, "refuse probes in this `package`, given by its import path, and those below it (repeats)")
-	flags.Var(&displayFlag{templates: &c.Display}, "display", "YAML `file` of your own types, each with a template such as '{Cents} {Currency}'")
+	flags.StringSliceVar(&c.Forbid, "forbid", nil,
+		"refuse probes in this `package`, given by its import path, and those below it (repeats)")
+	flags.Var(&displayFlag{templates: &c.Display}, "display",
+		"YAML `file` of your own types, each with a template such as '{Cents} {Currency}'")
 	flags.StringArrayVar(&c.DebugDirs, "debug-dir", nil, "`folder` to search for the debug files of stripped builds (repeats)")
 	flags.BoolVar(&c.PerfEvents, "perf-events", false, "attach through perf events, as on kernels without a working uprobe_multi")
 }
@@ -45,12 +48,15 @@ func (f *agentFlags) register(flags *pflag.FlagSet) {
 	registerHost(flags, c)
 	flags.StringArrayVar(&c.Select, "select", nil,
 		"a `selector` of the processes that may be probed: pid=N, exe=GLOB, cgroup=GLOB, namespace=GLOB or all (repeats)")
-	flags.BoolVar(&c.Kubernetes, "kubernetes", false, "name processes by their pods, asking the API server of KUBECONFIG or of the agent's own pod")
+	flags.BoolVar(&c.Kubernetes, "kubernetes", false,
+		"name processes by their pods, asking the API server of KUBECONFIG or of the agent's own pod")
 	flags.StringVar(&c.KubernetesNode, "kubernetes-node", "", "this host's `name` as a Kubernetes node (default: --name)")
 	flags.StringVar(&c.Name, "name", c.Name, "this host's `name`, unique in the fleet")
 	flags.StringArrayVar(&f.labels, "label", nil, "a `KEY=VALUE` by which probes can target this host (repeats)")
-	flags.Float64Var(&c.MaxCPUBudget, "max-cpu-budget", c.MaxCPUBudget, "`percent` of one core that a process's probes may raise their budget to")
-	flags.Float64Var(&c.HostCPUBudget, "host-cpu-budget", c.HostCPUBudget, "`percent` of one core that probes may take from all processes together")
+	flags.Float64Var(&c.MaxCPUBudget, "max-cpu-budget", c.MaxCPUBudget,
+		"`percent` of one core that a process's probes may raise their budget to")
+	flags.Float64Var(&c.HostCPUBudget, "host-cpu-budget", c.HostCPUBudget,
+		"`percent` of one core that probes may take from all processes together")
 	flags.Var((*byteSize)(&c.SpoolBytes), "spool-bytes", "how much to keep on disk of snapshots that await the server")
 	flags.Var((*byteSize)(&c.SendRate), "send-rate", "how much to send of snapshots in a second, at most")
 	flags.DurationVar(&c.DetachAfter, "detach-after", c.DetachAfter, "detach every probe after this long without a server")

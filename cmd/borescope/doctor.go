@@ -113,7 +113,8 @@ func (f *findings) checkServer(ctx context.Context, server *clientFlags) {
 	}
 	switch {
 	case hasStatus(err, http.StatusUnauthorized) || hasStatus(err, http.StatusForbidden):
-		f.fail("server", err.Error(), "Run borescope login, or set BORESCOPE_TOKEN to a viewer's, a prober's or an admin's token of this server.")
+		f.fail("server", err.Error(),
+			"Run borescope login, or set BORESCOPE_TOKEN to a viewer's, a prober's or an admin's token of this server.")
 		return
 	case err != nil:
 		detail, mend, _ := strings.Cut(server.explain(err).Error(), "\n")

@@ -39,7 +39,9 @@ func (f *findings) checkHost(perfEvents bool) {
 	host, known := errors.AsType[*bpf.HostError](err)
 	switch {
 	case err == nil:
-		f.ok("uprobes", fmt.Sprintf("they fire; a trap costs %.1f µs at most entries, and %.1f µs at a return", emulated.Seconds()*1e6, stepped.Seconds()*1e6))
+		f.ok("uprobes",
+			fmt.Sprintf("they fire; a trap costs %.1f µs at most entries, and %.1f µs at a return",
+				emulated.Seconds()*1e6, stepped.Seconds()*1e6))
 	case errors.Is(err, bpf.ErrPerfEvents):
 		f.fail("uprobes", err.Error(), mendPerfEvents)
 	case known:

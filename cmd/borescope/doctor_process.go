@@ -19,7 +19,8 @@ func (f *findings) checkProcess(pid int) {
 	status, err := os.ReadFile(proc + "status")
 	if err != nil {
 		f.fail("process", fmt.Sprintf("there is no process %d here", pid),
-			"Find its pid with pidof or ps on the host: a pid inside a container is another number. In a container, share the host's PID namespace.")
+			"Find its pid with pidof or ps on the host: "+
+				"a pid inside a container is another number. In a container, share the host's PID namespace.")
 		return
 	}
 	field := func(name string) int {
@@ -39,7 +40,8 @@ func (f *findings) checkProcess(pid int) {
 			"Landlock, AppArmor, SELinux or a kernel.yama.ptrace_scope of 3 can refuse it even then.")
 		return
 	case err != nil:
-		f.fail("process", fmt.Sprintf("process %d runs no executable: it has ended, or is the kernel's", pid), "Find the program's pid with pidof or ps.")
+		f.fail("process", fmt.Sprintf("process %d runs no executable: it has ended, or is the kernel's", pid),
+			"Find the program's pid with pidof or ps.")
 		return
 	}
 	defer func() { _ = exe.Close() }()
@@ -73,7 +75,8 @@ func (f *findings) checkExecutable(exe *os.File, unread string) {
 		f.fail("executable", unread, mendLibraries)
 		return
 	case errors.Is(err, gobin.ErrNotGo):
-		f.fail("executable", "it is not a Go program", "If it is a script or a supervisor, use the pid of its child. A packed executable, as by UPX, must be unpacked.")
+		f.fail("executable", "it is not a Go program",
+			"If it is a script or a supervisor, use the pid of its child. A packed executable, as by UPX, must be unpacked.")
 		return
 	case err != nil:
 		f.fail("executable", err.Error(), "Rebuild it with a current Go, for amd64 or arm64.")
@@ -93,6 +96,7 @@ func (f *findings) checkExecutable(exe *os.File, unread string) {
 		f.ok("debug info", "it is in the executable")
 	} else {
 		f.warn("debug info", "the executable is stripped: functions, stacks and timings work, and variables have no names",
-			"Build it with go build and without -ldflags '-s -w', or supply its unstripped twin with --debug-dir or borescope upload-debug.")
+			"Build it with go build and without -ldflags '-s -w', "+
+				"or supply its unstripped twin with --debug-dir or borescope upload-debug.")
 	}
 }

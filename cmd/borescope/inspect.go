@@ -123,7 +123,10 @@ func (in *inspection) place(spec probes.Spec) (report, error) {
 		return nil, err
 	}
 	place, _ := in.cat.Resolve(spec) // Compile has just done the same
-	r := placeReport{Probeable: true, Function: cmp.Or(place.Function, compiled.Function), File: place.File, Line: place.Line, Warnings: compiled.Warnings}
+	r := placeReport{
+		Probeable: true, Function: cmp.Or(place.Function, compiled.Function),
+		File: place.File, Line: place.Line, Warnings: compiled.Warnings,
+	}
 	r.Variables, err = plan.Variables(in.bin, in.cat, spec, "", in.options)
 	return r, err
 }

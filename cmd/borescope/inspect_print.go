@@ -44,7 +44,8 @@ func (r buildReport) print(t *table) {
 	t.row("compiler", compiler)
 	t.row("module", cmp.Or(strings.TrimSpace(r.Module.Path+" "+r.Module.Version), "not recorded"))
 	t.row("debug info", debugInfo)
-	t.row("functions", fmt.Sprintf("%d probeable, %d inlined, %d unsafe_abi", verdicts[""], verdicts[probes.Inlined], verdicts[probes.UnsafeABI]))
+	t.row("functions",
+		fmt.Sprintf("%d probeable, %d inlined, %d unsafe_abi", verdicts[""], verdicts[probes.Inlined], verdicts[probes.UnsafeABI]))
 	t.row()
 	for _, f := range r.Functions {
 		if f.Own && !f.Wrapper {

@@ -39,7 +39,9 @@ a few seconds for the probe to be attached, and prints its ID.`,
 			if err := f.complete(args); err != nil {
 				return err
 			}
-			return server.calling(func(cmd *cobra.Command, c *client.Client, _ []string) error { return f.run(cmd, c, server.json) })(cmd, args)
+			return server.calling(func(cmd *cobra.Command, c *client.Client, _ []string) error {
+				return f.run(cmd, c, server.json)
+			})(cmd, args)
 		},
 	}
 	flags := cmd.Flags()

@@ -55,7 +55,8 @@ func (f *storedFlags) patch(cmd *cobra.Command) map[string]any {
 	watch := slices.DeleteFunc(s.Watch, func(text string) bool { return strings.TrimSpace(text) == "" })
 	patch := given(map[string]any{"when": s.When, "watch": watch, "log": s.Log, "at": s.At, "allow": s.Allow, "ttl": s.TTL})
 	limits := given(map[string]any{
-		"rate": l.Rate, "burst": l.Burst, "snapshots": l.Snapshots, "depth": l.Depth, "items": l.Items, "string": l.String, "frames": l.Frames,
+		"rate": l.Rate, "burst": l.Burst, "snapshots": l.Snapshots,
+		"depth": l.Depth, "items": l.Items, "string": l.String, "frames": l.Frames,
 		"cpu_budget": l.CPUBudget, "instances": l.Instances, "fleet_rate": l.FleetRate,
 	})
 	f.follow.patch(patch)

@@ -41,8 +41,10 @@ func (f *captureFlags) register(cmd *cobra.Command, waivers ...string) {
 }
 
 func (f *captureFlags) registerPattern(cmd *cobra.Command) {
-	cmd.Flags().StringVar(&f.spec.FunctionPattern, "pattern", "", "probe every function that this RE2 `pattern` matches, in place of a PLACE")
-	cmd.Flags().BoolVar(&f.errors, "errors", false, "catch each error where it is born: in the PLACE or --pattern, or else in the program's own module")
+	cmd.Flags().StringVar(&f.spec.FunctionPattern, "pattern", "",
+		"probe every function that this RE2 `pattern` matches, in place of a PLACE")
+	cmd.Flags().BoolVar(&f.errors, "errors", false,
+		"catch each error where it is born: in the PLACE or --pattern, or else in the program's own module")
 	cmd.Flags().BoolVar(&f.panics, "panics", false, "catch every panic, recovered or not")
 }
 
@@ -109,5 +111,6 @@ func (f *storedFlags) register(cmd *cobra.Command) {
 	flags.IntVar(&limits.Snapshots, "snapshots", limits.Snapshots, "snapshots to store in all, after which it is done")
 	flags.Float64Var(&limits.FleetRate, "fleet-rate", 0, "snapshots a second, across all processes")
 	flags.IntVar(&limits.Instances, "instances", 0, "the most processes to attach to at once")
-	flags.Float64Var(&limits.CPUBudget, "cpu-budget", 0, "`percent` of one core that it may take from each process, in place of the agent's default")
+	flags.Float64Var(&limits.CPUBudget, "cpu-budget", 0,
+		"`percent` of one core that it may take from each process, in place of the agent's default")
 }

@@ -120,12 +120,14 @@ func showSkipped(w io.Writer, all []probes.Skipped) error {
 
 func showSeries(cmd *cobra.Command, c *client.Client, id string) error {
 	var totals probes.Aggregate
-	if err := c.Do(cmd.Context(), http.MethodGet, "/probes/"+url.PathEscape(id)+"/series", nil, &totals); err != nil || len(totals.Items) == 0 {
+	route := "/probes/" + url.PathEscape(id) + "/series"
+	if err := c.Do(cmd.Context(), http.MethodGet, route, nil, &totals); err != nil || len(totals.Items) == 0 {
 		return err
 	}
 	heading := "\n"
 	if totals.Coverage < 1 {
-		heading += fmt.Sprintf("Sampled: the probe was armed %.4g%% of the time, and there were %s.\n", 100*totals.Coverage, render.Calls(totals.Calls))
+		heading += fmt.Sprintf("Sampled: the probe was armed %.4g%% of the time, and there were %s.\n",
+			100*totals.Coverage, render.Calls(totals.Calls))
 	}
 	if totals.CutShort > 0 {
 		heading += fmt.Sprintf("Cut short: %s may have taken longer than is counted here.\n", render.Count(totals.CutShort, "call"))
@@ -201,7 +203,8 @@ func showProbe(w io.Writer, p *probes.Probe, instances []probes.Instance, server
 }
 
 func limitsText(l probes.Limits) string {
-	text := fmt.Sprintf("rate %g, burst %d, snapshots %d, depth %d, items %d, string %d", l.Rate, l.Burst, l.Snapshots, l.Depth, l.Items, l.String)
+	text := fmt.Sprintf("rate %g, burst %d, snapshots %d, depth %d, items %d, string %d",
+		l.Rate, l.Burst, l.Snapshots, l.Depth, l.Items, l.String)
 	for i, value := range []float64{l.CPUBudget, float64(l.Instances), l.FleetRate} {
 		if value != 0 {
 			text += fmt.Sprintf(", %s %g", []string{"cpu-budget", "instances", "fleet-rate"}[i], value)

@@ -42,7 +42,8 @@ func psCommand() *cobra.Command {
 			case f.json:
 				return printJSON(cmd.OutOrStdout(), all)
 			case len(all) == 0:
-				cmd.PrintErrf("No such process is selected, by the %s that this token sees.\n", render.Count(connected(agents), "connected agent"))
+				cmd.PrintErrf("No such process is selected, by the %s that this token sees.\n",
+					render.Count(connected(agents), "connected agent"))
 				return nil
 			}
 			return render.Table(cmd.OutOrStdout(), processRows(all))

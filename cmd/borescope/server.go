@@ -102,7 +102,8 @@ func (f *serverFlags) register(flags *pflag.FlagSet) {
 	f.retainBytes = server.DefaultRetainBytes
 	flags.Var(&f.retainBytes, "retain-bytes", "how much to keep of snapshots; the probes that hold most lose their oldest")
 	flags.Float64Var(&f.requestRate, "request-rate", server.DefaultRequestRate, "API requests a second for each token")
-	flags.StringVar(&f.otlpEndpoint, "otlp-endpoint", "", "export snapshots to the OTLP/HTTP collector at this `URL`, such as http://localhost:4318")
+	flags.StringVar(&f.otlpEndpoint, "otlp-endpoint", "",
+		"export snapshots to the OTLP/HTTP collector at this `URL`, such as http://localhost:4318")
 	registerNATS(flags, &f.nats)
 }
 

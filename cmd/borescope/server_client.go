@@ -31,7 +31,8 @@ const defaultServerURL = "http://127.0.0.1:7070"
 var pastedRoute = regexp.MustCompile(`/((api/v1|probes|snapshots)(/.*)?)?$`)
 
 func (f *clientFlags) register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.servers, "server", []string{defaultServerURL}, "a server's `URL` (repeats, for failover); the token is BORESCOPE_TOKEN, or that of login")
+	flags.StringArrayVar(&f.servers, "server", []string{defaultServerURL},
+		"a server's `URL` (repeats, for failover); the token is BORESCOPE_TOKEN, or that of login")
 	flags.StringVar(&f.ca, "tls-ca", "", "trust the certificates in this PEM `file` in place of the system's")
 	flags.BoolVar(&f.insecure, "insecure-http", false, "allow clear text to a server that is not on loopback")
 	flags.BoolVar(&f.json, "json", false, "print JSON")

@@ -57,7 +57,7 @@ func tokenAddCommand(f *clientFlags) *cobra.Command {
 	flags.StringSliceVar(&ask.Services, "service", nil, "limit a viewer or a prober to this `service` (repeats)")
 	flags.StringSliceVar(&ask.Namespaces, "namespace", nil, "limit a viewer or a prober to this Kubernetes `namespace` (repeats)")
 	flags.StringVar(&ask.Host, "host", "", "limit an agent to this `name`")
-	_ = cmd.RegisterFlagCompletionFunc("role", cobra.FixedCompletions([]string{"viewer", "prober", "admin", "agent"}, cobra.ShellCompDirectiveNoFileComp))
+	completeWith(cmd, "role", "viewer", "prober", "admin", "agent")
 	return cmd
 }
 
@@ -93,7 +93,8 @@ func printTokens(out io.Writer, tokens []probes.Token) error {
 			t.Name += " (signed in)"
 		}
 		limit := cmp.Or(t.Host, scope(t.Services, t.Namespaces), "-")
-		_, _ = fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n", printable(t.ID), printable(t.Name), printable(string(t.Role)), printable(limit), expires)
+		_, _ = fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%s\n",
+			printable(t.ID), printable(t.Name), printable(string(t.Role)), printable(limit), expires)
 	}
 	return w.Flush()
 }

@@ -172,7 +172,8 @@ func (f *traceFlags) check() error {
 		flag               string
 		value, least, most int
 	}{
-		{"count", s.Limits.Snapshots, 0, most.Snapshots}, {"burst", s.Limits.Burst, 1, most.Burst}, {"depth", s.Limits.Depth, 0, most.Depth},
+		{"count", s.Limits.Snapshots, 0, most.Snapshots},
+		{"burst", s.Limits.Burst, 1, most.Burst}, {"depth", s.Limits.Depth, 0, most.Depth},
 		{"items", s.Limits.Items, 0, most.Items}, {"string", s.Limits.String, 0, most.String}, {"frames", s.Limits.Frames, 0, most.Frames},
 	} {
 		if limit.value < limit.least || limit.value > limit.most {

@@ -78,14 +78,16 @@ func (e *armExecutor) branch() term.ID {
 // condition decides a code, whose low bit negates it.
 func (e *armExecutor) condition(code uint32) term.ID {
 	const eq, hs, mi, hi, ge, gt = 0, 1, 2, 4, 5, 6
+	tests := [8]test{eq: isEqual, hs: isBelow, mi: isNegative, hi: isBelowEqual, ge: isLess, gt: isLessEqual}
 	f := e.s.Get(FlagsPlace)
 	var truth term.ID
 	if kind, size, x, y := readFlags(e.Pool, f); kind == fromFloats {
 		truth = map[uint32]term.ID{
-			eq: e.Float(term.FloatEqual, size, x, y), mi: e.Float(term.FloatLess, size, x, y), hi: e.Not(e.Float(term.FloatLessEqual, size, x, y)),
+			eq: e.Float(term.FloatEqual, size, x, y), mi: e.Float(term.FloatLess, size, x, y),
+			hi: e.Not(e.Float(term.FloatLessEqual, size, x, y)),
 			ge: e.Float(term.FloatLessEqual, size, y, x), gt: e.Float(term.FloatLess, size, y, x),
 		}[code>>1]
-	} else if t := [8]test{eq: isEqual, hs: isBelow, mi: isNegative, hi: isBelowEqual, ge: isLess, gt: isLessEqual}[code>>1]; t == isEqual || t == isNegative {
+	} else if t := tests[code>>1]; t == isEqual || t == isNegative {
 		truth = passes(e.Pool, f, t)
 	} else {
 		truth = e.Not(passes(e.Pool, f, t))

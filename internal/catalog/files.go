@@ -83,12 +83,14 @@ func (c *Catalog) ResolveFile(typed string) (string, *probes.Refusal) {
 	switch len(best) {
 	case 0:
 		near := c.nearFiles(strings.ToLower(parts[0]))
-		return "", refuse(probes.NotFound, "file", near, "the build has no code from a file named %s%s%s", parts[0], c.unreadNote(), didYouMean(near, ""))
+		return "", refuse(probes.NotFound, "file", near, "the build has no code from a file named %s%s%s",
+			parts[0], c.unreadNote(), didYouMean(near, ""))
 	case 1:
 		return best[0], nil
 	}
 	short := c.shortFiles(best, 2*maxSuggestions, func(string) int { return 0 })
-	return "", refuse(probes.Ambiguous, "file", short, "%s fits %d files, such as %s and %s; give more of the path", typed, len(best), short[0], short[1])
+	return "", refuse(probes.Ambiguous, "file", short, "%s fits %d files, such as %s and %s; give more of the path",
+		typed, len(best), short[0], short[1])
 }
 
 func (c *Catalog) nearFiles(base string) []string {
@@ -97,7 +99,8 @@ func (c *Catalog) nearFiles(base string) []string {
 	cost := func(file string) int {
 		return near.Distance(base, strings.TrimSuffix(strings.ToLower(path.Base(file)), ".go"), slack)
 	}
-	return c.shortFiles(slices.DeleteFunc(slices.Clone(c.Files), func(file string) bool { return cost(file) > slack }), maxSuggestions/2, cost)
+	return c.shortFiles(slices.DeleteFunc(slices.Clone(c.Files), func(file string) bool { return cost(file) > slack }),
+		maxSuggestions/2, cost)
 }
 
 // shortFiles returns the best few files for a suggestion: own code first, then by cost.

@@ -111,7 +111,8 @@ func (c *Catalog) shortForm(r *row, key string, fold func(string) string) bool {
 		return true
 	}
 	pkg, ok := strings.CutSuffix(key, "."+rest)
-	return ok && slices.ContainsFunc(c.aliases(c.texts[r.pkg]), func(path string) bool { return strings.HasSuffix("/"+fold(path), "/"+pkg) })
+	endsInPackage := func(path string) bool { return strings.HasSuffix("/"+fold(path), "/"+pkg) }
+	return ok && slices.ContainsFunc(c.aliases(c.texts[r.pkg]), endsInPackage)
 }
 
 // near returns the functions whose names are most like one that fits none.

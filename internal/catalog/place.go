@@ -19,9 +19,10 @@ var (
 	sourceFile  = regexp.MustCompile(`(?i)\.go\s*(:.*)?$`)
 
 	createdBy   = regexp.MustCompile(`^created by\s+|\s+in goroutine \d+$|\s*\+0x[0-9a-fA-F]+$`)
-	declaration = regexp.MustCompile(`^func(?:\s*\(\s*(?:\pL\w*\s+|\pL\w*\s*\*|_\s+)?\*?\s*([\pL_][\pL\pN_]*)(?:\[.*?\])?\s*\)\s*|\s+)([\pL_][\pL\pN_]*)`)
-	arguments   = regexp.MustCompile(`([^.\s])\s*\([^()]*\)$`)
-	typeList    = regexp.MustCompile(`\[[^\[\]]*\]`)
+	declaration = regexp.MustCompile(`^func(?:\s*\(\s*(?:\pL\w*\s+|\pL\w*\s*\*|_\s+)?\*?\s*([\pL_][\pL\pN_]*)(?:\[.*?\])?\s*\)\s*|\s+)` +
+		`([\pL_][\pL\pN_]*)`)
+	arguments = regexp.MustCompile(`([^.\s])\s*\([^()]*\)$`)
+	typeList  = regexp.MustCompile(`\[[^\[\]]*\]`)
 )
 
 // ErrNoLine means that a place names a file and no line.

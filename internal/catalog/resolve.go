@@ -65,11 +65,13 @@ func (c *Catalog) Resolve(spec probes.Spec) (*Resolved, *probes.Refusal) {
 	}
 	resolved := &Resolved{Function: f.Name, File: f.File, Line: f.Line, Functions: []Function{f}}
 	if f.InlinedCalls > 0 && !spec.Allows(probes.Inlined) {
-		resolved.warn(probes.PartlyInlined, `%s is also inlined at %s, whose calls this probe does not see; allow "inlined" to probe those too`,
+		resolved.warn(probes.PartlyInlined,
+			`%s is also inlined at %s, whose calls this probe does not see; allow "inlined" to probe those too`,
 			f.Name, count(f.InlinedCalls, "call site"))
 	}
 	if method := strings.NewReplacer("(*", "", ")", "").Replace(f.Name); f.Wrapper && method != f.Name && c.find(method) != nil {
-		resolved.warn(probes.WrapperOnly, "%s is a wrapper that only calls through an interface or a func value pass; the method itself is %s", f.Name, method)
+		resolved.warn(probes.WrapperOnly,
+			"%s is a wrapper that only calls through an interface or a func value pass; the method itself is %s", f.Name, method)
 	}
 	return resolved, nil
 }
@@ -81,11 +83,13 @@ func CheckOn(spec *probes.Spec) *probes.Refusal {
 	case spec.On != probes.OnError && spec.On != probes.OnPanic:
 		return refuse(probes.Invalid, "on", nil, `on is %.40q; it must be "error" or "panic"`, spec.On)
 	case spec.On == probes.OnPanic && spec.Function+spec.File+spec.FunctionPattern != "":
-		return refuse(probes.Invalid, "on", nil, "a probe on panics sees the whole process, and takes no place; for one function's, use the condition panicked()")
+		return refuse(probes.Invalid, "on", nil,
+			"a probe on panics sees the whole process, and takes no place; for one function's, use the condition panicked()")
 	case spec.File != "" || spec.Line != 0:
 		return refuse(probes.Invalid, "on", nil, "a probe on errors takes a function, a pattern or no place, and not a line")
 	case spec.Record != nil:
-		return refuse(probes.Invalid, "record", nil, "a probe on %ss cannot record; record a function with the condition failed() or panicked()", spec.On)
+		return refuse(probes.Invalid, "record", nil,
+			"a probe on %ss cannot record; record a function with the condition failed() or panicked()", spec.On)
 	case spec.At != "":
 		return refuse(probes.Invalid, "at", nil, "at is for method probes, and not for one on %ss", spec.On)
 	}
@@ -125,7 +129,8 @@ func (c *Catalog) resolveLine(typed string, line int) (*Resolved, *probes.Refusa
 		if c.loadsPlugins() { // each of which has a main.go of its own
 			return nil, refuse(probes.NotFound, "file", nil, "the build has no %s in that folder, only %s%s", parts[0], file, pluginsUnread)
 		}
-		resolved.warn(probes.OtherFolder, "the build has no %s in that folder; the probe is on its only file of that name, %s", parts[0], file)
+		resolved.warn(probes.OtherFolder,
+			"the build has no %s in that folder; the probe is on its only file of that name, %s", parts[0], file)
 	}
 	var around *row // of the unsafe functions, the last that starts by this line
 	for i := range c.rows {
@@ -164,7 +169,8 @@ func (c *Catalog) resolvePattern(spec *probes.Spec) (*Resolved, *probes.Refusal)
 			resolved.Skipped = append(resolved.Skipped, probes.Skipped{Function: f.Name, Code: f.Code, Reason: f.Reason})
 			continue
 		case len(resolved.Functions) == MaxPatternMatches:
-			return nil, refuse(probes.Invalid, field, nil, "the pattern matches over %d functions, which is the limit; narrow it", MaxPatternMatches)
+			return nil, refuse(probes.Invalid, field, nil,
+				"the pattern matches over %d functions, which is the limit; narrow it", MaxPatternMatches)
 		case f.InlinedCalls > 0 && !spec.Allows(probes.Inlined):
 			partly++
 		}
@@ -173,13 +179,15 @@ func (c *Catalog) resolvePattern(spec *probes.Spec) (*Resolved, *probes.Refusal)
 	switch {
 	case len(resolved.Functions) > 0:
 		if partly > 0 {
-			resolved.warn(probes.PartlyInlined, `the pattern matches %s with inlined copies too, whose calls this probe does not see; allow "inlined" to probe those`,
+			resolved.warn(probes.PartlyInlined,
+				`the pattern matches %s with inlined copies too, whose calls this probe does not see; allow "inlined" to probe those`,
 				count(partly, "function"))
 		}
 		return resolved, nil
 	case len(resolved.Skipped) > 0:
 		f := c.Function(resolved.Skipped[0].Function)
-		return nil, refuse(f.Code, field, f.Suggestions, "the pattern matches %s, and none can be probed: %s", count(len(resolved.Skipped), "function"), f.Reason)
+		return nil, refuse(f.Code, field, f.Suggestions, "the pattern matches %s, and none can be probed: %s",
+			count(len(resolved.Skipped), "function"), f.Reason)
 	}
 	words := strings.FieldsFunc(spec.FunctionPattern, func(c rune) bool { return strings.ContainsRune(`\^$.*+?()[]{}|`, c) })
 	return nil, refuse(probes.NotFound, field, c.meant(strings.Join(words, ".")),

@@ -84,7 +84,8 @@ func (c *Catalog) fileRanks(services []string) map[string]int {
 func (c *Catalog) secondary(r *row) bool {
 	rest := c.rest(r)
 	word := strings.TrimRight(rest, "0123456789")
-	return r.flags&wrapper != 0 || word != rest && (strings.HasSuffix(word, ".func") || strings.HasSuffix(word, "-range") || strings.HasSuffix(word, "."))
+	closure := strings.HasSuffix(word, ".func") || strings.HasSuffix(word, "-range") || strings.HasSuffix(word, ".")
+	return r.flags&wrapper != 0 || word != rest && closure
 }
 
 // How well a word fits a name, worst first.

@@ -123,7 +123,8 @@ func (f *Facts) active() Finding {
 		return trouble(probes.DiagnosisDropped, "%s could not be counted.", count(c.Dropped, "hit")).
 			so("place it again, split by an expression with fewer values")
 	case c.Dropped > c.Stored/fewDropped:
-		return trouble(probes.DiagnosisDropped, "It has lost %s on the way.", count(c.Dropped, "snapshot")).so("lower the rate or the depth")
+		return trouble(probes.DiagnosisDropped, "It has lost %s on the way.", count(c.Dropped, "snapshot")).
+			so("lower the rate or the depth")
 	case len(f.Gone) > 0:
 		return f.gone()
 	case f.Spec.Record != nil && c.RateLimited > 0 && f.Coverage < fullCoverage:
@@ -180,7 +181,8 @@ func (f *Facts) waiting() Finding {
 	case probes.OnPanic:
 		return fine(probes.DiagnosisWaiting, "Nothing has panicked %s.", since)
 	}
-	return fine(probes.DiagnosisWaiting, "This code has not run %s. Send a request that reaches it or, if the process hangs, look at its goroutines.", since)
+	return fine(probes.DiagnosisWaiting,
+		"This code has not run %s. Send a request that reaches it or, if the process hangs, look at its goroutines.", since)
 }
 
 func (f *Facts) neverWithin() Finding {
@@ -217,7 +219,8 @@ func (f *Facts) sampled() Finding {
 		share = "under 0.1%"
 	}
 	if hot := f.Status.Sampled; len(hot) > 0 {
-		return trouble(probes.DiagnosisSampled, "To bound its cost, it is only sampled where it is hot, so a rare case can be missed there: %s.",
+		return trouble(probes.DiagnosisSampled,
+			"To bound its cost, it is only sampled where it is hot, so a rare case can be missed there: %s.",
 			strings.Join(hot, "; ")).so("raise its CPU budget, or leave that out")
 	}
 	return trouble(probes.DiagnosisSampled, "It was armed %s of the time, to bound its cost, so a rare case can be missed.", share).
@@ -230,7 +233,8 @@ func (f *Facts) paced() Finding {
 	if f.Spec.When != "" {
 		advice = "narrow the condition, or raise the rate"
 	}
-	return fine(probes.DiagnosisRateLimited, "This is a sample: its traps are removed whenever its rate or its CPU budget is spent.").so(advice)
+	return fine(probes.DiagnosisRateLimited,
+		"This is a sample: its traps are removed whenever its rate or its CPU budget is spent.").so(advice)
 }
 
 func (f *Facts) rateLimited() Finding {

@@ -55,7 +55,8 @@ func (f *finder) trace(s, root sink, seen map[term.ID]bool) (made []sink) {
 	}
 	block, isPhi := f.phiBlock(s.itab)
 	if !isPhi {
-		if kind := f.fixedWord(s.itab).Kind; kind == Address && f.isError(s.itab) && (!s.freshOnly || f.allocated(s.data)) || kind == Global && !s.freshOnly {
+		kind := f.fixedWord(s.itab).Kind
+		if kind == Address && f.isError(s.itab) && (!s.freshOnly || f.allocated(s.data)) || kind == Global && !s.freshOnly {
 			return []sink{s}
 		}
 		return nil
@@ -175,7 +176,8 @@ func (f *finder) addMade(maker int, end End, itab term.ID, complete int) {
 	}
 	// An inlined constructor, as fmt.Errorf is from Go 1.26, may make its error in several ways.
 	i := slices.IndexFunc(f.Flow.Origins, func(other Origin) bool { return other.Kind == Made && o.Kind == Made && other.Start == o.Start })
-	if earlier, ok := f.constructed[f.position(maker)]; ok && f.inConstructor(maker) && o.Kind == Made && f.Flow.Origins[earlier].Kind == Made {
+	earlier, ok := f.constructed[f.position(maker)]
+	if ok && f.inConstructor(maker) && o.Kind == Made && f.Flow.Origins[earlier].Kind == Made {
 		i = earlier
 	}
 	if i >= 0 {

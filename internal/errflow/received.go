@@ -33,7 +33,9 @@ func (f *finder) sources() (sources, constructors []source) {
 			continue
 		}
 		after := f.After(i)
-		s := source{inst: i, itab: f.wordOf(after, c.result, 0, f.calleeCFA(i)), data: f.wordOf(after, c.result, 1, f.calleeCFA(i)), own: c.own}
+		s := source{
+			inst: i, itab: f.wordOf(after, c.result, 0, f.calleeCFA(i)), data: f.wordOf(after, c.result, 1, f.calleeCFA(i)), own: c.own,
+		}
 		switch {
 		case s.itab == term.Unknown: // on the stack, and never read
 		case !c.own && (isConstructor(fn.Name) || len(c.params) > 0):
@@ -148,10 +150,12 @@ func (t *trail) follow(block int32, names []term.ID, known bool) {
 	}
 }
 
-// testsAgain reports whether a failing edge only meets the others, to be told from them by a second test. So it is where a function is inlined.
+// testsAgain reports whether a failing edge only meets the others, to be told from them by a second test.
+// So it is where a function is inlined.
 func (t *trail) testsAgain(edge test, names []term.ID) bool {
 	there := t.namesAt(edge.to, edge.from, names)
-	return !t.governs(edge, edge.to) && slices.ContainsFunc(t.tests, func(e test) bool { return e.from == edge.to && slices.Contains(there, e.value) })
+	testsThere := func(e test) bool { return e.from == edge.to && slices.Contains(there, e.value) }
+	return !t.governs(edge, edge.to) && slices.ContainsFunc(t.tests, testsThere)
 }
 
 // namesAt returns the names that some place still has for the error when a block is entered from pred.
@@ -183,7 +187,10 @@ func (f *finder) findReceived(sources []source) {
 		case t.untested && !s.own && !s.doubtful && (t.handedOn || len(t.edges) > 0 || !seldomFails(f.Callees[s.inst])):
 			f.Leaks = f.Leaks || t.handedOn
 			end := f.end(s.inst+1, s.itab, s.data, true)
-			o := Origin{Kind: Received, Start: end.PC, Ends: []End{end}, Speculative: true, Calls: []uint64{f.Insts[s.inst+1].PC}, Joins: f.joins(s)}
+			o := Origin{
+				Kind: Received, Start: end.PC, Ends: []End{end}, Speculative: true,
+				Calls: []uint64{f.Insts[s.inst+1].PC}, Joins: f.joins(s),
+			}
 			if i := f.add(o, s.inst); i >= 0 {
 				earlier = append(earlier, i)
 			}

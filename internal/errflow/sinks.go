@@ -34,7 +34,9 @@ func (f *finder) argumentSinks() (sinks []sink) {
 		c, shift := f.callee(f.Callees[i]), f.calleeCFA(i)
 		for _, param := range c.params {
 			if c.own || c.result == nil { // a library's constructor is the origin itself
-				sinks = append(sinks, sink{i, f.wordOf(f.Before(i), param, 0, shift), f.wordOf(f.Before(i), param, 1, shift), c.result == nil})
+				sinks = append(sinks, sink{
+					i, f.wordOf(f.Before(i), param, 0, shift), f.wordOf(f.Before(i), param, 1, shift), c.result == nil,
+				})
 			}
 		}
 	}
@@ -64,7 +66,8 @@ func (f *finder) constructorSinks(constructors []source) (sinks []sink) {
 		return nil
 	}
 	for id := range term.ID(f.Pool.Len()) {
-		if block, isPhi := f.phiBlock(id); isPhi && f.Runs(block) && slices.ContainsFunc(f.leaves(id), func(v term.ID) bool { return inlined[v] }) {
+		block, isPhi := f.phiBlock(id)
+		if isPhi && f.Runs(block) && slices.ContainsFunc(f.leaves(id), func(v term.ID) bool { return inlined[v] }) {
 			start := f.Graph.Blocks[block].Start
 			sinks = append(sinks, sink{start, id, f.dataAt(start, id), true})
 		}
@@ -108,7 +111,8 @@ func (f *finder) storeSinks() (sinks []sink) {
 			itab := f.storedBy(i, write.Address)
 			if results[write.Address] || slices.ContainsFunc(f.leaves(itab), f.isError) {
 				_, inFrame := f.Pool.Relative(write.Address, term.CFA)
-				sinks = append(sinks, sink{i, itab, f.storedNear(i, f.Pool.Offset(write.Address, wordBytes)), inFrame && !results[write.Address] && !f.sends(i)})
+				data := f.storedNear(i, f.Pool.Offset(write.Address, wordBytes))
+				sinks = append(sinks, sink{i, itab, data, inFrame && !results[write.Address] && !f.sends(i)})
 			}
 		}
 	}

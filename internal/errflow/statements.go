@@ -107,7 +107,8 @@ func (f *function) storedNear(inst int, addr term.ID) term.ID {
 	const furthest = 24
 	for away := range furthest {
 		for _, i := range []int{inst + away, inst - away} {
-			if i < 0 || i >= len(f.Insts) || !slices.ContainsFunc(f.Effects[i].Writes, func(w machine.Access) bool { return w.Address == addr }) {
+			writesThere := func(w machine.Access) bool { return w.Address == addr }
+			if i < 0 || i >= len(f.Insts) || !slices.ContainsFunc(f.Effects[i].Writes, writesThere) {
 				continue
 			}
 			if i == inst || f.follows(inst, i) || f.follows(i, inst) {
@@ -131,7 +132,8 @@ func (f *finder) operands(start, end int) (operands []term.ID, verbW, join bool)
 			if !f.isCall(i) {
 				state = f.After(i)
 			}
-			for memory := state[machine.MemoryPlace]; memory != before && f.Pool.At(memory).Op == term.Store; memory = f.Pool.At(memory).Args[0] {
+			isNewStore := func(memory term.ID) bool { return memory != before && f.Pool.At(memory).Op == term.Store }
+			for memory := state[machine.MemoryPlace]; isNewStore(memory); memory = f.Pool.At(memory).Args[0] {
 				operands = append(operands, f.Pool.At(memory).Args[2])
 			}
 			stores = false
@@ -199,7 +201,8 @@ func (f *finder) wraps(start, end int) bool {
 func (f *finder) wasMadeBefore(value term.ID, inst int) bool {
 	_, isPhi := f.phiBlock(value)
 	return slices.ContainsFunc(f.sinks, func(s sink) bool {
-		return s.data == value && f.Dominates(s.inst, inst) || isPhi && s.data != f.Pool.Const(0) && slices.Contains(f.leaves(value), s.data)
+		return s.data == value && f.Dominates(s.inst, inst) ||
+			isPhi && s.data != f.Pool.Const(0) && slices.Contains(f.leaves(value), s.data)
 	})
 }
 

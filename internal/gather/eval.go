@@ -28,7 +28,9 @@ func (v *Values) Add(from probes.Looked, values []probes.Value) {
 	case len(values) != len(v.expressions):
 		v.Missing = append(v.Missing, probes.Unread{Looked: from, Note: malformed})
 	case v.bytes+bytes > AnswerBytes:
-		why := probes.Note{Code: probes.SizeLimit, Reason: "the answer has no room for its values; lower the limits, or name a smaller part"}
+		why := probes.Note{
+			Code: probes.SizeLimit, Reason: "the answer has no room for its values; lower the limits, or name a smaller part",
+		}
 		v.Missing = append(v.Missing, probes.Unread{Looked: from, Note: why})
 	default:
 		v.bytes += bytes

@@ -25,7 +25,8 @@ func leaves(t *Type) (list []Leaf, ok bool) { return leavesBy(t, (*Type).load) }
 
 // pointerWords says which word of a value is a pointer. An interface's first leads only to the executable.
 var pointerWords = map[reflect.Kind]int64{
-	reflect.Chan: 0, reflect.Func: 0, reflect.Map: 0, reflect.Pointer: 0, reflect.Slice: 0, reflect.String: 0, reflect.UnsafePointer: 0, reflect.Interface: 8,
+	reflect.Chan: 0, reflect.Func: 0, reflect.Map: 0, reflect.Pointer: 0,
+	reflect.Slice: 0, reflect.String: 0, reflect.UnsafePointer: 0, reflect.Interface: 8,
 }
 
 func leavesBy(t *Type, parts func(*Type) *typeParts) (list []Leaf, ok bool) {

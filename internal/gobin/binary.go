@@ -298,5 +298,6 @@ func (b *Binary) FileOffset(addr uint64) (uint64, error) {
 
 // FusesFloats reports whether the compiler may have rounded x*y+z once.
 func (b *Binary) FusesFloats() bool {
-	return b.CPU.Fuses || slices.ContainsFunc(b.Info.Settings, func(s debug.BuildSetting) bool { return s.Key == "GOAMD64" && s.Value >= "v3" })
+	hasFMA := func(s debug.BuildSetting) bool { return s.Key == "GOAMD64" && s.Value >= "v3" }
+	return b.CPU.Fuses || slices.ContainsFunc(b.Info.Settings, hasFMA)
 }

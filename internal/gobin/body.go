@@ -70,7 +70,9 @@ func (b *Binary) Body(f *Func) (*Body, error) {
 		for i, node := range y.Node {
 			if _, known := inlined[node]; node >= 0 && !known {
 				call := y.p.Call(node)
-				inlined[node] = InlinedCall{b.inlinedName(call), b.path(y.file[i]), call.StartLine, call.ID == b.wrapperID, y.at(call.ParentPC)}
+				inlined[node] = InlinedCall{
+					b.inlinedName(call), b.path(y.file[i]), call.StartLine, call.ID == b.wrapperID, y.at(call.ParentPC),
+				}
 				if y.Node[inlined[node].At] >= node {
 					image.Failf("the inline tree of %s has a cycle", f.Name)
 				}

@@ -44,12 +44,15 @@ func (b *Binary) Closure(f *Func) (c Closure) {
 	}
 	for _, field := range fields {
 		t := field.Type
-		if strings.Contains(f.Name, "[go.shape.") && field.Offset == object.Size-8 && t.Kind == reflect.Pointer && strings.HasSuffix(t.Name, "]uintptr") {
+		pointsToWords := t.Kind == reflect.Pointer && strings.HasSuffix(t.Name, "]uintptr")
+		if strings.Contains(f.Name, "[go.shape.") && field.Offset == object.Size-8 && pointsToWords {
 			c.Dict = field.Offset // the compiler captures it last
 		}
 		var names []string
 		for _, v := range c.Outer {
-			if v.Type == t && !v.Indirect && v.DeclLine <= f.Line && !slices.Contains(names, v.Name) && !slices.ContainsFunc(listed, func(f Field) bool { return strings.TrimPrefix(f.Name, "&") == v.Name }) {
+			isIt := func(f Field) bool { return strings.TrimPrefix(f.Name, "&") == v.Name }
+			fits := v.Type == t && !v.Indirect && v.DeclLine <= f.Line
+			if fits && !slices.Contains(names, v.Name) && !slices.ContainsFunc(listed, isIt) {
 				names = append(names, v.Name)
 			}
 		}

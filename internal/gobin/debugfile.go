@@ -117,7 +117,8 @@ func (b *Binary) sameIDs(m *image.Image) error {
 		return nil
 	}
 	// A GNU build ID alone proves nothing: Go derives it from its own, blank or not.
-	return mismatch("it has no code to compare, no Go build ID in common, and no .gnu_debuglink names it; supply the whole unstripped executable")
+	return mismatch(
+		"it has no code to compare, no Go build ID in common, and no .gnu_debuglink names it; supply the whole unstripped executable")
 }
 
 // sameFunctions checks that DWARF describes the functions of pclntab.

@@ -12,7 +12,11 @@ import (
 // Path, so these are the build's own as far as a check goes.
 var predeclared = func() map[string]*Type {
 	m := map[string]*Type{}
-	for _, v := range []any{false, 0, int8(0), int16(0), int32(0), int64(0), uint(0), uint8(0), uint16(0), uint32(0), uint64(0), uintptr(0), float32(0), 0.0, ""} {
+	zeros := []any{
+		false, 0, int8(0), int16(0), int32(0), int64(0), uint(0), uint8(0),
+		uint16(0), uint32(0), uint64(0), uintptr(0), float32(0), 0.0, "",
+	}
+	for _, v := range zeros {
 		t := reflect.TypeOf(v)
 		m[t.Name()] = &Type{Name: t.Name(), Path: t.Name(), Kind: t.Kind(), Size: int64(t.Size())}
 	}
@@ -48,10 +52,12 @@ func (b *Binary) ArrayOf(n int64, elem *Type) *Type {
 
 // derive returns the build's own type if it has it, and otherwise makes one.
 func (b *Binary) derive(prefix string, kind reflect.Kind, elem *Type, length int64) *Type {
-	if t, err := b.LookupType(prefix + elem.Path); err == nil && t.Kind == kind && t.Elem().Path == elem.Path && t.Elem().Size == elem.Size {
-		return t
+	own, err := b.LookupType(prefix + elem.Path)
+	if err == nil && own.Kind == kind && own.Elem().Path == elem.Path && own.Elem().Size == elem.Size {
+		return own
 	}
-	t, parts := &Type{Name: prefix + elem.Name, Path: prefix + elem.Path, Kind: kind, Size: kindSizes[kind]}, &typeParts{elem: elem, length: length, align: 8}
+	t := &Type{Name: prefix + elem.Name, Path: prefix + elem.Path, Kind: kind, Size: kindSizes[kind]}
+	parts := &typeParts{elem: elem, length: length, align: 8}
 	if kind == reflect.Array {
 		t.Size, parts.align = length*elem.Size, elem.parts().align
 	}
@@ -109,7 +115,8 @@ func (b *Binary) ResultsOf(types []*Type) []Param {
 // IsItab reports whether addr is where the build has the method table of a type as an interface.
 func (b *Binary) IsItab(addr uint64, iface, t *Type) bool {
 	is, _ := get(b, func() bool {
-		return iface.Runtime != 0 && addr%8 == 0 && len(b.image.From(addr)) >= 16 && b.image.Pointer(addr) == iface.Runtime && b.image.Pointer(addr+8) == t.Runtime
+		return iface.Runtime != 0 && addr%8 == 0 && len(b.image.From(addr)) >= 16 &&
+			b.image.Pointer(addr) == iface.Runtime && b.image.Pointer(addr+8) == t.Runtime
 	})
 	return is
 }

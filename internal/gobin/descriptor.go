@@ -182,7 +182,9 @@ func (b *Binary) descriptorParts(t *Type, p *typeParts, depth int) {
 		for i := range n {
 			at := b.image.Pointer(addr+descMembers) + i*fieldSize
 			name, flags := b.name(b.image.Pointer(at + fieldName))
-			f := Field{string(name[:min(len(name), 1024)]), part(at + fieldType), int64(b.image.Uint64(at + fieldOffset)), flags&nameEmbedded != 0}
+			f := Field{
+				string(name[:min(len(name), 1024)]), part(at + fieldType), int64(b.image.Uint64(at + fieldOffset)), flags&nameEmbedded != 0,
+			}
 			if b.GoMinor < 19 {
 				f.Offset, f.Embedded = f.Offset>>1, f.Offset&1 != 0
 			}

@@ -153,7 +153,8 @@ func (b *Binary) indexCalls() index {
 func (b *Binary) FilesIn(dir string) []string {
 	files, _ := get(b, func() (files []string) {
 		for _, name := range b.table.Files() {
-			if rest, ok := bytes.CutPrefix(name, []byte(dir+"/")); ok && bytes.HasSuffix(rest, []byte(".go")) && !bytes.ContainsRune(rest, '/') {
+			rest, ok := bytes.CutPrefix(name, []byte(dir+"/"))
+			if ok && bytes.HasSuffix(rest, []byte(".go")) && !bytes.ContainsRune(rest, '/') {
 				files = append(files, string(name))
 			}
 		}

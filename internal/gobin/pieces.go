@@ -122,7 +122,8 @@ func arrange(raw []Piece, t *Type, split bool) []Piece {
 	}
 	// Go 1.21 lists a part twice if two of the compiler's values stand for it.
 	if len(raw) > len(list) {
-		if once := slices.CompactFunc(slices.Clone(raw), func(a, b Piece) bool { return a == b && a.Kind != Missing }); len(once) == len(list) {
+		once := slices.CompactFunc(slices.Clone(raw), func(a, b Piece) bool { return a == b && a.Kind != Missing })
+		if len(once) == len(list) {
 			raw = once
 		}
 	}

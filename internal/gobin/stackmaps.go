@@ -59,7 +59,9 @@ func (b *Binary) StackMaps(f *Func) (*StackMaps, error) {
 	return get(b, func() *StackMaps {
 		y := b.body(f.index)
 		args, locals, objects := y.p.StackMaps()
-		m := &StackMaps{index: y.spread(y.p.StackMapIndexes()), args: readBitmaps(args), locals: readBitmaps(locals), argsAt: b.CPU.FirstArgAt}
+		m := &StackMaps{
+			index: y.spread(y.p.StackMapIndexes()), args: readBitmaps(args), locals: readBitmaps(locals), argsAt: b.CPU.FirstArgAt,
+		}
 		m.Locals = Extent{b.CPU.LocalsEnd - 8*m.locals.words, 8 * m.locals.words}
 		if objects == nil {
 			return m

@@ -46,7 +46,8 @@ func (b *Binary) sameProgram(m *image.Image) (data [8]uint64, err error) {
 		}
 	}
 	// The third part of Go's build ID hashes package main as compiled, with its strings and its variables' names.
-	if our, their := strings.Split(idsOf(b.image).Go, "/"), strings.Split(idsOf(m).Go, "/"); len(our) == 4 && len(their) == 4 && our[2] != their[2] {
+	our, their := strings.Split(idsOf(b.image).Go, "/"), strings.Split(idsOf(m).Go, "/")
+	if len(our) == 4 && len(their) == 4 && our[2] != their[2] {
 		return data, mismatch("its package main was compiled from other source than the build's")
 	}
 	return data, nil

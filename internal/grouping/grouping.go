@@ -94,7 +94,8 @@ func (g *Groups) List(builds []string) []probes.Group {
 			}
 			return 1
 		}
-		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Function, b.Function), cmp.Compare(a.Line, b.Line), cmp.Compare(a.Type, b.Type))
+		return cmp.Or(cmp.Compare(b.Count, a.Count), cmp.Compare(a.Function, b.Function),
+			cmp.Compare(a.Line, b.Line), cmp.Compare(a.Type, b.Type))
 	})
 	return list
 }

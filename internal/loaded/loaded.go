@@ -55,7 +55,8 @@ func goLibraries(pid int) (paths []string) {
 		if file.path == exe {
 			continue
 		}
-		if _, err := memory.ReadAt(first, file.start); err == nil && bytes.HasPrefix(first, []byte("\x7fELF")) && bytes.Contains(first, goNote) {
+		_, err := memory.ReadAt(first, file.start)
+		if err == nil && bytes.HasPrefix(first, []byte("\x7fELF")) && bytes.Contains(first, goNote) {
 			paths = append(paths, file.path)
 		}
 	}

@@ -122,7 +122,9 @@ func (l *Locator) lineWithoutSource(file string, line, limit int, why error) ([]
 }
 
 func unsure(noSource error) error {
-	return &NoSiteError{"has no instruction that is sure to run exactly when it does, as far as the binary alone tells: " + noSource.Error()}
+	return &NoSiteError{
+		"has no instruction that is sure to run exactly when it does, as far as the binary alone tells: " + noSource.Error(),
+	}
 }
 
 func (l *Locator) copyWithoutSource(y *gobin.Body, node int32, line int, c claim) ([]*Site, error) {

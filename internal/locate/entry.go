@@ -16,11 +16,15 @@ func (l *Locator) Entry(fn *gobin.Func) (*Site, error) {
 	}
 	block := y.Graph.Blocks[y.Graph.BlockOf[y.Checked]]
 	if block.Start == y.Checked && slices.ContainsFunc(block.Preds, func(p int32) bool { return y.Graph.Blocks[p].Start >= y.Checked }) {
-		return nil, &gobin.UnsafeError{Function: fn.Name, Reason: "has no frame and starts with a loop, so that no instruction runs once in each call"}
+		return nil, &gobin.UnsafeError{
+			Function: fn.Name, Reason: "has no frame and starts with a loop, so that no instruction runs once in each call",
+		}
 	}
 	inst := cheaper(y.Insts[:block.End], y.Checked)
 	if y.Insts[inst].Refused {
-		return nil, &gobin.UnsafeError{Function: fn.Name, Reason: "starts with an instruction that the kernel cannot probe, such as an atomic one"}
+		return nil, &gobin.UnsafeError{
+			Function: fn.Name, Reason: "starts with an instruction that the kernel cannot probe, such as an atomic one",
+		}
 	}
 	s := l.newSite(y, -1, fn.Line, inst)
 	s.Entry = true

@@ -74,14 +74,21 @@ func (v *Value) Whole() bool {
 // Why a value is missing.
 var (
 	OptimizedOut = &probes.Note{Code: probes.OptimizedOut, Reason: "the compiler does not keep it here"}
-	InFloat      = &probes.Note{Code: probes.FloatRegister, Reason: "it is in a floating-point register, which BPF cannot read, and the function has not stored it"}
-	Freed        = &probes.Note{Code: probes.Freed, Reason: "the program no longer holds it, so its memory may have been given to another object"}
+	InFloat      = &probes.Note{
+		Code: probes.FloatRegister, Reason: "it is in a floating-point register, which BPF cannot read, and the function has not stored it",
+	}
+	Freed = &probes.Note{Code: probes.Freed, Reason: "the program no longer holds it, so its memory may have been given to another object"}
 
 	noCapacity = &probes.Note{Code: probes.OptimizedOut, Reason: "the compiler does not keep the slice's capacity here"}
 	noType     = &probes.Note{Code: probes.OptimizedOut, Reason: "the compiler has left it out of the build, type and all"}
-	uncaptured = &probes.Note{Code: probes.OptimizedOut, Reason: "it belongs to the function around this one, and the closure does not capture it"}
-	unproven   = &probes.Note{Code: probes.Unproven, Reason: "its last assignment cannot be traced in the optimised code"}
-	behind     = &probes.Note{Code: probes.Unproven, Reason: "the compiler has merged the stores of the lines around this one, so memory may not be as the source has it here"}
+	uncaptured = &probes.Note{
+		Code: probes.OptimizedOut, Reason: "it belongs to the function around this one, and the closure does not capture it",
+	}
+	unproven = &probes.Note{Code: probes.Unproven, Reason: "its last assignment cannot be traced in the optimised code"}
+	behind   = &probes.Note{
+		Code:   probes.Unproven,
+		Reason: "the compiler has merged the stores of the lines around this one, so memory may not be as the source has it here",
+	}
 )
 
 // Want says which of a variable's values a probe uses, and so may cost a keeper.
@@ -127,7 +134,9 @@ func unprovenWithout(why error) *probes.Note {
 	if why == nil {
 		return &probes.Note{Code: probes.Unproven, Reason: "the source cannot be followed to here in the optimised code"}
 	}
-	return &probes.Note{Code: probes.Unproven, Reason: fmt.Sprintf("only the source can show that it has not been assigned since, and %v", why)}
+	return &probes.Note{
+		Code: probes.Unproven, Reason: fmt.Sprintf("only the source can show that it has not been assigned since, and %v", why),
+	}
 }
 
 // wanted returns the values for which keepers may be spent. An unproven variable is shown with its initial value.

@@ -18,7 +18,9 @@ import (
 // record of that copy, and its runs would be missing from the count. Only the
 // source shows it, as a call for which its line has no code.
 
-var errVanishes = &NoSiteError{"is in a function that has left no code at some of the places where it is inlined, so not all its runs could be seen"}
+var errVanishes = &NoSiteError{
+	"is in a function that has left no code at some of the places where it is inlined, so not all its runs could be seen",
+}
 
 // Bounds on the search for such a call.
 const (
@@ -168,7 +170,8 @@ func (l *Locator) vanishesInWrapper(symbol string) bool {
 	if receiver == 0 {
 		return false
 	}
-	return slices.ContainsFunc(l.bin.FuncsNamed(base[:receiver]+"(*"+base[receiver:method]+")"+base[method:]), func(wrapper *gobin.Func) bool {
+	ofPointer := base[:receiver] + "(*" + base[receiver:method] + ")" + base[method:]
+	return slices.ContainsFunc(l.bin.FuncsNamed(ofPointer), func(wrapper *gobin.Func) bool {
 		y, err := l.bin.Body(wrapper)
 		if err != nil || !wrapper.Wrapper || len(y.Inlined) > 0 {
 			return false

@@ -195,7 +195,8 @@ func (v *viewpoint) mayBeFused(t term.Term) bool {
 
 // inFloatRegister reports whether a floating-point register has a value.
 func (v *viewpoint) inFloatRegister(value term.ID, size int64) bool {
-	return !v.suspended && slices.ContainsFunc(v.state[arch.FirstFloat:arch.FirstFloatHigh], func(x term.ID) bool { return v.Pool.Low(x, size) == value })
+	holds := func(x term.ID) bool { return v.Pool.Low(x, size) == value }
+	return !v.suspended && slices.ContainsFunc(v.state[arch.FirstFloat:arch.FirstFloatHigh], holds)
 }
 
 // fetch returns, in another pool, the term that reads a holder.

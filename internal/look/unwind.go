@@ -76,7 +76,8 @@ func (u *unwinder) site(addr uint64) *site {
 	pc := addr - u.bias
 	if fn := u.bin.FuncAt(pc); fn != nil && fn.SPDelta(pc) >= 0 {
 		s = &site{
-			pc: pc, fn: fn, frameSize: uint64(int64(fn.SPDelta(pc)) + u.bin.CPU.Pushed), outermost: fn.Outermost(), injected: goruntime.Injected(fn.Name),
+			pc: pc, fn: fn, frameSize: uint64(int64(fn.SPDelta(pc)) + u.bin.CPU.Pushed),
+			outermost: fn.Outermost(), injected: goruntime.Injected(fn.Name),
 			plumbing: goruntime.Plumbing(fn.Package()),
 			// cgocallback leaves a frame on the goroutine's stack that can be unwound.
 			switches: fn.SwitchesStacks() && fn.Name != "runtime.cgocallback",

@@ -222,6 +222,7 @@ func showSource(ctx context.Context, c *client.Client, route string, place probe
 		ended = all[n-1] == "}" && n >= place.Line
 	}
 	shown := len(lines) - a.data(lines)
-	a.say("That is %d of the %d lines of %s; * marks those that can be captured. %s", shown, len(all), path.Base(place.File), source.Warning)
+	a.say("That is %d of the %d lines of %s; * marks those that can be captured. %s",
+		shown, len(all), path.Base(place.File), source.Warning)
 	return nil
 }

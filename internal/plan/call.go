@@ -93,7 +93,8 @@ func (c *compiler) exits(fn *gobin.Func, jumps int) ([]exit, error) {
 			// take the wrapper's call, at the same depth, for a stale one.
 			target := c.Binary.FuncAt(in.Target)
 			if !leaves || target == nil || target.Unsafe() != "" || jumps > 2 || c.spec.FunctionPattern != "" {
-				r := refuse(probes.UnsafeABI, `%s ends in a jump to another function, so its return cannot be seen; probe that function, or use at "entry"`, fn.Name)
+				r := refuse(probes.UnsafeABI,
+					`%s ends in a jump to another function, so its return cannot be seen; probe that function, or use at "entry"`, fn.Name)
 				if target != nil && target.Unsafe() == "" {
 					r.Suggestions = []string{gobin.BaseName(target.Name)}
 				}
@@ -231,7 +232,8 @@ func (w *callWriter) trapReturn(e exit) (floor int64, err error) {
 	if !w.plainSites && e.fn == w.Func {
 		ways = locate.Approaches(w.Binary, y, w.PC, e.pc)
 	}
-	if sig := w.entry.signature; ways == nil && sig != nil && slices.ContainsFunc(sig.Results, func(r gobin.Param) bool { return slices.ContainsFunc(r.Pieces, isFloat) }) {
+	hasFloat := func(r gobin.Param) bool { return slices.ContainsFunc(r.Pieces, isFloat) }
+	if sig := w.entry.signature; ways == nil && sig != nil && slices.ContainsFunc(sig.Results, hasFloat) {
 		ways = slices.DeleteFunc(locate.Epilogue(w.Binary, y, e.pc), func(way locate.Approach) bool { return way.Site == w.PC })
 	}
 	if len(ways) == 0 {

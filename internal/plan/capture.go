@@ -93,7 +93,8 @@ func (r *recordWriter) roots(v *view, end bool) error {
 		if v.watches == noWatches || v.watches == watchesInTurn && v.scope.Late(e.Expr) != end {
 			continue
 		}
-		err := r.root(capture.Root{Name: e.String(), Group: e.group, Index: e.index, Shared: true}, func(failed vm.Label, use func(eval.Value)) error {
+		root := capture.Root{Name: e.String(), Group: e.group, Index: e.index, Shared: true}
+		err := r.root(root, func(failed vm.Label, use func(eval.Value)) error {
 			return r.eval.Show(&v.scope, e.Expr, failed, use)
 		})
 		if err != nil {
@@ -195,7 +196,8 @@ func (r *recordWriter) root(root capture.Root, evaluate func(failed vm.Label, us
 func (r *recordWriter) walk() {
 	for _, watches := range []bool{true, false} {
 		roots := slices.DeleteFunc(slices.Clone(r.Roots), func(root capture.Root) bool {
-			return root.Missing != nil || watches != (root.Group == capture.Watches || root.Group == capture.Message) || !root.ByAddress && !r.walker.Refers(root.Type)
+			isWatch := root.Group == capture.Watches || root.Group == capture.Message
+			return root.Missing != nil || watches != isWatch || !root.ByAddress && !r.walker.Refers(root.Type)
 		})
 		if len(roots) == 0 {
 			continue

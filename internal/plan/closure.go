@@ -33,7 +33,9 @@ func (o closure) complete(v *view) {
 	listed := slices.Concat(v.lists[capture.Args], v.lists[capture.Locals])
 	for _, f := range o.Copies {
 		if !slices.ContainsFunc(listed, func(v eval.Variable) bool { return v.Name == f.Name }) {
-			v.lists[capture.Locals] = append(v.lists[capture.Locals], eval.Variable{Name: f.Name, Type: f.Type, Pieces: o.address, Hops: []int64{f.Offset}})
+			v.lists[capture.Locals] = append(v.lists[capture.Locals], eval.Variable{
+				Name: f.Name, Type: f.Type, Pieces: o.address, Hops: []int64{f.Offset},
+			})
 		}
 	}
 	for i, local := range v.lists[capture.Locals] {

@@ -160,7 +160,9 @@ func newCompiler(bin *gobin.Binary, spec probes.Spec, o Options) (*compiler, err
 		rules = redact.New(nil, nil)
 	}
 	limits, most := cmp.Or(spec.Limits, probes.DefaultLimits()), probes.MaxLimits()
-	limits.Depth, limits.Items, limits.String = min(max(limits.Depth, 0), most.Depth), min(max(limits.Items, 0), most.Items), min(max(limits.String, 0), most.String)
+	limits.Depth = min(max(limits.Depth, 0), most.Depth)
+	limits.Items = min(max(limits.Items, 0), most.Items)
+	limits.String = min(max(limits.String, 0), most.String)
 	limits.Frames = min(max(limits.Frames, 0), most.Frames)
 	c := &compiler{
 		Plan: &Plan{Schema: capture.Schema{Binary: bin, Redact: rules, Limits: limits}},
@@ -238,7 +240,8 @@ func (c *compiler) all(copies []point) error {
 		return misfit
 	}
 	if misfits > 0 {
-		c.warn(probes.BadExpression, "hits in %d of the %d copies of %s are unevaluated: %v", misfits, len(copies), gobin.PrintName(copies[0].Function), misfit)
+		c.warn(probes.BadExpression, "hits in %d of the %d copies of %s are unevaluated: %v",
+			misfits, len(copies), gobin.PrintName(copies[0].Function), misfit)
 	}
 	return nil
 }

@@ -85,7 +85,9 @@ func (s *errorScope) origins() (flows []errorFlow, all bool, err error) {
 	flows, all, err = progress.advance(s)
 	for _, f := range flows {
 		if f.err != nil {
-			s.Skipped = append(s.Skipped, probes.Skipped{Function: gobin.BaseName(f.fn.Name), Code: probes.UnsafeABI, Reason: firstLine(f.err)})
+			s.Skipped = append(s.Skipped, probes.Skipped{
+				Function: gobin.BaseName(f.fn.Name), Code: probes.UnsafeABI, Reason: firstLine(f.err),
+			})
 		}
 	}
 	s.findLeaks(flows)

@@ -28,8 +28,11 @@ import (
 // A late entry opens the call, with what is left of its arguments, unless the real entry has.
 // From there on the two are alike. A panic's late entry is in the runtime: see unseen.go.
 
-var entryUnseen = probes.Note{Code: probes.OptimizedOut, Reason: "the call was first seen as it failed, and by then the function no longer had " +
-	"the value that it was passed; with a higher limits.cpu_budget more calls are seen from their entry"}
+var entryUnseen = probes.Note{
+	Code: probes.OptimizedOut,
+	Reason: "the call was first seen as it failed, and by then the function no longer had " +
+		"the value that it was passed; with a higher limits.cpu_budget more calls are seen from their entry",
+}
 
 // mix spreads the bits of a word that is part of a key.
 const mix = vm.Imm(-0x61c8864680b583eb)
@@ -215,8 +218,11 @@ func (c *compiler) placeArguments(v *view, fn *gobin.Func, start errflow.Start) 
 		if i >= len(start.Arguments) {
 			continue
 		}
-		if pieces := start.Arguments[i]; variable.Type.Size == 0 || slices.ContainsFunc(pieces, func(p gobin.Piece) bool { return p.Kind != gobin.Missing }) {
-			variable.Pieces, variable.RealType = c.pieces(fn, start.PC, pieces, &entryUnseen), realType(v.dict, v.signature.Params[i].DictIndex)
+		pieces := start.Arguments[i]
+		isThere := func(p gobin.Piece) bool { return p.Kind != gobin.Missing }
+		if variable.Type.Size == 0 || slices.ContainsFunc(pieces, isThere) {
+			variable.Pieces = c.pieces(fn, start.PC, pieces, &entryUnseen)
+			variable.RealType = realType(v.dict, v.signature.Params[i].DictIndex)
 		}
 	}
 }

@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"reflect"
 	"slices"
 
 	"github.com/borescope/borescope/internal/capture"
@@ -95,7 +94,7 @@ func (w *callWriter) floatsAtReturn(e exit) (patches []floatPatch) {
 func (w *callWriter) lateFloats(exits []exit) {
 	for i := range w.entry.lists[capture.Args] {
 		v := &w.entry.scope.Variables[i]
-		v.Late = len(exits) > 0 && (v.Type.Kind == reflect.Float32 || v.Type.Kind == reflect.Float64) && !slices.ContainsFunc(exits, func(e exit) bool {
+		v.Late = len(exits) > 0 && gobin.IsFloat(v.Type.Kind) && !slices.ContainsFunc(exits, func(e exit) bool {
 			return !slices.ContainsFunc(w.floatsAtReturn(e), func(p floatPatch) bool { return p.Arg == i })
 		})
 	}

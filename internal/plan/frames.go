@@ -76,7 +76,10 @@ func planFrame(bin *gobin.Binary, limits probes.Limits, o Options, at capture.Fr
 	if why := fn.Unsafe(); why != "" {
 		return &capture.FramePlan{Missing: probes.Note{Code: probes.UnsafeABI, Reason: gobin.PrintName(fn.Name) + " " + why}}, nil
 	}
-	planned := &capture.FramePlan{Schema: &c.Schema, Missing: probes.Note{Code: probes.Unproven, Reason: "the compiler has mixed this call's code with another's here"}}
+	planned := &capture.FramePlan{
+		Schema:  &c.Schema,
+		Missing: probes.Note{Code: probes.Unproven, Reason: "the compiler has mixed this call's code with another's here"},
+	}
 	c.a.Registers(regTemps, walk.FirstRegister-1)
 	c.a.Do(vm.OpSub, vm.RegBias, c.arch.PC, vm.Imm(at.PC))
 	if at.Arguments {

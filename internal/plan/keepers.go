@@ -24,8 +24,9 @@ const (
 )
 
 var notKept = probes.Note{
-	Code:   probes.OptimizedOut,
-	Reason: "it has to be saved earlier in the call, and that trap was not armed then: the call began before the probe, or the function runs too often for the budget",
+	Code: probes.OptimizedOut,
+	Reason: "it has to be saved earlier in the call, and that trap was not armed then: " +
+		"the call began before the probe, or the function runs too often for the budget",
 }
 
 // writeKeepers writes the sites that save what the site's variables need.

@@ -119,8 +119,10 @@ func mentions(e *expr.Expr, name string) (w locate.Want) {
 
 // labelsSome reports whether a variable's text could mark as secret one that an expression names.
 func (c *compiler) labelsSome(e *expr.Expr, name string, t *gobin.Type) bool {
+	variable := redact.Variable{Name: name, Type: t}
 	for n := range ast.Preorder(e.Root) {
-		if id, ok := n.(*ast.Ident); ok && c.Redact.Labels(redact.Variable{Name: name, Type: t}, redact.Variable{Name: id.Name, Type: gobin.Predeclared("string")}) {
+		id, ok := n.(*ast.Ident)
+		if ok && c.Redact.Labels(variable, redact.Variable{Name: id.Name, Type: gobin.Predeclared("string")}) {
 			return true
 		}
 	}

@@ -29,7 +29,8 @@ func (c *compiler) needsEnd(p point) bool {
 		return true
 	}
 	v, err := c.view(p)
-	return err != nil || slices.ContainsFunc(append(c.metricExpressions(), c.exprs.When), func(e *expr.Expr) bool { return e != nil && v.scope.Late(e) })
+	isLate := func(e *expr.Expr) bool { return e != nil && v.scope.Late(e) }
+	return err != nil || slices.ContainsFunc(append(c.metricExpressions(), c.exprs.When), isLate)
 }
 
 // observe writes the code that counts a hit in its series.

@@ -8,7 +8,9 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-var lostToMorestack = probes.Note{Code: probes.OptimizedOut, Reason: "the function uses none of its arguments, so they were lost when its stack grew or it was preempted"}
+var lostToMorestack = probes.Note{
+	Code: probes.OptimizedOut, Reason: "the function uses none of its arguments, so they were lost when its stack grew or it was preempted",
+}
 
 // guardRegisters withholds the arguments in registers from the hits that have
 // lost them. A function that uses none does not save them around morestack,

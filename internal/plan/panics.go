@@ -168,7 +168,8 @@ func (c *compiler) keepFaults() {
 	a.Exit()
 }
 
-// waysIntoPanics returns instructions that run with the registers of the frame that has faulted, and its return address as a call leaves it.
+// waysIntoPanics returns instructions that run with the registers of the frame that has faulted,
+// and its return address as a call leaves it.
 func (c *compiler) waysIntoPanics() (ways []directCall) {
 	for fn := range c.Binary.Funcs() {
 		name, inRuntime := strings.CutPrefix(fn.Name, "runtime.")

@@ -87,7 +87,8 @@ func (c *compiler) entries(f catalog.Function) ([]point, error) {
 			copies = append(copies, point{*s, atInlinedEntry})
 		}
 		if missed > 0 {
-			c.warn(probes.Inlined, "at least %d of the inlined copies of %s have no instruction that runs exactly when they do, so their calls are not seen", missed, f.Name)
+			c.warn(probes.Inlined, "at least %d of the inlined copies of %s have no instruction that runs exactly when "+
+				"they do, so their calls are not seen", missed, f.Name)
 		}
 	}
 	if len(copies) == 0 {

@@ -61,7 +61,8 @@ const (
 func (p *Plan) Cost(t Traps) probes.Cost {
 	var sum, count [vm.Roles]time.Duration
 	for _, s := range p.Program.Sites {
-		if s.Function < 0 || s.Group != p.Functions[s.Function].Group && p.Functions[s.Function].Group >= 0 { // a failing path costs a hit nothing
+		// A failing path costs a hit nothing.
+		if s.Function < 0 || s.Group != p.Functions[s.Function].Group && p.Functions[s.Function].Group >= 0 {
 			continue
 		}
 		count[s.Role]++

@@ -81,7 +81,8 @@ func (r *recorder) findRoots(f catalog.Function) error {
 		case r.Redact.Package(p.pkg()):
 			return refuse(probes.Redacted, "this host's agent forbids probes in package %s", p.pkg())
 		case !r.canFollow(p.Func):
-			return refuse(probes.UnsafeABI, "%s ends in a jump to another function, so its return cannot be seen; record that function", f.Name)
+			return refuse(probes.UnsafeABI,
+				"%s ends in a jump to another function, so its return cannot be seen; record that function", f.Name)
 		}
 		r.roots = append(r.roots, p.Func)
 	}

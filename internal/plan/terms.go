@@ -9,7 +9,9 @@ import (
 
 var (
 	unreadable = probes.Note{Code: probes.Unreadable, Reason: "its memory could not be read"}
-	outOfRange = probes.Note{Code: probes.OptimizedOut, Reason: "it would have to be worked out from a float that does not fit it, on which CPUs differ"}
+	outOfRange = probes.Note{
+		Code: probes.OptimizedOut, Reason: "it would have to be worked out from a float that does not fit it, on which CPUs differ",
+	}
 )
 
 // A termWriter writes the code that evaluates terms at one instruction.

@@ -37,7 +37,9 @@ func (c *compiler) findUnwinders() *unwinders {
 	}
 	p, _ := c.Binary.LookupType("runtime._panic") // nil with an error
 	sp, _ := goruntime.Member(p, "sp")
-	u := &unwinders{c.callsIn("runtime.(*_panic).nextDefer", "runtime.mcall"), c.callsIn("runtime.gopanic", "runtime.preprintpanics"), sp, c.a.Label()}
+	u := &unwinders{
+		c.callsIn("runtime.(*_panic).nextDefer", "runtime.mcall"), c.callsIn("runtime.gopanic", "runtime.preprintpanics"), sp, c.a.Label(),
+	}
 	if _, modern := goruntime.Member(p, "startSP"); modern == nil || len(u.recovers) == 0 || len(u.fatal) == 0 {
 		return nil
 	}

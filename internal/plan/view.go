@@ -15,7 +15,11 @@ import (
 	"github.com/borescope/borescope/probes"
 )
 
-var noDebugInfo = probes.Note{Code: probes.NoDebugInfo, Reason: "the build is stripped of its debug info; supply its unstripped twin with `borescope upload-debug`, or under the agent's --debug-dir"}
+var noDebugInfo = probes.Note{
+	Code: probes.NoDebugInfo,
+	Reason: "the build is stripped of its debug info; " +
+		"supply its unstripped twin with `borescope upload-debug`, or under the agent's --debug-dir",
+}
 
 // A view is what can be seen at one site.
 type view struct {
@@ -43,7 +47,10 @@ const (
 )
 
 func newView(p point) *view {
-	return &view{scope: eval.Scope{Package: p.pkg(), Function: gobin.BaseName(p.Function), Kept: new(eval.Kept)}, lists: map[capture.Group][]eval.Variable{}, unknown: map[capture.Group]probes.Note{}}
+	return &view{
+		scope: eval.Scope{Package: p.pkg(), Function: gobin.BaseName(p.Function), Kept: new(eval.Kept)},
+		lists: map[capture.Group][]eval.Variable{}, unknown: map[capture.Group]probes.Note{},
+	}
 }
 
 // key is equal for two views at returns if the same code serves both.
@@ -114,7 +121,9 @@ func realType(dict *eval.Variable, index int) *eval.Variable {
 	if dict == nil || index < 0 {
 		return nil
 	}
-	return &eval.Variable{Type: eval.Uintptr, Pieces: dict.Pieces, Compute: dict.Compute, Hops: append(slices.Clip(dict.Hops), 8*int64(index))}
+	return &eval.Variable{
+		Type: eval.Uintptr, Pieces: dict.Pieces, Compute: dict.Compute, Hops: append(slices.Clip(dict.Hops), 8*int64(index)),
+	}
 }
 
 // parameters locates a function's arguments by the ABI, and what it captured.

@@ -128,7 +128,8 @@ func (o *outerCalls) writeCopy(p point, hits []vm.Site) error {
 	// Sites on one instruction run in no fixed order.
 	for _, s := range o.Program.Sites[first:] {
 		if slices.ContainsFunc(lines, func(line vm.Site) bool { return line.Offset == s.Offset }) {
-			return refuse(probes.Invalid, "line %d shares an instruction with the entry or a return of %s; name a function that calls it, or use when",
+			return refuse(probes.Invalid,
+				"line %d shares an instruction with the entry or a return of %s; name a function that calls it, or use when",
 				o.spec.Line, gobin.PrintName(p.Function))
 		}
 	}

@@ -149,7 +149,8 @@ func asYAML(text string) string {
 }
 
 var (
-	needsQuotes = regexp.MustCompile(`(?i)^[\s-]*(?:when|log|function|function_pattern)\s*:\s+(?:[!{\[*&%@` + "`" + `]|[^'"].*:\s|["'].*["']\s*[^\s#])`)
+	needsQuotes = regexp.MustCompile(`(?i)^[\s-]*(?:when|log|function|function_pattern)\s*:\s+` +
+		`(?:[!{\[*&%@` + "`" + `]|[^'"].*:\s|["'].*["']\s*[^\s#])`)
 	tabbed      = regexp.MustCompile(`^ *\t\s*[^\s#]`)
 	pastedSpace = regexp.MustCompile(`[:,]\x{a0}`)
 	badEscape   = regexp.MustCompile(`unknown escape|escape code|hexdecimal number`) // as the library spells it

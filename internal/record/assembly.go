@@ -189,13 +189,15 @@ var (
 	tooManyBytes = note(probes.SizeLimit, "its values reached the limit on a recording's size; lower limits.depth or limits.items")
 	agentFull    = note(probes.StepsLost, "the probe has had its share of the agent's memory; lower the rate or the limits")
 	kernelFull   = note(probes.StepsLost, "the kernel's buffers were full; lower the rate or the limits")
-	overBudget   = note(probes.OverBudget, "the probe had spent its CPU budget, so its traps were removed; raise the budget, or record less")
-	neverEnded   = note(probes.StepsLost, "the call's goroutine, its process or the probe ended first, or it took over two minutes")
-	outlived     = note(probes.TimeLimit, "a goroutine that the call started was still running %v after the call had ended", Linger)
+	overBudget   = note(probes.OverBudget,
+		"the probe had spent its CPU budget, so its traps were removed; raise the budget, or record less")
+	neverEnded = note(probes.StepsLost, "the call's goroutine, its process or the probe ended first, or it took over two minutes")
+	outlived   = note(probes.TimeLimit, "a goroutine that the call started was still running %v after the call had ended", Linger)
 
 	kernelCuts = map[capture.Cut]*probes.Note{
-		capture.CutByTime:   note(probes.TimeLimit, "it reached the limit of %d seconds", capture.RecordingSeconds),
-		capture.CutByCount:  note(probes.StepLimit, "a goroutine reached the limit of %d steps, with those of long loops", capture.RecordingSteps),
+		capture.CutByTime: note(probes.TimeLimit, "it reached the limit of %d seconds", capture.RecordingSeconds),
+		capture.CutByCount: note(probes.StepLimit, "a goroutine reached the limit of %d steps, with those of long loops",
+			capture.RecordingSteps),
 		capture.CutByHeight: note(probes.StepLimit, "loop bodies and wrappers are nested too deeply to follow"),
 		capture.CutByRoom:   note(probes.StepsLost, "the probe follows as many goroutines as it may"),
 	}

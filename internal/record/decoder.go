@@ -96,7 +96,9 @@ func (d *Decoder) Flush(before time.Time) []*probes.Snapshot {
 // snapshot decodes the start of a hit and, for a call, its end.
 func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 	stack := start.stack()
-	s := &probes.Snapshot{Time: start.at.UTC(), Stack: make([]probes.Frame, len(stack)), StackTruncated: start.Flags&(vm.FlagMoreStack|vm.FlagBare) != 0}
+	s := &probes.Snapshot{
+		Time: start.at.UTC(), Stack: make([]probes.Frame, len(stack)), StackTruncated: start.Flags&(vm.FlagMoreStack|vm.FlagBare) != 0,
+	}
 	for i := range stack {
 		s.Stack[i] = stack[i].Frame
 	}
@@ -109,7 +111,8 @@ func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 		s.TraceID, s.SpanID = fmt.Sprintf("%x", ids[:16]), fmt.Sprintf("%x", ids[16:])
 	}
 	if end != nil {
-		s.Outcome = cmp.Or(map[vm.Kind]probes.Outcome{vm.KindReturned: probes.Returned, vm.KindPanicked: probes.Panicked}[end.Kind], probes.Unfinished)
+		outcomes := map[vm.Kind]probes.Outcome{vm.KindReturned: probes.Returned, vm.KindPanicked: probes.Panicked}
+		s.Outcome = cmp.Or(outcomes[end.Kind], probes.Unfinished)
 		if s.DurationNS = int64(end.Duration); s.Outcome != probes.Unfinished {
 			s.Time = end.at.UTC() // which is after the entry's capture, so that the span holds all that the call did
 		}

@@ -12,7 +12,9 @@ import (
 )
 
 var (
-	notDumped = &probes.Note{Code: probes.SizeLimit, Reason: "it is beyond what a hit copies for a stack's frames; put a probe on this line"}
+	notDumped = &probes.Note{
+		Code: probes.SizeLimit, Reason: "it is beyond what a hit copies for a stack's frames; put a probe on this line",
+	}
 	notGo     = &probes.Note{Code: probes.Unsupported, Reason: "it is not Go code of the executable"}
 	lostFrame = &probes.Note{Code: probes.SizeLimit, Reason: "its frame is beyond the part of the stack that was copied"}
 )
@@ -32,7 +34,8 @@ func (r *record) firstFrame() physical {
 		return p
 	}
 	regs := &r.schema.Binary.CPU.Regs
-	p.at, p.sp = capture.FrameAt{PC: r.register(capture.DumpRegisters, regs.PC) - r.Bias, Registers: true}, r.register(capture.DumpRegisters, regs.SP)
+	p.at = capture.FrameAt{PC: r.register(capture.DumpRegisters, regs.PC) - r.Bias, Registers: true}
+	p.sp = r.register(capture.DumpRegisters, regs.SP)
 	if r.layout.Origin != nil && len(p.frames) > 0 {
 		p.at.Line = p.frames[0].Line
 	}

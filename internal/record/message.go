@@ -47,7 +47,9 @@ func brief(v probes.Value) string {
 	case v.Kind == "ptr" && len(v.Children) == 1:
 		return "&" + brief(v.Children[0])
 	}
-	brackets, composite := map[string][2]string{"struct": {"{", "}"}, "map": {"map[", "]"}, "slice": {"[", "]"}, "array": {"[", "]"}}[v.Kind]
+	brackets, composite := map[string][2]string{
+		"struct": {"{", "}"}, "map": {"map[", "]"}, "slice": {"[", "]"}, "array": {"[", "]"},
+	}[v.Kind]
 	if !composite {
 		return v.Address
 	}

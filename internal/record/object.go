@@ -82,7 +82,9 @@ func (r *record) integer(o object) (int64, *probes.Note) {
 func signed(k reflect.Kind) bool { return k >= reflect.Int && k <= reflect.Int64 }
 
 var (
-	garbled   = &probes.Note{Code: probes.Unreadable, Reason: "what is there is no value of its type: it is not yet set, no longer live, or was changing"}
+	garbled = &probes.Note{
+		Code: probes.Unreadable, Reason: "what is there is no value of its type: it is not yet set, no longer live, or was changing",
+	}
 	onlyType  = &probes.Note{Code: probes.OptimizedOut, Reason: "the program only tests it against nil, and has kept no more than its type"}
 	madeLater = &probes.Note{Code: probes.NoDebugInfo, Reason: "its type is not in the executable: reflect or a plugin made it"}
 )

@@ -19,11 +19,15 @@ const (
 )
 
 var (
-	neverRead  = &probes.Note{Code: probes.OptimizedOut, Reason: "no later step has it: it was assigned again, or its scope ended"}
-	overtaken  = &probes.Note{Code: probes.OptimizedOut, Reason: "a line that is no step may have assigned it again before it could be read"}
+	neverRead = &probes.Note{Code: probes.OptimizedOut, Reason: "no later step has it: it was assigned again, or its scope ended"}
+	overtaken = &probes.Note{
+		Code: probes.OptimizedOut, Reason: "a line that is no step may have assigned it again before it could be read",
+	}
 	unprepared = &probes.Note{Code: probes.Unreadable, Reason: "which function this calls was not known in advance; record that function"}
-	noResults  = &probes.Note{Code: probes.OptimizedOut, Reason: "the call is inlined, so it leaves its results nowhere; see what its line assigned"}
-	handedOn   = &probes.Note{Code: probes.Redacted, Reason: "a line that led to this call names a secret"}
+	noResults  = &probes.Note{
+		Code: probes.OptimizedOut, Reason: "the call is inlined, so it leaves its results nowhere; see what its line assigned",
+	}
+	handedOn = &probes.Note{Code: probes.Redacted, Reason: "a line that led to this call names a secret"}
 )
 
 // value decodes a root of a step's record. end, which may be nil, fills holes in arguments.

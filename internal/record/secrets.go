@@ -142,7 +142,8 @@ func (t *tree) element(o object, index int64, depth int) probes.Value {
 
 func (t *tree) elementLabel(o object, index int64) (l label) {
 	if index > 0 && t.schema.Redact.On() && redact.CanLabel(o.t) {
-		if text, length, other, why := t.labelText(o.part(o.t, -o.t.Size), redact.LabelBytes); other.t == nil && length <= redact.LabelBytes {
+		text, length, other, why := t.labelText(o.part(o.t, -o.t.Size), redact.LabelBytes)
+		if other.t == nil && length <= redact.LabelBytes {
 			l = label{t.schema.Redact.Label(text), why != nil}
 		}
 	}

@@ -238,7 +238,9 @@ func (t *tree) reference(v *probes.Value, o object, depth int) *probes.Note {
 	case o.t.Kind == reflect.UnsafePointer || o.t.Untyped:
 		return nil
 	case goruntime.Opaque(o.t):
-		return &probes.Note{Code: probes.OptimizedOut, Reason: "this code serves every pointer type, and the dictionary that says which is not kept here"}
+		return &probes.Note{
+			Code: probes.OptimizedOut, Reason: "this code serves every pointer type, and the dictionary that says which is not kept here",
+		}
 	}
 	target := object{t: o.t.Elem(), addr: addr}
 	if t.known(target.t).Free && (depth > 0 || t.memory(addr, 1) != nil) {

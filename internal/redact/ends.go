@@ -163,7 +163,8 @@ func (f *search) afterColon(m mention, colon int, quotedName bool) (start, end i
 	switch {
 	case quotedName && (isDigit(f.at(i)) || f.at(i) == '-' || among(f.at(i), "ntf")):
 		return i, f.skip(i, inToken)
-	case i == colon && startsWithPort(word) && (strings.ContainsAny(m.text, ".-") || f.at(m.start-1) == '/' || m.level == Weak && !isPIN(m.text)):
+	case i == colon && startsWithPort(word) &&
+		(strings.ContainsAny(m.text, ".-") || f.at(m.start-1) == '/' || m.level == Weak && !isPIN(m.text)):
 		return 0, 0 // token.go:12, or auth-service:8080
 	case i > colon && f.isSentence(m, i, word, startsLine):
 		return 0, 0

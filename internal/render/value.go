@@ -176,7 +176,8 @@ func wrapsText(v *probes.Value) bool {
 	}
 	text, rest := &v.Children[0], v.Children[1:]
 	isValid := len(rest) == 1 && rest[0].Name == "Valid" && !isZero(&rest[0])
-	return text.Kind == "string" && text.Value != nil && *text.Value == v.Display && (isValid || len(rest) == 0 && text.Name == "Value" && v.Display != "")
+	isAlone := len(rest) == 0 && text.Name == "Value" && v.Display != ""
+	return text.Kind == "string" && text.Value != nil && *text.Value == v.Display && (isValid || isAlone)
 }
 
 func channel(v *probes.Value) string {

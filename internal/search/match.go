@@ -148,7 +148,8 @@ func (t *term) order(v *probes.Value) Verdict {
 }
 
 func isNumeric(v *probes.Value) bool {
-	return strings.HasPrefix(v.Kind, "float") || strings.HasPrefix(v.Kind, "uint") || strings.HasPrefix(v.Kind, "int") && v.Kind != "interface"
+	return strings.HasPrefix(v.Kind, "float") || strings.HasPrefix(v.Kind, "uint") ||
+		strings.HasPrefix(v.Kind, "int") && v.Kind != "interface"
 }
 
 func sameNumber(a, b string) bool {

@@ -53,7 +53,8 @@ type word struct {
 
 const (
 	quotedText = `"(?:\\.|[^"\\])*"`
-	pathText   = `(?:[\pL_][\pL\pN_]*(?:\([^()]*\))?|\[(?:` + quotedText + `|[^\]\s]*)\])(?:\.[\pL\pN_]+|\[(?:` + quotedText + `|[^\]\s]*)\])*`
+	pathText   = `(?:[\pL_][\pL\pN_]*(?:\([^()]*\))?|\[(?:` + quotedText + `|[^\]\s]*)\])` +
+		`(?:\.[\pL\pN_]+|\[(?:` + quotedText + `|[^\]\s]*)\])*`
 )
 
 var (
@@ -83,7 +84,8 @@ func Parse(text string, filters []string) (*Query, error) {
 		}
 		m := filterText.FindStringSubmatch(strings.TrimSpace(filter))
 		if m == nil {
-			return nil, refuse("filter", `the filter %.80q is not a path, == or != between spaces, and a value, as in to.Country == "UK"`, filter)
+			return nil, refuse("filter",
+				`the filter %.80q is not a path, == or != between spaces, and a value, as in to.Country == "UK"`, filter)
 		}
 		terms = append(terms, term{word: unquote(m[3]), path: m[1], operator: m[2], exact: true})
 	}
@@ -171,7 +173,8 @@ func (t *term) check() error {
 // With = a snapshot shows which was meant. With != it cannot.
 func (t *term) extend(w word) error {
 	if t.operator == "!=" {
-		return refuse("q", `%.40q may or may not be part of the value: write %.80s != "%.40s %.40s", or put && before it`, w.text, t.path, t.text, w.text)
+		return refuse("q", `%.40q may or may not be part of the value: write %.80s != "%.40s %.40s", or put && before it`,
+			w.text, t.path, t.text, w.text)
 	}
 	t.more = append(t.more, w)
 	return nil

@@ -85,7 +85,8 @@ func OpenArchive(build string, packed []byte) (*Archive, error) {
 	}
 	r, err := zip.NewReader(bytes.NewReader(packed), int64(len(packed)))
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) || r.Comment != comment(build) { // no name is ever a path here
-		return nil, errors.New("this is not what `borescope upload-source` makes for this build; only that command can show which files were built")
+		return nil, errors.New(
+			"this is not what `borescope upload-source` makes for this build; only that command can show which files were built")
 	}
 	if len(r.File) > maxFiles {
 		return nil, errTooMany

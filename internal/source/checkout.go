@@ -76,7 +76,8 @@ func (c checkout) guess(ctx context.Context, b Build, file string) (File, error)
 	case b.VCS.Modified:
 		found.Warning = fmt.Sprintf("The build had uncommitted changes on top of %s, so this text may not be what was built.", short)
 	case !committed()[rel]:
-		found.Warning = fmt.Sprintf("The build is of revision %s, and git cannot show this file at it in %s; fetch it there. This text may not be what was built.", short, c.dir)
+		found.Warning = fmt.Sprintf("The build is of revision %s, and git cannot show this file at it in %s; "+
+			"fetch it there. This text may not be what was built.", short, c.dir)
 	default:
 		found.Warning = "The build does not say where in its repository this file was, so this text may not be what was built."
 	}

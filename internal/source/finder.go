@@ -159,7 +159,8 @@ func (l *Lookup) Guess(ctx context.Context, file string) (File, error) {
 	if rel, ok := b.standard(file); ok {
 		for _, root := range l.roots.GoRoots {
 			if text, err := readWithin(root, "src/"+rel); err == nil {
-				const warning = "The build used %s, and the server's GOROOT (%s) is another version or has been edited, so lines may have moved."
+				const warning = "The build used %s, and the server's GOROOT (%s) is another version or has been edited, " +
+					"so lines may have moved."
 				return File{text, "GOROOT", fmt.Sprintf(warning, b.toolchain(), versionOf(root))}, nil
 			}
 		}
@@ -168,7 +169,10 @@ func (l *Lookup) Guess(ctx context.Context, file string) (File, error) {
 	if dep, ok := b.dependency(file); ok {
 		for _, dir := range l.moduleCopies(dep.module, dep.version) {
 			if text, err := readWithin(dir, dep.rel); err == nil {
-				return File{text, "module cache, " + dep.version, "The build has no checksum that this text matches, so it may not be what was built."}, nil
+				return File{
+					text, "module cache, " + dep.version,
+					"The build has no checksum that this text matches, so it may not be what was built.",
+				}, nil
 			}
 		}
 	}

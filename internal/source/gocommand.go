@@ -31,8 +31,9 @@ type goCommand struct {
 // The settings come from an untrusted binary, so only those are passed on that
 // cannot name a program to run. The linker's flags are hashed, and never used.
 var (
-	harmlessFlags = regexp.MustCompile(`^(?:-(?:trimpath|race|msan|asan|cover)=true|-buildmode=pie|-tags=[\w.,]*|-ldflags=.*|-gcflags=(?:all=)?(?:-[NlB] ?)*)$`)
-	harmlessEnv   = regexp.MustCompile(`^(?:CGO_ENABLED|GOOS|GOARCH|GOAMD64|GOARM64|GOEXPERIMENT|GOFIPS140)=[\w.,-]*$`)
+	harmlessFlags = regexp.MustCompile(`^(?:-(?:trimpath|race|msan|asan|cover)=true|-buildmode=pie|` +
+		`-tags=[\w.,]*|-ldflags=.*|-gcflags=(?:all=)?(?:-[NlB] ?)*)$`)
+	harmlessEnv = regexp.MustCompile(`^(?:CGO_ENABLED|GOOS|GOARCH|GOAMD64|GOARM64|GOEXPERIMENT|GOFIPS140)=[\w.,-]*$`)
 )
 
 func (l *Lookup) goCommand(dir string) (*goCommand, error) {

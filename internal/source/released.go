@@ -32,7 +32,8 @@ func (l *Lookup) goroots() (found []string) {
 	version := l.build.toolchain()
 	all := l.roots.GoRoots
 	for _, cache := range l.roots.ModCaches {
-		all = append(all[:len(all):len(all)], filepath.Join(cache, "golang.org", "toolchain@v0.0.1-"+path.Base(version)+"."+runtime.GOOS+"-"+runtime.GOARCH))
+		toolchain := "toolchain@v0.0.1-" + path.Base(version) + "." + runtime.GOOS + "-" + runtime.GOARCH
+		all = append(all[:len(all):len(all)], filepath.Join(cache, "golang.org", toolchain))
 	}
 	for _, root := range all {
 		if versionOf(root) == version {

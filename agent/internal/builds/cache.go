@@ -180,7 +180,9 @@ func (c *Cache) file(f *File, bin *gobin.Binary) (first *reading) {
 	defer c.mu.Unlock()
 	b := c.builds[bin.Hash]
 	if b == nil {
-		b = &Build{Hash: bin.Hash, GoVersion: bin.GoVersion, cache: c, size: f.id.size, debugInfo: bin.HasDWARF(), files: map[*File]struct{}{}}
+		b = &Build{
+			Hash: bin.Hash, GoVersion: bin.GoVersion, cache: c, size: f.id.size, debugInfo: bin.HasDWARF(), files: map[*File]struct{}{},
+		}
 		b.running, b.end = context.WithCancel(context.Background())
 		b.asked, b.noteAsked = context.WithCancel(b.running)
 		b.compiling = make(chan struct{}, maxCompiling)

@@ -48,7 +48,8 @@ func NewScanner(selection Selection) (*Scanner, error) {
 	}
 	// Pids read from /proc are handed to the kernel, which takes them in our own namespace.
 	if self, err := proc.Self(); err != nil || self.PID != os.Getpid() {
-		return nil, errors.New("/proc is not that of this process's PID namespace; share the host's PID namespace, or mount a /proc of this one")
+		return nil, errors.New(
+			"/proc is not that of this process's PID namespace; share the host's PID namespace, or mount a /proc of this one")
 	}
 	s := &Scanner{
 		selection: selection, proc: proc,

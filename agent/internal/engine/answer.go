@@ -99,7 +99,9 @@ func (e *Engine) dryRun(b *builds.Build, bin *gobin.Binary, cat *catalog.Catalog
 		}
 		for _, i := range slices.Sorted(maps.Keys(skipped)) {
 			f := compiled.Functions[i]
-			reply.Skipped = append(reply.Skipped, probes.Skipped{Function: f.Name, Code: probes.AlreadyTraced, Reason: tracedReason(f, process)})
+			reply.Skipped = append(reply.Skipped, probes.Skipped{
+				Function: f.Name, Code: probes.AlreadyTraced, Reason: tracedReason(f, process),
+			})
 		}
 		return reply, nil
 	}

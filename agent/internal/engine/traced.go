@@ -44,8 +44,9 @@ func checkDebugger(p *process) error {
 		return err
 	}
 	return &probes.Refusal{
-		Code:        probes.AlreadyTraced,
-		Detail:      fmt.Sprintf("a debugger (pid %d) holds process %d by ptrace, and a probe would erase its breakpoints; detach it first", debugger, p.PID),
+		Code: probes.AlreadyTraced,
+		Detail: fmt.Sprintf(
+			"a debugger (pid %d) holds process %d by ptrace, and a probe would erase its breakpoints; detach it first", debugger, p.PID),
 		Suggestions: []string{fmt.Sprintf("again once process %d has detached", debugger)},
 	}
 }

@@ -51,7 +51,8 @@ func Start(r *rig.Rig) *Cluster {
 
 	key, err := rsa.GenerateKey(rand.Reader, 2048)
 	rig.Must(t, err)
-	signer := c.write("accounts.key", string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})))
+	signer := c.write("accounts.key",
+		string(pem.EncodeToMemory(&pem.Block{Type: "RSA PRIVATE KEY", Bytes: x509.MarshalPKCS1PrivateKey(key)})))
 	token := rand.Text()
 	_, port, _ := net.SplitHostPort(c.address)
 	server := r.Run(c.command("kube-apiserver", "--etcd-servers", etcd, "--cert-dir", r.Path("certs"), "--secure-port", port,

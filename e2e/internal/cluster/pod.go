@@ -45,6 +45,7 @@ func (c *Cluster) StartPod(namespace, workload string, cmd *exec.Cmd) *Pod {
 	cmd.SysProcAttr = &syscall.SysProcAttr{UseCgroupFD: true, CgroupFD: int(cgroup.Fd())}
 	child := r.Run(cmd)
 	c.Kubectl("-n", namespace, "patch", "pod", name, "--subresource=status", "--type=merge", "-p", fmt.Sprintf(
-		`{"status": {"containerStatuses": [{"name": "app", "containerID": "containerd://%s", "image": "app", "state": {"running": {}}}]}}`, id))
+		`{"status": {"containerStatuses": [{"name": "app", "containerID": "containerd://%s", "image": "app", "state": {"running": {}}}]}}`,
+		id))
 	return &Pod{child, namespace, name}
 }

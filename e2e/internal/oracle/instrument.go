@@ -266,7 +266,9 @@ func (in *instrumenter) line(s ast.Stmt) int {
 				hides = append(hides, in.fset.PositionFor(hidden.Pos(), false).Line)
 			}
 		}
-		line.Variables = append(line.Variables, Variable{Name: v.Name(), TestedError: v.Name() == in.tested[s], Uncaptured: !in.has(v), Hides: hides})
+		line.Variables = append(line.Variables, Variable{
+			Name: v.Name(), TestedError: v.Name() == in.tested[s], Uncaptured: !in.has(v), Hides: hides,
+		})
 	}
 	in.Lines = append(in.Lines, line)
 	return len(in.Lines) - 1

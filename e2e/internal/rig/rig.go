@@ -79,7 +79,8 @@ func (r *Rig) StartServer(flags ...string) {
 	if address := hostOf(r.URL); address != "" {
 		listen = address
 	}
-	r.Server = r.Run(r.Borescope(slices.Concat([]string{"server", "--listen", listen, "--data", r.Path("server"), "--request-rate", "1e6"}, flags)...))
+	r.Server = r.Run(
+		r.Borescope(slices.Concat([]string{"server", "--listen", listen, "--data", r.Path("server"), "--request-rate", "1e6"}, flags)...))
 	r.URL = r.Server.Logged(`listening.* url=(\S+)`)
 }
 

@@ -149,7 +149,8 @@ func (w *walker) madeBy(leaf term.ID, step int) bool {
 	}
 	owner := w.places[in.To.Index]
 	return owner.isKnown() && owner.step() <= step && w.onLinesOf(branch, &w.Steps[step]) &&
-		(!w.Steps[owner.step()].IsTest() || w.Steps[owner.step()].Frame == w.Steps[step].Frame || w.Steps[owner.step()].Copy != w.Steps[step].Copy)
+		(!w.Steps[owner.step()].IsTest() || w.Steps[owner.step()].Frame == w.Steps[step].Frame ||
+			w.Steps[owner.step()].Copy != w.Steps[step].Copy)
 }
 
 // namedPhi returns the one Phi of a node that has a word's name, or term.Unknown.
@@ -216,7 +217,9 @@ func (w *walker) agreed(word *steps.Word, value term.ID, s *steps.Step) term.ID 
 		return value
 	}
 	for _, name := range w.named(word) {
-		own := slices.ContainsFunc(w.Makers(name), func(inst int) bool { return w.onLinesOf(inst, s) || s.IsTest() && w.Insts[inst].Selects })
+		own := slices.ContainsFunc(w.Makers(name), func(inst int) bool {
+			return w.onLinesOf(inst, s) || s.IsTest() && w.Insts[inst].Selects
+		})
 		if !own || !p.At(name).Op.Computable() {
 			continue
 		}

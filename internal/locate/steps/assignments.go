@@ -116,7 +116,9 @@ func (l *lowerer) writes(to, from value) (writes []Write) {
 	for i, leaf := range leaves {
 		// The allocator has zeroed a new object.
 		if !to.fresh || whole.Home != nil || l.word(from, i) != l.Const(0) {
-			writes = append(writes, Write{Address: l.Offset(whole.Address, leaf.Offset), Size: leaf.Size, Home: whole.Home, Fresh: to.fresh})
+			writes = append(writes, Write{
+				Address: l.Offset(whole.Address, leaf.Offset), Size: leaf.Size, Home: whole.Home, Fresh: to.fresh,
+			})
 		}
 	}
 	return writes

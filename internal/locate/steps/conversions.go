@@ -96,7 +96,8 @@ func (l *lowerer) text(s string) term.ID {
 
 // pointerShaped reports whether an interface holds a value of a type itself, and not its address.
 func pointerShaped(t *gobin.Type) bool {
-	return t.Size == 8 && slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Map, reflect.Chan, reflect.Func, reflect.UnsafePointer}, t.Kind)
+	kinds := []reflect.Kind{reflect.Pointer, reflect.Map, reflect.Chan, reflect.Func, reflect.UnsafePointer}
+	return t.Size == 8 && slices.Contains(kinds, t.Kind)
 }
 
 // boxed reports whether an interface surely holds the address of a value of a type.

@@ -208,7 +208,9 @@ func (l *lowerer) find(f gobin.InlinedCall) (*File, ast.Node, error) {
 
 func (l *lowerer) newInstance(file *File, c Copy, function string) *instance {
 	l.Lowered[c] = true
-	return &instance{file: file, copy: c, function: function, pkg: gobin.PackageOf(function), vars: map[*object]*Var{}, labels: map[string]*label{}}
+	return &instance{
+		file: file, copy: c, function: function, pkg: gobin.PackageOf(function), vars: map[*object]*Var{}, labels: map[string]*label{},
+	}
 }
 
 func (l *lowerer) newWord(leaf gobin.Leaf) *Word {

@@ -70,7 +70,8 @@ func (c *Compiler) compare(n *ast.BinaryExpr, x, y Value, no vm.Label) {
 	equality := n.Op == token.EQL || n.Op == token.NEQ
 	switch {
 	case x.Type == nil && y.Type == nil && !x.isNil && !y.isNil:
-		if numbers := isNumber(x.constant) && isNumber(y.constant); !numbers && (x.constant.Kind() != y.constant.Kind() || x.constant.Kind() == constant.Bool && !equality) {
+		numbers := isNumber(x.constant) && isNumber(y.constant)
+		if !numbers && (x.constant.Kind() != y.constant.Kind() || x.constant.Kind() == constant.Bool && !equality) {
 			panic(c.mistake(n, "%s is not defined on %s and %s", n.Op, x.typeName(), y.typeName()))
 		}
 		if !constant.Compare(x.constant, n.Op, y.constant) {

@@ -18,7 +18,8 @@ func isError(v Value) bool { return v.kind() == reflect.Interface && !v.Type.Emp
 // nillableError reports whether t is error, or an interface or a pointer that implements it.
 func (c *Compiler) nillableError(t *gobin.Type) bool {
 	errorType, err := c.Bin.LookupType("error")
-	return t.Path == "error" || err == nil && errorType.Runtime != 0 && (t.Kind == reflect.Interface || t.Kind == reflect.Pointer) && c.Bin.MissingMethod(t, errorType) == ""
+	return t.Path == "error" || err == nil && errorType.Runtime != 0 &&
+		(t.Kind == reflect.Interface || t.Kind == reflect.Pointer) && c.Bin.MissingMethod(t, errorType) == ""
 }
 
 // errorArgument returns one as the type error, which what it wraps has too.

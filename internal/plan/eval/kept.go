@@ -221,11 +221,14 @@ func (c *Compiler) restore(n ast.Expr) (Value, bool) {
 	slot := c.scope.Kept.slots[n]
 	c.A.Load(RegReason, vm.Imm(slot.at), 8)
 	c.A.JumpIf(vm.OpNe, RegReason, vm.RegZero, c.failed)
-	return Value{Type: slot.t, Pieces: []Piece{{Size: slot.t.Size, Where: InScratch, At: slot.at + 8}}, kept: true, Clipped: slot.clipped}, true
+	return Value{
+		Type: slot.t, Pieces: []Piece{{Size: slot.t.Size, Where: InScratch, At: slot.at + 8}}, kept: true, Clipped: slot.clipped,
+	}, true
 }
 
 func (c *Compiler) tooLate(n ast.Node) *probes.Refusal {
-	return c.mistake(n, "%s means its value at entry, and only a number, a pointer or a string can be kept until the return", c.expr.Text(n))
+	return c.mistake(n, "%s means its value at entry, and only a number, a pointer or a string can be kept until the return",
+		c.expr.Text(n))
 }
 
 func (c *Compiler) notKept() vm.Label {

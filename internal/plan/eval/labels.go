@@ -70,7 +70,8 @@ func (c *Compiler) guardKey(n ast.Node, m *gobin.Type, key Value) {
 
 // guardEntry fails if a map is a pair, the key is that of its value, and its name is a secret's.
 func (c *Compiler) guardEntry(n ast.Node, m, key Value) {
-	if !c.guarded() || !c.Redact.CanPair(m.Type) || key.constant != nil && !slices.Contains(redact.PairValues, constant.StringVal(key.constant)) {
+	if !c.guarded() || !c.Redact.CanPair(m.Type) ||
+		key.constant != nil && !slices.Contains(redact.PairValues, constant.StringVal(key.constant)) {
 		return
 	}
 	a, isValue, done := c.A, c.A.Label(), c.A.Label()

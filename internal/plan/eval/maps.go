@@ -78,7 +78,8 @@ func (c *Compiler) searchBy(n ast.Node, m Value, matches func(key Value, other v
 		Entry: func(keyAt, elemAt vm.Reg) {
 			other := a.Label()
 			a.Do(vm.OpAdd, seen, seen, vm.Imm(1))
-			a.JumpIf(vm.OpNotBelow, seen, vm.Imm(MaxSearch+1), c.fail(probes.SizeLimit, "the key is not among the first %d entries, and the search ends there", MaxSearch))
+			a.JumpIf(vm.OpNotBelow, seen, vm.Imm(MaxSearch+1),
+				c.fail(probes.SizeLimit, "the key is not among the first %d entries, and the search ends there", MaxSearch))
 			matches(slot(m.Type.Key(), layout.IndirectKey, keyAt), other)
 			if v := slot(elem, layout.IndirectElem, elemAt); found.Pieces[0].Where == InScratch {
 				c.Store(v, found.Pieces[0].At)

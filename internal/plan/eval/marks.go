@@ -21,7 +21,8 @@ const (
 func (c *Compiler) guardText(t text, n vm.Reg, clipped bool) {
 	a := c.A
 	defer a.Scope()()
-	tooFar := c.fail(probes.Redacted, "it is more than %d bytes into a text, too far to check for secrets; watch a slice of the text", markedBytes)
+	tooFar := c.fail(probes.Redacted,
+		"it is more than %d bytes into a text, too far to check for secrets; watch a slice of the text", markedBytes)
 	a.JumpIf(vm.OpNotBelow, n, vm.Imm(markedBytes+markBytes+1), tooFar)
 	read := a.Calc(vm.OpMin, t.length, n.Plus(lookAhead))
 	if t.kept {

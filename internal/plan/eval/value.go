@@ -240,7 +240,8 @@ func (c *Compiler) Store(v Value, to int64) {
 	for _, p := range v.Pieces {
 		free := a.Scope()
 		if p.Where == InTarget {
-			a.Read(a.New(vm.Imm(to+p.Offset)), a.New(p.Reg.Plus(p.At)), vm.Imm(p.Size), c.fail(probes.Unreadable, "its memory could not be read"))
+			a.Read(a.New(vm.Imm(to+p.Offset)), a.New(p.Reg.Plus(p.At)),
+				vm.Imm(p.Size), c.fail(probes.Unreadable, "its memory could not be read"))
 			p.Size = 0
 		}
 		for done := int64(0); done < p.Size; done += 8 {

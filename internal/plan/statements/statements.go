@@ -73,7 +73,10 @@ type File struct {
 
 // Parse reads a file.
 func Parse(name string, text []byte) (*File, error) {
-	f := &File{set: token.NewFileSet(), lines: map[int]*Line{}, words: map[int][]string{}, calls: map[int][]string{}, scopeEnds: map[token.Pos]int{}}
+	f := &File{
+		set: token.NewFileSet(), lines: map[int]*Line{}, words: map[int][]string{},
+		calls: map[int][]string{}, scopeEnds: map[token.Pos]int{},
+	}
 	var err error
 	if f.root, err = parser.ParseFile(f.set, name, text, 0); err != nil {
 		return nil, err

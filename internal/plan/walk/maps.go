@@ -13,7 +13,10 @@ type MapShape struct {
 
 // ShapeOf returns the shape of a map whose type is known.
 func ShapeOf(l gobin.MapLayout) MapShape {
-	return MapShape{vm.Imm(l.GroupSize), vm.Imm(l.KeysOffset), vm.Imm(l.KeyStride), vm.Imm(l.ElemsOffset), vm.Imm(l.ElemStride), vm.Imm(l.OverflowOffset)}
+	return MapShape{
+		vm.Imm(l.GroupSize), vm.Imm(l.KeysOffset), vm.Imm(l.KeyStride),
+		vm.Imm(l.ElemsOffset), vm.Imm(l.ElemStride), vm.Imm(l.OverflowOffset),
+	}
 }
 
 // MapPart says what a MapLoop fetches.
@@ -123,7 +126,9 @@ func (m *MapLoop) old(addr vm.Reg) {
 		a.JumpIf(vm.OpNe, bucket, vm.RegZero, chain)
 	})
 	a.If(vm.OpNe, older, vm.RegZero, func() {
-		a.If(vm.OpEq, a.Calc(vm.OpAnd, flags, vm.Imm(goruntime.OldSameSizeGrow)), vm.RegZero, func() { a.Do(vm.OpShr, size, size, vm.Imm(1)) })
+		a.If(vm.OpEq, a.Calc(vm.OpAnd, flags, vm.Imm(goruntime.OldSameSizeGrow)), vm.RegZero, func() {
+			a.Do(vm.OpShr, size, size, vm.Imm(1))
+		})
 		a.Set(first, older)
 		a.Set(older, vm.RegZero)
 		a.Jump(array)

@@ -51,7 +51,9 @@ func Value(v probes.Value) string {
 	case v.Kind == "interface":
 		return "(" + v.Children[0].Type + ")" + inner
 	}
-	around := map[string][2]string{"ptr": {"&"}, "struct": {"{", "}"}, "map": {"map[", "]"}, "slice": {"[", "]"}, "array": {"[", "]"}, "unsafe.Pointer": {"address"}}[v.Kind]
+	around := map[string][2]string{
+		"ptr": {"&"}, "struct": {"{", "}"}, "map": {"map[", "]"}, "slice": {"[", "]"}, "array": {"[", "]"}, "unsafe.Pointer": {"address"},
+	}[v.Kind]
 	return around[0] + inner + around[1]
 }
 

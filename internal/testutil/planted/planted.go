@@ -28,7 +28,8 @@ var notations = []string{
 	"db:\n  password: |\n    §\n    §\n  host: harmless", "password: >-\n  §\nhost: harmless", "tokens:\n- §\n- §\nhost: harmless",
 	"secrets:\n  a: §\n  b:\n    c: §\nhost: harmless", "env:\n- name: DB_PASSWORD\n  value: §\n- name: harmless",
 	`{"password":"§","a":"harmless"}`, `{"credentials":{"a":{"b":1},"c":"§"},"d":"harmless"}`, `{"passwords":["a]","§"],"d":"harmless"}`,
-	"{\n  \"apiKey\":\n    \"§\"\n}", `{"body":"{\"secret\":\"§\"}","a":"harmless"}`, `[{"name":"DB_PASSWORD","value":"§"},{"name":"A","value":"harmless"}]`,
+	"{\n  \"apiKey\":\n    \"§\"\n}", `{"body":"{\"secret\":\"§\"}","a":"harmless"}`,
+	`[{"name":"DB_PASSWORD","value":"§"},{"name":"A","value":"harmless"}]`,
 	`["x-api-key","§"]`, `{'password': '§'}`, "{User:ann Password:§ Role:harmless}", `main.Login{Password:"§", Role:"harmless"}`,
 	"map[Password:§ Role:harmless]", "login failed user=ann password: §", "<login><password>§</password><a>harmless</a></login>",
 	`<add key="ApiKey" value="§"/>`, "POST / HTTP/1.1\r\nX-Api-Key: §\r\nAccept: harmless\r\n", "curl -H 'X-Auth-Token: §' harmless",
@@ -39,7 +40,8 @@ var notations = []string{
 
 // tokenNotations hold a token, which has no punctuation.
 var tokenNotations = []string{
-	"https://§@git.example.com/harmless", "https://b.example.com/o?X-Amz-Expires=60&X-Amz-Signature=§", "https://a.example.com/c?sv=1&sig=§&se=harmless",
+	"https://§@git.example.com/harmless", "https://b.example.com/o?X-Amz-Expires=60&X-Amz-Signature=§",
+	"https://a.example.com/c?sv=1&sig=§&se=harmless",
 	"/maps?key=§&z=harmless", "/callback?code=§", "next=%2Fcb%3Faccess_token%3D§", "app:§@db.internal:3306/shop", "STRIPE_KEY=§",
 	"AccountName=a;AccountKey=§==", "Authorization: Token §", "sent Bearer § harmless", "Basic §", "bad password § for harmless",
 	"mysql -uroot -p§ harmless", "tool --token § harmless", "curl -u ann:§ harmless", "https://hooks.slack.com/services/T0/B0/§",

@@ -24,7 +24,8 @@ type handover struct {
 // HandOver returns a code for the command that made this challenge. Its session ends no later than the caller's.
 func (a *Access) HandOver(ctx context.Context, c *Caller, challenge string) (string, error) {
 	if sum, err := base64.RawURLEncoding.DecodeString(challenge); err != nil || len(sum) != sha256.Size {
-		return "", problem.Invalid("challenge", "the challenge is not a SHA-256 in base64url; open the whole link that borescope login printed")
+		return "", problem.Invalid("challenge",
+			"the challenge is not a SHA-256 in base64url; open the whole link that borescope login printed")
 	}
 	code := rand.Text()
 	waiting := &session{Token: c.key, ExpiresAt: time.Now().Add(handoverLife).UTC(), Handover: &handover{challenge, c.sessionEnd()}}

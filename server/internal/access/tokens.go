@@ -52,7 +52,9 @@ func (a *Access) SetFirst(ctx context.Context, role probes.Role, secret string, 
 			}
 			return old, nil
 		}
-		return &token{First: true, Token: probes.Token{ID: mirror.NewID(), Name: string(role), Role: role, CreatedAt: time.Now().UTC()}}, nil
+		return &token{
+			First: true, Token: probes.Token{ID: mirror.NewID(), Name: string(role), Role: role, CreatedAt: time.Now().UTC()},
+		}, nil
 	})
 	if err != nil || !only {
 		return err

@@ -109,7 +109,8 @@ func (a *API) listVariables(c *call) error {
 	}
 	line, _ := strconv.Atoi(c.query("line")) // TidyPlace refuses a file with no line
 	ask := &wire.Complete{Spec: probes.Spec{
-		Function: c.query("function"), File: c.query("file"), Line: line, Allow: []probes.Code{probes.Inlined}, Limits: probes.DefaultLimits(),
+		Function: c.query("function"), File: c.query("file"), Line: line,
+		Allow: []probes.Code{probes.Inlined}, Limits: probes.DefaultLimits(),
 	}}
 	if ask.Packages = c.query("function")+c.query("file")+c.query("line") == ""; !ask.Packages {
 		if err := resolvePlace(cat, &ask.Spec); err != nil {

@@ -126,7 +126,9 @@ func (a *API) look(c *call, action string, request any, l look, take func(probes
 				return nil
 			}
 			why := a.explain(c, err)
-			l.answer.Missing = append(l.answer.Missing, probes.Unread{Looked: looked(&p), Note: probes.Note{Code: why.Code, Reason: why.Detail}})
+			l.answer.Missing = append(l.answer.Missing, probes.Unread{
+				Looked: looked(&p), Note: probes.Note{Code: why.Code, Reason: why.Detail},
+			})
 			if failure == nil || why.Status == http.StatusUnprocessableEntity { // a refusal says more than a silence
 				failure = err
 			}
@@ -156,7 +158,8 @@ func (a *API) lookedAt(c *call, l *look) ([]probes.Process, error) {
 		processes = processes[:l.instances]
 	}
 	if len(processes) > maxLookedAt {
-		return nil, problem.Invalid("target", "the target has %d processes, and a look reads at most %d; narrow it, or set limits.instances",
+		return nil, problem.Invalid("target",
+			"the target has %d processes, and a look reads at most %d; narrow it, or set limits.instances",
 			len(processes), maxLookedAt)
 	}
 	for _, p := range a.Fleet.Matching(*target) {
@@ -175,7 +178,8 @@ func (a *API) askProcess(ctx context.Context, p *probes.Process, question wire.L
 	deadline, _ := ctx.Deadline()
 	question.PID, question.Wait = p.PID, time.Until(deadline)-answerTime
 	if question.Wait <= 0 {
-		return nil, problem.New(http.StatusGatewayTimeout, probes.Timeout, "the time ran out before its turn; look at fewer processes at once")
+		return nil, problem.New(http.StatusGatewayTimeout, probes.Timeout,
+			"the time ran out before its turn; look at fewer processes at once")
 	}
 	reply, err := a.Hub.Ask(ctx, []string{p.Host}, wire.Request{Build: p.Build, Look: &question})
 	if err == nil && reply.Refusal != nil {

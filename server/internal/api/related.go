@@ -99,7 +99,8 @@ func (c *call) request() (r related.Request, err error) {
 	pid, goroutine := c.query("pid"), c.query("goroutine")
 	switch {
 	case (r.TraceID == "") == (r.Host+pid+goroutine == ""):
-		return r, problem.Invalid("trace_id", "name a request by trace_id, or else by host, pid, goroutine and around; one probe's snapshots are at /probes/{id}/snapshots")
+		return r, problem.Invalid("trace_id", "name a request by trace_id, or else by host, pid, goroutine and around; "+
+			"one probe's snapshots are at /probes/{id}/snapshots")
 	case r.TraceID != "" && !traceID.MatchString(r.TraceID):
 		return r, problem.Invalid("trace_id", "trace_id is %.60q; it must be 32 hex digits", r.TraceID)
 	case r.TraceID != "":

@@ -69,7 +69,8 @@ func (c *counter) Write(p []byte) (int, error) {
 func (b *Builds) receive(ctx context.Context, build string, from io.Reader) (*probes.DebugFile, error) {
 	body := bufio.NewReader(from)
 	if magic, _ := body.Peek(len(elf.ELFMAG)); string(magic) != elf.ELFMAG {
-		return nil, problem.Invalid("", "this is not an ELF file; send the unstripped executable or its debug file as it is, not in an archive or a form")
+		return nil, problem.Invalid("",
+			"this is not an ELF file; send the unstripped executable or its debug file as it is, not in an archive or a form")
 	}
 	var size counter
 	sum, blob := sha256.New(), newBlob()

@@ -54,8 +54,10 @@ type collector struct {
 func newCollector(u *url.URL, header http.Header, compress bool, timeout time.Duration, trust *tls.Config) *collector {
 	c := &collector{url: u.String(), shown: u.Scheme + "://" + u.Host + "/" + strings.TrimPrefix(u.Path, "/"), header: header}
 	c.client = &http.Client{
-		Timeout:   timeout,
-		Transport: &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute},
+		Timeout: timeout,
+		Transport: &http.Transport{
+			Proxy: http.ProxyFromEnvironment, TLSClientConfig: trust, ForceAttemptHTTP2: true, IdleConnTimeout: time.Minute,
+		},
 		// A redirect would take snapshots and keys to a host that nobody named.
 		CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 	}

@@ -82,12 +82,14 @@ func (p *pipe) instrument(metrics prometheus.Registerer) {
 	opts := func(name, help string) prometheus.Opts {
 		return prometheus.Opts{Name: "borescope_server_export_" + name, Help: help, ConstLabels: prometheus.Labels{"signal": p.name}}
 	}
-	p.results = prometheus.NewCounterVec(prometheus.CounterOpts(opts("snapshots_total", "Snapshots for export, by what became of them.")), []string{"result"})
+	p.results = prometheus.NewCounterVec(
+		prometheus.CounterOpts(opts("snapshots_total", "Snapshots for export, by what became of them.")), []string{"result"})
 	for _, result := range []string{sent, rejected, gaveUp, malformed} {
 		p.count(result, 0)
 	}
 	p.full = p.results.WithLabelValues(queueFull)
-	p.retries = prometheus.NewCounter(prometheus.CounterOpts(opts("retries_total", "Requests to the collector that failed, and were due to be repeated.")))
+	p.retries = prometheus.NewCounter(
+		prometheus.CounterOpts(opts("retries_total", "Requests to the collector that failed, and were due to be repeated.")))
 	queued := prometheus.NewGaugeFunc(prometheus.GaugeOpts(opts("queued_bytes", "Snapshots that await export.")), func() float64 {
 		return float64(p.queue.size())
 	})

@@ -94,7 +94,8 @@ func parseHeaders(v variable) (http.Header, error) {
 		}
 		name, escaped, ok := strings.Cut(pair, "=")
 		value, err := url.PathUnescape(strings.TrimSpace(escaped))
-		if name = strings.TrimSpace(name); !ok || err != nil || !headerName.MatchString(name) || strings.ContainsFunc(value, unicode.IsControl) {
+		name = strings.TrimSpace(name)
+		if !ok || err != nil || !headerName.MatchString(name) || strings.ContainsFunc(value, unicode.IsControl) {
 			return nil, fmt.Errorf("header %d of %s is not name=value, with the value percent-encoded", i+1, v.name)
 		}
 		header.Add(name, value)

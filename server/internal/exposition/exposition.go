@@ -47,7 +47,8 @@ func (p *Probe) collect(out chan<- prometheus.Metric) {
 	counter("armed_seconds_total", "Time for which a metric probe saw hits, summed over its processes.", p.ArmedSeconds)
 	counter("active_seconds_total", "Time for which a metric probe was installed, summed over its processes.", p.ActiveSeconds)
 	counter("missed_total", "Hits of a metric probe that were unevaluated or dropped, and are in no series.", float64(p.Missed))
-	counter("cut_short_total", "Hits of a metric probe whose duration is a lower bound, since their return was not seen.", float64(p.CutShort))
+	counter("cut_short_total", "Hits of a metric probe whose duration is a lower bound, since their return was not seen.",
+		float64(p.CutShort))
 	counter("calls_at_least_total", "A lower bound on how often a metric probe's place ran, armed or not.", float64(p.Calls.AtLeast))
 	if most := p.Calls.AtMost; most != nil {
 		counter("calls_at_most_total", "An upper bound on how often a metric probe's place ran; absent if there is none.", float64(*most))

@@ -122,7 +122,8 @@ func (r *Registry) Instances(rec *Record) []probes.Instance {
 		case p.Unavailable != nil:
 			i.State, i.Code, i.Reason = probes.Failed, p.Unavailable.Code, p.Unavailable.Reason
 		case passedOver:
-			i.Code, i.Reason = probes.InstanceLimit, fmt.Sprintf("limits.instances is %d, and other processes were chosen", rec.Limits.Instances)
+			i.Code, i.Reason = probes.InstanceLimit, fmt.Sprintf("limits.instances is %d, and other processes were chosen",
+				rec.Limits.Instances)
 		}
 		list = append(list, i)
 	}

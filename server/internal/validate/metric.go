@@ -20,7 +20,8 @@ func tidyMetric(s *probes.Spec) error {
 	case m.Name == "":
 		return problem.Invalid("metric.name", "a metric needs a name, such as checkout_errors")
 	case !metricName.MatchString(m.Name):
-		return problem.Invalid("metric.name", "metric.name is %.40q; it may have up to 100 letters, digits and underscores, and no digit first", m.Name)
+		return problem.Invalid("metric.name",
+			"metric.name is %.40q; it may have up to 100 letters, digits and underscores, and no digit first", m.Name)
 	case len(s.Watch) > 0:
 		return problem.Invalid("watch", "a metric probe takes no snapshots, so it has no watches; use metric.value or metric.by")
 	case s.Log != "":

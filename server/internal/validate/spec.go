@@ -24,7 +24,10 @@ const (
 // Tidy checks all that can be checked of a spec without a build, fills in its
 // defaults and evens out how it was typed. It returns the probe's ttl.
 func Tidy(s *probes.Spec) (time.Duration, error) {
-	for _, check := range []func(*probes.Spec) error{tidyTarget, TidyPlace, tidyOptions, tidyMetric, tidyWithin, tidyRecord, tidyExpressions, checkLimits} {
+	checks := []func(*probes.Spec) error{
+		tidyTarget, TidyPlace, tidyOptions, tidyMetric, tidyWithin, tidyRecord, tidyExpressions, checkLimits,
+	}
+	for _, check := range checks {
 		if err := check(s); err != nil {
 			return 0, err
 		}
@@ -34,7 +37,8 @@ func Tidy(s *probes.Spec) (time.Duration, error) {
 	}
 	ttl, err := access.ParseTTL(s.TTL)
 	if err == nil && ttl > maxTTL {
-		err = problem.Invalid("ttl", "ttl is %.40s, and the limit is %.0fh (%.0f days); you can extend a probe later", s.TTL, maxTTL.Hours(), maxTTL.Hours()/24)
+		err = problem.Invalid("ttl", "ttl is %.40s, and the limit is %.0fh (%.0f days); you can extend a probe later",
+			s.TTL, maxTTL.Hours(), maxTTL.Hours()/24)
 	}
 	return ttl, err
 }
@@ -60,7 +64,8 @@ func TidyPlace(s *probes.Spec) error {
 	case refusal != nil:
 		return refusal
 	case places > 1 || places == 0 && s.On == "":
-		return problem.Invalid("function", `a probe needs exactly one place: function, or file and line, or function_pattern; or else on "error" or "panic"`)
+		return problem.Invalid("function",
+			`a probe needs exactly one place: function, or file and line, or function_pattern; or else on "error" or "panic"`)
 	case s.File == "" && s.Line != 0:
 		return problem.Invalid("file", "line needs a file")
 	case s.File != "" && s.Line < 1:
@@ -130,7 +135,8 @@ func checkLimits(s *probes.Spec) error {
 		{"fleet_rate", l.FleetRate, minRate, most.FleetRate, true},
 	} {
 		if (limit.value != 0 || !limit.offAtZero) && (limit.value < limit.least || limit.value > limit.top) {
-			return problem.Invalid("limits."+limit.name, "limits.%s is %.10g; it must be from %.10g to %.10g", limit.name, limit.value, limit.least, limit.top)
+			return problem.Invalid("limits."+limit.name, "limits.%s is %.10g; it must be from %.10g to %.10g",
+				limit.name, limit.value, limit.least, limit.top)
 		}
 	}
 	return nil

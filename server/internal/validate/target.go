@@ -44,7 +44,8 @@ func (v *Validator) whyNone(t *probes.Target, unprobeable []probes.Process, sees
 	if len(unprobeable) > 0 {
 		p := unprobeable[0]
 		return &probes.Refusal{
-			Code: p.Unavailable.Code, Field: "target", Detail: fmt.Sprintf("process %d on %s cannot be probed: %s", p.PID, p.Host, p.Unavailable.Reason),
+			Code: p.Unavailable.Code, Field: "target",
+			Detail: fmt.Sprintf("process %d on %s cannot be probed: %s", p.PID, p.Host, p.Unavailable.Reason),
 		}
 	}
 	refusal := &probes.Refusal{Code: probes.NoTarget, Field: "target", Detail: "no process that an agent has selected has " + describe(t)}

@@ -42,7 +42,8 @@ func TidyFilter(t *probes.Target) (err error) {
 		return problem.Invalid("target.build",
 			"target.build is %.70q; it must be a build's hash as `borescope ps` shows it, of %d to 64 hex digits", t.Build, minBuild)
 	case slices.ContainsFunc(names, badName):
-		return problem.Invalid("target", "a service, a host, a namespace, a workload and a pod may each have up to 253 printable characters")
+		return problem.Invalid("target",
+			"a service, a host, a namespace, a workload and a pod may each have up to 253 printable characters")
 	case strings.Contains(t.Workload+t.Pod, "/"):
 		return problem.Invalid("target", "a workload or a pod is a name alone, with no kind or namespace before a slash")
 	}

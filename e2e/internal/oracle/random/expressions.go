@@ -8,7 +8,11 @@ import (
 // number returns an int that is not a constant, so that no operation on it is refused by the compiler.
 func (g *generator) number() string {
 	if g.oneIn(4) {
-		for _, from := range [][2]string{{"pair", "%s.a"}, {"wide", "%s.c"}, {"*pair", "%s.b"}, {"[]int", "%s[0]"}, {"string", "len(%s)"}, {"uint8", "int(%s)"}, {"int32", "int(%s)"}} {
+		sources := [][2]string{
+			{"pair", "%s.a"}, {"wide", "%s.c"}, {"*pair", "%s.b"}, {"[]int", "%s[0]"},
+			{"string", "len(%s)"}, {"uint8", "int(%s)"}, {"int32", "int(%s)"},
+		}
+		for _, from := range sources {
 			if g.oneIn(2) && len(g.visible(from[0])) > 0 {
 				return fmt.Sprintf(from[1], g.read(from[0]))
 			}

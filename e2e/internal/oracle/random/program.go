@@ -72,7 +72,8 @@ func (g *generator) line(format string, args ...any) {
 }
 
 func (g *generator) anyType() string {
-	return pick(g, "int", "int", "int", "int", "int", "int", "float64", "float64", "string", "bool", "uint8", "int32", "pair", "wide", "*pair", "[]int", "error")
+	return pick(g, "int", "int", "int", "int", "int", "int", "float64", "float64",
+		"string", "bool", "uint8", "int32", "pair", "wide", "*pair", "[]int", "error")
 }
 
 func (g *generator) function(name string, small bool) function {

@@ -84,8 +84,10 @@ type Call struct {
 }
 
 var (
-	record = Record{Runs: map[int]uint64{}, Seen: map[int][][]Variable{}, Returns: map[int][]int{}, Paths: map[int][]Path{}, Nodes: map[ID]Node{}}
-	calls  = map[int][]*Call{}
+	record = Record{
+		Runs: map[int]uint64{}, Seen: map[int][][]Variable{}, Returns: map[int][]int{}, Paths: map[int][]Path{}, Nodes: map[ID]Node{},
+	}
+	calls = map[int][]*Call{}
 	// initial is keyed by a pointer to the variable, which keeps its address from being reused.
 	initial map[any]reflect.Value
 	// ran counts lines, and paths go on up to until.
