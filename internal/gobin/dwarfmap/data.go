@@ -17,7 +17,6 @@ const (
 	secAbbrev
 	secStr
 	secAddr
-	secLine
 	secLoc
 	secLoclists
 	secRanges
@@ -28,7 +27,7 @@ const (
 	parts
 )
 
-var sectionNames = [indexFuncs]string{"info", "abbrev", "str", "addr", "line", "loc", "loclists", "ranges", "rnglists"}
+var sectionNames = [indexFuncs]string{"info", "abbrev", "str", "addr", "loc", "loclists", "ranges", "rnglists"}
 
 const (
 	languageGo = 0x16
@@ -40,16 +39,14 @@ type Data struct {
 	mapping  []byte
 	sections [parts][]byte
 	units    []*unit // Go's only; with cgo, their DWARF versions may differ from C's
-
-	statements map[*unit][]uint32
 }
 
 type unit struct {
-	start, root, end      Offset
-	version               uint64
-	abbrevs               []abbrev
-	base, addrBase, lines uint64
-	optimized             bool
+	start, root, end Offset
+	version          uint64
+	abbrevs          []abbrev
+	base, addrBase   uint64
+	optimized        bool
 }
 
 func (d *Data) readUnits() {
@@ -81,7 +78,7 @@ func (d *Data) readUnits() {
 		var root Entry
 		d.read(u, u.root, &root)
 		if root.language == languageGo {
-			u.base, u.addrBase, u.lines = root.Low, root.addrBase, root.lines
+			u.base, u.addrBase = root.Low, root.addrBase
 			u.optimized = !bytes.Contains(root.Producer, []byte(" -N"))
 			d.units = append(d.units, u)
 		}

@@ -42,7 +42,7 @@ type Entry struct {
 	locations, ranges      uint64
 	hasLocations           bool
 	hasRanges, hasChildren bool
-	lines, addrBase        uint64
+	addrBase               uint64
 	language               uint64
 	next                   Offset
 	unit                   *unit
@@ -143,8 +143,6 @@ func (e *Entry) set(spec attrSpec, n uint64, block []byte) {
 		e.Value = int64(n)
 	case dwarf.AttrDataMemberLoc:
 		e.MemberOffset = int64(n)
-	case dwarf.AttrStmtList:
-		e.lines = n
 	case dwarf.AttrAddrBase:
 		e.addrBase = n
 	case dwarf.AttrLanguage:

@@ -32,7 +32,7 @@ type header struct {
 }
 
 var (
-	magic      = [8]byte{'b', 's', 'd', 'w', 'a', 'r', 'f', '1'}
+	magic      = [8]byte{'b', 's', 'd', 'w', 'a', 'r', 'f', '2'}
 	headerSize = uint64(binary.Size(header{}))
 )
 
