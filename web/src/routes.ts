@@ -5,7 +5,7 @@ const url = signal(new URL(location.href));
 
 export const query = computed(() => url.value.searchParams);
 
-export interface Route {
+interface Route {
   page: "services" | "probes" | "agents" | "audit" | "tokens" | "command" | "workspace" | "unknown";
   service?: string;
   probe?: string;

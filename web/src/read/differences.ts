@@ -3,7 +3,7 @@ import type { Snapshot, Value } from "../api/client";
 import { childrenOf, contents, type Node, rootsOf } from "./nodes";
 import { inner, preview } from "./preview";
 
-export type Verdict = "same" | "differs" | "unknown";
+type Verdict = "same" | "differs" | "unknown";
 
 export interface Pair {
   path: string;

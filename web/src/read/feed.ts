@@ -3,7 +3,7 @@ import { answer, api, asProblem, type Snapshot, type StreamFrame } from "../api/
 import { follow } from "../api/stream";
 
 /** Stands where snapshots may be missing from the list. They are stored all the same. */
-export interface Gap {
+interface Gap {
   id: string;
   gap: string;
 }

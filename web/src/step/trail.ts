@@ -42,7 +42,7 @@ export function labelsAt(stop: Stop): Label[] {
   return labels;
 }
 
-export const skippedText = ({ rounds, steps }: { rounds?: number; steps: number }) =>
+const skippedText = ({ rounds, steps }: { rounds?: number; steps: number }) =>
   `${rounds ? plural(rounds, "round") : plural(steps, "step")} left out`;
 
 export function trailAt(at: Stop, snapshot: Snapshot, text: string[]): Trail {
