@@ -86,9 +86,11 @@ func (b *builder) copyModule(dir string) error {
 	if err := os.CopyFS(b.root, os.DirFS(dir)); err != nil {
 		return err
 	}
-	text, _ := ownSource.ReadFile("recorder/recorder.go") // it is embedded
-	if err := b.write("oraclerecorder/recorder.go", text); err != nil {
-		return err
+	for _, name := range []string{"recorder.go", "values.go"} {
+		text, _ := ownSource.ReadFile("recorder/" + name) // it is embedded
+		if err := b.write("oraclerecorder/"+name, text); err != nil {
+			return err
+		}
 	}
 	_, err := fixture.Run(b.root, "mod", "vendor")
 	return err

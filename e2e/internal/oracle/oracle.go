@@ -74,7 +74,7 @@ var ownSource embed.FS
 func Copy(dir, original string, packages []string) (*Program, error) {
 	key := sha256.New()
 	fmt.Fprintln(key, packages)
-	for _, name := range []string{"oracle.go", "build.go", "instrument.go", "recorder/recorder.go"} {
+	for _, name := range []string{"oracle.go", "build.go", "instrument.go", "recorder/recorder.go", "recorder/values.go"} {
 		text, _ := ownSource.ReadFile(name) // it is embedded
 		key.Write(text)
 	}

@@ -124,8 +124,6 @@ func (l *lowerer) logical(e *ast.BinaryExpr) value {
 	return l.variable(result).unassignable()
 }
 
-func isComparison(op token.Token) bool { return op.Precedence() == token.EQL.Precedence() }
-
 // operate applies a binary operator. The type that the context wants serves an untyped constant that is shifted.
 func (l *lowerer) operate(op token.Token, x, y value, want *gobin.Type) value {
 	shifts := op == token.SHL || op == token.SHR
@@ -250,51 +248,6 @@ func (l *lowerer) shift(op token.Token, x value, count term.ID) value {
 		shifted = l.Select(inRange, l.Binary(term.Shr, a, count), l.Const(0))
 	}
 	return scalar(x.t, l.Low(shifted, x.t.Size))
-}
-
-// compare returns the truth value of a comparison.
-func (l *lowerer) compare(op token.Token, x, y value) term.ID {
-	switch op {
-	case token.NEQ:
-		return l.Not(l.compare(token.EQL, x, y))
-	case token.GTR:
-		return l.compare(token.LSS, y, x)
-	case token.GEQ:
-		return l.compare(token.LEQ, y, x)
-	default:
-	}
-	if x.isNil || x.constant != nil && op == token.EQL {
-		x, y = y, x
-	}
-	t := cmp.Or(x.t, y.t)
-	switch {
-	case y.isNil:
-		return l.IsZero(l.word(x, 0))
-	case t != nil && t.Kind == reflect.String && op == token.EQL && y.constant != nil && y.constant.ExactString() == `""`:
-		return l.IsZero(l.word(x, 1))
-	case t == nil || x.kind() == reflect.Interface || y.kind() == reflect.Interface,
-		t.Size > 8 || t.Kind == reflect.Struct || t.Kind == reflect.Array || t.Kind == reflect.Complex64:
-		l.needs |= Helps | Stores | Branches
-		return term.Unknown
-	}
-	x, y = l.convert(x, t), l.convert(y, t)
-	less := term.Below
-	if gobin.IsSigned(t.Kind) {
-		less = term.Less
-	}
-	switch {
-	case gobin.IsFloat(t.Kind):
-		if op == token.EQL {
-			l.needs |= Branches // one more, for a NaN
-		}
-		ops := map[token.Token]term.Op{token.EQL: term.FloatEqual, token.LSS: term.FloatLess, token.LEQ: term.FloatLessEqual}
-		return l.Float(ops[op], t.Size, l.word(x, 0), l.word(y, 0))
-	case op == token.EQL:
-		return l.Equal(l.word(x, 0), l.word(y, 0), t.Size)
-	case op == token.LSS:
-		return l.Binary(less, l.number(x), l.number(y))
-	}
-	return l.Not(l.Binary(less, l.number(y), l.number(x)))
 }
 
 // explicit applies a conversion.
