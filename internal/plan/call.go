@@ -20,7 +20,7 @@ type callWriter struct {
 	entry *view
 	late  bool // the condition needs the call's end, so the token is taken there
 	held  bool // the entry's record waits in the kernel
-	// failures are those that the condition asks for, if they have sites of their own: see failing.go.
+	// failures are those that the condition asks for, if they have sites of their own: see call_failing.go.
 	failures eval.Failures
 	// marksOnly says that no call is opened: the returns are those of a probe's outer function.
 	marksOnly bool

@@ -15,7 +15,7 @@ import (
 
 // Every panic goes through runtime.gopanic, so a probe on panics is a call probe there. The
 // entry captures, before any deferred function has run. The call never returns: the hooks of
-// unwind.go end it, when it is known whether the panic was recovered.
+// call_unwinding.go end it, when it is known whether the panic was recovered.
 
 func (c *compiler) panics() error {
 	var p point

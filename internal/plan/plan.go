@@ -1,6 +1,3 @@
-// Package plan compiles a probe for one build: it gives the verdict, chooses
-// the sites, and writes the program that runs at them. It needs no root, no
-// kernel and no process.
 package plan
 
 import (

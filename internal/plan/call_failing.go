@@ -26,7 +26,7 @@ import (
 //	}
 //
 // A late entry opens the call, with what is left of its arguments, unless the real entry has.
-// From there on the two are alike. A panic's late entry is in the runtime: see unseen.go.
+// From there on the two are alike. A panic's late entry is in the runtime: see call_unseen_panics.go.
 
 var entryUnseen = probes.Note{
 	Code: probes.OptimizedOut,

@@ -13,7 +13,7 @@ import (
 )
 
 // A panic has no path in the function that it ends. So for panicked() the late entry is in the
-// runtime, just before the hooks of unwind.go. It walks the frames that the panic is about to
+// runtime, just before the hooks of call_unwinding.go. It walks the frames that the panic is about to
 // unwind, and opens each probed call that is not open. The hooks then close them as they do any other.
 
 // An unseenPanic is the code that opens one function's call.
