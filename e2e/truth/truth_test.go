@@ -27,7 +27,7 @@ var (
 	repeats = flag.Int("repeats", 3, "how many runs of the copy must agree")
 )
 
-// The analysis is tuned on the first set only. Half of each is the standard library's.
+// The analysis is tuned on the first set, and the second only checks it. Half of each is the standard library's.
 var (
 	tuned = []string{
 		"net/url", "encoding/csv", "text/tabwriter", "regexp/syntax", "encoding/json", "archive/tar",
