@@ -27,6 +27,10 @@ const (
 	DumpBytes = DumpFault + 8*DumpWords
 )
 
+// BoundedTag is set in the tag of a dump's item that lies in a heap allocation. The bits below it
+// say how far from the item's address that ends, which shows a string or a slice that overruns it.
+const BoundedTag = 1 << 31
+
 // Own says what a dump supplies of the snapshot's own frame.
 type Own uint8
 

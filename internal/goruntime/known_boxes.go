@@ -94,7 +94,9 @@ func slogContents(c Cursor) Contents {
 		return Contents{Instead: held.Window(0, num)}
 	case slogGroup:
 		group := Contents{Kind: reflect.Map, Len: num}
-		c.Need(num >= 0)
+		if c.Need(num >= 0) && num > 0 {
+			held.Index(num - 1) // which must lie in the same allocation as the first
+		}
 		for i := range min(num, c.Items()) {
 			attr := held.Index(i)
 			group.Parts = append(group.Parts, Part{Key: attr.Field("Key"), Value: attr.Field("Value")})

@@ -136,7 +136,11 @@ func (c cursor) element(first object, i int64) cursor {
 
 func (c cursor) Index(i int64) goruntime.Cursor {
 	c.Need(i >= 0 && (c.is(reflect.Pointer) || i < c.Len()))
-	return c.element(c.first(), i)
+	first := c.first()
+	if first.t != nil && c.is(reflect.Pointer) { // which has no header to be checked by
+		c.Need(!c.tree.overruns(first.addr, uint64(i)+1, uint64(first.t.Size)))
+	}
+	return c.element(first, i)
 }
 
 func (c cursor) Elements(limit int64) []goruntime.Cursor {

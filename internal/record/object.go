@@ -115,7 +115,7 @@ func (r *record) header(o object) (addr uint64, length int64, why *probes.Note) 
 }
 
 // isTorn reports whether the words of a header cannot all be of one assignment: its length is over its
-// capacity, or it runs past the end of a package-level variable. A hit has checked those that point into the heap.
+// capacity, or it overruns what it points into.
 func (r *record) isTorn(o object, addr, length uint64) bool {
 	elementBytes := uint64(1)
 	if o.t.Kind == reflect.Slice {
@@ -124,8 +124,19 @@ func (r *record) isTorn(o object, addr, length uint64) bool {
 			return true
 		}
 	}
+	return r.overruns(addr, length, elementBytes)
+}
+
+// overruns reports whether some elements run past the end of a package-level variable, or of an allocation
+// in a dump. Outside a dump, the hit itself has checked those that are in the heap.
+func (r *record) overruns(addr, length, elementBytes uint64) bool {
 	if length == 0 || elementBytes == 0 {
 		return false
+	}
+	if r.isDump {
+		if s := r.copyOf(addr); s != nil && s.bound != 0 {
+			return addr >= s.bound || length > (s.bound-addr)/elementBytes
+		}
 	}
 	end, isVariable := r.schema.Binary.VariableEnd(addr - r.Bias)
 	return isVariable && length > (end-(addr-r.Bias))/elementBytes

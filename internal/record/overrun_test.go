@@ -65,3 +65,46 @@ func TestAnExpressionDoesNotReachPastAnAllocation(t *testing.T) {
 		t.Errorf("the end of a whole string is %s", got)
 	}
 }
+
+func TestACallersVariablesAreNotShownPastTheirAllocations(t *testing.T) {
+	build, limits := rootless.Open(t, fixture.Build(t, "testdata/overrun")), deepLimits()
+	limits.Frames = 1
+	s := build.Run(t, probes.Spec{Function: "main.log", At: probes.AtEntry, Limits: limits}).Snapshots[0]
+	variables := s.Stack[1].Variables
+	for _, v := range variables[0].Children[0].Children {
+		if v.Name == "Texts" || v.Name == "Table" {
+			if len(v.Children) == 0 || v.Children[0].Unavailable != nil && v.Children[0].Unavailable.Code == probes.SizeLimit {
+				continue // the dump's room had gone to nearer objects
+			}
+			v = v.Children[0]
+		}
+		if !isChanging(v) {
+			t.Errorf("the torn %s is %s", v.Name, oneline.Value(v))
+		}
+	}
+	if all := oneline.Value(variables[1]); !strings.Contains(all, strings.Repeat("a", 32)) {
+		t.Errorf("the whole ones are %s", all)
+	}
+	for _, v := range variables[1].Children[0].Children {
+		if isChanging(v) {
+			t.Errorf("the whole %s is %s", v.Name, oneline.Value(v))
+		}
+	}
+}
+
+func TestASlogValueIsNotShownPastItsAllocation(t *testing.T) {
+	build, limits := rootless.Open(t, fixture.Build(t, "testdata/overrun")), deepLimits()
+	limits.Frames = 1
+	s := build.Run(t, probes.Spec{Function: "main.log", At: probes.AtEntry, Limits: limits}).Snapshots[0]
+	for _, root := range []probes.Value{s.Args[0], s.Args[1], s.Stack[1].Variables[2]} {
+		length := func(field string) int64 {
+			if v := named(root, field)[0]; v.Len != nil {
+				return *v.Len
+			}
+			return -1
+		}
+		if length("TornText") != -1 || length("TornGroup") != -1 || length("Text") != 32 || length("Group") != 2 {
+			t.Errorf("%s is %s", root.Name, oneline.Value(root))
+		}
+	}
+}

@@ -36,6 +36,7 @@ type record struct {
 type span struct {
 	addr, end uint64
 	data      []byte
+	bound     uint64 // the end of the allocation that it lies in, if a dump has found one
 	// furthest is the index of the span that ends last, of this one and those before it.
 	furthest int
 }
@@ -73,6 +74,9 @@ func parse(schema *capture.Schema, data []byte) (*record, error) {
 			into.faults = append(into.faults, s)
 			continue
 		}
+		if item.Tag&capture.BoundedTag != 0 {
+			s.bound = item.Addr + uint64(item.Tag&^capture.BoundedTag)
+		}
 		padded := (int(item.Len) + 7) &^ 7
 		if padded > len(data) || s.end < s.addr {
 			return nil, malformed("an item is cut short")
@@ -108,15 +112,20 @@ func (r *record) word(at int64) uint64 { return le.Uint64(r.block[at:]) }
 
 // memory returns as many as it can of the n bytes at addr, from one copy.
 func (r *record) memory(addr uint64, n int64) []byte {
-	i := sort.Search(len(r.copies), func(i int) bool { return r.copies[i].addr > addr })
-	if i == 0 {
-		return r.constant(addr, n)
-	}
-	s := r.copies[r.copies[i-1].furthest]
-	if addr >= s.end {
+	s := r.copyOf(addr)
+	if s == nil {
 		return r.constant(addr, n)
 	}
 	return s.data[addr-s.addr:][:min(uint64(n), s.end-addr)]
+}
+
+// copyOf returns the copy that has the most bytes from addr on, or nil.
+func (r *record) copyOf(addr uint64) *span {
+	i := sort.Search(len(r.copies), func(i int) bool { return r.copies[i].addr > addr })
+	if i == 0 || addr >= r.copies[r.copies[i-1].furthest].end {
+		return nil
+	}
+	return &r.copies[r.copies[i-1].furthest]
 }
 
 // joined is memory for a long text, which is copied in pieces.

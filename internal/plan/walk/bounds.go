@@ -1,6 +1,8 @@
 package walk
 
 import (
+	"fmt"
+
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
@@ -82,6 +84,11 @@ func (w *Walker) callCheck() {
 
 // JumpIfOverrun goes to torn if a string or a slice runs past the end of its allocation. It is for expressions.
 func JumpIfOverrun(a *vm.Asm, bin *gobin.Binary, heap *goruntime.Heap, pointer, length vm.Reg, elementBytes int64, torn vm.Label) {
+	jumpIfOverrun(a, bin, heap, pointer, length, elementBytes, framesAt, torn)
+}
+
+// jumpIfOverrun may use goruntime.MaxSpanBytes of scratch memory at span.
+func jumpIfOverrun(a *vm.Asm, bin *gobin.Binary, heap *goruntime.Heap, pointer, length vm.Reg, elementBytes, span int64, torn vm.Label) {
 	if heap == nil || elementBytes <= 0 {
 		return
 	}
@@ -91,10 +98,10 @@ func JumpIfOverrun(a *vm.Asm, bin *gobin.Binary, heap *goruntime.Heap, pointer, 
 	a.Store(vm.Imm(referenceAt+goruntime.LenAt), length)
 	a.Set(regCheckFrom, vm.Imm(referenceAt+(min(elementBytes, maxElementBytes)-1)<<sizeShift))
 	a.Store(vm.Imm(entryAt), regCheckFrom)
-	a.Call(regCheckBack, a.Subroutine("check one header", func() {
+	a.Call(regCheckBack, a.Subroutine(fmt.Sprint("check one header at ", span), func() {
 		a.Set(regCheckFrom, vm.Imm(entryAt))
 		a.Set(regCheckTo, vm.Imm(entryAt+wordBytes))
-		writeCheck(a, bin, heap, framesAt)
+		writeCheck(a, bin, heap, span)
 	}))
 	a.JumpIf(vm.OpNe, a.Loaded(vm.Imm(referenceAt+goruntime.LenAt), wordBytes), length, torn)
 }

@@ -119,8 +119,25 @@ func (c copier) Elements(count goruntime.Copier) {
 	}
 	w := c.w
 	defer w.a.Scope()()
+	torn := w.a.Label()
+	defer w.a.Bind(torn)
+	c.checkCount(count.(copier).word(0), c.t.Elem().Size, torn)
 	n := w.a.Calc(vm.OpMin, count.(copier).word(0), vm.Imm(w.limits.Items))
 	w.follow(vm.FollowSequence, c.word(0), n, vm.RegZero, w.values(c.t.Elem()))
+}
+
+// checkCount goes to torn if so many elements at the pointer overrun its allocation. Such a pointer and its
+// count are no header, so it is the pointer, an interface's data word, that becomes capture.Changing.
+func (c copier) checkCount(count vm.Reg, elementBytes int64, torn vm.Label) {
+	a := c.w.a
+	defer a.Scope()()
+	overrun, fits := a.Label(), a.Label()
+	jumpIfOverrun(a, c.w.bin, c.w.Runtime.Heap, c.word(0), count, elementBytes, spanAt, overrun)
+	a.Jump(fits)
+	a.Bind(overrun)
+	a.Store(c.at.base.Plus(c.at.offset), a.New(vm.Imm(capture.Changing)))
+	a.Jump(torn)
+	a.Bind(fits)
 }
 
 // Window also copies the text around what is shown, in which a secret's name may be.
@@ -136,7 +153,11 @@ func (c copier) Window(from, to goruntime.Copier) {
 	} else {
 		a.Set(end, c.word(goruntime.LenAt))
 	}
-	if !c.is(reflect.Pointer) {
+	torn := a.Label()
+	defer a.Bind(torn)
+	if c.is(reflect.Pointer) {
+		c.checkCount(end, 1, torn)
+	} else {
 		w.scanSequence(c.at.base, c.at.offset, vm.Imm(1))
 	}
 	if from != nil {

@@ -1,6 +1,7 @@
 package walk
 
 import (
+	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/goruntime"
 	"github.com/borescope/borescope/internal/redact"
@@ -85,9 +86,10 @@ func (w *Walker) copyUntyped(size vm.Reg) (at vm.Reg) {
 }
 
 // copyAndScan is copyUntyped for memory that may have pointers.
-func (w *Walker) copyAndScan(size vm.Reg) {
+func (w *Walker) copyAndScan(size vm.Reg) { w.scanCopy(w.copyUntyped(size), size) }
+
+func (w *Walker) scanCopy(at, size vm.Reg) {
 	a := w.a
-	at := w.copyUntyped(size)
 	a.JumpIf(vm.OpNe, a.Calc(vm.OpAnd, vm.RegAddr, vm.Imm(wordBytes-1)), vm.RegZero, w.next) // a part of a buffer
 	w.ScanUntyped(at, a.Calc(vm.OpAdd, at, a.Calc(vm.OpAnd, size, vm.Imm(-wordBytes))))
 }
@@ -131,21 +133,35 @@ func (w *Walker) untypedObject(*gobin.Type) {
 	span := a.Peeked(a.Calc(vm.OpAdd, arena, a.Calc(vm.OpMul, page, vm.Imm(wordBytes))).Plus(h.Spans), wordBytes, w.next)
 	a.Read(a.New(vm.Imm(mapGroupAt)), span, vm.Imm(h.Size), w.next)
 	field := func(at, size int64) vm.Reg { return a.Loaded(vm.Imm(mapGroupAt+at), size) }
-	start, elemSize := field(h.Start, wordBytes), field(h.ElemSize, wordBytes)
+	start, limit, elemSize := field(h.Start, wordBytes), field(h.Limit, wordBytes), field(h.ElemSize, wordBytes)
 	a.JumpIf(vm.OpNe, field(h.State, 1), vm.Imm(goruntime.SpanInUse), w.next)
 	a.JumpIf(vm.OpBelow, vm.RegAddr, start, w.next)
-	a.JumpIf(vm.OpNotBelow, vm.RegAddr, field(h.Limit, wordBytes), w.next)
+	a.JumpIf(vm.OpNotBelow, vm.RegAddr, limit, w.next)
 
 	// From here to the end of the object.
 	into := a.Calc(vm.OpSub, vm.RegAddr, start)
 	size := a.Calc(vm.OpDiv, into, elemSize)
 	a.Do(vm.OpMul, size, elemSize, size.Plus(1))
 	a.Do(vm.OpSub, size, size, into)
+	whole := a.Calc(vm.OpMin, size, a.Calc(vm.OpSub, limit, vm.RegAddr)) // a large one ends before its last page does
 	a.If(vm.OpNe, a.Calc(vm.OpAnd, field(h.Class, 1), vm.Imm(goruntime.SpanNoScan)), vm.RegZero, func() {
 		a.Do(vm.OpMin, size, size, vm.Imm(min(max(w.limits.String, redact.LabelBytes, wordBytes*w.limits.Items), untypedBytes/4)))
-		w.copyUntyped(size)
+		w.copyBounded(size, whole)
 		a.Jump(w.next)
 	})
 	a.Do(vm.OpMin, size, size, vm.Imm(objectBytes))
-	w.copyAndScan(size)
+	w.scanCopy(w.copyBounded(size, whole), size)
+}
+
+// copyBounded is copyUntyped in an allocation that ends whole bytes after RegAddr. See capture.BoundedTag.
+func (w *Walker) copyBounded(size, whole vm.Reg) (at vm.Reg) {
+	const tagShift = 32 // an item's header ends with a word that has its length, and above that its tag
+	a := w.a
+	at = w.copyUntyped(size)
+	defer a.Scope()()
+	a.If(vm.OpBelow, whole, vm.Imm(capture.BoundedTag), func() {
+		tag := a.Calc(vm.OpShl, a.Calc(vm.OpOr, whole, vm.Imm(capture.BoundedTag)), vm.Imm(tagShift))
+		a.Store(at.Plus(-wordBytes), a.Calc(vm.OpOr, tag, a.Loaded(at.Plus(-wordBytes), wordBytes)))
+	})
+	return at
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"log/slog"
 	"strings"
 	"syscall"
 	"unsafe"
@@ -30,6 +31,30 @@ type whole struct {
 type both struct {
 	Torn  torn
 	Whole whole
+}
+
+type logged struct{ TornText, TornGroup, Text, Group slog.Value }
+
+// recount overwrites the length that a value keeps apart from its pointer.
+func recount(v slog.Value, length int) slog.Value {
+	*(*int)(unsafe.Pointer(&v)) = length
+	return v
+}
+
+func newLogged() *logged {
+	group := func() slog.Value { return slog.GroupValue(onHeap([]slog.Attr{slog.Int("a", 1), slog.Int("b", 2)})...) }
+	return &logged{recount(slog.StringValue(text(32)), 64), recount(group(), 3), slog.StringValue(text(32)), group()}
+}
+
+//go:noinline
+func log(static *logged, dynamic any) { sink = []any{static, dynamic} }
+
+// caller has its variables read from a dump.
+//
+//go:noinline
+func caller(torn *torn, whole *whole, logged *logged) {
+	log(logged, newLogged())
+	sink = []any{torn, whole, logged}
 }
 
 var (
@@ -102,6 +127,8 @@ var anyone looker = new(eye) // so that a stripped build has the method's types
 func main() {
 	var local [64]byte
 	new(eye).Look(newBoth(), newBoth(), local[:])
+	alone := newBoth().Torn // so that a dump has room for what it leads to
+	caller(&alone, &whole{Text: text(32), Tail: text(48)[47:], Tiny: text(3), Large: text(40001), List: make([]int64, 4)}, newLogged())
 	if sink == nil {
 		anyone.Look(nil, nil, nil)
 	}
