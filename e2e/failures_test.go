@@ -58,6 +58,18 @@ func TestRareFailuresOfAHotFunctionAreAllCaught(t *testing.T) {
 	}
 }
 
+func TestAStatementThatPanicsBeforeItHasItsErrorLosesNothing(t *testing.T) {
+	t.Parallel()
+	r := rig.New(t)
+	program := r.Start("failing")
+	probe := program.Probe(rig.JSON{"on": "error", "limits": roomyRate})
+	fail(t, program, 0, 5, 0, false)
+	fail(t, program, 0, 0, 0, false)
+	status := probe.Await("the one error", func(p probes.Probe) bool { return p.Counts.Stored == 1 && rig.AddsUp(p.Counts) })
+	equal(t, "hits", status.Counts.Hits, 2)
+	equal(t, "dropped", status.Counts.Dropped, 0)
+}
+
 func TestAHotPlaceIsSampledAloneAndNamed(t *testing.T) {
 	t.Parallel()
 	for name, spec := range map[string]rig.JSON{

@@ -67,6 +67,9 @@ func (d *Decoder) Decode(data []byte) (*probes.Snapshot, error) {
 }
 
 func (d *Decoder) complete(start, end *record) (*probes.Snapshot, error) {
+	if start.layout.Event == capture.Birth && end != nil && end.Kind != vm.KindReturned {
+		return nil, fmt.Errorf("%w, in %v", ErrUnborn, start.firstFrame().frames)
+	}
 	if lacksError(start, end) {
 		return nil, fmt.Errorf("an error's birth was not seen to its end, in %v", start.firstFrame().frames)
 	}

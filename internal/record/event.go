@@ -1,10 +1,15 @@
 package record
 
 import (
+	"errors"
+
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
+
+// ErrUnborn is the decoder's error for a statement that began to make an error and did not finish, as when it panics.
+var ErrUnborn = errors.New("an error's statement did not run to its end")
 
 // reportEvent mends a snapshot whose two records are not a call's entry and its end.
 func reportEvent(s *probes.Snapshot, start, end *record) {

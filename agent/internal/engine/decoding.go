@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"errors"
 	"log/slog"
 	"runtime"
 	"time"
@@ -66,6 +67,10 @@ func (rs *records) decodeTimed(job backlog.Job[*source]) time.Duration {
 	began := cpuTime(unix.CLOCK_THREAD_CPUTIME_ID)
 	r := job.Owner.run
 	s, err := r.decode(job)
+	if errors.Is(err, record.ErrUnborn) {
+		r.countUnborn()
+		return cpuTime(unix.CLOCK_THREAD_CPUTIME_ID) - began
+	}
 	if err != nil {
 		rs.warn.Do(func() { slog.Warn("could not decode a hit", "probe", r.probe.ID, "error", err) })
 	}
@@ -111,6 +116,12 @@ func (r *run) count(delivered bool) {
 	} else {
 		r.meter.lost++
 	}
+}
+
+func (r *run) countUnborn() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.meter.unborn++
 }
 
 // Backlog returns the bytes of records that the agent holds, and the CPU time that snapshots have cost it.

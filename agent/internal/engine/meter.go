@@ -15,6 +15,7 @@ import (
 type meter struct {
 	counters        bpf.Counters
 	delivered, lost uint64 // of the hits that the kernel captured
+	unborn          uint64 // of the same: they began to make an error, and came to have none
 	cutShort        uint64 // calls that outlasted the return sites
 
 	armed               bool
@@ -98,8 +99,8 @@ func (m *meter) read(c bpf.Counters, now time.Time) {
 // settle takes the final counters. Whatever has not been delivered by now never will be.
 func (m *meter) settle(c bpf.Counters) {
 	m.counters, m.recentHits = c, 0
-	if c.Captured > m.delivered+m.lost {
-		m.lost = c.Captured - m.delivered
+	if c.Captured > m.delivered+m.lost+m.unborn {
+		m.lost = c.Captured - m.delivered - m.unborn
 	}
 }
 
@@ -107,7 +108,8 @@ func (m *meter) settle(c bpf.Counters) {
 func (r *run) addTo(t *probes.Tally) {
 	m, c := &r.meter, r.meter.counters
 	counts := probes.Counts{
-		Hits: c.Hits, Filtered: c.Filtered, Unevaluated: c.Unevaluated, RateLimited: c.RateLimited, Dropped: c.Dropped + m.lost,
+		Hits: c.Hits, Filtered: c.Filtered + m.unborn, Unevaluated: c.Unevaluated,
+		RateLimited: c.RateLimited, Dropped: c.Dropped + m.lost,
 	}
 	t.Counts.Add(counts)
 	active, armed := time.Duration(r.share*float64(m.activeFor)), time.Duration(r.share*float64(m.armedFor))

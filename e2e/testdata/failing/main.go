@@ -1,5 +1,6 @@
 // Failing makes calls at a steady rate, of which a few fail. Its input is "RATE CALLS EVERY FLOOD". When
 // it has made those calls, it prints how often each of its rare errors was returned, and how long it took.
+// With a RATE of 0 it makes one call of describe.
 package main
 
 import (
@@ -42,11 +43,27 @@ func audit(n int) error {
 	return errCold
 }
 
+// describe panics while it makes its error, if it has no such reason.
+//
+//go:noinline
+func describe(reasons []int, n int) error {
+	defer func() { _ = recover() }()
+	if n >= 0 {
+		return fmt.Errorf("call %d has reason %d", n+1000, reasons[n])
+	}
+	return nil
+}
+
 func main() {
 	for in := bufio.NewScanner(os.Stdin); in.Scan(); {
 		var rate, calls, every, failures int
 		var flood bool
 		fmt.Sscan(in.Text(), &rate, &calls, &every, &flood)
+		if rate == 0 {
+			_ = describe([]int{7}, calls)
+			fmt.Println(0, 1)
+			continue
+		}
 		began := time.Now()
 		for n := 0; n < calls; n++ {
 			if _, err := charge(n, every); err != nil {
