@@ -129,8 +129,8 @@ type GroupCount struct {
 	Count int    `json:"count"`
 }
 
-// PossibleHolder is goroutines of one group whose frames refer to a lock that
-// they do not wait on. Go does not record a lock's holder, so none of them need be it.
+// PossibleHolder is goroutines of one group whose frames refer to a lock.
+// Go does not record a lock's holder, so none of them need be it.
 type PossibleHolder struct {
 	GroupCount
 	Goroutine uint64 `json:"goroutine"` // one of them
@@ -138,4 +138,6 @@ type PossibleHolder struct {
 	Frame     Frame  `json:"frame"`
 	// Locking means that Frame's function can reach its line from a Lock without passing an Unlock.
 	Locking bool `json:"locking"`
+	// Waiting means that they wait on this very lock, and may have taken it before.
+	Waiting bool `json:"waiting,omitempty"`
 }

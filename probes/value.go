@@ -13,6 +13,8 @@ type Value struct {
 	Address string `json:"address,omitempty"`
 	Cycle   bool   `json:"cycle,omitempty"` // leads back to a value above it
 	Nil     bool   `json:"nil,omitempty"`
+	// IsError marks a result of another type than error, such as *MyError, that is a failure unless it is nil.
+	IsError bool `json:"is_error,omitempty"`
 
 	Key      *Value  `json:"key,omitempty"` // of a map's entry
 	Children []Value `json:"children,omitempty"`

@@ -55,6 +55,7 @@ type Root struct {
 	Dynamic   bool
 	ByAddress bool
 	Shared    bool // it may lie outside the frame, where another goroutine can write it
+	IsError   bool // as in a probes.Value
 	Holes     []Hole
 	Missing   *probes.Note // if set, it is not in the block at all
 	// Initial marks the first value of the variable before it, which is unproven.

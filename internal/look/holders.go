@@ -147,15 +147,19 @@ type holder struct {
 }
 
 // holders sorts a lock's suspects into their groups, the likeliest first.
-func (c *census) holders(suspects []int32) []holder {
+func (c *census) holders(w *wait, suspects []int32) []holder {
 	var list []holder
-	at := map[*group]int{}
+	type key struct {
+		*group
+		waiting bool
+	}
+	at := map[key]int{}
 	for _, index := range suspects {
 		m := c.members[index]
-		g := m.shape.group
+		g := key{m.shape.group, m.lock == w.addr}
 		if _, known := at[g]; !known {
 			at[g] = len(list)
-			h := probes.PossibleHolder{GroupCount: probes.GroupCount{Group: g.ID}, Goroutine: m.id, State: g.State}
+			h := probes.PossibleHolder{GroupCount: probes.GroupCount{Group: g.ID}, Goroutine: m.id, State: g.State, Waiting: g.waiting}
 			h.Frame, h.Locking = c.lockingCall(m.shape)
 			list = append(list, holder{h, index})
 		}
@@ -164,7 +168,10 @@ func (c *census) holders(suspects []int32) []holder {
 	rank := map[bool]int{true: 0, false: 1}
 	slices.SortFunc(list, func(a, b holder) int {
 		// A mutex has one holder, so the rarer stack is the likelier.
-		return cmp.Or(cmp.Compare(rank[a.Locking], rank[b.Locking]), cmp.Compare(a.Count, b.Count), cmp.Compare(a.Group, b.Group))
+		return cmp.Or(
+			cmp.Compare(rank[a.Locking], rank[b.Locking]), cmp.Compare(rank[!a.Waiting], rank[!b.Waiting]),
+			cmp.Compare(a.Count, b.Count), cmp.Compare(a.Group, b.Group),
+		)
 	})
 	return list[:min(len(list), maxHolders)]
 }
@@ -178,10 +185,7 @@ func (c *census) lockingCall(sh *shape) (_ probes.Frame, locking bool) {
 		if letGo || f.plumbing || goruntime.Plumbing(gobin.PackageOf(shown.Function)) {
 			continue
 		}
-		if !f.searched {
-			f.searched, f.lockers = true, lockers(c.bin, f.site)
-		}
-		if slices.Contains(f.lockers, shown.Function) {
+		if slices.ContainsFunc(c.takenAt(f), func(t *taking) bool { return slices.Contains(t.functions, shown.Function) }) {
 			return describe(shown.Frame), true
 		}
 	}

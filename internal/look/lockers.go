@@ -8,9 +8,22 @@ import (
 	"github.com/borescope/borescope/internal/goruntime"
 )
 
-// lockers returns the functions, inlined ones too, that are open at each Lock from
-// which a site can be reached without passing an Unlock. It does not know which lock each is of.
-func lockers(bin *gobin.Binary, at *site) (functions []string) {
+// A taking is a call of Lock or RLock. Its code does not tell which lock it is of.
+type taking struct {
+	functions []string // that are open at it, inlined ones too
+	by        call     // the innermost of those outside package sync
+	written   writing
+}
+
+// takenAt returns the calls of Lock from which a frame's site can be reached without passing an Unlock.
+func (c *census) takenAt(f frame) []*taking {
+	if !f.searched {
+		f.searched, f.takings = true, takings(c.bin, f.site)
+	}
+	return f.takings
+}
+
+func takings(bin *gobin.Binary, at *site) (list []*taking) {
 	y, err := bin.Body(at.fn)
 	if err != nil {
 		return nil
@@ -28,10 +41,15 @@ func lockers(bin *gobin.Binary, at *site) (functions []string) {
 	next, _ := arch.Search(y.Insts, at.pc)
 	for inst, callee := range y.Callees {
 		if callee != nil && goruntime.Locks(callee.Name) && reaches(y.Graph, inst, next-1, unlocks) {
-			functions = append(functions, open(inst)...)
+			t := &taking{functions: open(inst)}
+			frames := bin.Frames(y.Insts[inst].PC)
+			if i := slices.IndexFunc(frames, func(f gobin.Frame) bool { return !goruntime.Plumbing(gobin.PackageOf(f.Function)) }); i >= 0 {
+				t.by.Frame = frames[i]
+			}
+			list = append(list, t)
 		}
 	}
-	return functions
+	return list
 }
 
 // reaches reports whether control can go on from one instruction to another, and pass none that blocks.

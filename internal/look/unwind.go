@@ -20,7 +20,7 @@ type site struct {
 	// These are worked out when they are first needed.
 	argument *savedArgument
 	searched bool
-	lockers  []string // once searched; see lockers
+	takings  []*taking // once searched; see takenAt
 }
 
 // A frame is a function's own, which inlined calls share.

@@ -114,3 +114,21 @@ func TestAWaitIsNeverOverstated(t *testing.T) {
 		t.Errorf("it has waited %v, and want from %v to %v", got, least, time.Since(before))
 	}
 }
+
+func TestAGoroutineThatWaitsForItsOwnLockIsAPossibleHolder(t *testing.T) {
+	t.Parallel()
+	eachVariant(t, func(t *testing.T, s *subject) {
+		var waiting []string
+		for _, w := range s.goroutines("", 1).Waits {
+			for _, h := range w.PossibleHolders {
+				if h.Waiting {
+					waiting = append(waiting, fmt.Sprint(h.Frame.Line, " ", h.Locking, " ", h.Count))
+				}
+			}
+		}
+		want := fmt.Sprint(fixture.Line(t, "testdata/parked/locks.go", "holds book.mu"), " true 1")
+		if !slices.Equal(waiting, []string{want}) {
+			t.Errorf("those that may wait for themselves are %q, and want only %q", waiting, want)
+		}
+	})
+}

@@ -126,6 +126,7 @@ func (r *recordWriter) variable(s *eval.Scope, root capture.Root, v eval.Variabl
 		root.Labels = append(root.Labels, label.Name)
 	}
 	root.Shared = len(v.Hops) > 0
+	root.IsError = root.Group == capture.Results && v.Type.Path != "error" && r.eval.NillableError(v.Type)
 	switch root.Missing = r.withheld(s, v); {
 	case root.Missing != nil:
 	case r.Bytes > blockBytes:

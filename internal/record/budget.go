@@ -54,7 +54,7 @@ func decodeEqually(roots []*pendingRoot, budget int, sparing bool) (left int, cu
 		share := budget / (len(roots) - i)
 		t := tree{record: s.record, budget: share, sparing: sparing}
 		s.value = t.root(s.root, s.end)
-		s.value.Name = s.root.Name
+		s.value.Name, s.value.IsError = s.root.Name, s.root.IsError
 		t.charge(&s.value)
 		s.spent = share - t.budget
 		budget -= s.spent
@@ -154,7 +154,7 @@ func ownBytes(v *probes.Value) int {
 			bytes += len(`"len":,`) + len(strconv.AppendInt(digits[:0], *number, 10))
 		}
 	}
-	for _, present := range [...]bool{v.Cycle, v.Nil, v.Synthetic, v.Truncated, v.Closed != nil, v.Key != nil, v.Children != nil} {
+	for _, present := range [...]bool{v.Cycle, v.Nil, v.IsError, v.Synthetic, v.Truncated, v.Closed != nil, v.Key != nil, v.Children != nil} {
 		if present {
 			bytes += len(`"truncated":true,`) // the longest of them
 		}

@@ -40,7 +40,7 @@ func (p *presenter) value(r *record, root *capture.Root, end *record, secret boo
 	} else {
 		v = t.root(root, end)
 	}
-	v.Name = root.Name
+	v.Name, v.IsError = root.Name, root.IsError
 	t.charge(&v)
 	if p.values -= before - t.budget; p.values < 0 {
 		p.overdrawn = -p.values
@@ -200,7 +200,7 @@ func (vs *variables) takeResults(s *step, line *probes.Step, call *probes.Call) 
 		if c.Result < len(call.Results) && !isThere(v) && v.Unavailable.Code != probes.Redacted {
 			if result := call.Results[c.Result]; isThere(result) && c.Type != nil && result.Type == c.Type.Name {
 				v = result
-				v.Name = c.Name
+				v.Name, v.IsError = c.Name, false
 			}
 		}
 		line.Changed[i] = v

@@ -181,6 +181,9 @@ func (s Style) wait(b *strings.Builder, w *probes.Wait, numbers map[string]int, 
 		if h.Locking {
 			hue, sign = Red, "after a Lock"
 		}
+		if h.Waiting {
+			sign += "; it may be waiting for itself"
+		}
 		where := short(h.Frame.Function) + " " + at(h.Frame.File, h.Frame.Line)
 		b.WriteString("  " + s.Paint(hue, fmt.Sprintf("possible holder: %s, in %s at %s, %s", who, h.State, where, sign)) + "\n")
 	}

@@ -157,13 +157,13 @@ func failed(s *probes.Snapshot) string {
 	switch {
 	case last.Nil:
 		return "false"
-	case last.Type == "error" && (last.Unavailable == nil || last.Unavailable.Code == probes.DepthLimit):
+	case (last.Type == "error" || last.IsError) && (last.Unavailable == nil || last.Unavailable.Code == probes.DepthLimit):
 		return "true"
-	case last.Type == "" || namedLikeError.MatchString(last.Type):
+	case last.Type == "" || last.IsError || namedLikeError.MatchString(last.Type):
 		return ""
 	}
 	return "false"
 }
 
-// A snapshot does not say which types implement error, so a result of such a type may or may not be one.
+// A snapshot that an earlier release stored has no IsError, so a result of such a type may or may not be an error.
 var namedLikeError = regexp.MustCompile(`(?i)err(or)?$`)

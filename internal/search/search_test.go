@@ -66,6 +66,7 @@ func TestFailedAndPanickedMeanWhatTheyDoInAConditionOrAreUndecided(t *testing.T)
 		`"returned", "results": []`:   {No, No},
 		`"returned", "results": [{"type": "error", "nil": true}]`:             {No, No},
 		`"returned", "results": [{"type": "error", "display": "EOF"}]`:        {Yes, No},
+		`"returned", "results": [{"type": "*shop.Denial", "is_error": true}]`: {Yes, No},
 		`"returned", "results": [{"type": "*fs.PathError"}]`:                  {Undecided, No},
 		`"returned", "results": [{"unavailable": {"code": "no_debug_info"}}]`: {Undecided, No},
 	} {

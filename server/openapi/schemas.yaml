@@ -276,6 +276,7 @@ components:
         address: {type: string}
         cycle: {type: boolean}
         nil: {type: boolean}
+        is_error: {type: boolean, description: "Marks a result of another type than error, such as *MyError, that is a failure unless it is nil"}
         key: {$ref: "#/components/schemas/Value"}
         children: {type: array, items: {$ref: "#/components/schemas/Value"}}
         synthetic: {type: boolean, description: "Its kind and children are what the value means, and not the fields of its type"}
@@ -711,7 +712,7 @@ components:
             groups: {type: array, items: {$ref: "#/components/schemas/GroupCount"}}
             possible_holders: {type: array, items: {$ref: "#/components/schemas/PossibleHolder"}, description: "The likeliest first"}
     PossibleHolder:
-      description: "Goroutines of one group whose frames refer to a lock that they do not wait on. None of them need hold it"
+      description: "Goroutines of one group whose frames refer to a lock. None of them need hold it"
       allOf:
         - {$ref: "#/components/schemas/GroupCount"}
         - type: object
@@ -721,3 +722,4 @@ components:
             state: {type: string}
             frame: {$ref: "#/components/schemas/Frame"}
             locking: {type: boolean, description: "The frame's function can reach its line from a Lock without passing an Unlock"}
+            waiting: {type: boolean, description: "They wait on this very lock, and may have taken it before"}

@@ -201,7 +201,7 @@ func (c *Compiler) ofEnd(name string, n *ast.CallExpr) Value {
 	case "panicked":
 		return Value{Type: gobin.Predeclared("bool"), constant: constant.MakeBool(s.Ending == Panicked)}
 	case "failed":
-		if len(s.Results) == 0 || !c.nillableError(s.Results[len(s.Results)-1].Type) {
+		if len(s.Results) == 0 || !c.NillableError(s.Results[len(s.Results)-1].Type) {
 			panic(c.mistake(n, "the function's last result is not an error"))
 		}
 		if s.Ending == Panicked {

@@ -137,7 +137,7 @@ func (c *Compiler) Show(s *Scope, e *expr.Expr, failed vm.Label, use func(Value)
 		root := ast.Unparen(e.Root)
 		if x, method := receiver(root); (method == "Error" || method == "String") && len(c.packages(x)) == 0 {
 			v := c.typed(x, c.value(x))
-			if c.node = e.Root; method == "Error" && c.nillableError(v.Type) || method == "String" && isPrinted(v) {
+			if c.node = e.Root; method == "Error" && c.NillableError(v.Type) || method == "String" && isPrinted(v) {
 				use(v)
 				return
 			}

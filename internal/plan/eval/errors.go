@@ -15,8 +15,8 @@ import (
 
 func isError(v Value) bool { return v.kind() == reflect.Interface && !v.Type.EmptyInterface() }
 
-// nillableError reports whether t is error, or an interface or a pointer that implements it.
-func (c *Compiler) nillableError(t *gobin.Type) bool {
+// NillableError reports whether t is error, or an interface or a pointer that implements it.
+func (c *Compiler) NillableError(t *gobin.Type) bool {
 	errorType, err := c.Bin.LookupType("error")
 	return t.Path == "error" || err == nil && errorType.Runtime != 0 &&
 		(t.Kind == reflect.Interface || t.Kind == reflect.Pointer) && c.Bin.MissingMethod(t, errorType) == ""

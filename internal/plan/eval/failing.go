@@ -75,7 +75,7 @@ func (c *Compiler) isLastResult(s *Scope, n ast.Expr) bool {
 
 // CanFail reports whether a call's last result is an error.
 func (c *Compiler) CanFail(s *Scope) bool {
-	return len(s.Results) > 0 && c.nillableError(s.Results[len(s.Results)-1].Type)
+	return len(s.Results) > 0 && c.NillableError(s.Results[len(s.Results)-1].Type)
 }
 
 // StartedAt is where a call of a probe on failures has a Started, in what is kept for its end.

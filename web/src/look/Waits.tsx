@@ -63,6 +63,7 @@ function One({ wait, look }: { wait: Wait; look: Goroutines }) {
               goroutine {goroutine}
               {holder.count > 1 && ` or ${count(holder.count - 1)} more`}, in {holder.state}
               {holder.locking ? " after a Lock" : "; it only refers to it"}
+              {holder.waiting && "; it may be waiting for itself"}
             </span>
           </p>
         );

@@ -45,13 +45,15 @@ function spell(value: Value, room: number, fieldNames: boolean): string {
   return isList ? `[${parts.join(", ")}]` : `{${parts.join(", ")}}`;
 }
 
+const isError = (result: Value) => result.type === "error" || !!result.is_error;
+
 /** The error that a call returned, or what it panicked with. */
 export function failure(snapshot: Pick<Snapshot, "results" | "error" | "panic">): Value | undefined {
   const last = snapshot.results?.at(-1);
   return (
     snapshot.error ??
     snapshot.panic ??
-    (last?.type === "error" && !last.nil && (!last.unavailable || last.unavailable.code === "depth_limit")
+    (last && isError(last) && !last.nil && (!last.unavailable || last.unavailable.code === "depth_limit")
       ? last
       : undefined)
   );
@@ -63,8 +65,8 @@ export const failed = (snapshot: Snapshot) => snapshot.outcome === "panicked" ||
 export function succeeded({ outcome, results }: Snapshot): boolean {
   if (outcome !== "returned" || !results) return false;
   const last = results.at(-1);
-  // A snapshot does not say which types implement error.
-  return !last || !!last.nil || (!!last.type && !/err(or)?$/i.test(last.type));
+  // A snapshot that an earlier release stored has no is_error.
+  return !last || !!last.nil || (!!last.type && !last.is_error && !/err(or)?$/i.test(last.type));
 }
 
 /** A method's receiver, when it has other arguments: it tends to be large, and the same in every call. */

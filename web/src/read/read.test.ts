@@ -77,6 +77,9 @@ test("a call has failed only when its error is known not to be nil", () => {
   expect(failed(cart)).toBe(true);
   expect(failed(call([], [{ ...error, nil: true }]))).toBe(false);
   expect(failed(call([], [{ ...error, unavailable: { code: "unreadable" } }]))).toBe(false);
+  const concrete = { type: "*shop.Denial", kind: "ptr", is_error: true };
+  expect([failed(call([], [concrete])), succeeded(call([], [concrete]))]).toEqual([true, false]);
+  expect(failed(call([], [{ ...concrete, nil: true }]))).toBe(false);
 });
 
 test.each([

@@ -88,6 +88,34 @@ func cross(first, second *sync.Mutex, both *sync.WaitGroup) {
 	second.Unlock()
 }
 
+type ledger struct {
+	mu      sync.Mutex
+	entries int
+}
+
+//go:noinline
+func (book *ledger) add() {
+	book.mu.Lock()
+	defer book.mu.Unlock()
+	book.entries = book.count() + 1 // holds book.mu
+}
+
+//go:noinline
+func (book *ledger) count() int {
+	book.mu.Lock()
+	defer book.mu.Unlock()
+	return book.entries
+}
+
+// settle holds a lock of its own, and waits on another of the same name.
+//
+//go:noinline
+func (a *account) settle(book *ledger) {
+	a.mu.Lock()
+	a.balance = book.count()
+	a.mu.Unlock()
+}
+
 var (
 	batch sync.WaitGroup
 	ready = sync.NewCond(new(sync.Mutex))
@@ -130,6 +158,12 @@ func locks() {
 	both.Add(2)
 	go cross(&left, &right, both)
 	go cross(&right, &left, both)
+
+	book := new(ledger)
+	go book.add()
+	await("main.(*ledger).count")
+	go book.count()
+	go new(account).settle(book)
 
 	batch.Add(1)
 	for i := 0; i < 2; i++ {
