@@ -18,6 +18,8 @@ type Block struct {
 	Span *int64
 	// Step is set for the record of a recording's step.
 	Step *Step
+	// Text is set for the record of a line whose source was read.
+	Text *TextFlow
 
 	Event Event
 	// Each of these is where the block has a word, if it is set. Origin is an index in the

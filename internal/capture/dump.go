@@ -52,6 +52,9 @@ const (
 	Panicking
 )
 
+// IsFailure reports whether the snapshot is of an error or a panic.
+func (e Event) IsFailure() bool { return e == Birth || e == Panicking }
+
 // FrameAt is where a physical frame stands.
 type FrameAt struct {
 	PC uint64 // of the instruction that is about to run or that faulted, or a return address

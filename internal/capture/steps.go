@@ -71,6 +71,8 @@ type Step struct {
 	Line    int
 	// Secret marks a call on a line that handles a secret, which it may pass on under any name.
 	Secret bool
+	// Tells marks a step on a line that puts a secret in the text of an error or a panic.
+	Tells bool
 	// Spelt marks a call that Line itself makes, and not an inlined function that is left out.
 	Spelt bool
 

@@ -234,6 +234,7 @@ func (e *examiner) example(x *exhibit, g *group, bytes int) probes.Goroutine {
 		}
 		example.Labels[l.key] = l.value
 	}
+	calls := make([]record.StackCall, len(x.frames))
 	for i, c := range x.frames {
 		f := &example.Stack[i]
 		if f.Unavailable = c.why; c.why != nil {
@@ -249,6 +250,8 @@ func (e *examiner) example(x *exhibit, g *group, bytes int) probes.Goroutine {
 		default:
 			f.Unavailable = &gather.NoRoom
 		}
+		calls[i] = record.StackCall{Function: f.Function, Layout: &c.program.Captures[0], Variables: [][]probes.Value{f.Variables}}
 	}
+	record.HidePassedSecrets(calls)
 	return example
 }

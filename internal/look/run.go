@@ -44,6 +44,13 @@ func reword(values []probes.Value, advice *strings.Replacer) {
 		if why := values[i].Unavailable; why != nil {
 			values[i].Unavailable = &probes.Note{Code: why.Code, Reason: advice.Replace(why.Reason)}
 		}
+		for _, part := range []*probes.Value{values[i].Key, values[i].Initial} {
+			if part != nil {
+				one := []probes.Value{*part}
+				reword(one, advice)
+				*part = one[0]
+			}
+		}
 		reword(values[i].Children, advice)
 	}
 }

@@ -38,6 +38,10 @@ func TestAnExamplesFramesHaveTheirVariables(t *testing.T) {
 		if want := "eve, 3, attempt for eve, <redacted>"; strings.Join(got, ", ") != want {
 			t.Errorf("got %q, and want %s", got, want)
 		}
+		relayed := frameOf(t, answer, "main.relay", "chan receive").Variables
+		if got := text(find(relayed, "text")) + " " + text(find(relayed, "to")); got != "<redacted> eu" {
+			t.Errorf("a secret and a region were passed as %s", got)
+		}
 		// Each of a recursion's frames has its own.
 		var depths []string
 		for _, f := range groupIn(t, answer, "main.recurse", "chan receive").Examples[0].Stack[1:6] {

@@ -89,6 +89,9 @@ func (r *recordWriter) begin() {
 
 // roots fills the block. A log probe copies only what its expressions need.
 func (r *recordWriter) roots(v *view, end bool) error {
+	if v.flow != nil {
+		r.Text = v.flow()
+	}
 	for _, e := range r.expressions() {
 		if v.watches == noWatches || v.watches == watchesInTurn && v.scope.Late(e.Expr) != end {
 			continue

@@ -26,7 +26,7 @@ func (r *recordWriter) reserveDump(own capture.Own) {
 	if r.exprs.Log != nil {
 		own = capture.OwnNothing
 	}
-	if own == capture.OwnNothing && r.Limits.Frames == 0 && r.Event != capture.Panicking {
+	if own == capture.OwnNothing && r.Limits.Frames == 0 && !r.Event.IsFailure() {
 		return
 	}
 	r.Dump = &capture.Dump{At: r.Bytes, Own: own}

@@ -47,9 +47,10 @@ func (c *compiler) newErrorScope(cat *catalog.Catalog, place *catalog.Resolved) 
 }
 
 // own reports whether a function is the user's: of their module, or named by the probe.
+// A forbidden package gets no traps, so it counts as a library, and its errors are born where they come out.
 func (s *errorScope) own(symbol string) bool {
 	name := gobin.BaseName(symbol)
-	return s.named[name] || s.cat.Owns(name)
+	return (s.named[name] || s.cat.Owns(name)) && !s.Redact.Package(gobin.PackageOf(name))
 }
 
 // functions returns those that may have code of the scope, their own or inlined.

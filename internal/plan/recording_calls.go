@@ -46,14 +46,16 @@ func (f *followed) inlinedAt(node int32) []inlinedKey {
 func (f *followed) stepAt(kind capture.StepKind, node int32, line int) *capture.Step {
 	step := &capture.Step{Kind: kind}
 	function, shownFile, lineKnown := f.FunctionOf(-1), f.Func.File, false
-	note := func(line int, secret bool) {
+	note := func(line int) {
+		secret := f.isSecret(function, line)
+		step.Tells = step.Tells || secret && f.tells(function, line)
 		if step.Secret = step.Secret || secret; !lineKnown {
 			step.Line, lineKnown = line, true
 		}
 	}
 	for _, key := range f.inlinedAt(node) {
 		in := f.inlined[key]
-		note(key.line, f.isSecret(function, key.line))
+		note(key.line)
 		if f.shown[key] {
 			in.Line, in.Secret, shownFile = step.Line, step.Secret, in.Function.File
 			step.Inlined, step.Secret, lineKnown = append(step.Inlined, in), false, false
@@ -63,7 +65,7 @@ func (f *followed) stepAt(kind capture.StepKind, node int32, line int) *capture.
 		}
 		function = gobin.InlinedCall{Name: in.Function.Function, File: in.Function.File}
 	}
-	note(line, f.isSecret(function, line))
+	note(line)
 	return step
 }
 

@@ -19,7 +19,7 @@ import (
 func (f *followed) noteFetched(sites []*lineSite) {
 	for _, s := range sites {
 		for _, v := range s.view.scope.Variables {
-			if v.Fetched {
+			if v.Fetched || f.eval.Withheld(&s.view.scope, v) == redact.ByType {
 				f.fetched[v.Name] = true
 			}
 		}
@@ -51,6 +51,17 @@ func (f *followed) isSecret(function gobin.InlinedCall, line int) bool {
 		}
 		return f.fetched[word] || f.Redact.Level(word) > redact.None
 	})
+}
+
+// tells reports whether a line that handles a secret puts it in the text of an error or a panic.
+func (f *followed) tells(function gobin.InlinedCall, line int) bool {
+	if f.syntax[function.File].File == nil {
+		return false
+	}
+	t := textTracer{assignments: f.assignmentsIn(function.File), rules: f.Redact, isSecret: func(o original) bool {
+		return f.fetched[o.name] || !o.holder && f.Redact.Named(o.name, gobin.Predeclared("string")) != nil
+	}}
+	return t.source(t.failures[line]...).Secret
 }
 
 // hasSecret reports whether the function has one anywhere, for when its lines cannot be read.

@@ -11,6 +11,7 @@ import (
 	"github.com/borescope/borescope/internal/locate"
 	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/plan/statements"
+	"github.com/borescope/borescope/internal/redact"
 	"github.com/borescope/borescope/internal/vm"
 	"github.com/borescope/borescope/probes"
 )
@@ -36,6 +37,7 @@ type assigned struct {
 	bit     int
 	pkg     string
 	inlined []*capture.Inlined
+	secret  bool // it is a package's, and is given text on a line that handles a secret
 }
 
 // changesUnseen reports whether something that is no step can assign a variable, other than the loop that declares it.
@@ -67,6 +69,7 @@ func (f *followed) assignments(s *lineSite, list []statements.Assignment, all []
 		if v.Type == nil && (a.How != statements.Surely || a.Line == 0) || a.How == statements.Passed && !f.calleeCanChange(v.Type) {
 			continue
 		}
+		v.secret = v.secret || a.Line == 0 && redact.HoldsText(v.Type) && f.isSecret(function, s.line)
 		if f.assigned[key] == nil {
 			f.assigned[key], f.order, f.bits[v.Variable] = v, append(f.order, v), v.bit
 		}
@@ -97,7 +100,7 @@ func (f *followed) calleeCanChange(t *gobin.Type) bool {
 func (f *followed) find(v *assigned, s *lineSite) (eval.Variable, bool) {
 	if v.assignedKey.Line == 0 {
 		addr, t, ok := f.Binary.Global(v.pkg, v.Name)
-		return eval.Variable{Name: v.Name, Type: t, Pieces: eval.Words(vm.RegBias), Hops: []int64{int64(addr)}}, ok
+		return eval.Variable{Name: v.Name, Type: t, Pieces: eval.Words(vm.RegBias), Hops: []int64{int64(addr)}, Fetched: v.secret}, ok
 	}
 	declares := func(found locate.Variable) bool {
 		return found.Name == v.Name && v.assignedKey.Line <= found.Line && found.Line <= v.EndLine

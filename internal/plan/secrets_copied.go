@@ -43,6 +43,10 @@ type assignments struct {
 	set       *token.FileSet
 	values    map[namedLine][]ast.Expr
 	originals map[namedLine][]original
+
+	functions                 []ast.Node // in the order of their starts
+	calls                     map[int][]*ast.CallExpr
+	failures, inlinedFailures map[int][]ast.Expr // by line, what is put in errors and panics
 }
 
 // maxOriginals bounds the work for one variable. With more it is taken for a secret.
@@ -77,12 +81,15 @@ func (c *compiler) hideCopies(v *view, site *locate.Site) {
 		}
 		return !o.holder && (c.Redact.Named(o.name, gobin.Predeclared("string")) != nil || c.isSecretLine(site, o.line))
 	}
+	var texts []namedLine
+	v.flow = func() *capture.TextFlow { return c.flowAt(site.Frames[0], texts, isSecret) }
 	for group, list := range v.lists {
 		for i, variable := range list {
 			if variable.Initial == nil || !redact.HoldsText(variable.Type) { // without the first, it has no type
 				continue
 			}
 			line, known := lines[variable.Name], c.assignmentsIn(site.Frames[0].File)
+			texts = append(texts, namedLine{variable.Name, line})
 			from := known.originalsOf(namedLine{variable.Name, line})
 			if len(from) > maxOriginals || slices.ContainsFunc(from, isSecret) {
 				list[i].Fetched, variable.Initial.Fetched = true, true
@@ -101,7 +108,10 @@ func (c *compiler) assignmentsIn(file string) *assignments {
 	if a := c.assignments[file]; a != nil {
 		return a
 	}
-	a := &assignments{set: token.NewFileSet(), values: map[namedLine][]ast.Expr{}, originals: map[namedLine][]original{}}
+	a := &assignments{
+		set: token.NewFileSet(), values: map[namedLine][]ast.Expr{}, originals: map[namedLine][]original{},
+		calls: map[int][]*ast.CallExpr{}, failures: map[int][]ast.Expr{}, inlinedFailures: map[int][]ast.Expr{},
+	}
 	c.assignments[file] = a
 	if c.source == nil {
 		return a
@@ -110,6 +120,7 @@ func (c *compiler) assignmentsIn(file string) *assignments {
 		if tree, err := parser.ParseFile(a.set, file, text, 0); err == nil {
 			a.parsed = true
 			ast.Inspect(tree, a.note)
+			ast.Inspect(tree, a.noteFlow)
 		}
 	}
 	return a
@@ -160,11 +171,16 @@ func (a *assignments) declaration(id *ast.Ident) namedLine {
 // originalsOf follows assignments back from a variable.
 func (a *assignments) originalsOf(variable namedLine) []original {
 	list, known := a.originals[variable]
-	if known {
-		return list
+	if !known {
+		list = a.trace(a.values[variable], map[original]bool{{namedLine: variable}: true})
+		a.originals[variable] = list
 	}
-	work := slices.Clone(a.values[variable])
-	seen := map[original]bool{{namedLine: variable}: true}
+	return list
+}
+
+// trace follows assignments back from some values, to the originals that have not been seen.
+func (a *assignments) trace(values []ast.Expr, seen map[original]bool) (list []original) {
+	work := slices.Clone(values)
 	add := func(o original) {
 		if seen[o] {
 			return
@@ -187,7 +203,6 @@ func (a *assignments) originalsOf(variable namedLine) []original {
 			}
 		}
 	}
-	a.originals[variable] = list
 	return list
 }
 

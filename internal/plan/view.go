@@ -33,7 +33,8 @@ type view struct {
 	signature *gobin.Signature
 	watches   watches
 	patches   []floatPatch
-	reading   *recipes // of a line or an inlined call
+	reading   *recipes                 // of a line or an inlined call
+	flow      func() *capture.TextFlow // of the same, if anything is redacted
 }
 
 // watches says which of the watches and the log's expressions a view's record has.

@@ -34,6 +34,8 @@ type Assembler struct {
 
 // Recording is the records of one call.
 type Recording struct {
+	told bool // a line has run that puts a secret in a failure
+
 	id         uint64
 	start, end []byte // as any call probe sends them
 	began      time.Time

@@ -135,6 +135,7 @@ func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 	}
 	if frames != nil {
 		addFrameVariables(s, start.layout.Dump.Own, frames)
+		hideSecretsOfStack(s, start.layout, frames, s.Watches, groups[capture.Message])
 	}
 	s.Message = d.schema.Redact.Text(message(d.schema.Template, groups[capture.Message]))
 	return s

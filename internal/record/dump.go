@@ -94,6 +94,7 @@ func (r *record) constant(addr uint64, n int64) []byte {
 
 // frameRoots is the variables of one frame of a stack, on their way to being values.
 type frameRoots struct {
+	layout  *capture.Block
 	roots   []*pendingRoot
 	missing *probes.Note
 }
@@ -107,7 +108,7 @@ func (r *record) frameVariables(stack []shown) []frameRoots {
 	read := map[*physical]frameRecords{}
 	for i := range found {
 		switch s := stack[i]; {
-		case i == 0 && r.layout.Dump.Own == capture.OwnNothing:
+		case i == 0 && r.layout.Dump.Own == capture.OwnNothing && !r.layout.Event.IsFailure(): // whose line may tell a secret
 		case r.dump == nil && r.block == nil:
 			found[i].missing = noRoom
 		case r.dump == nil:
@@ -139,7 +140,7 @@ func (f frameRecords) of(s shown) frameRoots {
 	if i < 0 {
 		return frameRoots{missing: &f.missing}
 	}
-	return frameRoots{roots: f.records[i].roots(nil)}
+	return frameRoots{layout: f.records[i].layout, roots: f.records[i].roots(nil)}
 }
 
 var machines = sync.Pool{New: func() any { return new(vm.Machine) }}

@@ -107,6 +107,7 @@ func (r *Recording) take(e event, plan *capture.Recording) {
 		r.lose(t, kernelFull)
 		return
 	}
+	r.told = r.told || e.Tells
 	// What is taken out for a trap is an estimate, which must not turn the clock back.
 	before := t.at
 	t.at = max(t.at, int64(e.clock-r.clock))

@@ -36,6 +36,9 @@ func (d *Decoder) DecodeRecording(r *Recording) (*probes.Snapshot, error) {
 		p.unseen[r.root.function] = true
 		s.Steps = p.steps(r.root, position{variables: passed(s.Args)})
 	}
+	if r.told {
+		hideFailures(s)
+	}
 	s.StepsCut, s.StepsTruncated, s.TrapsNS, s.Unseen = p.cut, p.cut != nil, r.trapsNS, p.unseenLines()
 	return s, nil
 }

@@ -52,6 +52,12 @@ func deliver(j *job, attempt int, token string, out chan int) {
 	println(j.ID, attempt, note, token)
 }
 
+//go:noinline
+func relay(text, to string) {
+	<-never
+	println(text, to)
+}
+
 var first, second, third, fourth = make(chan int), make(chan int), make(chan int), make(chan int)
 
 // choose keeps none of its channels.
@@ -79,6 +85,7 @@ func tenant(name string) {
 }
 
 func plain() {
+	go func() { relay(settings.Password, settings.Region) }()
 	queue <- job{1, "ann"}
 	queue <- job{2, "bob"}
 	kept = append(kept, settings, prices)

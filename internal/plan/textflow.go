@@ -1,0 +1,214 @@
+package plan
+
+import (
+	"go/ast"
+	"go/token"
+	"slices"
+	"strings"
+
+	"github.com/borescope/borescope/internal/capture"
+	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/redact"
+)
+
+// A secret loses its name when it is passed on, or put in the text of a failure:
+//
+//	dial(cfg.Password)                         func dial(target string)
+//	return fmt.Errorf("rejected %s", password)
+//
+// Which function a line calls, and who called it, is known only once a stack has been seen.
+// So a plan describes each line by itself, as a capture.TextFlow, and package record joins them.
+
+// noteFlow notes the functions, the calls and the making of failures in a file.
+func (a *assignments) noteFlow(n ast.Node) bool {
+	switch n := n.(type) {
+	case *ast.FuncDecl, *ast.FuncLit:
+		a.functions = append(a.functions, n)
+	case *ast.CallExpr:
+		line := a.set.Position(n.Lparen).Line
+		a.calls[line] = append(a.calls[line], n)
+	case *ast.ReturnStmt, *ast.AssignStmt, *ast.ExprStmt, *ast.SendStmt, *ast.DeclStmt:
+		operands := a.failureOperands(n)
+		for line := a.set.Position(n.Pos()).Line; operands != nil && line <= a.set.Position(n.End()).Line; line++ {
+			a.failures[line] = append(a.failures[line], operands...)
+		}
+	case *ast.IfStmt:
+		// Where its function is inlined, a return may be reported at the line of its condition.
+		line := a.set.Position(n.Pos()).Line
+		for _, s := range n.Body.List {
+			if _, returns := s.(*ast.ReturnStmt); returns {
+				a.inlinedFailures[line] = append(a.inlinedFailures[line], a.failureOperands(s)...)
+			}
+		}
+	}
+	return true
+}
+
+// failureOperands returns what a statement puts in the errors and panics that it makes.
+func (a *assignments) failureOperands(statement ast.Node) (operands []ast.Expr) {
+	returned := a.returnedError(statement)
+	ast.Inspect(statement, func(n ast.Node) bool {
+		switch n := n.(type) {
+		case *ast.FuncLit:
+			return false // its statements come in their turn
+		case *ast.CallExpr:
+			name, pkg := lastName(n.Fun), leftmost(n.Fun)
+			inErrors := pkg != nil && strings.HasSuffix(pkg.Name, "errors") && name != "Is" && name != "As"
+			if inErrors || name == "panic" || name == "Errorf" || strings.HasPrefix(name, "Panic") || strings.HasSuffix(name, "Error") {
+				operands = append(operands, n.Args...)
+			}
+		case *ast.CompositeLit:
+			if n != returned && !namesError(lastName(n.Type)) {
+				break
+			}
+			for _, element := range n.Elts {
+				if pair, keyed := element.(*ast.KeyValueExpr); keyed {
+					element = pair.Value
+				}
+				operands = append(operands, element)
+			}
+		}
+		return true
+	})
+	// ErrBadToken is no token.
+	return slices.DeleteFunc(operands, func(e ast.Expr) bool { return namesError(lastName(e)) })
+}
+
+// returnedError returns what a statement returns as a last result of type error, less any &, or nil.
+func (a *assignments) returnedError(statement ast.Node) ast.Expr {
+	s, returns := statement.(*ast.ReturnStmt)
+	if !returns || len(s.Results) == 0 {
+		return nil
+	}
+	for _, function := range slices.Backward(a.functions) {
+		if function.End() < s.Pos() {
+			continue
+		}
+		if results := signatureOf(function).Results; results.NumFields() == 0 || lastName(results.List[len(results.List)-1].Type) != "error" {
+			return nil
+		}
+		last := s.Results[len(s.Results)-1]
+		if address, ok := last.(*ast.UnaryExpr); ok {
+			return address.X
+		}
+		return last
+	}
+	return nil
+}
+
+func signatureOf(function ast.Node) *ast.FuncType {
+	if literal, ok := function.(*ast.FuncLit); ok {
+		return literal.Type
+	}
+	return function.(*ast.FuncDecl).Type
+}
+
+func namesError(name string) bool {
+	return strings.HasPrefix(name, "Err") || strings.HasPrefix(name, "err") ||
+		strings.HasSuffix(name, "Err") || strings.HasSuffix(name, "Error")
+}
+
+// lastName returns the c of a.b.c or of c[T], or "".
+func lastName(e ast.Expr) string {
+	switch e := e.(type) {
+	case *ast.Ident:
+		return e.Name
+	case *ast.SelectorExpr:
+		return e.Sel.Name
+	case *ast.IndexExpr:
+		return lastName(e.X)
+	case *ast.IndexListExpr:
+		return lastName(e.X)
+	}
+	return ""
+}
+
+// paramsAt returns the parameters of the innermost function around a line, of those that are closures or those that are not.
+func (a *assignments) paramsAt(line int, closure bool) (params []namedLine, ok bool) {
+	for _, function := range slices.Backward(a.functions) {
+		_, isLiteral := function.(*ast.FuncLit)
+		if isLiteral != closure || line < a.set.Position(function.Pos()).Line || line > a.set.Position(function.End()).Line {
+			continue
+		}
+		for _, field := range signatureOf(function).Params.List {
+			if field.Names == nil {
+				params = append(params, namedLine{})
+			}
+			for _, name := range field.Names {
+				params = append(params, a.declaration(name))
+			}
+		}
+		return params, true
+	}
+	return nil, false
+}
+
+// A textTracer follows text back within one function.
+type textTracer struct {
+	*assignments
+	rules    *redact.Rules
+	params   []namedLine
+	isSecret func(original) bool
+}
+
+func (t textTracer) source(values ...ast.Expr) capture.TextSource {
+	from := t.trace(values, map[original]bool{})
+	secret := len(from) > maxOriginals || slices.ContainsFunc(from, t.isSecret) || slices.ContainsFunc(values, t.fetches)
+	return capture.TextSource{Secret: secret, Params: t.paramsAmong(from)}
+}
+
+func (t textTracer) paramsAmong(from []original) (indexes []int) {
+	for i, param := range t.params {
+		if slices.Contains(from, original{namedLine: param}) {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
+}
+
+// fetches reports whether an expression gets a secret that no variable has, as getPassword() or os.Getenv("API_KEY") does.
+func (t textTracer) fetches(e ast.Expr) bool {
+	isLabel := func(e ast.Expr) bool {
+		literal, ok := e.(*ast.BasicLit)
+		return ok && literal.Kind == token.STRING && t.rules.Label(strings.Trim(literal.Value, "\"`")) > redact.None
+	}
+	parts := textParts(e)
+	switch e := e.(type) {
+	case *ast.IndexExpr:
+		if isLabel(e.Index) {
+			return true
+		}
+	case *ast.CallExpr:
+		if parts == nil {
+			return t.rules.Function(lastName(e.Fun)) || slices.ContainsFunc(e.Args, isLabel)
+		}
+	}
+	return slices.ContainsFunc(parts, t.fetches)
+}
+
+// flowAt describes a frame's line. variables are those in scope that hold text. It returns nil without source.
+func (c *compiler) flowAt(frame gobin.Frame, variables []namedLine, isSecret func(original) bool) *capture.TextFlow {
+	a := c.assignmentsIn(frame.File)
+	params, ok := a.paramsAt(frame.Line, gobin.IsClosure(frame.Function))
+	if !ok {
+		return nil
+	}
+	t := textTracer{a, c.Redact, params, isSecret}
+	flow := &capture.TextFlow{Params: len(params), Variables: map[string][]int{}}
+	for _, v := range variables {
+		flow.Variables[v.name] = t.paramsAmong(append(slices.Clip(a.originalsOf(v)), original{namedLine: v}))
+	}
+	for _, call := range a.calls[frame.Line] {
+		passing := capture.Passing{Callee: lastName(call.Fun)}
+		for _, arg := range call.Args {
+			passing.Args = append(passing.Args, t.source(arg))
+		}
+		flow.Calls = append(flow.Calls, passing)
+	}
+	operands := a.failures[frame.Line]
+	if frame.Inlined {
+		operands = slices.Concat(operands, a.inlinedFailures[frame.Line])
+	}
+	flow.Failure = t.source(operands...)
+	return flow
+}
