@@ -65,9 +65,7 @@ func TestAStatementThatPanicsBeforeItHasItsErrorLosesNothing(t *testing.T) {
 	probe := program.Probe(rig.JSON{"on": "error", "limits": roomyRate})
 	fail(t, program, 0, 5, 0, false)
 	fail(t, program, 0, 0, 0, false)
-	status := probe.Await("the one error", func(p probes.Probe) bool { return p.Counts.Stored == 1 && rig.AddsUp(p.Counts) })
-	equal(t, "hits", status.Counts.Hits, 2)
-	equal(t, "dropped", status.Counts.Dropped, 0)
+	equal(t, "the counts", probe.Counts(2), probes.Counts{Hits: 2, Filtered: 1, Stored: 1})
 }
 
 func TestAHotPlaceIsSampledAloneAndNamed(t *testing.T) {
