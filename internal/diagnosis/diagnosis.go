@@ -138,7 +138,8 @@ func (f *Facts) active() Finding {
 	case c.Filtered == c.Hits && f.Spec.Within != nil:
 		return f.neverWithin()
 	case met == 0 && c.Filtered > 0 && f.Spec.On == probes.OnError && f.Spec.When == "":
-		return fine(probes.DiagnosisUndecided, "No error has been born: a statement that makes one did not finish, as when it panics, on %s.",
+		return fine(probes.DiagnosisUndecided,
+			"No error has been born: a statement that makes one did not finish, as when it panics, on %s.",
 			count(c.Filtered, "hit"))
 	case c.Filtered == c.Hits:
 		return trouble(probes.DiagnosisNeverTrue, "The condition has been false on %s.", all(c.Hits, "hit")).
