@@ -21,7 +21,7 @@ test("catching errors leads to the country, with no idea where to look", async (
     .getByRole("link", { name: /\.Checkout/ })
     .click();
   await expect(page.locator(".cm-line.here")).toContainText("s.shipping.Quote(");
-  await expect(variable(page, "bill")).toContainText("line");
+  await expect(variable(page, "bill.Summary")).toContainText("line");
 });
 
 test("three actions lead from the link to a snapshot, and errors lead to the country", async ({ page, demo }) => {
