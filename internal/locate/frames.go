@@ -99,6 +99,10 @@ func (f *function) sourceAt(inst int) (Site, *steps.Frame) {
 		return Site{}, nil
 	}
 	if at := f.matched.At[stretch.To.Index]; stretch.To.Inst == inst && at.Step != nil {
+		// In a function of one line, a call of the runtime may pass for the prologue's, which has no variables yet.
+		if at.Step == &f.program.Steps[0] {
+			return Site{}, nil
+		}
 		return Site{node: stretch.To.Index}, at.Step.Frame
 	}
 	covers := func(s *steps.Step) bool { return s.Covers(f.program.PositionOf(f.Body, inst)) }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/term"
 	"github.com/borescope/borescope/internal/testutil/fixture"
@@ -158,6 +159,22 @@ func TestEveryLineCanBeRead(t *testing.T) {
 		t.Logf("%d sites, %d lines refused, %d of %d variables", lines, unseen, whole, variables)
 		if variables < 5000 || unseen > lines/10 || whole < variables*3/4 {
 			t.Fail()
+		}
+	})
+}
+
+// A frame that is in a call lists its arguments, also where the call could pass for the prologue's.
+func TestAFunctionOfOneLineHasVariablesInACall(t *testing.T) {
+	eachVariant(t, func(t *testing.T, b build) {
+		y, err := b.bin.Body(b.bin.FuncsNamed("main.send")[0])
+		must(t, err)
+		call := slices.IndexFunc(y.Insts, func(in arch.Inst) bool { return in.Flow == arch.Call })
+		sites, err := b.AtCall(y.Insts[call+1].PC)
+		must(t, err)
+		r, err := sites[0].Read(nil)
+		must(t, err)
+		if len(r.Variables) != 2 || r.Variables[0].Name != "to" || r.Variables[1].Name != "n" {
+			t.Errorf("%+v", r.Variables)
 		}
 	})
 }

@@ -63,7 +63,7 @@ func (c *compiler) births(cat *catalog.Catalog, place *catalog.Resolved) error {
 		}
 	}
 	if !all {
-		reason := "the module is too large to have been checked in time, so some functions may be left out that are not in skipped"
+		reason := "the module is too large to check in time, so the list of skipped functions may be short; the agents still read all of it"
 		c.Warnings = append(c.Warnings, probes.Note{Code: probes.Unchecked, Reason: reason})
 	} else if len(c.Functions) == 0 {
 		return refuse(probes.NotFound, "no error is born in %s: it makes none, and gets none from a library", scope.name)

@@ -238,6 +238,7 @@ func main() {
 	fmt.Println(Padded{1, 2, 3}.Sum(0, n), escapes(n, Padded{}, "z"), padded(Padded{1, 2, 3}, 1), clamps(n, n),
 		loops([]int{1, 0, 5, 11}), shadows(n), addressed(n), closure(n, "c")(2), copies(n, n > 0, make(chan bool, 1))(), First([]int{n}, 0), First([]*Item{}, nil), cart.Enabled(lib.Info))
 	sharing(n)
+	send(make(chan int, 1), n)
 	direct(n)
 	locked(&Counter)
 	spin(new(int32))
@@ -246,3 +247,6 @@ func main() {
 	Sink = method
 	fmt.Println(Padded{}, Box[Item]{}, reflect.TypeOf(cart))
 }
+
+//go:noinline
+func send(to chan int, n int) { to <- n }
