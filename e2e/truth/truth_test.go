@@ -140,7 +140,7 @@ func TestTheCopySaysWhatTheSourceDoes(t *testing.T) {
 		"shadowed":      "1: [v=1]",
 	} {
 		number := fixture.Line(t, "testdata/traps/traps.go", marker)
-		i := slices.IndexFunc(s.Lines, func(l oracle.Line) bool { return l.Line == number })
+		i := slices.IndexFunc(s.Lines, func(l oracle.Line) bool { return l.Line == number && filepath.Base(l.File) == "traps.go" })
 		got := fmt.Sprint(s.truth.Runs[i], ":")
 		for _, run := range s.truth.Seen[i] {
 			var numbers []string
