@@ -22,6 +22,9 @@ const maxBody = 256 << 10
 // limitBody refuses at once a body that says that it is too large, and later one that turns out so.
 func (c *call) limitBody(size int64) (io.Reader, error) {
 	if c.r.ContentLength > size {
+		// Only a tripped MaxBytesReader makes net/http linger before it closes. Without that, a client
+		// that is still sending gets a reset in place of the refusal.
+		_, _ = io.Copy(io.Discard, http.MaxBytesReader(c.w.Unwrap(), io.NopCloser(strings.NewReader("x")), 0))
 		return nil, &http.MaxBytesError{Limit: size}
 	}
 	return http.MaxBytesReader(c.w.Unwrap(), c.r.Body, size), nil
