@@ -204,6 +204,9 @@ func (g *generator) read() {
 	to := g.New(vm.Imm(g.temp(size)))
 	size = pick(g, size, size, size, 0, vm.ItemBytes+1)
 	g.fallible(func(failed vm.Label) { g.Read(to, g.address(), vm.Imm(size), failed) })
+	if g.IntN(4) == 0 {
+		g.fallible(func(failed vm.Label) { g.Reread(g.New(vm.Imm(g.temp(16))), g.address(), failed) })
+	}
 }
 
 func (g *generator) copy() {

@@ -46,10 +46,13 @@ func TestRunawayProgramEnds(t *testing.T) {
 		a.Peeked(args[2], 1, stopped)
 		a.Jump(again)
 		a.Bind(stopped)
+		end := a.Label()
+		a.Reread(a.New(vm.Imm(vm.TempAt)), args[2], end) // which still works
 		a.Emit(vm.KindWhole)
+		a.Bind(end)
 		a.Jump(a.Here())
 	})
-	target(0, 0, unsafe.Pointer(new(int)))
+	target(0, 0, unsafe.Pointer(new([2]int)))
 	if records := drain(t, r); len(records) != 1 || records[0].Flags != vm.FlagStopped {
 		t.Errorf("%+v", records)
 	}

@@ -15,6 +15,18 @@ INLINE int read_target(struct machine *m, u64 to, u64 from, u64 len) {
 	return !copy_from_user(memory_at(m, to), len, from);
 }
 
+// read_pair copies two words, even if the hit has stopped. See read_item for why it goes by the stack.
+INLINE int read_pair(struct machine *m, u64 to, u64 from) {
+	opaque(to);
+	if (to > MEMORY_END)
+		return 0;
+	u64 words[2] = {};
+	int failed = copy_from_user(words, sizeof words, from);
+	words_at(m, to)[0] = words[0];
+	words_at(m, to)[1] = words[1];
+	return !failed;
+}
+
 #define SMALL_WORDS 8
 
 // read_item is read_target for the end of a record, past which it may write.

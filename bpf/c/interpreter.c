@@ -85,6 +85,9 @@ GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u
 	case OP_READ:
 		m->reads++;
 		return !read_target(m, *a, x, y);
+	case OP_REREAD:
+		m->reads++;
+		return !read_pair(m, *a, x);
 	case OP_BEGIN:
 		begin(m, in->id, op->target, op->imm);
 		return 0;

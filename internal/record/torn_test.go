@@ -66,3 +66,17 @@ func TestAHeaderThatChangesDuringTheCopySaysSo(t *testing.T) {
 		}
 	}
 }
+
+func TestAHitThatRunsOutOfStepsStillReadsItsHeadersAgain(t *testing.T) {
+	build := rootless.Open(t, fixture.Build(t, "testdata/torn"))
+	build.Meddle = func(m vm.Memory) vm.Memory { return tearing{m, 1} }
+	spec := probes.Spec{Function: "main.tire", At: probes.AtEntry, Limits: deepLimits()}
+	spec.Limits.Items = 500
+	s := build.Run(t, spec).Snapshots[0]
+	if text := oneline.Value(s.Args[1]); !strings.Contains(text, "size_limit") {
+		t.Fatalf("the hit was not cut short: %.300s", text)
+	}
+	if v := named(s.Args[0], "Torn")[0]; v.Unavailable == nil || !strings.Contains(v.Unavailable.Reason, "it was changing") {
+		t.Errorf("the torn string is %s", oneline.Value(v))
+	}
+}

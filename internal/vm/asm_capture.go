@@ -33,6 +33,11 @@ func (a *Asm) Read(to, from Reg, n Operand, fail Label) {
 	a.emitTo(a.encode(OpRead, to, from, n), fail)
 }
 
+// Reread copies two words that the hit has already copied into scratch memory.
+func (a *Asm) Reread(to, from Reg, fail Label) {
+	a.emitTo(a.encode(OpReread, to, from, RegZero), fail)
+}
+
 // Begin starts a record.
 func (a *Asm) Begin(capture int, blockBytes int64) {
 	a.emit(Insn{Op: OpBegin, Target: uint32(capture), Imm: int32(blockBytes)})

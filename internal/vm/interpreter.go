@@ -134,7 +134,9 @@ func (m *Machine) round(code []Insn, pc uint32) (uint32, error) {
 		case OpPeek:
 			jump = !m.peek(a, x+uint64(insn.Imm), uint64(insn.C))
 		case OpRead:
-			jump = !m.readToScratch(*a, x, y)
+			jump = m.stopped || !m.readToScratch(*a, x, y)
+		case OpReread:
+			jump = !m.readToScratch(*a, x, 2*wordBytes)
 
 		case OpBegin:
 			m.begin(insn.Target, uint32(insn.Imm))

@@ -64,7 +64,7 @@ const MaxRepeats = 1 << 30
 const (
 	ItemBytes = 32 << 10 // the most that one instruction reads
 	MaxFrames = 64       // physical frames of a stack
-	MaxSteps  = 1 << 17  // instructions, after which every read fails and the record is sent as it is
+	MaxSteps  = 1 << 17  // instructions, after which reads fail and the record is sent as it is
 )
 
 // Steps are counted in rounds. A round is the steps that share one look-up of a

@@ -42,7 +42,7 @@ func (m *Machine) peek(reg *uint64, addr, size uint64) bool {
 }
 
 func (m *Machine) readToScratch(to, addr, size uint64) bool {
-	if m.stopped || to > MemoryEnd || size > ItemBytes {
+	if to > MemoryEnd || size > ItemBytes {
 		return false
 	}
 	return m.read(m.scratch[to:to+size], addr)

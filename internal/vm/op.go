@@ -43,6 +43,9 @@ const (
 	OpStore // the 8 bytes of scratch memory at x+Imm = a
 	OpPeek  // a = the C bytes of the target's memory at x+Imm
 	OpRead  // scratch memory at a = the y bytes of the target's memory at x
+	// OpReread is OpRead of two words that the hit has copied. It is the one read that a stopped
+	// hit may make, so that what it has copied is checked even then.
+	OpReread
 
 	// Records.
 	OpBegin  // start a record for capture number Target, with a block of Imm bytes

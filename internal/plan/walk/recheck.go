@@ -60,7 +60,8 @@ func (w *Walker) listHeader(base vm.Reg, offset int64) {
 	})
 }
 
-// recheck reads the listed headers again. It is called and not queued, so it also runs when the record is full.
+// recheck reads the listed headers again. It is called and not queued, so it also runs when the record is full
+// or the hit has stopped.
 func (w *Walker) recheck() {
 	a := w.a
 	w.checkBatch()
@@ -71,7 +72,7 @@ func (w *Walker) recheck() {
 		source := a.Loaded(item.Plus(vm.RecordAt-vm.ItemHeaderBytes), wordBytes)
 		a.Do(vm.OpAdd, source, source, header)
 		a.Do(vm.OpSub, source, source, item)
-		a.Read(again, source, vm.Imm(pairBytes), next)
+		a.Reread(again, source, next)
 
 		changed := a.Label()
 		first, second := header.Plus(vm.RecordAt), header.Plus(vm.RecordAt+goruntime.LenAt)

@@ -37,4 +37,17 @@ func newAll() *all {
 	}
 }
 
-func main() { look(newAll(), newAll()) }
+// tire has more to scan than a hit has steps for.
+//
+//go:noinline
+func tire(first *marked[string], rest []any) { sink = []any{first, rest} }
+
+func main() {
+	look(newAll(), newAll())
+
+	rest := make([]any, 500)
+	for i := range rest {
+		rest[i] = new(struct{ A, B, C, D [2]*int })
+	}
+	tire(newAll().Behind[0], rest)
+}
