@@ -20,6 +20,8 @@ type Block struct {
 	Step *Step
 	// Text is set for the record of a line whose source was read.
 	Text *TextFlow
+	// Tells marks the end of a call whose function puts a secret in the text of an error or a panic.
+	Tells bool
 
 	Event Event
 	// Each of these is where the block has a word, if it is set. Origin is an index in the

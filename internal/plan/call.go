@@ -24,6 +24,7 @@ type callWriter struct {
 	failures eval.Failures
 	// marksOnly says that no call is opened: the returns are those of a probe's outer function.
 	marksOnly bool
+	tells     bool // some line of the function puts a secret in a failure
 }
 
 // A way out of a call. A wrapper that ends in a jump leaves through its target's.
@@ -41,6 +42,7 @@ func (c *compiler) writeCall(p point) error {
 	if w.entry, err = c.view(w.point); err != nil {
 		return err
 	}
+	w.tells = w.tellsSecret()
 	w.lateFloats(exits)
 	w.findFailures(exits)
 	unwound := c.a.Label()
@@ -199,7 +201,7 @@ func (w *callWriter) writeReturn(e exit, atEntry bool, endings map[string]vm.Lab
 	return w.writeReturned(e, floor, endings)
 }
 
-// widePattern is the most functions whose source is fetched and analysed only for the lines of their returns.
+// widePattern is the most functions whose source is fetched and analysed only for what their ends show.
 const widePattern = 100
 
 func (c *compiler) returnLine(y *gobin.Body, ret int) int {

@@ -68,7 +68,7 @@ func (r *recordWriter) start(v *view, own capture.Own) error {
 
 // captureEnd writes the record of a return or a panic. With repeats, its token was from TokenFor.
 func (c *compiler) captureEnd(v *view, repeats bool) error {
-	r := &recordWriter{c, capture.Block{Bytes: capture.ReturnLineAt + 8}}
+	r := &recordWriter{c, capture.Block{Bytes: capture.ReturnLineAt + 8, Tells: v.tells}}
 	c.a.Store(vm.Imm(vm.BlockAt+capture.ReturnLineAt), regLine)
 	if repeats {
 		r.repeats()

@@ -79,7 +79,7 @@ func (c *compiler) hideCopies(v *view, site *locate.Site) {
 		if variable, ok := visible[o.namedLine]; ok {
 			return c.eval.Withheld(&v.scope, variable) != nil
 		}
-		return !o.holder && (c.Redact.Named(o.name, gobin.Predeclared("string")) != nil || c.isSecretLine(site, o.line))
+		return c.namesSecret(site, o)
 	}
 	var texts []namedLine
 	v.flow = func() *capture.TextFlow { return c.flowAt(site.Frames[0], texts, isSecret) }
@@ -101,6 +101,11 @@ func (c *compiler) hideCopies(v *view, site *locate.Site) {
 		}
 	}
 	v.scope.Variables = slices.Concat(v.lists[capture.Args], v.lists[capture.Locals])
+}
+
+// namesSecret judges an original whose type is not known, by its name and by the line that declares it.
+func (c *compiler) namesSecret(site *locate.Site, o original) bool {
+	return !o.holder && (c.Redact.Named(o.name, gobin.Predeclared("string")) != nil || c.isSecretLine(site, o.line))
 }
 
 // assignmentsIn finds none in a file that is not to be had.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/plan/eval"
 	"github.com/borescope/borescope/internal/redact"
 )
 
@@ -123,24 +124,27 @@ func lastName(e ast.Expr) string {
 	return ""
 }
 
-// paramsAt returns the parameters of the innermost function around a line, of those that are closures or those that are not.
-func (a *assignments) paramsAt(line int, closure bool) (params []namedLine, ok bool) {
+// functionAt returns the innermost function around a line, of those that are closures or those that are not, or nil.
+func (a *assignments) functionAt(line int, closure bool) ast.Node {
 	for _, function := range slices.Backward(a.functions) {
 		_, isLiteral := function.(*ast.FuncLit)
-		if isLiteral != closure || line < a.set.Position(function.Pos()).Line || line > a.set.Position(function.End()).Line {
-			continue
+		if isLiteral == closure && a.set.Position(function.Pos()).Line <= line && line <= a.set.Position(function.End()).Line {
+			return function
 		}
-		for _, field := range signatureOf(function).Params.List {
-			if field.Names == nil {
-				params = append(params, namedLine{})
-			}
-			for _, name := range field.Names {
-				params = append(params, a.declaration(name))
-			}
-		}
-		return params, true
 	}
-	return nil, false
+	return nil
+}
+
+func (a *assignments) paramsOf(function ast.Node) (params []namedLine) {
+	for _, field := range signatureOf(function).Params.List {
+		if field.Names == nil {
+			params = append(params, namedLine{})
+		}
+		for _, name := range field.Names {
+			params = append(params, a.declaration(name))
+		}
+	}
+	return params
 }
 
 // A textTracer follows text back within one function.
@@ -189,10 +193,11 @@ func (t textTracer) fetches(e ast.Expr) bool {
 // flowAt describes a frame's line. variables are those in scope that hold text. It returns nil without source.
 func (c *compiler) flowAt(frame gobin.Frame, variables []namedLine, isSecret func(original) bool) *capture.TextFlow {
 	a := c.assignmentsIn(frame.File)
-	params, ok := a.paramsAt(frame.Line, gobin.IsClosure(frame.Function))
-	if !ok {
+	function := a.functionAt(frame.Line, gobin.IsClosure(frame.Function))
+	if function == nil {
 		return nil
 	}
+	params := a.paramsOf(function)
 	t := textTracer{a, c.Redact, params, isSecret}
 	flow := &capture.TextFlow{Params: len(params), Variables: map[string][]int{}}
 	for _, v := range variables {
@@ -211,4 +216,32 @@ func (c *compiler) flowAt(frame gobin.Frame, variables []namedLine, isSecret fun
 	}
 	flow.Failure = t.source(operands...)
 	return flow
+}
+
+// tellsSecret reports whether any line of a probed function puts a secret in an error or a panic.
+// A call's end does not show which lines ran, and a deferred closure can replace what was returned.
+func (w *callWriter) tellsSecret() bool {
+	if !w.Redact.On() || w.spec.Metric != nil || w.matched > widePattern {
+		return false
+	}
+	frame := w.Frames[0]
+	a := w.assignmentsIn(frame.File)
+	function := a.functionAt(frame.Line, gobin.IsClosure(frame.Function))
+	if function == nil {
+		return false
+	}
+	scope, params := &w.entry.scope, a.paramsOf(function)
+	t := textTracer{assignments: a, rules: w.Redact, isSecret: func(o original) bool {
+		i := slices.IndexFunc(scope.Variables, func(v eval.Variable) bool { return v.Name == o.name })
+		if i >= 0 && slices.Contains(params, o.namedLine) {
+			return w.eval.Withheld(scope, scope.Variables[i]) != nil
+		}
+		return w.namesSecret(&w.Site, o)
+	}}
+	for line := a.set.Position(function.Pos()).Line; line <= a.set.Position(function.End()).Line; line++ {
+		if t.source(a.failures[line]...).Secret {
+			return true
+		}
+	}
+	return false
 }

@@ -35,6 +35,7 @@ type view struct {
 	patches   []floatPatch
 	reading   *recipes                 // of a line or an inlined call
 	flow      func() *capture.TextFlow // of the same, if anything is redacted
+	tells     bool                     // of a call's end, as in a capture.Block
 }
 
 // watches says which of the watches and the log's expressions a view's record has.
@@ -211,7 +212,7 @@ func (c *compiler) results(entry *view, where func(gobin.Param) []eval.Piece) []
 func (w *callWriter) endView(ending eval.Ending) *view {
 	v := newView(w.point)
 	v.scope = w.entry.scope
-	v.scope.Ending = ending
+	v.scope.Ending, v.tells = ending, w.tells
 	return v
 }
 

@@ -137,6 +137,9 @@ func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 		addFrameVariables(s, start.layout.Dump.Own, frames)
 		hideSecretsOfStack(s, start.layout, frames, s.Watches, groups[capture.Message])
 	}
+	if end != nil && end.layout != nil && end.layout.Tells {
+		hideFailures(s, groups[capture.Message])
+	}
 	s.Message = d.schema.Redact.Text(message(d.schema.Template, groups[capture.Message]))
 	return s
 }

@@ -15,7 +15,7 @@ import (
 var (
 	passedSecret = &probes.Note{Code: probes.Redacted, Reason: "a caller has passed it a secret"}
 	toldSecret   = &probes.Note{Code: probes.Redacted, Reason: "the line that makes it puts a secret in its text"}
-	mayTell      = &probes.Note{Code: probes.Redacted, Reason: "a line of this recording puts a secret in an error or a panic"}
+	mayTell      = &probes.Note{Code: probes.Redacted, Reason: "a line of this call puts a secret in an error or a panic"}
 )
 
 // StackCall is one call of a stack, with its variables decoded.
@@ -148,9 +148,9 @@ func withholdFailure(v *probes.Value, why *probes.Note) {
 	*v = kept
 }
 
-// hideFailures is for a recording in which some failure has a secret. Any other may wrap that one, or have recovered it.
-func hideFailures(s *probes.Snapshot) {
-	hideFailuresAmong(s.Results, s.Watches)
+// hideFailures is for a call in which some failure may have a secret. Any other may wrap that one, or have recovered it.
+func hideFailures(s *probes.Snapshot, logged []probes.Value) {
+	hideFailuresAmong(s.Results, s.Watches, logged)
 	hidePanic(s.Panic)
 	hideFailuresInSteps(s.Steps)
 }

@@ -53,6 +53,15 @@ func TestAFailureThatIsMadeFromASecretHasOnlyItsType(t *testing.T) {
 	runHanded(t, build, probes.Spec{On: probes.OnPanic}, 3, "panic", "puts a secret in its text")
 }
 
+func TestACallHidesTheFailuresOfAFunctionThatPutsASecretInOne(t *testing.T) {
+	build := openHanded(t)
+	for _, how := range []string{"format", "new", "literal", "panic"} {
+		runHanded(t, build, probes.Spec{Function: "main.login"}, 0, how, "puts a secret in an error or a panic")
+		runHanded(t, build, probes.Spec{Function: "main.login", Log: "it is {r0}"}, 0, how, "it is")
+	}
+	runHanded(t, build, probes.Spec{Function: "main.try"}, 0, "plain", "try: 7 bytes are too few")
+}
+
 func TestARecordingHidesWhatItsLinesMakeOfASecret(t *testing.T) {
 	build := openHanded(t)
 	record := func(function string) probes.Spec {

@@ -37,7 +37,7 @@ func (d *Decoder) DecodeRecording(r *Recording) (*probes.Snapshot, error) {
 		s.Steps = p.steps(r.root, position{variables: passed(s.Args)})
 	}
 	if r.told {
-		hideFailures(s)
+		hideFailures(s, nil)
 	}
 	s.StepsCut, s.StepsTruncated, s.TrapsNS, s.Unseen = p.cut, p.cut != nil, r.trapsNS, p.unseenLines()
 	return s, nil
