@@ -183,7 +183,7 @@ func showProbe(w io.Writer, p *probes.Probe, instances []probes.Instance, server
 	}
 	row("cost", time.Duration(p.CPUSeconds*float64(time.Second)).Round(time.Microsecond).String()+" of its targets' time so far")
 	for _, warning := range p.Warnings {
-		row("warning", warning.Reason)
+		row("warning", "when it was last checked, "+warning.Reason) // builds come and go
 	}
 	if row("skipped", render.Skipped(p)...); len(p.Skipped) > len(p.SkippedCounts) {
 		row("skipped", "borescope probe show "+p.ID+" --skipped lists them")
