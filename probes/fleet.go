@@ -50,6 +50,8 @@ type Health struct {
 	Indexing   int    `json:"indexing"`          // builds that it is still reading
 	SpoolBytes int64  `json:"spool_bytes"`       // of snapshots not yet acknowledged
 	Problem    string `json:"problem,omitempty"` // what keeps it from working, if anything
+	// Unidentified counts the processes that it cannot read, or whose pods it does not know. Problem says why.
+	Unidentified int `json:"unidentified,omitempty"`
 }
 
 // Service is the processes that share a name.

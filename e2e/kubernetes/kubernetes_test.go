@@ -177,6 +177,9 @@ func (n *node) theAPIServerGoesAway() {
 	if traps := n.Traps(late.PID); traps != 0 {
 		n.T.Errorf("a process whose pod is not known has %d traps", traps)
 	}
+	unnamed := waiting(rig.JSON{"workload": "late"})
+	unnamed.Await("the outage to be named", func(p probes.Probe) bool { return strings.Contains(p.Diagnosis.Text, "Kubernetes has not named") })
+	unnamed.Delete()
 	byPID := waiting(rig.JSON{"pid": late.PID})
 	byPID.Instance(late.PID, probes.Active)
 	late.Ask("add 1")

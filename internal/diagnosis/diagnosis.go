@@ -28,6 +28,8 @@ type Facts struct {
 	NoProcess bool             // no connected agent has a process of its target
 	Failure   *probes.Instance // one of the processes in which it could not be attached
 	Gone      []string         // hosts that ran its target, and whose agents have gone since it was placed
+
+	Unidentified int // how many hosts of its target have a process that their agent cannot read or name
 }
 
 // Finding is a diagnosis that is not yet addressed to anyone.
@@ -94,6 +96,10 @@ func (f *Facts) pending() Finding {
 		return fine(probes.DiagnosisAttaching, "It is being attached.")
 	case len(f.Gone) > 0:
 		return f.gone()
+	case f.Unidentified > 0:
+		return trouble(probes.DiagnosisNoProcess, "No process is known to match its target, but on %s there are some that "+
+			"cannot be read, or that Kubernetes has not named. The agent there reports why, as its problem.",
+			count(uint64(f.Unidentified), "host"))
 	}
 	return trouble(probes.DiagnosisNoProcess, "No process matches its target. It attaches when an agent reports one.")
 }

@@ -35,6 +35,7 @@ func TestTheFirstThingInTheWayIsNamed(t *testing.T) {
 		{probes.Failed, counts{}, func(f *Facts) { f.Failure = held }, "failed", true, "process 7 on a: a debugger holds it."},
 		{probes.Pending, counts{}, nil, "attaching", false, "being attached"},
 		{probes.Pending, counts{}, func(f *Facts) { f.NoProcess = true }, "no_process", true, "No process matches"},
+		{probes.Pending, counts{}, func(f *Facts) { f.NoProcess, f.Unidentified = true, 2 }, "no_process", true, "on 2 hosts"},
 		{probes.Pending, counts{}, func(f *Facts) { f.NoProcess, f.Gone = true, []string{"b"} }, "agent_gone", true, "on b is not"},
 		{probes.Active, counts{Hits: 5, Stored: 5}, func(f *Facts) { f.Gone = []string{"b", "c"} }, "agent_gone", true, "b and 1 other host"},
 		{probes.Active, counts{Hits: 5, Stored: 5}, func(f *Facts) { f.Failure = held }, "partly_failed", true, "process 7"},

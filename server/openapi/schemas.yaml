@@ -434,6 +434,7 @@ components:
         spool_bytes: {type: integer}
         needs_upgrade: {type: boolean, description: "It is too old for this server, and gets no probes"}
         problem: {type: string}
+        unidentified: {type: integer, description: "Processes that it cannot read, or whose pods it does not know; its problem says why"}
     Build:
       type: object
       required: [build, go_version, debug_info, processes]

@@ -24,6 +24,12 @@ func (s *Scanner) Problem() string {
 	return strings.Join(slices.DeleteFunc(problems, func(text string) bool { return text == "" }), "; and ")
 }
 
+// Unidentified counts the processes that Problem is about.
+func (s *Scanner) Unidentified() int {
+	_, strays := s.longStrays()
+	return len(s.hidden) + strays
+}
+
 func (s *Scanner) hiddenProblem() string {
 	if len(s.hidden) == 0 {
 		return ""

@@ -76,15 +76,22 @@ func (s *Scanner) notePod(pid int, podUID string, known bool) {
 	}
 }
 
+// longStrays returns the pods that have long been unknown, and how many processes they have.
+func (s *Scanner) longStrays() (pods map[string]bool, processes int) {
+	pods = map[string]bool{}
+	for _, stray := range s.strays {
+		if s.scans-stray.since >= unknownScans {
+			pods[stray.podUID] = true
+			processes++
+		}
+	}
+	return pods, processes
+}
+
 func (s *Scanner) podProblem() string {
 	if s.selection.pods == nil {
 		return ""
 	}
-	unknown := map[string]bool{}
-	for _, stray := range s.strays {
-		if s.scans-stray.since >= unknownScans {
-			unknown[stray.podUID] = true
-		}
-	}
+	unknown, _ := s.longStrays()
 	return s.selection.pods.Problem(len(unknown))
 }

@@ -81,7 +81,9 @@ type Engine struct {
 	room      room
 	past      probes.Tally // of every run that has closed
 	opening   int
-	problem   string
+
+	problem      string
+	unidentified int
 }
 
 // A signal wakes one goroutine, once for any number of raises.

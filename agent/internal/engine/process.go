@@ -47,6 +47,10 @@ func (e *Engine) scan(scanner *discover.Scanner) (busy bool) {
 		e.problem = problem
 		e.changed.raise()
 	}
+	if n := scanner.Unidentified(); n != e.unidentified {
+		e.unidentified = n
+		e.changed.raise()
+	}
 	for _, found := range ended {
 		if p := e.processes[found.PID]; p != nil {
 			e.removeProcess(p)

@@ -44,7 +44,8 @@ func (e *Engine) tallyOf(id string) *tally {
 func (e *Engine) Report(newListener bool) wire.Report {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	report := wire.Report{Instances: e.crowdedOut(), Health: probes.Health{Indexing: e.opening, Problem: e.problem}}
+	health := probes.Health{Indexing: e.opening, Problem: e.problem, Unidentified: e.unidentified}
+	report := wire.Report{Instances: e.crowdedOut(), Health: health}
 	for _, p := range e.processes {
 		if p.file != nil && (p.unread != "" || !errors.Is(p.file.Err, gobin.ErrNotGo)) {
 			report.Processes = append(report.Processes, p.describe())

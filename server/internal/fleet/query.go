@@ -46,11 +46,20 @@ func (f *Fleet) Agents(sees Sees) []probes.Agent {
 }
 
 // Indexing lists the hosts of a target whose agents are still reading a build.
-func (f *Fleet) Indexing(t *probes.Target) (hosts []string) {
+func (f *Fleet) Indexing(t *probes.Target) []string {
+	return f.hostsWhere(t, func(h probes.Health) bool { return h.Indexing > 0 })
+}
+
+// Unidentified lists the hosts of a target that have a process which their agent cannot read or name.
+func (f *Fleet) Unidentified(t *probes.Target) []string {
+	return f.hostsWhere(t, func(h probes.Health) bool { return h.Unidentified > 0 })
+}
+
+func (f *Fleet) hostsWhere(t *probes.Target, holds func(probes.Health) bool) (hosts []string) {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	for name, h := range f.hosts {
-		if h.agent.Indexing > 0 && t.MatchesAgent(&h.agent) {
+		if holds(h.agent.Health) && t.MatchesAgent(&h.agent) {
 			hosts = append(hosts, name)
 		}
 	}

@@ -33,6 +33,9 @@ func (r *Registry) account(rec *Record) *Account {
 		if status.State != probes.Active || r.fleet.Fails(rec.ID, rec.Revision) {
 			instances := r.Instances(rec)
 			facts.NoProcess, facts.Failure = len(instances) == 0, firstFailure(instances, status.State)
+			if facts.NoProcess {
+				facts.Unidentified = len(r.fleet.Unidentified(&rec.Target))
+			}
 		}
 	}
 	return &Account{status, diagnosis.Of(facts)}

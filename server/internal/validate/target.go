@@ -57,6 +57,8 @@ func (v *Validator) whyNone(t *probes.Target, unprobeable []probes.Process, sees
 		refusal.Detail += "; the agent on " + indexing[0] + " is still reading a build, so try again shortly"
 	case len(v.Fleet.Agents(fleet.Everything)) == 0:
 		refusal.Detail += "; no agent is connected"
+	case len(v.Fleet.Unidentified(t)) > 0:
+		refusal.Detail += "; an agent has processes that it cannot read or that Kubernetes has not named, and `borescope ps` says why"
 	case namesPods(t) && !slices.ContainsFunc(seen, func(p probes.Process) bool { return p.Pod != "" }):
 		refusal.Detail += "; none is in a pod that is known, so check that the agents have --kubernetes, and no problem in `borescope ps`"
 	case t.PID != 0:
