@@ -5,9 +5,7 @@ import (
 	"debug/elf"
 	"encoding/binary"
 	"fmt"
-	"hash/maphash"
 	"slices"
-	"sync/atomic"
 
 	"golang.org/x/arch/x86/x86asm"
 
@@ -55,29 +53,6 @@ func amd64() *Arch {
 		WordsLoaded: wordsLoadedAMD64, KeepsArguments: keepsArgumentsAMD64, Replayer: replayAMD64{&regs},
 	}
 }
-
-// x86 decodes an instruction again, which has been decoded once without error.
-func x86(in *Inst) x86asm.Inst {
-	slot := &recentlyDecoded[maphash.Bytes(decodedSeed, in.Bytes)%uint64(len(recentlyDecoded))]
-	d := slot.Load()
-	if d == nil || d.bytes != string(in.Bytes) {
-		d = &decodedX86{bytes: string(in.Bytes)}
-		d.inst, _ = x86asm.Decode(in.Bytes, 64)
-		slot.Store(d)
-	}
-	return d.inst
-}
-
-type decodedX86 struct {
-	bytes string
-	inst  x86asm.Inst
-}
-
-// Decoding is slow, compiled code repeats itself, and an analysis runs each instruction several times.
-var (
-	recentlyDecoded [4096]atomic.Pointer[decodedX86]
-	decodedSeed     = maphash.MakeSeed()
-)
 
 // general returns the DWARF number and the size of a general register.
 func general(arg x86asm.Arg) (number int, size int64, ok bool) {
@@ -145,7 +120,7 @@ func keepsArgumentsAMD64(in *Inst) bool {
 
 // cannotFault reports whether all that an instruction reads is in registers,
 // in the frame or in the binary.
-func cannotFault(x x86asm.Inst) bool {
+func cannotFault(x *x86asm.Inst) bool {
 	return !slices.ContainsFunc(x.Args[:], func(arg x86asm.Arg) bool {
 		mem, ok := arg.(x86asm.Mem)
 		return ok && (mem.Index != 0 || mem.Segment != 0 || mem.Base != x86asm.RSP && mem.Base != x86asm.RIP)

@@ -12,19 +12,19 @@ func decodeAMD64(text []byte, pc uint64) ([]Inst, error) {
 	insts := make([]Inst, 0, len(text)/4)
 	slots := addressed{}
 	for len(text) > 0 {
-		x, err := x86asm.Decode(text, 64)
+		x, err := firstX86(text)
 		if err != nil || x.Op == 0 {
 			return nil, fmt.Errorf("the instruction at %#x is unknown", pc)
 		}
 		in := Inst{PC: pc, Len: x.Len, Bytes: text[:x.Len:x.Len]}
-		in.flowAMD64(&x)
-		in.operandsAMD64(&x)
-		in.Refused = in.Flow == Trap || in.Class == Nop && in.Len > 1 || refusedAMD64(&x, &in)
+		in.flowAMD64(x)
+		in.operandsAMD64(x)
+		in.Refused = in.Flow == Trap || in.Class == Nop && in.Len > 1 || refusedAMD64(x, &in)
 		_, in.Float = xmm(x.Args[0])
 		in.Selects = x.Op >= x86asm.CMOVA && x.Op <= x86asm.CMOVS || x.Op >= x86asm.SETA && x.Op <= x86asm.SETS
 		in.Emulated = in.Emulated && !in.Refused
 		insts = append(insts, in)
-		slots.followAMD64(insts, &x)
+		slots.followAMD64(insts, x)
 		text, pc = text[x.Len:], pc+uint64(x.Len)
 	}
 	return insts, nil

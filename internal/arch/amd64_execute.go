@@ -13,7 +13,7 @@ type x86Executor struct {
 	*term.Pool
 	s    State
 	in   *Inst
-	x    x86asm.Inst
+	x    *x86asm.Inst
 	size int64 // of the destination
 }
 

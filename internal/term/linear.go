@@ -47,10 +47,10 @@ func (p *Pool) total(l linear) ID {
 }
 
 func (p *Pool) combine(x ID, a int64, y ID, b int64) ID {
-	var l linear
-	p.accumulate(&l, x, a)
-	p.accumulate(&l, y, b)
-	return p.total(l)
+	p.sum = linear{args: p.sum.args[:0], coefs: p.sum.coefs[:0]}
+	p.accumulate(&p.sum, x, a)
+	p.accumulate(&p.sum, y, b)
+	return p.total(p.sum)
 }
 
 // Add returns x + y.

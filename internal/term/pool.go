@@ -8,6 +8,7 @@ type Pool struct {
 	// table finds a term by its hash, with linear probing. Its length is a power of two, and at most half is used.
 	// A map would need a string for each term, and a whole module's analysis spends a fifth of its time on those.
 	table []ID
+	sum   linear // whose memory each addition uses again
 }
 
 const firstTableSize = 1 << 10
@@ -43,6 +44,15 @@ func (p *Pool) intern(t Term) ID {
 	return id
 }
 
+// leaf is intern for a term with no arguments, as most are. It is quicker where the first slot has it.
+func (p *Pool) leaf(op Op, k int64) ID {
+	id := p.table[uint32(hashOfLeaf(op, k))&uint32(len(p.table)-1)]
+	if t := &p.terms[id]; id != Unknown && t.Op == op && t.K == k && len(t.Args) == 0 {
+		return id
+	}
+	return p.intern(Term{Op: op, K: k})
+}
+
 // slotOf returns the index in the table that has a term, or that is free for it.
 func (p *Pool) slotOf(t *Term) int {
 	for slot := int(t.hash()); ; slot++ {
@@ -55,13 +65,16 @@ func (p *Pool) slotOf(t *Term) int {
 	}
 }
 
-func (t *Term) hash() uint32 {
+func mix(h, word uint64) uint64 {
 	const golden = 0x9e3779b97f4a7c15 // 2⁶⁴/φ, which spreads low bits over the high ones
-	mix := func(h, word uint64) uint64 {
-		h = (h ^ word) * golden
-		return h ^ h>>32
-	}
-	h := mix(mix(0, uint64(t.Op)), uint64(t.K))
+	h = (h ^ word) * golden
+	return h ^ h>>32
+}
+
+func hashOfLeaf(op Op, k int64) uint64 { return mix(mix(0, uint64(op)), uint64(k)) }
+
+func (t *Term) hash() uint32 {
+	h := hashOfLeaf(t.Op, t.K)
 	for _, x := range t.Args {
 		h = mix(h, uint64(x))
 	}

@@ -99,6 +99,9 @@ func Unpair(k int64) (a, b int) { return int(k >> 32), int(uint32(k)) }
 
 // Raw returns a term as it is given, with no simplification.
 func (p *Pool) Raw(op Op, k int64, args ...ID) ID {
+	if len(args) == 0 {
+		return p.leaf(op, k)
+	}
 	return p.intern(Term{Op: op, K: k, Args: args})
 }
 
@@ -124,8 +127,14 @@ func (p *Pool) Frame(offset int64) ID { return p.Offset(p.Raw(CFA, 0), offset) }
 
 // Relative returns x's offset from a leaf, which is Bias or CFA, if x is no more than that.
 func (p *Pool) Relative(x ID, to Op) (offset int64, ok bool) {
-	base, offset := p.Split(x)
-	return offset, p.terms[base].Op == to
+	switch t := &p.terms[x]; t.Op {
+	case Sum:
+		return t.K, len(t.Args) == 1 && t.Coefs[0] == 1 && p.terms[t.Args[0]].Op == to
+	case Const:
+		return t.K, false
+	default:
+		return 0, t.Op == to
+	}
 }
 
 // Rewrite replaces the parts of x for which replace answers, outermost first,

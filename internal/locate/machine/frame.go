@@ -1,7 +1,6 @@
 package machine
 
 import (
-	"cmp"
 	"slices"
 	"sort"
 	"strings"
@@ -62,7 +61,10 @@ func (s *survey) Get(p arch.Place) term.ID {
 	if int(p) == s.Binary.CPU.SP {
 		return s.Pool.Frame(s.stackPointer(s.inst))
 	}
-	return cmp.Or(s.regs[p], s.Pool.Raw(term.Entry, int64(p)))
+	if s.regs[p] != term.Unknown {
+		return s.regs[p]
+	}
+	return s.Pool.Raw(term.Entry, int64(p))
 }
 
 func (s *survey) Set(p arch.Place, v term.ID) {

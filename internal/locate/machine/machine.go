@@ -60,6 +60,7 @@ type Code struct {
 
 	options       Options
 	frame         frame
+	entry         State
 	entries, ends []State // by block; nil for one that does not run
 	classes       map[int32][]int32
 	states        map[int]State
@@ -104,6 +105,7 @@ func Analyse(bin *gobin.Binary, y *gobin.Body, pool *term.Pool, o Options) (*Cod
 	if m.surveyFrame(); blocks*m.places() > maxWords {
 		return nil, ErrTooLarge
 	}
+	m.entry = m.entryState()
 	return m, m.solve()
 }
 
@@ -119,8 +121,9 @@ func (m *Code) Before(inst int) State {
 	if s, ok := m.states[inst]; ok || !m.Runs(block) {
 		return s
 	}
-	e := &executor{Code: m, state: slices.Clone(m.entries[block])}
-	for i := m.Graph.Blocks[block].Start; i < inst; i++ {
+	from, known := m.lastKnown(inst)
+	e := &executor{Code: m, state: slices.Clone(known)}
+	for i := from; i < inst; i++ {
 		e.run(i)
 	}
 	if len(m.states) == maxCached {
@@ -128,6 +131,18 @@ func (m *Code) Before(inst int) State {
 	}
 	m.states[inst] = e.state
 	return e.state
+}
+
+// lastKnown returns the nearest instruction of a block, up to inst, whose state is at hand.
+func (m *Code) lastKnown(inst int) (int, State) {
+	block := m.Graph.BlockOf[inst]
+	start := m.Graph.Blocks[block].Start
+	for i := inst; i > start; i-- {
+		if s, ok := m.states[i]; ok {
+			return i, s
+		}
+	}
+	return start, m.entries[block]
 }
 
 // After returns the state after an instruction that runs.

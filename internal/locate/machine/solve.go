@@ -19,9 +19,11 @@ const maxPasses = 48
 func (m *Code) solve() error {
 	for range maxPasses {
 		for _, block := range m.Graph.Order {
-			if m.entries[block] = m.enter(block); m.entries[block] == nil {
+			entry := m.enter(block)
+			if entry == nil || slices.Equal(entry, m.entries[block]) { // as in the last pass
 				continue
 			}
+			m.entries[block] = entry
 			e := &executor{Code: m, state: slices.Clone(m.entries[block])}
 			for i := m.Graph.Blocks[block].Start; i < m.Graph.Blocks[block].End; i++ {
 				m.Effects[i] = e.run(i)
@@ -41,8 +43,10 @@ func (m *Code) solve() error {
 	return ErrTooLarge
 }
 
-// Entry returns the state in which the function starts.
-func (m *Code) Entry() State {
+// Entry returns the state in which the function starts, which must not be changed.
+func (m *Code) Entry() State { return m.entry }
+
+func (m *Code) entryState() State {
 	s := make(State, m.places())
 	for p := range arch.Place(len(s)) {
 		if slot, ok := m.Slot(p); !ok || slot.Offset >= 0 {
