@@ -47,8 +47,13 @@ func (i *Instance) attachRoles(arm bool, roles ...vm.Role) (err error) {
 func (i *Instance) skipped(s vm.Site) bool { return i.skip != nil && i.skip(s) }
 
 // sitesOf returns the sites of a role that are not left out.
-func (i *Instance) sitesOf(role vm.Role) []vm.Site {
-	return slices.DeleteFunc(slices.Clone(i.program.Sites), func(s vm.Site) bool { return s.Role != role || i.skipped(s) })
+func (i *Instance) sitesOf(role vm.Role) (sites []vm.Site) {
+	for n := range i.program.Sites {
+		if s := &i.program.Sites[n]; s.Role == role && !i.skipped(*s) {
+			sites = append(sites, *s)
+		}
+	}
+	return sites
 }
 
 // StopHits makes the entry sites start no more hits. It removes no trap, and never blocks.

@@ -163,6 +163,9 @@ func (f *function) input(value term.ID, block, pred int32) term.ID {
 
 // leaves returns all that a value can be, through Phis and conditional moves.
 func (f *function) leaves(value term.ID) (list []term.ID) {
+	if op := f.Pool.At(value).Op; op != term.Phi && op != term.Select {
+		return []term.ID{value}
+	}
 	seen := map[term.ID]bool{}
 	for work := []term.ID{value}; len(work) > 0; {
 		v := work[len(work)-1]

@@ -58,6 +58,8 @@ type End struct {
 // Flow is what one function does with errors.
 type Flow struct {
 	Origins []Origin
+	// Sites are the instructions at the origins' starts and ends, in order. They spare decoding a whole module again.
+	Sites []arch.Inst
 	// Leaks says that it returns a library's result untested. Forwards are the user's functions whose results it so returns.
 	Leaks    bool
 	Forwards []*gobin.Func
@@ -171,7 +173,24 @@ func (a *Analyser) Origins(fn *gobin.Func) (Flow, error) {
 	f.keepApart()
 	f.findReceived(sources)
 	f.findHandedOn()
+	f.Sites = instsAt(body, f.Flow.Origins)
 	return f.Flow, nil
+}
+
+func instsAt(body *gobin.Body, origins []Origin) (insts []arch.Inst) {
+	wanted := map[uint64]bool{}
+	for _, o := range origins {
+		wanted[o.Start] = true
+		for _, end := range o.Ends {
+			wanted[end.PC] = true
+		}
+	}
+	for _, in := range body.Insts {
+		if wanted[in.PC] {
+			insts = append(insts, in)
+		}
+	}
+	return insts
 }
 
 // mayHaveErrors spares most functions the analysis.

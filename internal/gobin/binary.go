@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"runtime"
 	"runtime/debug"
 	"slices"
 	"sync"
@@ -160,13 +161,26 @@ func (b *Binary) open() (err error) {
 
 // do runs read with the lock held, and vouches for what it read.
 func (b *Binary) do(read func() error) error {
-	b.mu.Lock()
+	b.lock()
 	defer b.mu.Unlock()
 	if b.err != nil {
 		return b.err
 	}
 	err := image.Guard(read)
 	return cmp.Or(b.unchanged(), err)
+}
+
+// lock tries for a while before it sleeps. Most reads take microseconds, and a goroutine
+// that has slept can wait a millisecond for a processor, in a daemon that lets its timers run late.
+func (b *Binary) lock() {
+	const tries = 500
+	for range tries {
+		if b.mu.TryLock() {
+			return
+		}
+		runtime.Gosched()
+	}
+	b.mu.Lock()
 }
 
 // get is do for a read that has a result.

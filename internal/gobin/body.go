@@ -61,8 +61,9 @@ type InlinedCall struct {
 
 // Body decodes a function as Decode does, and adds what pclntab says of each instruction.
 func (b *Binary) Body(f *Func) (*Body, error) {
+	insts := b.decodeUnlocked(f)
 	return get(b, func() *Body {
-		y := b.body(f.index)
+		y := b.bodyOf(f.index, insts)
 		if y.Inlined != nil {
 			return y
 		}
@@ -122,18 +123,48 @@ func (b *Binary) Decode(f *Func) ([]arch.Inst, error) {
 	return get(b, func() []arch.Inst { return b.body(f.index).Insts })
 }
 
-func (b *Binary) body(index int) *Body {
+// decodeUnlocked does the slow part of making a body without the lock, so that functions can be analysed side by side.
+// It returns nil if the body is at hand, or if there is an error, which bodyOf then meets.
+func (b *Binary) decodeUnlocked(f *Func) (insts []arch.Inst) {
+	_ = image.Guard(func() error {
+		if code := b.codeUnlessDecoded(f); code != nil {
+			insts, _ = b.CPU.Decode(code, f.Entry)
+		}
+		return nil
+	})
+	return insts
+}
+
+func (b *Binary) codeUnlessDecoded(f *Func) []byte {
+	b.lock()
+	defer b.mu.Unlock()
+	if b.err != nil || b.bodies[f.index] != nil {
+		return nil
+	}
+	return b.code(f)
+}
+
+func (b *Binary) code(f *Func) []byte {
+	size := f.End - f.Entry
+	if size == 0 || size > maxFuncSize {
+		failUnsafe(f, "has %d bytes of code, and from 1 to %d can be decoded", size, maxFuncSize)
+	}
+	return slices.Clone(b.image.At(f.Entry, size))
+}
+
+func (b *Binary) body(index int) *Body { return b.bodyOf(index, nil) }
+
+// bodyOf takes the function's instructions, if they have been decoded already.
+func (b *Binary) bodyOf(index int, insts []arch.Inst) *Body {
 	if y := b.bodies[index]; y != nil {
 		return y
 	}
-	y := &Body{Func: b.fn(index), p: b.table.Func(index)}
-	size := y.Func.End - y.Func.Entry
-	if size == 0 || size > maxFuncSize {
-		failUnsafe(y.Func, "has %d bytes of code, and from 1 to %d can be decoded", size, maxFuncSize)
-	}
-	var err error
-	if y.Insts, err = b.CPU.Decode(slices.Clone(b.image.At(y.Func.Entry, size)), y.Func.Entry); err != nil {
-		failUnsafe(y.Func, "does not decode cleanly: %v", err)
+	y := &Body{Func: b.fn(index), Insts: insts, p: b.table.Func(index)}
+	if insts == nil {
+		var err error
+		if y.Insts, err = b.CPU.Decode(b.code(y.Func), y.Func.Entry); err != nil {
+			failUnsafe(y.Func, "does not decode cleanly: %v", err)
+		}
 	}
 	y.SP, y.Line, y.Node = y.spread(y.p.SPDeltas()), y.spread(y.p.Lines()), y.spread(y.p.Inlines())
 	y.file = make([]pcln.FileID, len(y.Insts))

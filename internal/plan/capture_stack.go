@@ -10,7 +10,7 @@ import (
 // are found. Once it has a frame, the chain starts there; until then, from the return address.
 func (c *compiler) findCallers(fn *gobin.Func, pc uint64) {
 	a, cpu := c.a, c.arch
-	framed := fn.SPDelta(pc) > 0
+	framed := c.spDelta(fn, pc) > 0
 	a.Set(regReturn, vm.RegZero)
 	switch pushes := cpu.LR == vm.RegZero; {
 	case framed && pushes:

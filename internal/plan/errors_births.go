@@ -55,7 +55,7 @@ func (c *compiler) births(cat *catalog.Catalog, place *catalog.Resolved) error {
 			if !scope.wants(&o) {
 				continue
 			}
-			if err := c.attempt(func() error { return w.writeOrigin(f.fn, &o, first, first+i) }); err != nil {
+			if err := c.attempt(func() error { return w.writeOrigin(&f, &o, first, first+i) }); err != nil {
 				if err := c.skip(gobin.BaseName(f.fn.Name), err); err != nil {
 					return err
 				}
@@ -72,7 +72,7 @@ func (c *compiler) births(cat *catalog.Catalog, place *catalog.Resolved) error {
 }
 
 // writeOrigin writes the sites of the origin with a number. Its function's are numbered from first.
-func (w *birthWriter) writeOrigin(fn *gobin.Func, o *errflow.Origin, first, number int) error {
+func (w *birthWriter) writeOrigin(f *errorFlow, o *errflow.Origin, first, number int) error {
 	group := Group{Name: fmt.Sprintf("%s at line %d", gobin.BaseName(o.Frames[0].Function), o.Frames[0].Line), Kind: Failing}
 	if o.Speculative {
 		group.Kind = Speculative
@@ -81,7 +81,7 @@ func (w *birthWriter) writeOrigin(fn *gobin.Func, o *errflow.Origin, first, numb
 	return w.inGroup(group, func() error {
 		a := w.a
 		if inTwo {
-			if err := w.startSite(fn, o.Start, vm.Entry, number); err != nil {
+			if err := w.startSite(f, o.Start, vm.Entry, number); err != nil {
 				return err
 			}
 			w.countHit(point{})
@@ -92,10 +92,10 @@ func (w *birthWriter) writeOrigin(fn *gobin.Func, o *errflow.Origin, first, numb
 			if inTwo {
 				role = vm.Return
 			}
-			if err := w.startSite(fn, end.PC, role, number); err != nil {
+			if err := w.startSite(f, end.PC, role, number); err != nil {
 				return err
 			}
-			w.loadError(fn, end)
+			w.loadError(f.fn, end)
 			switch {
 			case inTwo:
 				a.Jump(w.closes)
@@ -111,8 +111,9 @@ func (w *birthWriter) writeOrigin(fn *gobin.Func, o *errflow.Origin, first, numb
 	})
 }
 
-func (w *birthWriter) startSite(fn *gobin.Func, pc uint64, role vm.Role, number int) error {
-	if err := w.trap(fn, pc, role, false); err != nil {
+func (w *birthWriter) startSite(f *errorFlow, pc uint64, role vm.Role, number int) error {
+	fn := f.fn
+	if err := w.trapAmong(f.Sites, fn, pc, role, false); err != nil {
 		return err
 	}
 	w.a.Set(regOrigin, vm.Imm(number))

@@ -14,6 +14,9 @@ type Memo struct {
 	floatsOf *gobin.Func
 	floats   locate.Floats
 
+	spAt    uint64
+	spDelta int
+
 	statements map[string]*statements.File // of the files that recordings last read, by name
 }
 
@@ -39,6 +42,14 @@ func (c *compiler) floats(fn *gobin.Func) locate.Floats {
 		c.memo.floatsOf, c.memo.floats = fn, locate.FloatsOf(c.Binary, fn)
 	}
 	return c.memo.floats
+}
+
+// spDelta is fn.SPDelta, which each site asks several times.
+func (c *compiler) spDelta(fn *gobin.Func, pc uint64) int {
+	if c.memo.spAt != pc {
+		c.memo.spAt, c.memo.spDelta = pc, fn.SPDelta(pc)
+	}
+	return c.memo.spDelta
 }
 
 // body returns the code of a function that has a site, and so has been decoded before.

@@ -18,8 +18,13 @@ func (c *compiler) trap(fn *gobin.Func, pc uint64, role vm.Role, hook bool) erro
 	if err != nil {
 		return err
 	}
+	return c.trapAmong(insts, fn, pc, role, hook)
+}
+
+// trapAmong is trap for a caller that has kept some of the function's instructions, in order.
+func (c *compiler) trapAmong(insts []arch.Inst, fn *gobin.Func, pc uint64, role vm.Role, hook bool) error {
 	i, found := arch.Search(insts, pc)
-	if !found || insts[i].Refused || fn.SPDelta(pc) < 0 {
+	if !found || insts[i].Refused || c.spDelta(fn, pc) < 0 {
 		return &gobin.UnsafeError{Function: fn.Name, Reason: fmt.Sprintf("has no instruction at %#x that a uprobe can be put on", pc)}
 	}
 	start, err := c.Binary.FileOffset(fn.Entry)
@@ -45,7 +50,7 @@ func (c *compiler) trap(fn *gobin.Func, pc uint64, role vm.Role, hook bool) erro
 
 // cfa returns how far above the stack pointer at pc the function's CFA is.
 func (c *compiler) cfa(fn *gobin.Func, pc uint64) int64 {
-	return int64(fn.SPDelta(pc)) + c.Binary.CPU.Pushed
+	return int64(c.spDelta(fn, pc)) + c.Binary.CPU.Pushed
 }
 
 // call runs a shared routine for the call that is running at pc.
