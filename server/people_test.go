@@ -206,6 +206,21 @@ func TestAPersonLosesAccessWithTheirGroupOrByRevocation(t *testing.T) {
 	}
 }
 
+func TestAPersonIsListedUntilTheirLastSessionEnds(t *testing.T) {
+	p := oidctest.Start(t)
+	r := newRig(t, withProvider(p))
+	inBrowser := r.signIn(p, ann, "viewers")
+	for _, session := range [][]string{inBrowser, bearer(r.logIn(inBrowser).Secret)} {
+		if tokens := list[probes.Token](r, "/tokens"); len(tokens) != 3 || tokens[0].Name != ann {
+			t.Errorf("while she has a session: %+v", tokens)
+		}
+		r.as("", "DELETE /session", nil, session...)
+	}
+	if tokens := list[probes.Token](r, "/tokens"); len(tokens) != 2 {
+		t.Errorf("after she signed out: %+v", tokens)
+	}
+}
+
 func TestACommandsCodeWorksOnceAndOnlyWithItsVerifier(t *testing.T) {
 	r := newRig(t)
 	signedIn := r.as("", "POST /session", obj{"token": adminToken}, browser()...)

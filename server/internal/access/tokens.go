@@ -130,10 +130,16 @@ func GoodName(text string) bool {
 
 // Tokens lists the tokens that were not revoked, and the people who are signed in.
 func (a *Access) Tokens() []probes.Token {
+	inSession := map[string]bool{}
+	for _, s := range a.sessions.All() {
+		if !s.ended() {
+			inSession[s.Token] = true
+		}
+	}
 	var list []probes.Token
-	for _, t := range a.tokens.All() {
+	for key, t := range a.tokens.All() {
 		shown := a.shown(t)
-		signedOut := t.isPerson() && (t.expired() || shown.Role == "")
+		signedOut := t.isPerson() && (t.expired() || shown.Role == "" || !inSession[key])
 		if !t.Revoked && !signedOut {
 			list = append(list, shown)
 		}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"strings"
 
 	"github.com/borescope/borescope/probes"
 	"github.com/borescope/borescope/server/internal/problem"
@@ -35,8 +36,19 @@ func (a *API) deleteToken(c *call) error {
 	return c.done()
 }
 
+// auditToken names the token's limits too, since nothing else remembers them once it is revoked.
 func (a *API) auditToken(c *call, action string, t probes.Token) {
-	a.Access.Audit(c.ctx, c.caller, action, t.ID, fmt.Sprintf("%s, with the role %s", t.Name, t.Role))
+	detail := fmt.Sprintf("%s, with the role %s", t.Name, t.Role)
+	if len(t.Services) > 0 {
+		detail += ", for " + strings.Join(t.Services, " or ")
+	}
+	if len(t.Namespaces) > 0 {
+		detail += ", in the namespace " + strings.Join(t.Namespaces, " or ")
+	}
+	if t.Host != "" {
+		detail += ", for the host " + t.Host
+	}
+	a.Access.Audit(c.ctx, c.caller, action, t.ID, detail)
 }
 
 func (a *API) backup(c *call) error {
