@@ -60,7 +60,7 @@ test("a person's command line places a probe, whose history and the audit log na
   await page.goto(`${company.url}/probes/${id}`);
   await page.getByRole("button", { name: "history" }).click();
   const events = page.getByRole("table", { name: "Events" }).locator("tbody tr");
-  await expect(events.last()).toContainText(/oncall@example.com.*probe.create.*!= "<b>"/);
+  await expect(events.last()).toContainText(/oncall@example.com.*probe.create.*!= "<b>", 1\/s/);
   await expect(events.filter({ hasText: "admin" })).toContainText("snapshots.read");
   await expect(page.getByRole("link", { name: "Audit" })).toHaveCount(0);
 
@@ -94,7 +94,11 @@ test("a token is made, shown once and revoked", async ({ page, company }) => {
   await expect(page.getByLabel("Lasts")).toHaveAttribute("aria-invalid", "true");
   await expectAccessible(page);
   await page.getByLabel("Lasts").fill("2 days");
+  // The secret outlasts a list that fails to load.
+  await page.route("**/tokens?*", (route) => route.abort(), { times: 1 });
   await page.keyboard.press("Enter");
+  await expect(page.getByRole("alert")).toContainText("does not answer");
+  await expect(page.getByRole("table", { name: "Tokens" })).toContainText("shop or bank, in namespace staging");
   const secret = await page.getByText(/^bsc_/).textContent();
   const who = await company.api("GET", "/session", undefined, secret);
   expect(who).toMatchObject({ name: "ci", role: "viewer", services: ["shop", "bank"], namespaces: ["staging"] });
@@ -106,4 +110,15 @@ test("a token is made, shown once and revoked", async ({ page, company }) => {
   await expect(page.getByText("Revoked ci.")).toBeVisible();
   const after = await fetch(`${company.url}/api/v1/session`, { headers: { authorization: `Bearer ${secret}` } });
   expect(after.status).toBe(401);
+  await company.api("POST", "/goroutines", { target: { host: "host" } });
+  await page.getByRole("link", { name: "Audit" }).click();
+  await expect(page.getByRole("table", { name: "Events" }).locator("tbody tr")).toContainText([
+    "goroutines in host host",
+    "ci, with the role viewer, for shop or bank, in the namespace staging",
+  ]);
+
+  // Another tab signs in as someone else, and this one stops claiming to be the admin.
+  const { token } = await company.api("POST", "/tokens", { name: "guest", role: "viewer" });
+  await page.request.post(`${company.url}/api/v1/session`, { data: { token }, headers: { origin: company.url } });
+  await expect(page.getByRole("button", { name: "Signed in as guest" })).toBeVisible();
 });

@@ -30,6 +30,7 @@ test("services are grouped by namespace, and a probe stays in the one that was c
   await staging.getByRole("link", { name: "shop" }).first().click();
   const processes = page.getByRole("region", { name: "Processes" });
   await expect(processes.locator("tbody tr")).toHaveText([/staging.*shop-.*app/]);
+  expect(await processes.evaluate((pane) => pane.scrollWidth - pane.clientWidth)).toBe(0);
   await processes.getByRole("link", { name: "track=stable" }).click();
   await place(page, "Add");
   const target = { service: "shop", namespace: "staging", pod_labels: { track: "stable" } };
@@ -51,6 +52,16 @@ test("services are grouped by namespace, and a probe stays in the one that was c
   await page.getByLabel("Namespace", { exact: true }).selectOption("");
   await expect(page.getByRole("region", { name: "New probe" })).toContainText("in every namespace: prod, staging");
   await expect(page.getByText("probe here")).toBeVisible();
+
+  // A look names pods, and the choice of one does not outlast its namespace.
+  await page.getByRole("link", { name: "Goroutines" }).click();
+  await page.getByLabel("Process", { exact: true }).selectOption({ index: 1 });
+  const facts = page.locator(".facts");
+  await expect(facts).not.toContainText("The group is in");
+  for (const namespace of ["staging", "prod"]) {
+    await page.getByLabel("Namespace", { exact: true }).selectOption(namespace);
+    await expect(facts).toContainText(`${namespace}/shop-`);
+  }
 });
 
 test("a token that is made for a namespace probes there without being told to", async ({ page }) => {
@@ -66,4 +77,8 @@ test("a token that is made for a namespace probes there without being told to", 
   await expect(page.getByLabel("Namespace", { exact: true }).locator("option")).toHaveText(["prod"]);
   await place(page, "Add");
   expect(await targets()).toEqual([{ service: "shop", namespace: "prod" }]);
+
+  // A colleague's link to another namespace does not say that nothing runs there.
+  await page.goto(`${rig.url}/services/shop?namespace=staging`);
+  await expect(page.getByRole("main")).toContainText("Your token does not see the namespace staging");
 });

@@ -15,6 +15,7 @@ import { Workspace } from "./pages/Workspace";
 import { route } from "./routes";
 import { connected, heardAt, watchConnection } from "./state/connection";
 import { isLive, probes, watchFleet } from "./state/fleet";
+import { hiddenNamespace } from "./state/scope";
 import { mayProbe, signOut } from "./state/session";
 import { switchTheme, theme } from "./state/theme";
 import { Icon, IconButton } from "./ui/Icon";
@@ -41,7 +42,8 @@ export function App() {
 function SignedIn() {
   useEffect(watchFleet, []);
   useEffect(watchConnection, []);
-  const Page = pages[route.value.page];
+  const { page, service } = route.value;
+  const Page = (page === "services" || service) && hiddenNamespace.value ? HiddenNamespace : pages[page];
   return (
     <>
       <TopBar />
@@ -117,6 +119,14 @@ function TopBar() {
         items={[{ label: "Sign out", run: () => finishRemoving().then(signOut).then(forgetAllEdits, complain) }]}
       />
     </header>
+  );
+}
+
+function HiddenNamespace() {
+  return (
+    <Empty title={`Your token does not see the namespace ${hiddenNamespace.value}`}>
+      See <a href="/">what it does see</a>.
+    </Empty>
   );
 }
 

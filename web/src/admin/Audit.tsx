@@ -4,7 +4,7 @@ import { useTitle } from "../ui/title";
 import { Events } from "./Events";
 
 const examples = {
-  actor: "a person or a token",
+  actor: "a whole name, or an ID",
   action: "probe.create, or probe",
   probe: "its ID",
   since: "2h, 7d or 2026-01-02",

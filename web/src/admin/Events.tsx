@@ -82,6 +82,7 @@ export function Events({ view, load, narrow }: Props) {
 }
 
 function Subject({ event: { action, object }, narrow }: { event: AuditEvent; narrow: NonNullable<Props["narrow"]> }) {
+  if (action.startsWith("process.")) return null; // its detail names the service
   if (!object || !/^(probe|snapshots)\./.test(action)) return <div class="mono">{object}</div>;
   const probe = probes.value?.get(object);
   return (
@@ -92,23 +93,39 @@ function Subject({ event: { action, object }, narrow }: { event: AuditEvent; nar
   );
 }
 
-/** The detail of a probe's event is the probe as it then was, in JSON. */
-function specOf({ action, detail = "" }: AuditEvent): Spec | undefined {
+/** The detail of a probe's event is the probe as it then was, and that of a look is its request, both in JSON. */
+type Asked = Spec & { expressions?: string[] };
+
+function askedOf({ action, detail = "" }: AuditEvent): Asked | undefined {
   try {
-    return action.startsWith("probe.") ? JSON.parse(detail) : undefined;
+    return /^(probe|process)\./.test(action) ? JSON.parse(detail) : undefined;
   } catch {
     return undefined;
   }
 }
 
+/** What a probe captures and how fast, so that most edits show as a difference between two lines. */
+const probeWords = (spec: Spec) => [
+  `${placeName(spec)} in ${targetName(spec.target)}`,
+  spec.record && "records",
+  spec.when && `when ${spec.when}`,
+  spec.watch?.length && `watches ${spec.watch.join(", ")}`,
+  spec.metric ? `metric ${spec.metric.name}` : spec.limits?.rate && `${spec.limits.rate}/s`,
+  spec.paused && "paused",
+];
+
+const lookWords = ({ expressions, target }: Asked) => [
+  `${expressions?.join(", ") ?? "goroutines"} in ${targetName(target)}`,
+];
+
 function Detail({ event }: { event: AuditEvent }) {
-  const spec = specOf(event);
-  if (!spec?.target) return <>{visible(event.detail ?? "")}</>;
-  const words = [`${placeName(spec)} in ${targetName(spec.target)}`, spec.when && `when ${spec.when}`];
+  const asked = askedOf(event);
+  if (!asked?.target) return event.detail ? visible(event.detail) : null;
+  const words = event.action.startsWith("probe.") ? probeWords(asked) : lookWords(asked);
   return (
     <details>
-      <summary>{visible([...words, spec.paused && "paused"].filter(Boolean).join(", "))}</summary>
-      <pre>{JSON.stringify(spec, null, 2)}</pre>
+      <summary>{visible(words.filter(Boolean).join(", "))}</summary>
+      <pre>{JSON.stringify(asked, null, 2)}</pre>
     </details>
   );
 }

@@ -83,10 +83,10 @@ export function NewToken({ onMade }: { onMade: () => void }) {
             ))}
           </select>
         </label>
-        {field("ttl", "Lasts", "for ever, or 12h, 90d")}
-        {(role === "viewer" || role === "prober") && field("services", "Services", "all, or shop, bank")}
-        {(role === "viewer" || role === "prober") && field("namespaces", "Namespaces", "all, or staging")}
-        {role === "agent" && field("host", "Host", "any, or web-1")}
+        {field("ttl", "Lasts", "12h or 90d; empty for ever")}
+        {(role === "viewer" || role === "prober") && field("services", "Services", "shop, bank; empty for all")}
+        {(role === "viewer" || role === "prober") && field("namespaces", "Namespaces", "staging; empty for all")}
+        {role === "agent" && field("host", "Host", "web-1; empty for any")}
         <button type="submit" class="primary" disabled={busy}>
           Make token
         </button>

@@ -1,5 +1,5 @@
 import { useState } from "preact/hooks";
-import { answer, api, everyPage, type Token } from "../api/client";
+import { answer, api, caller, everyPage, type Token } from "../api/client";
 import { useResource } from "../api/resource";
 import { plural, relative } from "../format";
 import { serverNow } from "../state/connection";
@@ -10,14 +10,11 @@ import { NewToken } from "./NewToken";
 
 const mostRows = 300;
 
-const limits = (token: Token) =>
-  [
-    ...(token.services ?? []),
-    ...(token.namespaces ?? []).map((name) => `namespace ${name}`),
-    token.host && `host ${token.host}`,
-  ]
+/** A process must be within both its services and its namespaces. */
+const limits = ({ services, namespaces, host }: Token) =>
+  [services?.join(" or "), namespaces && `namespace ${namespaces.join(" or ")}`, host && `host ${host}`]
     .filter(Boolean)
-    .join(", ");
+    .join(", in ");
 
 export function Tokens() {
   const [changes, setChanges] = useState(0);
@@ -47,7 +44,8 @@ export function Tokens() {
         />
       </div>
       {problem && <Notice tone="bad">{problem.message}</Notice>}
-      {data && <NewToken onMade={changed} />}
+      {/* Not only while the list loads: it may hold a secret that is shown once. */}
+      {caller.value?.role === "admin" && <NewToken onMade={changed} />}
       {data && (
         <div class="card">
           <table class="table tokens" aria-label="Tokens">
@@ -99,7 +97,8 @@ function Row({ token, onRevoked }: { token: Token; onRevoked: () => void }) {
         <a href={`/audit?actor=${encodeURIComponent(id)}`} title="What it has done">
           {name}
         </a>{" "}
-        {subject && <span class="tag">person</span>}
+        {subject && <span class="tag">person</span>}{" "}
+        {token.expires_at && Date.parse(token.expires_at) < serverNow.value && <span class="tag">expired</span>}
         <div class="muted mono">{id}</div>
       </td>
       <td>{token.role}</td>

@@ -79,7 +79,8 @@ export async function answer<T>(request: Promise<Answer<T>>): Promise<T> {
   if (response.ok) return data as T;
   if (response.status === 401) {
     if (caller.value)
-      signInProblem.value = "Your sign-in has expired, or its token was revoked. Sign in to go on from here.";
+      signInProblem.value =
+        "Your sign-in has expired, was revoked, or was ended in another tab. Sign in to go on from here.";
     caller.value = null;
   }
   // A proxy's error is not a problem document.

@@ -103,7 +103,7 @@ export function Goroutines({ service }: { service: string }) {
           </div>
         )}
       </div>
-      <div class="code-side">{chosen && <Group service={service} group={chosen.group} />}</div>
+      <div class="code-side">{now && chosen && <Group service={service} look={now} group={chosen.group} />}</div>
     </div>
   );
 }

@@ -1,5 +1,5 @@
 // One group of goroutines: a frame's source, an example's variables there, and the stack.
-import type { Frame, Goroutine, GoroutineGroup } from "../api/client";
+import type { Frame, Goroutine, GoroutineGroup, Goroutines } from "../api/client";
 import { placeOrReview } from "../edit/place";
 import { baseName, count, shortName, visible } from "../format";
 import { ValueTree } from "../read/ValueTree";
@@ -11,7 +11,7 @@ import { Icon } from "../ui/Icon";
 import { Menu } from "../ui/Menu";
 import { Empty } from "../ui/Notice";
 import { copy } from "../ui/Toast";
-import { processKey, tellingFrame, waited } from "./groups";
+import { labelIn, processKey, tellingFrame, waited } from "./groups";
 import { some } from "./Head";
 
 export const groupLink = (group: string, at: { frame?: number; example?: string } = {}) =>
@@ -19,7 +19,7 @@ export const groupLink = (group: string, at: { frame?: number; example?: string 
 
 const exampleKey = (example: Goroutine) => `${processKey(example)}/${example.goroutine}`;
 
-export function Group({ service, group }: { service: string; group: GoroutineGroup }) {
+export function Group({ service, look, group }: { service: string; look: Goroutines; group: GoroutineGroup }) {
   const asked = query.value.get("group") === group.id ? query.value : new URLSearchParams();
   const example = group.examples.find((one) => exampleKey(one) === asked.get("example")) ?? group.examples[0];
   // The go statement follows the stack, as in Go's own dump.
@@ -62,7 +62,7 @@ export function Group({ service, group }: { service: string; group: GoroutineGro
         <div class="detail-body">
           <div class="scrolls grow">
             <Variables group={group} frame={frame} isCreator={index >= group.stack.length} />
-            <Facts group={group} example={example} />
+            <Facts look={look} group={group} example={example} />
           </div>
           <nav class="stack scrolls" aria-label="Stack">
             <div class="group-title">Stack</div>
@@ -138,11 +138,11 @@ function Variables({ group, frame, isCreator }: { group: GoroutineGroup; frame?:
   return <Empty title="No variables">{frame?.unavailable?.reason}</Empty>;
 }
 
-function Facts({ group, example }: { group: GoroutineGroup; example?: Goroutine }) {
+function Facts({ look, group, example }: { look: Goroutines; group: GoroutineGroup; example?: Goroutine }) {
   const labels = group.labels?.map(({ key, value, count: n }) => `${key}=${value} (${count(n)})`) ?? [];
   const facts = {
     "Waits on": example?.waits_on?.map((one) => `${one.name ?? one.address} (${one.kind})`).join(", "),
-    Process: example && processKey(example),
+    Process: example && labelIn(look, example),
     Labels: Object.entries(example?.labels ?? {})
       .map(([key, value]) => `${key}=${value}`)
       .join(", "),
@@ -150,7 +150,7 @@ function Facts({ group, example }: { group: GoroutineGroup; example?: Goroutine 
     "The group is in":
       group.processes.length > 1 &&
       some(
-        group.processes.map((process) => `${processKey(process)} (${count(process.count)})`),
+        group.processes.map((process) => `${labelIn(look, process)} (${count(process.count)})`),
         10,
       ),
   };

@@ -10,7 +10,7 @@ import { services } from "../state/fleet";
 import { asFilter, scopeIn } from "../state/scope";
 import { mayProbe } from "../state/session";
 import { Empty, Notice } from "../ui/Notice";
-import { processKey } from "./groups";
+import { processKey, processLabel } from "./groups";
 import type { Looks } from "./looks";
 
 /** The ways to see a service. A viewer has only its code. */
@@ -61,7 +61,8 @@ export function Head({ service, looks: { now, problem, loading }, onLook, childr
   const chosen = query.value.get("process") ?? "";
   const keys = processes.data?.map(processKey) ?? [];
   const missing = new Map<string, string[]>();
-  for (const one of now?.missing ?? []) missing.set(one.reason, [...(missing.get(one.reason) ?? []), processKey(one)]);
+  for (const one of now?.missing ?? [])
+    missing.set(one.reason, [...(missing.get(one.reason) ?? []), processLabel(one)]);
   return (
     <>
       <div class="bar">
@@ -78,7 +79,7 @@ export function Head({ service, looks: { now, problem, loading }, onLook, childr
             {chosen && !keys.includes(chosen) && <option value={chosen}>{chosen}</option>}
             {processes.data?.map((process) => (
               <option key={processKey(process)} value={processKey(process)}>
-                {process.pod ? `${process.pod} · ${process.pid}` : processKey(process)}
+                {processLabel(process)}
               </option>
             ))}
           </select>

@@ -13,7 +13,7 @@ import { IconButton } from "../ui/Icon";
 import { Empty, Notice } from "../ui/Notice";
 import { complain } from "../ui/Toast";
 import { useTitle } from "../ui/title";
-import { processKey } from "./groups";
+import { processKey, processLabel } from "./groups";
 import { Head, some } from "./Head";
 import { scopeInAddress, take, useLooks } from "./looks";
 
@@ -122,6 +122,7 @@ const mostAnswers = 50;
 function Answers(props: { now: Evaluation; before?: Evaluation; index: number; actions: Actions }) {
   const { now, before, index } = props;
   const { expression = "", groups = [] } = now.answers[index] ?? {};
+  const asked = now.items.length + now.missing.length;
   const root = /^[\p{L}\p{N}_.]+$/u.test(expression) ? expression : `(${expression})`;
   return (
     <>
@@ -132,19 +133,18 @@ function Answers(props: { now: Evaluation; before?: Evaluation; index: number; a
         if (!value) return null;
         const earlier = before?.items.find((item) => processKey(item) === processKey(first))?.values[index];
         const changed = earlier && preview(earlier, 40_000) !== preview(value, 40_000);
-        const names = some(items.map((item) => item.pod ?? processKey(item)));
-        const share =
-          groups.length === 1 ? `All ${count(items.length)}` : `${count(items.length)} of ${count(now.items.length)}`;
+        const names = some(items.map(processLabel));
+        const share = items.length === asked ? `All ${count(asked)}` : `${count(items.length)} of ${count(asked)}`;
         const nodes = [{ label: expression, path: expression, expression: root, value }];
         return (
           <div key={rank} class={rank > 0 && group.length < (groups[0]?.length ?? 0) ? "answer odd" : "answer"}>
             <ValueTree
-              groups={[{ title: now.items.length === 1 ? names : `${share} processes: ${names}`, nodes }]}
+              groups={[{ title: asked === 1 ? names : `${share} processes: ${names}`, nodes }]}
               actions={props.actions}
             />
             {changed && (
               <p class="was muted clip">
-                At the look before{items.length > 1 && `, in ${processKey(first)}`}:{" "}
+                At the look before{items.length > 1 && `, in ${processLabel(first)}`}:{" "}
                 <span class="mono">{preview(earlier, 200)}</span>
               </p>
             )}

@@ -2,7 +2,7 @@ import { useState } from "preact/hooks";
 import type { Goroutines, Wait } from "../api/client";
 import { count, shortName } from "../format";
 import { groupLink } from "./Group";
-import { processKey } from "./groups";
+import { labelIn, processKey } from "./groups";
 
 /** More than these would push the groups out of sight. */
 const few = 3;
@@ -40,7 +40,7 @@ function One({ wait, look }: { wait: Wait; look: Goroutines }) {
         <span class="mono">{wait.name ?? wait.address}</span>{" "}
         <span class="muted" title={wait.address}>
           {wait.kind}
-          {look.processes.length > 1 && ` in ${processKey(wait)}`}
+          {look.processes.length > 1 && ` in ${labelIn(look, wait)}`}
         </span>
       </p>
       {wait.possible_holders?.map((holder) => {

@@ -4,6 +4,17 @@ import { csvCell } from "../read/export";
 
 export const processKey = ({ host, pid }: { host: string; pid: number }) => `${host}/${pid}`;
 
+type Named = { host: string; pid: number; namespace?: string; pod?: string };
+
+/** In Kubernetes a host and a pid do not tell staging from production. */
+export const processLabel = (process: Named) =>
+  process.pod ? `${process.namespace}/${process.pod}/${process.pid}` : processKey(process);
+
+/** The same, for the parts of a look that have only the host and the pid. */
+export function labelIn(look: Goroutines, process: Named): string {
+  return processLabel(look.processes.find(({ host, pid }) => host === process.host && pid === process.pid) ?? process);
+}
+
 export interface Row {
   group: GoroutineGroup;
   /** Since the look before. Undefined if that is not known. */

@@ -1,5 +1,5 @@
 import type { Service } from "../api/client";
-import { count, plural } from "../format";
+import { count } from "../format";
 import { serviceLink } from "../routes";
 
 export type Row = NonNullable<Service["workloads"]>[number] & { service: string };
@@ -18,7 +18,7 @@ export function Namespaces({ rows }: { rows: Row[] }) {
         <section key={namespace} class="card" aria-label={`Namespace ${namespace}`}>
           <div class="card-head">
             <h2>{namespace}</h2>
-            <span class="muted grow">namespace, with {plural(within(namespace).length, "workload")}</span>
+            <span class="muted grow">namespace</span>
           </div>
           <table class="table workloads">
             <thead>
@@ -31,10 +31,10 @@ export function Namespaces({ rows }: { rows: Row[] }) {
             <tbody>
               {within(namespace).map(({ service, name, kind, processes }) => (
                 <tr key={`${service} ${kind} ${name}`}>
-                  <td class="clip">
+                  <td class="wraps">
                     <a href={serviceLink(service, { namespace })}>{service}</a>
                   </td>
-                  <td class="clip">
+                  <td class="wraps">
                     <a href={serviceLink(service, { namespace, workload: name })}>{name}</a>{" "}
                     <span class="tag">{kind}</span>
                   </td>

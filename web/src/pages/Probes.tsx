@@ -163,9 +163,7 @@ function Cells({ probe }: { probe: Probe }) {
           </div>
         )}
       </td>
-      <td class="clip" title={target}>
-        {target}
-      </td>
+      <td class="wraps">{target}</td>
       <td title={probe.diagnosis.text}>
         <State state={probe.state} />
         {probe.diagnosis.trouble && <Icon name="warning" />}

@@ -23,7 +23,12 @@ function Pod({ process, chosen }: { process: Process; chosen: string[] }) {
       <span class="muted">{container}</span>
       <div class="pod-labels">
         {labels.map((label) => (
-          <a key={label} class="tag clip" href={serviceLink(service, { pod_label: [...new Set([...chosen, label])] })}>
+          <a
+            key={label}
+            class="tag clip"
+            title={label}
+            href={serviceLink(service, { pod_label: [...new Set([...chosen, label])] })}
+          >
             {label}
           </a>
         ))}
@@ -49,7 +54,7 @@ export function Processes({ service }: { service: string }) {
         <h2>Processes</h2>
       </div>
       {problem && <Notice tone="bad">{problem.message}</Notice>}
-      <table class="table">
+      <table class="table processes">
         <thead>
           <tr>
             {inPods && <th>Pod</th>}
@@ -66,8 +71,14 @@ export function Processes({ service }: { service: string }) {
             ?.toSorted((a, b) => place(a).localeCompare(place(b)))
             .map((process) => (
               <tr key={`${process.host} ${process.pid}`}>
-                {inPods && <td>{process.pod && <Pod process={process} chosen={labelPairs(scope.pod_labels)} />}</td>}
-                <td title={process.container_id && `container ${process.container_id}`}>{process.host}</td>
+                {inPods && (
+                  <td class="wraps">
+                    {process.pod && <Pod process={process} chosen={labelPairs(scope.pod_labels)} />}
+                  </td>
+                )}
+                <td class="wraps host" title={process.container_id && `container ${process.container_id}`}>
+                  {process.host}
+                </td>
                 <td title={process.executable}>{process.pid}</td>
                 <td class="mono">
                   <a href={serviceLink(service, { build: process.build, only_build: scope.build && process.build })}>
@@ -81,7 +92,7 @@ export function Processes({ service }: { service: string }) {
             ))}
         </tbody>
       </table>
-      {data?.length === 0 && <Notice>No process of {targetName({ service, ...scope })} runs.</Notice>}
+      {data?.length === 0 && <Notice>No agent reports a process of {targetName({ service, ...scope })}.</Notice>}
       <Empty title="Open some code">
         Pick a function from the list, or press <kbd>{shortcut}</kbd> to search the whole build.
       </Empty>

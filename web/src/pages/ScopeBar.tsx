@@ -14,9 +14,9 @@ export function ScopeBar({ service, build }: { service: Service; build?: string 
   const offersBuild = !!scope.build || (!!build && service.builds.length > 1);
   if (!namespaces.length && !namespace && !workload && !pod && !labels.length && !offersBuild) return null;
 
-  // Other processes may run other code, so the choice of a build goes with the old ones.
+  // Other processes may run other code, so the choice of a build, or of one process, goes with the old ones.
   const narrow = (changes: Scope) =>
-    go(amended({ ...asAddress({ ...scope, build: undefined, ...changes }), build: undefined }));
+    go(amended({ ...asAddress({ ...scope, build: undefined, ...changes }), build: undefined, process: undefined }));
   return (
     <fieldset class="scope" aria-label="Where probes go">
       {(namespaces.length > 0 || namespace) && (
@@ -76,7 +76,7 @@ export function Choice({ label, all, names, chosen, onChoose }: ChoiceProps) {
       onChange={(event) => onChoose(event.currentTarget.value || undefined)}
     >
       {all && <option value="">{all}</option>}
-      {chosen && !names.includes(chosen) && <option value={chosen}>{chosen} · nothing runs</option>}
+      {chosen && !names.includes(chosen) && <option value={chosen}>{chosen} · none reported</option>}
       {names.map((name) => (
         <option key={name}>{name}</option>
       ))}

@@ -23,12 +23,15 @@ export function ServicePanel({ service, builds, build }: Props) {
   return (
     <div class="pane scrolls">
       <div class="bar">
-        <h1 class="grow">
+        <h1 class="grow clip" title={service.name}>
           <a href={serviceLink(service.name)}>{service.name}</a>
         </h1>
         <select aria-label="Build" value={build} onChange={(event) => choose(event.currentTarget.value)}>
           {!builds.some((one) => one.build === build) && (
-            <option value={build}>{shortBuild(build)} · not running</option>
+            <option value={build}>
+              {shortBuild(build)} ·{" "}
+              {service.builds.some((one) => one.build === build) ? "runs elsewhere" : "not running"}
+            </option>
           )}
           {builds.map((one) => (
             <option key={one.build} value={one.build}>

@@ -3,7 +3,7 @@ import type { Service } from "../api/client";
 import { Catch } from "../edit/Catch";
 import { Outline } from "../find/Outline";
 import { shortcut } from "../find/Palette";
-import { plural, shortBuild } from "../format";
+import { count, plural, shortBuild } from "../format";
 import { amended, go, query, serviceLink } from "../routes";
 import { services } from "../state/fleet";
 import { mayProbe } from "../state/session";
@@ -16,8 +16,8 @@ import { StartAgent, tokenServices } from "./StartAgent";
 /** With no more services than this, each one's functions are listed at once. */
 const few = 2;
 
-const runsOutsidePods = ({ processes, workloads = [] }: Service) =>
-  processes > workloads.reduce((sum, workload) => sum + workload.processes, 0);
+const processesInPods = ({ workloads = [] }: Service) => workloads.reduce((sum, one) => sum + one.processes, 0);
+const runsOutsidePods = (service: Service) => service.processes > processesInPods(service);
 
 export function Services() {
   const [search, setSearch] = useState("");
@@ -79,7 +79,11 @@ export function Services() {
         <Card key={service.name} service={service} open={shown.length + rows.length <= few} />
       ))}
       {shown.length + rows.length === 0 && (
-        <Empty title="No service has that name">Clear the filter to see them all.</Empty>
+        <Empty
+          title={`No service${namespace ? ` in ${namespace}` : ""} ${search.trim() ? "has that name" : "is listed"}`}
+        >
+          Clear the {namespace ? "filters" : "filter"} to see them all.
+        </Empty>
       )}
     </div>
   );
@@ -96,6 +100,7 @@ function Card({ service, open }: { service: Service; open: boolean }) {
         <span class="muted grow" title={hosts.join(", ")}>
           {plural(service.processes, "process", "processes")} on{" "}
           {hosts.length > 2 ? plural(hosts.length, "host") : hosts.join(" and ")}
+          {processesInPods(service) > 0 && `, ${count(processesInPods(service))} of them in pods`}
         </span>
         {mayProbe.value && <a href={serviceLink(name, { view: "goroutines" })}>Goroutines</a>}
         {builds.map(({ build, go_version, debug_info }) => (

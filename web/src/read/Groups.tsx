@@ -23,7 +23,7 @@ export function Groups({ probe, selected }: { probe: Probe; selected?: Snapshot 
           aria-current={!!selected && isOf(group, selected)}
           title={group.function}
         >
-          <span class="number" title={`${count(group.snapshots)} stored; the rate left out the rest`}>
+          <span class="number" title={`${count(group.snapshots)} of them stored`}>
             {count(group.count)}
           </span>
           <span class="mono clip">
@@ -33,7 +33,7 @@ export function Groups({ probe, selected }: { probe: Probe; selected?: Snapshot 
             </span>
           </span>
           <span class="mono clip failing">{visible(group.text) || group.type}</span>
-          <span class="muted clip">
+          <span class="muted wraps">
             {group.type} · first {moment(group.first_seen)} · last {moment(group.last_seen)} ·{" "}
             {group.builds
               .map((one) =>

@@ -1,6 +1,6 @@
 // Whether what the page shows is current. A server that hangs closes no socket, so it is asked.
 import { computed, signal } from "@preact/signals";
-import { answer, api } from "../api/client";
+import { answer, api, type Caller, caller } from "../api/client";
 import { reconnectStreams } from "../api/stream";
 
 const askEvery = 2000;
@@ -24,9 +24,13 @@ export const now = signal(Date.now());
 /** The server's clock, by which probes expire. */
 export const serverNow = computed(() => now.value + skew.value);
 
+const identity = ({ name, role, services, namespaces }: Caller) => JSON.stringify([name, role, services, namespaces]);
+
 async function ask() {
   const request = api.GET("/session", { signal: AbortSignal.timeout(patience) });
-  await answer(request);
+  const who = await answer(request);
+  // Tabs share one cookie, so a sign-in in another changes who this one acts as, and what it may show.
+  if (caller.value && identity(who) !== identity(caller.value)) location.reload();
   const ahead = Date.parse((await request).response.headers.get("date") ?? "") - Date.now();
   skew.value = Math.abs(ahead) > leastSkew ? ahead : 0;
 }

@@ -46,6 +46,12 @@ effect(() => {
   carried.value = { service, namespace: scope.namespace, all: asAddress(scope) };
 });
 
+/** The namespace that the address names, if the caller's token does not see it. Nothing is then known of what runs there. */
+export const hiddenNamespace = computed(() => {
+  const { namespace } = inAddress();
+  return namespace && caller.value?.namespaces?.includes(namespace.toLowerCase()) === false ? namespace : undefined;
+});
+
 export function namespacesOf(service: string): string[] {
   const workloads = services.value?.find(({ name }) => name === service)?.workloads ?? [];
   return [...new Set(workloads.map(({ namespace }) => namespace))];
