@@ -172,7 +172,7 @@ func BenchmarkCatchingErrors(b *testing.B) {
 		return 100 * rate / twinRate
 	}
 	var probed, noise, coverage, cost []float64
-	for range 9 {
+	for range 25 { // since the aim is finer than one round's noise
 		probe := api.Probe(rig.JSON{"on": "error"})
 		load(b, clients, span/2)
 		before := probe.Now().CPUSeconds
@@ -250,14 +250,14 @@ func largeModule(b *testing.B, functions int) string {
 }
 
 // BenchmarkCatchingErrorsInALargeModule times a probe from its request until it is active, on a build that
-// is indexed. It is beside a pattern over the same 10,000 functions, which is what there was before.
+// is indexed: the first on an agent, and the next. Beside it is a pattern over the same 10,000 functions.
 func BenchmarkCatchingErrorsInALargeModule(b *testing.B) {
 	r := rig.New(b, "--cpu-budget", "1")
 	path := r.Path("bin", "large")
 	rig.CopyFile(b, largeModule(b, 10_000), path)
 	program := r.StartCommand(exec.Command(path))
-	rig.Call[rig.JSON](r, http.StatusOK, http.MethodPost, "/probes?dry_run=true", program.Spec(rig.JSON{"function": "p0.F0"}))
 	timed := func(spec rig.JSON) float64 {
+		rig.Call[rig.JSON](r, http.StatusOK, http.MethodPost, "/probes?dry_run=true", program.Spec(rig.JSON{"function": "p0.F0"}))
 		began := time.Now()
 		probe := program.Probe(spec)
 		took := time.Since(began).Seconds()
@@ -265,13 +265,17 @@ func BenchmarkCatchingErrorsInALargeModule(b *testing.B) {
 		awaitEmptyMaps(r)
 		return took
 	}
-	var seconds []float64
-	for range 3 {
-		seconds = append(seconds, timed(rig.JSON{"on": "error"}))
+	var first, next []float64
+	for range rounds {
+		first = append(first, timed(rig.JSON{"on": "error"}))
+		next = append(next, timed(rig.JSON{"on": "error"}))
+		r.Agent.Stop()
+		r.StartAgent("--cpu-budget", "1")
+		r.Await(program.Child, program.PID)
 	}
-	b.ReportMetric(seconds[0], "first-s")
 	pattern := timed(rig.JSON{"function_pattern": "^large/", "when": "failed()"})
+	reportRounds(b, "first-s", first)
+	reportRounds(b, "next-s", next)
 	b.ReportMetric(pattern, "pattern-s")
-	b.ReportMetric(slices.Max(seconds)/pattern, "worst/pattern")
-	reportRounds(b, "s", seconds)
+	b.ReportMetric(slices.Max(first)/pattern, "worst/pattern")
 }

@@ -99,7 +99,7 @@ func (a *audit) steps(p *probe, steps []probes.Step) (values []probes.Value) {
 			a.found.note(faults, decoderFailure, fmt.Sprintf("%s: the step at line %d is before the one that it follows", p.place, step.Line))
 		}
 		if values = append(values, step.Changed...); step.Call != nil {
-			values = slices.Concat(values, step.Call.Args, step.Call.Results, a.steps(p, step.Call.Steps))
+			values = append(values, slices.Concat(step.Call.Args, step.Call.Results, a.steps(p, step.Call.Steps))...)
 		}
 	}
 	return values
