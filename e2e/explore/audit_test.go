@@ -150,8 +150,12 @@ func (w *walk) String() string {
 // settle checks the counts of a probe that is closed.
 func (a *audit) settle(p *probe) {
 	for _, s := range p.decoder.Flush(time.Now()) {
-		a.found.note(faults, unpairedCall, fmt.Sprintf("%s: nothing closed the call on goroutine %d", p.place, s.Goroutine))
 		p.accounted++
+		if s.Outcome != probes.Unfinished { // a recorded call that has ended, and whose goroutines have not
+			a.snapshot(p, s)
+			continue
+		}
+		a.found.note(faults, unpairedCall, fmt.Sprintf("%s: nothing closed the call on goroutine %d", p.place, s.Goroutine))
 	}
 	c := p.Counters()
 	if p.what == "recordings" { // which filter the calls that are inside another, or not within a test
