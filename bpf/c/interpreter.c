@@ -341,7 +341,7 @@ int interpret(volatile u64 *regs) {
 		m->trap_cost = cost;
 		m->guarded = cookie & COOKIE_GUARDED;
 		m->only_counts = only_counts;
-		m->rounds = m->reads = m->stopped = m->slow_rounds = m->kept = 0;
+		m->rounds = m->reads = m->stopped = m->late_pops = m->slow_rounds = m->kept = 0;
 		cost += run(m, in);
 		kept = m->kept && !m->stopped;
 		unclaim(m, in);

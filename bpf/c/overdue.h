@@ -44,6 +44,7 @@ int end_overdue(struct overdue *asked) {
 		m->pc = c.unwound;
 		m->rounds = m->reads = m->slow_rounds = 0;
 		m->stopped = 1;
+		m->late_pops = LATE_POPS; // the goroutine in its registers is an earlier hit's
 		run(m, in);
 	} else {
 		abandon(in, &m->call);

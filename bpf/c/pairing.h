@@ -108,7 +108,7 @@ INLINE int open_call(struct machine *m, struct instance *in, struct insn *op) {
 
 // pop_call says whether the innermost call was at depth or deeper.
 GLOBAL int pop_call(struct machine *m, struct instance *in, u64 depth) {
-	if (!m || !in || m->stopped)
+	if (!m || !in || (m->stopped && ++m->late_pops > LATE_POPS))
 		return 0;
 	u64 end = now();
 	struct call_key innermost = {m->r[REG_GOROUTINE], in->id, 0}, aside = innermost;

@@ -126,6 +126,7 @@ struct machine {
 	u32 pc;
 	u32 rounds, reads;
 	u32 stopped;     // past the bound on steps or time: reads fail from here on
+	u32 late_pops;   // that it has tried since
 	u32 slow_rounds; // that probably waited for a page
 	u32 kept;        // the hit has run an OP_KEEP
 	u32 guarded;     // the site's code tells whether its place has been reached

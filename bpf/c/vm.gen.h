@@ -63,6 +63,7 @@ struct item {
 #define KIND_WHOLE 0
 #define LABEL_TEXT_BYTES 64
 #define LAST_ROUND 16384
+#define LATE_POPS 4
 #define MARK_BYTES 512
 #define MAX_FRAMES 64
 #define MAX_REPEATS 1073741824

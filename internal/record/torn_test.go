@@ -2,6 +2,7 @@ package record_test
 
 import (
 	"encoding/binary"
+	"fmt"
 	"strings"
 	"testing"
 
@@ -78,5 +79,18 @@ func TestAHitThatRunsOutOfStepsStillReadsItsHeadersAgain(t *testing.T) {
 	}
 	if v := named(s.Args[0], "Torn")[0]; v.Unavailable == nil || !strings.Contains(v.Unavailable.Reason, "it was changing") {
 		t.Errorf("the torn string is %s", oneline.Value(v))
+	}
+}
+
+func TestARecordingEndsThoughItsLastStepUsesUpTheHit(t *testing.T) {
+	build := rootless.Open(t, fixture.Build(t, "testdata/torn"))
+	spec := probes.Spec{Function: "main.tire", Record: new(probes.DefaultRecord()), Limits: deepLimits()}
+	spec.Limits.Items = 500
+	all := build.Run(t, spec).Snapshots
+	if len(all) != 1 || all[0].Outcome != probes.Returned || len(all[0].Steps) != 2 || all[0].StepsTruncated {
+		t.Fatalf("got %d recordings: %.2000s", len(all), fmt.Sprintf("%+v", all))
+	}
+	if result := all[0].Results[0]; result.Len == nil || *result.Len != 500 {
+		t.Errorf("the result is %.300s", oneline.Value(result))
 	}
 }

@@ -32,6 +32,7 @@ type Machine struct {
 	instance *Instance
 	target   Memory
 	stopped  bool // past the bound on steps: reads fail from here on
+	latePops int  // that it has tried since
 	kept     bool // the hit has run an OpKeep
 
 	call  call   // the one last opened or popped
@@ -49,7 +50,7 @@ const exited = ^uint32(0)
 // Run runs one hit to its end. No code can make it panic or run for ever, and
 // its only error is an instruction that does not exist.
 func (m *Machine) Run(in *Instance, hit Hit) error {
-	m.instance, m.target, m.stopped, m.kept = in, hit.Memory, false, false
+	m.instance, m.target, m.stopped, m.latePops, m.kept = in, hit.Memory, false, 0, false
 	copy(m.regs[RegCPU:RegAddr], hit.Registers)
 
 	var err error

@@ -76,6 +76,9 @@ const (
 	// LastRound ends a hit wherever it is. Between MaxRounds and here, a stopped
 	// program finishes its loops and sends its record.
 	LastRound = 4 * MaxRounds
+	// LatePops is how many calls a stopped hit may still close. A recording's last
+	// step can use up the hit, and its call must end all the same.
+	LatePops = 4
 )
 
 // Sizes of what copying uses. They decide what a record holds, so both

@@ -122,7 +122,9 @@ func (m *Machine) pushCall() bool {
 // popCall closes the goroutine's innermost call, if it is at depth or deeper.
 func (m *Machine) popCall(depth uint64) bool {
 	if m.stopped {
-		return false
+		if m.latePops++; m.latePops > LatePops {
+			return false
+		}
 	}
 	in, goroutine := m.instance, m.regs[RegGoroutine]
 	innermost := callKey{goroutine: goroutine}

@@ -40,7 +40,10 @@ func newAll() *all {
 // tire has more to scan than a hit has steps for.
 //
 //go:noinline
-func tire(first *marked[string], rest []any) { sink = []any{first, rest} }
+func tire(first *marked[string], rest []any) []any {
+	sink = first
+	return rest
+}
 
 func main() {
 	look(newAll(), newAll())
