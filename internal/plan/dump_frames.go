@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"errors"
+	"slices"
 	"sync"
 	"weak"
 
@@ -19,6 +20,8 @@ import (
 
 // maxFramePlans bounds those that one probe keeps. Past it they are all planned again.
 const maxFramePlans = 2048
+
+var mixed = probes.Note{Code: probes.Unproven, Reason: "the compiler has mixed this call's code with another's here"}
 
 // framePlanner plans the variables of the frames that a probe's dumps turn out to have. See capture.Dump.
 type framePlanner struct {
@@ -76,10 +79,7 @@ func planFrame(bin *gobin.Binary, limits probes.Limits, o Options, at capture.Fr
 	if why := fn.Unsafe(); why != "" {
 		return &capture.FramePlan{Missing: probes.Note{Code: probes.UnsafeABI, Reason: gobin.PrintName(fn.Name) + " " + why}}, nil
 	}
-	planned := &capture.FramePlan{
-		Schema:  &c.Schema,
-		Missing: probes.Note{Code: probes.Unproven, Reason: "the compiler has mixed this call's code with another's here"},
-	}
+	planned := &capture.FramePlan{Schema: &c.Schema, Missing: mixed}
 	c.a.Registers(regTemps, walk.FirstRegister-1)
 	c.a.Do(vm.OpSub, vm.RegBias, c.arch.PC, vm.Imm(at.PC))
 	if at.Arguments {
@@ -101,16 +101,16 @@ func (c *compiler) frameVariables(at capture.FrameAt, missing *probes.Note) (err
 		next, _ := arch.Search(insts, pc)
 		pc = insts[next-1].PC
 	}
-	var sites []*locate.Site
+	var sites, passed []*locate.Site
 	if at.Line > 0 {
-		sites, err = c.locator.AtLine(pc, at.Line)
+		sites, passed, err = c.sitesOfBirth(pc, at.Line)
 	} else {
 		sites, err = c.locator.At(pc, at.Registers)
 	}
 	if err != nil {
 		return err
 	}
-	for _, site := range sites {
+	for i, site := range slices.Concat(passed, sites) {
 		if pkg := gobin.PackageOf(site.Function); c.Redact.Package(pkg) {
 			*missing = probes.Note{Code: probes.Redacted, Reason: "this host's agent forbids probes in package " + pkg}
 			continue
@@ -118,6 +118,9 @@ func (c *compiler) frameVariables(at capture.FrameAt, missing *probes.Note) (err
 		v, err := c.viewAt(site, c.arch.SP, nil)
 		if err != nil {
 			return err
+		}
+		if i < len(passed) {
+			v.lists, v.unknown = map[capture.Group][]eval.Variable{capture.Args: nil}, map[capture.Group]probes.Note{capture.Args: mixed}
 		}
 		if err := c.sendRoots(v, site.Frames); err != nil {
 			return err

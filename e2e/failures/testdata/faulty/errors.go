@@ -28,6 +28,7 @@ func init() {
 		home.Country = strings.ToUpper("uk")
 		_ = refuse(&home)
 	}
+	commands["seat"] = func(n int) { _, _ = seat(n) }
 	commands["hand"] = func(n int) { _ = hand(n) }
 	commands["flood"] = func(n int) {
 		for i := 0; i < n; i++ {
@@ -86,6 +87,26 @@ func check(name string, qty int) (int, error) {
 		panic("negative")
 	}
 	return qty, nil
+}
+
+var guests = map[int]string{1: "ann"}
+
+// guest is inlined, and its failing return has no code of its own.
+func guest(id int) (string, error) {
+	name, ok := guests[id]
+	if !ok {
+		return "", errRare
+	}
+	return name, nil
+}
+
+//go:noinline
+func seat(number int) (string, error) {
+	name, err := guest(number + 1)
+	if err != nil {
+		return "", fmt.Errorf("seat %d: %w", number, err)
+	}
+	return name, nil
 }
 
 //go:noinline
