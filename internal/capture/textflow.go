@@ -9,6 +9,8 @@ type TextFlow struct {
 	Calls     []Passing // that the line makes
 	// Failure is the text of an error or a panic that the line makes.
 	Failure TextSource
+	// Errors gives the text of the errors that each variable is assigned.
+	Errors map[string]TextSource
 }
 
 // Passing is a call and its arguments.

@@ -81,10 +81,13 @@ func (c *compiler) hideCopies(v *view, site *locate.Site) {
 		}
 		return c.namesSecret(site, o)
 	}
-	var texts []namedLine
-	v.flow = func() *capture.TextFlow { return c.flowAt(site.Frames[0], texts, isSecret) }
+	var texts, failures []namedLine
+	v.flow = func() *capture.TextFlow { return c.flowAt(site.Frames[0], texts, failures, isSecret) }
 	for group, list := range v.lists {
 		for i, variable := range list {
+			if variable.Initial != nil && holdsFailure(variable.Type) {
+				failures = append(failures, namedLine{variable.Name, lines[variable.Name]})
+			}
 			if variable.Initial == nil || !redact.HoldsText(variable.Type) { // without the first, it has no type
 				continue
 			}

@@ -46,20 +46,25 @@ func (a *assignments) noteFlow(n ast.Node) bool {
 }
 
 // failureOperands returns what a statement puts in the errors and panics that it makes.
-func (a *assignments) failureOperands(statement ast.Node) (operands []ast.Expr) {
-	returned := a.returnedError(statement)
-	ast.Inspect(statement, func(n ast.Node) bool {
+func (a *assignments) failureOperands(statement ast.Node) []ast.Expr {
+	return operandsIn(statement, a.returnedError(statement))
+}
+
+// operandsIn is failureOperands for any node. known is a part of it that is an error whatever its type is called, or nil.
+func operandsIn(node ast.Node, known ast.Expr) (operands []ast.Expr) {
+	ast.Inspect(node, func(n ast.Node) bool {
 		switch n := n.(type) {
 		case *ast.FuncLit:
 			return false // its statements come in their turn
 		case *ast.CallExpr:
 			name, pkg := lastName(n.Fun), leftmost(n.Fun)
 			inErrors := pkg != nil && strings.HasSuffix(pkg.Name, "errors") && name != "Is" && name != "As"
-			if inErrors || name == "panic" || name == "Errorf" || strings.HasPrefix(name, "Panic") || strings.HasSuffix(name, "Error") {
+			panics := name == "panic" || strings.HasPrefix(name, "Panic")
+			if inErrors || panics || name == "Errorf" || strings.HasSuffix(name, "Error") || quotesInput(n) {
 				operands = append(operands, n.Args...)
 			}
 		case *ast.CompositeLit:
-			if n != returned && !namesError(lastName(n.Type)) {
+			if n != known && !namesError(lastName(n.Type)) {
 				break
 			}
 			for _, element := range n.Elts {
@@ -88,11 +93,7 @@ func (a *assignments) returnedError(statement ast.Node) ast.Expr {
 		if results := signatureOf(function).Results; results.NumFields() == 0 || lastName(results.List[len(results.List)-1].Type) != "error" {
 			return nil
 		}
-		last := s.Results[len(s.Results)-1]
-		if address, ok := last.(*ast.UnaryExpr); ok {
-			return address.X
-		}
-		return last
+		return withoutAddress(s.Results[len(s.Results)-1])
 	}
 	return nil
 }
@@ -190,8 +191,9 @@ func (t textTracer) fetches(e ast.Expr) bool {
 	return slices.ContainsFunc(parts, t.fetches)
 }
 
-// flowAt describes a frame's line. variables are those in scope that hold text. It returns nil without source.
-func (c *compiler) flowAt(frame gobin.Frame, variables []namedLine, isSecret func(original) bool) *capture.TextFlow {
+// flowAt describes a frame's line. It is given the variables in scope that hold text, and those that hold errors.
+// It returns nil without source.
+func (c *compiler) flowAt(frame gobin.Frame, variables, failures []namedLine, isSecret func(original) bool) *capture.TextFlow {
 	a := c.assignmentsIn(frame.File)
 	function := a.functionAt(frame.Line, gobin.IsClosure(frame.Function))
 	if function == nil {
@@ -199,7 +201,10 @@ func (c *compiler) flowAt(frame gobin.Frame, variables []namedLine, isSecret fun
 	}
 	params := a.paramsOf(function)
 	t := textTracer{a, c.Redact, params, isSecret}
-	flow := &capture.TextFlow{Params: len(params), Variables: map[string][]int{}}
+	flow := &capture.TextFlow{Params: len(params), Variables: map[string][]int{}, Errors: map[string]capture.TextSource{}}
+	for _, v := range failures {
+		flow.Errors[v.name] = t.source(a.operandsOf(v, map[namedLine]bool{})...)
+	}
 	for _, v := range variables {
 		flow.Variables[v.name] = t.paramsAmong(append(slices.Clip(a.originalsOf(v)), original{namedLine: v}))
 	}

@@ -135,8 +135,8 @@ func (d *Decoder) snapshot(start, end *record) *probes.Snapshot {
 	}
 	if frames != nil {
 		addFrameVariables(s, start.layout.Dump.Own, frames)
-		hideSecretsOfStack(s, start.layout, frames, s.Watches, groups[capture.Message])
 	}
+	hideSecretsOfStack(s, start.layout, frames, s.Watches, groups[capture.Message])
 	if end != nil && end.layout != nil && end.layout.Tells {
 		hideFailures(s, groups[capture.Message])
 	}

@@ -4,6 +4,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"unicode"
 
 	"github.com/borescope/borescope/internal/capture"
 	"github.com/borescope/borescope/internal/redact"
@@ -15,6 +16,7 @@ import (
 var (
 	passedSecret = &probes.Note{Code: probes.Redacted, Reason: "a caller has passed it a secret"}
 	toldSecret   = &probes.Note{Code: probes.Redacted, Reason: "the line that makes it puts a secret in its text"}
+	holdsTold    = &probes.Note{Code: probes.Redacted, Reason: "a line that gives it its value puts a secret in an error"}
 	mayTell      = &probes.Note{Code: probes.Redacted, Reason: "a line of this call puts a secret in an error or a panic"}
 )
 
@@ -25,14 +27,14 @@ type StackCall struct {
 	Variables [][]probes.Value
 }
 
-// HidePassedSecrets redacts the variables that have text from a caller's secret. The innermost
-// call comes first. It reports whether that call's line makes a failure with a secret in its text.
-func HidePassedSecrets(stack []StackCall) (failureIsSecret bool) {
+// HidePassedSecrets redacts the variables that have text from a caller's secret, or an error that was made from a secret.
+// The innermost call comes first. It returns that call's variables with such errors, and whether its line makes a failure so.
+func HidePassedSecrets(stack []StackCall) (told []string, failureIsSecret bool) {
 	var caller *capture.TextFlow
 	var secretParams []int // the caller's
 	for _, call := range slices.Backward(stack) {
 		passed := passedTo(call.Function, caller, secretParams)
-		caller, secretParams = nil, nil
+		caller, secretParams, told = nil, nil, nil
 		if call.Layout == nil {
 			continue
 		}
@@ -50,16 +52,33 @@ func HidePassedSecrets(stack []StackCall) (failureIsSecret bool) {
 					names = append(names, name)
 				}
 			}
+			for name, from := range caller.Errors {
+				if isSecret(from, secretParams) {
+					told = append(told, name)
+				}
+			}
 		}
 		for _, list := range call.Variables {
 			for i, v := range list {
 				if slices.Contains(names, v.Name) && (v.Unavailable == nil || v.Value != nil || v.Base64 != "" || v.Initial != nil) {
 					list[i] = probes.Value{Name: v.Name, Type: v.Type, Kind: v.Kind, Unavailable: passedSecret}
+				} else if slices.Contains(told, v.Name) {
+					withholdHeld(&list[i])
 				}
 			}
 		}
 	}
-	return caller != nil && isSecret(caller.Failure, secretParams)
+	return told, caller != nil && isSecret(caller.Failure, secretParams)
+}
+
+// withholdHeld withholds what a value has of an error, but not that it is nil, or why it is missing.
+func withholdHeld(v *probes.Value) {
+	if v.Initial != nil {
+		withholdHeld(v.Initial)
+	}
+	if v.Children != nil || v.Value != nil || v.Base64 != "" || v.Display != "" {
+		withholdFailure(v, holdsTold)
+	}
 }
 
 func isSecret(source capture.TextSource, secretParams []int) bool {
@@ -106,16 +125,25 @@ func secretArguments(layout *capture.Block, passed []bool) (names []string) {
 	return names
 }
 
-// hideSecretsOfStack applies that to a snapshot that has a dump. shown are the values of its watches and its log.
+// hideSecretsOfStack applies that to a snapshot, which has frames if it has a dump. shown are the values of its watches and its log.
 func hideSecretsOfStack(s *probes.Snapshot, layout *capture.Block, frames []frameRoots, shown ...[]probes.Value) {
-	stack := make([]StackCall, len(frames))
+	stack := make([]StackCall, max(len(frames), 1))
 	for i, frame := range frames {
 		stack[i] = StackCall{s.Stack[i].Function, frame.layout, [][]probes.Value{s.Stack[i].Variables}}
 	}
 	if stack[0].Variables = [][]probes.Value{s.Args, s.Locals}; stack[0].Layout == nil {
 		stack[0].Layout = layout
 	}
-	if !HidePassedSecrets(stack) {
+	told, failureIsSecret := HidePassedSecrets(stack)
+	for _, list := range shown {
+		for i, v := range list {
+			if v.Kind != reflect.Bool.String() && slices.ContainsFunc(told, func(name string) bool { return mentions(v.Name, name) }) {
+				withholdHeld(&list[i])
+			}
+		}
+	}
+	// An error that comes from a library is born on a later line than the call, where a variable has it.
+	if !failureIsSecret && told == nil {
 		return
 	}
 	for name, failure := range map[string]*probes.Value{"error": s.Error, "panic": s.Panic} {
@@ -123,6 +151,9 @@ func hideSecretsOfStack(s *probes.Snapshot, layout *capture.Block, frames []fram
 			continue
 		}
 		withholdFailure(failure, toldSecret)
+		for _, call := range stack { // the caller of an inlined function may have it already
+			hideFailuresAmong(call.Variables...)
+		}
 		for _, list := range shown {
 			for i := range list {
 				if strings.Contains(list[i].Name, name) && list[i].Kind != reflect.Bool.String() {
@@ -131,6 +162,12 @@ func hideSecretsOfStack(s *probes.Snapshot, layout *capture.Block, frames []fram
 			}
 		}
 	}
+}
+
+// mentions reports whether an expression has a name in it, as a whole word.
+func mentions(expression, name string) bool {
+	parts := func(r rune) bool { return r != '_' && !unicode.IsLetter(r) && !unicode.IsDigit(r) }
+	return slices.Contains(strings.FieldsFunc(expression, parts), name)
 }
 
 // isRuntimeError reports whether an interface holds one that the runtime has worded.

@@ -77,6 +77,26 @@ func TestARecordingHidesWhatItsLinesMakeOfASecret(t *testing.T) {
 	runHanded(t, build, connect, 0, "connect", `"last"`)
 }
 
+func TestAVariableDoesNotShowAnErrorThatWasMadeFromASecret(t *testing.T) {
+	build := openHanded(t)
+	line := probes.Spec{File: "handed/main.go", Line: fixture.Line(t, "testdata/handed/main.go", "kept")}
+	line.Watch = []string{"err.Error()", "outer"}
+	runHanded(t, build, line, 0, "keep", "harmless")
+	line.Watch, line.Log = nil, "{err} and {other}"
+	runHanded(t, build, line, 0, "keep", "and harmless")
+	runHanded(t, build, probes.Spec{Function: "main.note"}, 1, "keep", "harmless")
+}
+
+func TestAParsersErrorDoesNotQuoteASecret(t *testing.T) {
+	build := openHanded(t)
+	for _, how := range []string{"number", "swallow", "convert"} {
+		runHanded(t, build, probes.Spec{On: probes.OnError}, 2, how, "*strconv.NumError")
+	}
+	for _, record := range []*probes.Record{nil, {Lines: true, Calls: 2}} {
+		runHanded(t, build, probes.Spec{Function: "main.number", Record: record}, 0, "number", "*strconv.NumError")
+	}
+}
+
 func TestAForbiddenPackagesErrorIsBornWhereItComesOut(t *testing.T) {
 	s := runHanded(t, openHanded(t), probes.Spec{On: probes.OnError}, 0, "pay", "declined")
 	if line := fixture.Line(t, "testdata/handed/main.go", "pay"); s.Function != "main.pay" || s.Line != line {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 
 	"example.com/handed/vault"
@@ -93,6 +94,37 @@ func limit(n int) *refusal {
 	return nil
 }
 
+//go:noinline
+func keep(password string) error {
+	err := fmt.Errorf("rejected %s", password)
+	outer := fmt.Errorf("keep: %w", err)
+	other := errors.New("harmless")
+	note("kept") // kept
+	return errors.Join(err, outer, other)
+}
+
+//go:noinline
+func number(secret string) (int, error) {
+	n, err := strconv.Atoi(secret)
+	if err != nil {
+		return 0, err
+	}
+	return n, nil
+}
+
+func swallow(secret string) int {
+	n, _ := strconv.Atoi(secret)
+	return n
+}
+
+func convert(secret string) (int, error) { return strconv.Atoi(secret) }
+
+//go:noinline
+func converted(text string) any {
+	_, err := convert(text)
+	return err
+}
+
 func main() {
 	config.Host, config.Password = strings.Clone(os.Args[2]), strings.Clone(os.Args[3])
 	switch how := os.Args[1]; how {
@@ -100,6 +132,15 @@ func main() {
 		connect()
 	case "pay":
 		fmt.Println(pay(1) != nil)
+	case "keep":
+		fmt.Println(keep(config.Password) != nil)
+	case "number":
+		n, _ := number(config.Password)
+		fmt.Println(n)
+	case "swallow":
+		fmt.Println(swallow(config.Password))
+	case "convert":
+		fmt.Println(converted(config.Password) != nil)
 	case "limit":
 		fmt.Println(error(limit(2)))
 	default:
