@@ -75,6 +75,16 @@ func TestAnErrorComesWithItsLinesVariablesAndItsCallers(t *testing.T) {
 	wantValues(t, append(s.Args, *s.Error), map[string]string{"text": `"xx"`, "error": "invalid syntax"})
 }
 
+func TestAnErrorThatIsBornInAnInlinedFunctionHasItsVariables(t *testing.T) {
+	target := startFaulty(t)
+	s := only(t, target, target.Attach(withFrames(probes.Spec{On: probes.OnError}, 1)), "seat", 41)
+	if s.Function != "main.guest" || !s.Stack[0].Inlined {
+		t.Fatalf("it is born in %+v", s.Stack[0])
+	}
+	wantValues(t, slices.Concat(s.Args, s.Locals), map[string]string{"id": "42", "ok": "false"})
+	wantValues(t, s.Stack[1].Variables, map[string]string{"number": "41"})
+}
+
 func TestAnErrorsVariablesMayPointToAPackageVariableThatStartedAsZeros(t *testing.T) {
 	target := startFaulty(t)
 	p := target.Attach(withFrames(probes.Spec{On: probes.OnError}, 0))
@@ -106,7 +116,7 @@ func TestAConditionTestsTheError(t *testing.T) {
 	target := startFaulty(t)
 	for when, command := range map[string]string{
 		`strings.Contains(error.Error(), "heavy")`: "ship",
-		`errors.Is(error, "strconv".ErrSyntax)`:    "parse",
+		`errors.Is(error, strconv.ErrSyntax)`:      "parse",
 	} {
 		p := target.Attach(probes.Spec{On: probes.OnError, When: when, Log: "it is {error}"})
 		for _, other := range []string{"ship", "parse", "check"} {

@@ -193,6 +193,12 @@ func (c *Compiler) packages(x ast.Expr) []string {
 func qualified[T any](c *Compiler, n *ast.SelectorExpr, paths []string, find func(path string) (T, bool)) (found T, ok bool) {
 	var first string
 	for _, path := range paths {
+		// The standard library has internal twins of its packages, which no program can import.
+		if twin, is := strings.CutPrefix(path, "internal/"); is && slices.Contains(paths, twin) {
+			if _, has := find(twin); has {
+				continue
+			}
+		}
 		v, has := find(path)
 		if has && ok {
 			panic(c.mistake(n, "%s is in both %s and %s; write %[2]q.%[4]s or %[3]q.%[4]s", c.expr.Text(n), first, path, n.Sel.Name))
