@@ -1,6 +1,7 @@
 package look
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -182,10 +183,10 @@ func (e *examiner) addExamples(groups []*group, first map[*group][]int32, most i
 				return err
 			}
 			if x != nil {
-				e.name(x)
+				names := e.namer.apart(func() { e.name(x) })
 				example := e.example(x, g, room/max(wanted, 1))
 				room, wanted = room-gather.WeighStack(example.Stack), wanted-1
-				g.Examples, awaited[g] = append(g.Examples, example), append(awaited[g], awaiting{x.shape, x.objects})
+				g.Examples, awaited[g] = append(g.Examples, example), append(awaited[g], awaiting{x.shape, x.objects, names})
 			}
 		}
 	}
@@ -197,22 +198,28 @@ func (e *examiner) addExamples(groups []*group, first map[*group][]int32, most i
 type awaiting struct {
 	shape   *shape
 	objects []object
+	names   map[object]name // by its own variables
 }
 
 // addNames says what each example waits on. Those that have no name yet share one search.
+// Another goroutine's name for the same thing comes last, as it means nothing in this one's code.
 func (e *examiner) addNames(groups []*group, examples map[*group][]awaiting) {
 	var all []object
 	for _, g := range groups {
 		for _, x := range examples[g] {
-			all = append(all, x.objects...)
+			all = append(all, slices.DeleteFunc(slices.Clone(x.objects), func(o object) bool { return x.names[o].text != "" })...)
 		}
 	}
-	e.namer.inPackages(all)
+	global := e.namer.apart(func() { e.namer.inPackages(all) })
 	for _, g := range groups {
 		for i, x := range examples[g] {
 			for _, o := range x.objects {
-				e.namer.asWritten(o, x.shape)
 				awaited := e.describe(o)
+				awaited.Name = cmp.Or(x.names[o].text, global[o].text)
+				if awaited.Name == "" {
+					written := e.namer.apart(func() { e.namer.asWritten(o, x.shape) })
+					awaited.Name = cmp.Or(written[o].text, e.namer.names[o].text)
+				}
 				g.Examples[i].WaitsOn = append(g.Examples[i].WaitsOn, awaited)
 				if awaited.Name != "" && !slices.Contains(g.WaitsOn, awaited.Name) {
 					g.WaitsOn = append(g.WaitsOn, awaited.Name)

@@ -37,7 +37,7 @@ func (p *Process) Goroutines(req *probes.GoroutinesRequest) (*probes.Goroutines,
 	suspects, first := c.suspects(waits, e.namer.names), map[*group][]int32{}
 	for _, w := range waits {
 		described := probes.Wait{Awaited: e.describe(w.object), Count: len(w.waiters), Groups: c.byGroup(w.waiters)}
-		for _, h := range c.holders(w, append(suspects[w], e.reentrants(w)...)) {
+		for _, h := range e.holders(w, append(suspects[w], e.reentrants(w)...)) {
 			described.PossibleHolders = append(described.PossibleHolders, h.PossibleHolder)
 			g := c.members[h.member].shape.group
 			first[g] = append(first[g], h.member)

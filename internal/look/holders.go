@@ -144,10 +144,11 @@ func (n namedData) of(sh *shape) []uint64 {
 type holder struct {
 	probes.PossibleHolder
 	member int32
+	named  bool // its Lock is of something with this lock's name
 }
 
 // holders sorts a lock's suspects into their groups, the likeliest first.
-func (c *census) holders(w *wait, suspects []int32) []holder {
+func (e *examiner) holders(w *wait, suspects []int32) []holder {
 	var list []holder
 	type key struct {
 		*group
@@ -155,13 +156,13 @@ func (c *census) holders(w *wait, suspects []int32) []holder {
 	}
 	at := map[key]int{}
 	for _, index := range suspects {
-		m := c.members[index]
+		m := e.members[index]
 		g := key{m.shape.group, m.lock == w.addr}
 		if _, known := at[g]; !known {
 			at[g] = len(list)
 			h := probes.PossibleHolder{GroupCount: probes.GroupCount{Group: g.ID}, Goroutine: m.id, State: g.State, Waiting: g.waiting}
-			h.Frame, h.Locking = c.lockingCall(m.shape)
-			list = append(list, holder{h, index})
+			h.Frame, h.Locking = e.lockingCall(m.shape)
+			list = append(list, holder{h, index, h.Locking && e.tookByName(m.shape, w)})
 		}
 		list[at[g]].Count++
 	}
@@ -170,7 +171,7 @@ func (c *census) holders(w *wait, suspects []int32) []holder {
 		// A mutex has one holder, so the rarer stack is the likelier.
 		return cmp.Or(
 			cmp.Compare(rank[a.Locking], rank[b.Locking]), cmp.Compare(rank[!a.Waiting], rank[!b.Waiting]),
-			cmp.Compare(a.Count, b.Count), cmp.Compare(a.Group, b.Group),
+			cmp.Compare(rank[a.named], rank[b.named]), cmp.Compare(a.Count, b.Count), cmp.Compare(a.Group, b.Group),
 		)
 	})
 	return list[:min(len(list), maxHolders)]

@@ -62,6 +62,15 @@ func newNamer(p *Process) *namer {
 	return &namer{Process: p, layout: goruntime.ReadLayout(p.bin), globals: p.options.Plans.globalsOf(p.bin), names: map[object]name{}}
 }
 
+// apart returns the names that a search finds if none is known yet. It leaves those that are known as they were.
+func (n *namer) apart(search func()) map[object]name {
+	known, found := n.names, map[object]name{}
+	n.names = found
+	search()
+	n.names = known
+	return found
+}
+
 // start begins a search for those of some objects that have no name. It reports whether there are any.
 func (n *namer) start(objects []object, parts int) bool {
 	n.wanted, n.seen, n.queue, n.left, n.depth = map[object]bool{}, map[placeKey]bool{}, nil, parts, 0

@@ -44,6 +44,18 @@ func (e *examiner) mayReenter(sh *shape) bool {
 	if written := sh.written.once(e.namer, asker, func(nodes []ast.Node) []ast.Expr { return operands(nodes, method) }); len(written) == 1 {
 		wanted.text = written[0]
 	}
+	return slices.ContainsFunc(e.locksTaken(sh), func(held lockMention) bool { return held.mayBe(wanted) })
+}
+
+// tookByName reports whether a stack stands after a Lock of something whose name ends as a lock's does.
+func (e *examiner) tookByName(sh *shape, w *wait) bool {
+	last := func(text string) string { return text[strings.LastIndexByte(text, '.')+1:] }
+	wanted := last(e.namer.names[w.object].text)
+	return wanted != "" && slices.ContainsFunc(e.locksTaken(sh), func(held lockMention) bool { return last(held.text) == wanted })
+}
+
+// locksTaken returns the calls of Lock that a stack stands after.
+func (e *examiner) locksTaken(sh *shape) (list []lockMention) {
 	for _, shown := range sh.shown {
 		if goruntime.Plumbing(gobin.PackageOf(shown.Function)) {
 			continue
@@ -59,12 +71,10 @@ func (e *examiner) mayReenter(sh *shape) bool {
 			if len(written) == 1 {
 				held.text = written[0]
 			}
-			if held.mayBe(wanted) {
-				return true
-			}
+			list = append(list, held)
 		}
 	}
-	return false
+	return list
 }
 
 // A lockMention is how a function writes a lock. Its text is "" without source.

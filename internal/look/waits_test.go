@@ -31,6 +31,8 @@ func TestWaitersAreBroughtTogetherWithPossibleHolders(t *testing.T) {
 			"registry.guard":          fmt.Sprintf("rwmutex 3, locks.go:%d true", line("holds registry.guard")),
 			"left":                    fmt.Sprintf("mutex 1, locks.go:%d true", line("holds first")),
 			"right":                   fmt.Sprintf("mutex 1, locks.go:%d true", line("holds first")),
+			"v.door":                  fmt.Sprintf("mutex 1, locks.go:%d true", line("holds v.door")),
+			"v.lid":                   fmt.Sprintf("mutex 1, locks.go:%d true", line("holds v.lid")),
 			"cache.shards[150].Mutex": "mutex 1",
 			"byTenant[tenant]":        "mutex 1",
 			"batch":                   "waitgroup 2",
@@ -64,6 +66,12 @@ func TestTheSourceNamesWhatNoVariableLeadsTo(t *testing.T) {
 		answer := s.goroutines("", 1)
 		for function, want := range map[string]string{"main.deliver": "[out]", "main.(*account).withdraw": "[a.audit]"} {
 			if got := fmt.Sprint(groupIn(t, answer, function, "chan send").WaitsOn); got != want {
+				t.Errorf("%s waits on %s, and want %s", function, got, want)
+			}
+		}
+		// Each has its own name for one channel.
+		for function, want := range map[string]string{"main.(*vault).enter": "[stay]", "main.(*vault).peek": "[linger]"} {
+			if got := fmt.Sprint(groupIn(t, answer, function, "chan receive").WaitsOn); got != want {
 				t.Errorf("%s waits on %s, and want %s", function, got, want)
 			}
 		}

@@ -116,6 +116,22 @@ func (a *account) settle(book *ledger) {
 	a.mu.Unlock()
 }
 
+type vault struct{ door, lid sync.Mutex }
+
+//go:noinline
+func (v *vault) enter(stay chan int) {
+	v.door.Lock()
+	<-stay // holds v.door
+	v.door.Unlock()
+}
+
+//go:noinline
+func (v *vault) peek(linger chan int) {
+	v.lid.Lock()
+	<-linger // holds v.lid
+	v.lid.Unlock()
+}
+
 var (
 	batch sync.WaitGroup
 	ready = sync.NewCond(new(sync.Mutex))
@@ -164,6 +180,12 @@ func locks() {
 	await("main.(*ledger).count")
 	go book.count()
 	go new(account).settle(book)
+
+	v, closing := new(vault), make(chan int)
+	for i := 0; i < 2; i++ {
+		go v.enter(closing)
+		go v.peek(closing)
+	}
 
 	batch.Add(1)
 	for i := 0; i < 2; i++ {
