@@ -132,9 +132,13 @@ func (s *session) exceptionInfo(context.Context, json.RawMessage) (any, error) {
 		return nil, errors.New("this stop is no error or panic")
 	}
 	failure := s.stop.failure()
+	held := failure
+	if len(failure.Children) == 1 {
+		held = &failure.Children[0]
+	}
 	body := dap.ExceptionInfoResponseBody{
 		ExceptionId: "error", Description: render.Line(failure, valueBytes), BreakMode: "always",
-		Details: &dap.ExceptionDetails{TypeName: render.Text(valuepath.Held(failure).Type)},
+		Details: &dap.ExceptionDetails{TypeName: render.Text(held.Type)},
 	}
 	if s.stop.Error == nil {
 		body.ExceptionId = "panic"

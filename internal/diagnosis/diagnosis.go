@@ -187,7 +187,11 @@ func (f *Facts) waiting() Finding {
 	}
 	switch f.Spec.On {
 	case probes.OnError:
-		return fine(probes.DiagnosisWaiting, "No error has been born here %s.%s", since, f.speculative())
+		passedOn := ""
+		if f.Spec.Function != "" || f.Spec.FunctionPattern != "" {
+			passedOn = " For those that it only wraps or passes on, probe its calls with the condition failed()."
+		}
+		return fine(probes.DiagnosisWaiting, "No error has been born here %s.%s%s", since, f.speculative(), passedOn)
 	case probes.OnPanic:
 		return fine(probes.DiagnosisWaiting, "Nothing has panicked %s.", since)
 	}

@@ -32,26 +32,34 @@ func TestAnErrorShowsTheFieldsThatItsTextLeavesOut(t *testing.T) {
 func TestALineReadsLikeGo(t *testing.T) {
 	const zeros = `{"name":"N","value":"0"},{"name":"S","kind":"string","value":""},{"name":"P","nil":true}`
 	for text, want := range map[string]string{
-		`{"kind":"string","value":"a\nb","truncated":true}`:                             `"a\nb"…`,
-		`{"kind":"slice","base64":"/wBh"}`:                                              `"\xff\x00a"`,
-		`{"kind":"slice","base64":"CgECAw==","display":"10.1.2.3"}`:                     `10.1.2.3`,
-		`{"kind":"slice","len":3,"truncated":true,"children":[{"value":"0"}]}`:          `{0, … 2 more}`,
-		`{"kind":"map","truncated":true,"children":[{"key":{"value":"1"},"nil":true}]}`: `{1: nil, …}`,
-		`{"kind":"struct","children":[` + zeros + `]}`:                                  `{}`,
-		`{"kind":"struct","synthetic":true,"children":[` + zeros + `]}`:                 `{N: 0, S: "", P: nil}`,
-		`{"kind":"struct","children":[{"name":"S","kind":"string","value":"0"}]}`:       `{S: "0"}`,
-		`{"kind":"struct","children":[{"name":"A","unavailable":{"code":"redacted"}}]}`: `{A: <redacted>}`,
-		`{"kind":"ptr","children":[{"value":"0"}]}`:                                     `&0`,
-		`{"kind":"int","value":"2","display":"Paid"}`:                                   `Paid`,
-		`{"kind":"interface","children":[{"type":"*E","kind":"ptr","nil":true}]}`:       `(*E)(nil)`,
-		`{"kind":"interface","children":[{"type":"T","kind":"struct"}]}`:                `T{}`,
-		`{"unavailable":{"code":"unproven"},"initial":{"kind":"string","value":"a"}}`:   `<unproven, initially "a">`,
+		`{"kind":"string","value":"a\nb","truncated":true}`:                                `"a\nb"…`,
+		`{"kind":"slice","base64":"/wBh"}`:                                                 `"\xff\x00a"`,
+		`{"kind":"slice","base64":"CgECAw==","display":"10.1.2.3"}`:                        `10.1.2.3`,
+		`{"kind":"slice","len":3,"truncated":true,"children":[{"value":"0"}]}`:             `{0, … 2 more}`,
+		`{"kind":"map","truncated":true,"children":[{"key":{"value":"1"},"nil":true}]}`:    `{1: nil, …}`,
+		`{"kind":"struct","children":[` + zeros + `]}`:                                     `{}`,
+		`{"kind":"struct","synthetic":true,"children":[` + zeros + `]}`:                    `{N: 0, S: "", P: nil}`,
+		`{"kind":"struct","children":[{"name":"S","kind":"string","value":"0"}]}`:          `{S: "0"}`,
+		`{"kind":"struct","children":[{"name":"A","unavailable":{"code":"redacted"}}]}`:    `{A: <redacted>}`,
+		`{"kind":"ptr","children":[{"value":"0"}]}`:                                        `&0`,
+		`{"kind":"int","value":"2","display":"Paid"}`:                                      `Paid`,
+		`{"kind":"interface","children":[{"type":"*E","kind":"ptr","nil":true}]}`:          `(*E)(nil)`,
+		`{"kind":"interface","children":[{"type":"T","kind":"struct"}]}`:                   `T{}`,
+		`{"unavailable":{"code":"unproven"},"initial":{"kind":"string","value":"a"}}`:      `<unproven, initially "a">`,
+		`{"kind":"interface","children":[{"kind":"string","value":"a","display":"e: a"}]}`: `e: a`,
 		anError: `error("no user") {Code: 7}`,
 		`{"kind":"interface","type":"error","display":"a\nb"}`: `error("a\nb")`,
 	} {
 		if got := line(new(decoded[probes.Value](t, text)), lineBytes); got != want {
 			t.Errorf("%s is %s, want %s", text, got, want)
 		}
+	}
+}
+
+func TestABriefVariableSaysOnceThatItIsUnproven(t *testing.T) {
+	v := decoded[probes.Value](t, `{"name":"n","unavailable":{"code":"unproven","reason":"why"},"initial":{"value":"7"}}`)
+	if got, want := (Style{Width: 80, Brief: true}).Variables([]probes.Value{v}), "n = <unproven, initially 7> why\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
 

@@ -114,7 +114,7 @@ func phraseOf(v *probes.Value, held bool) phrase {
 		return phraseOf(&v.Children[0], false)
 	case isText(v):
 		raw, _ := base64.StdEncoding.DecodeString(v.Base64) // the agent's own
-		if v.Display == "" || v.Kind == "string" || v.Display[0] == '"' {
+		if v.Display == "" || v.Kind == "string" && !held || v.Display[0] == '"' {
 			return textPhrase(*cmp.Or(v.Value, new(string(raw))), v.Truncated, strconv.Quote)
 		}
 		return plain(v.Display)

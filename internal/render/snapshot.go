@@ -139,6 +139,9 @@ func (p *painter) variable(b *strings.Builder, mark string, v *probes.Value) {
 		own.reasons = nil
 		n = node{}.before(own.missing(v.Unavailable))
 	}
+	if p.Brief && v.Unavailable != nil && strings.HasPrefix(v.Display, "<"+string(v.Unavailable.Code)+", initially ") {
+		n = p.leaf(Yellow, v.Display)
+	}
 	if v.Initial != nil && !p.Brief {
 		n = own.value(v.Initial).after(n.head, n.tail, p.span(Dim, " initially "))
 		if line := v.Initial.DeclaredAt; line != 0 {
