@@ -85,6 +85,13 @@ func TestAnErrorThatIsBornInAnInlinedFunctionHasItsVariables(t *testing.T) {
 	wantValues(t, s.Stack[1].Variables, map[string]string{"number": "41"})
 }
 
+func TestAnErrorIsReadWhenALoopHasFilledItIn(t *testing.T) {
+	target := startFaulty(t)
+	if s := only(t, target, target.Attach(probes.Spec{On: probes.OnError}), "join", 0); s.Error.Display != "rare\nEOF" {
+		t.Errorf("the error is %s", oneline.Value(*s.Error))
+	}
+}
+
 func TestAnErrorsVariablesMayPointToAPackageVariableThatStartedAsZeros(t *testing.T) {
 	target := startFaulty(t)
 	p := target.Attach(withFrames(probes.Spec{On: probes.OnError}, 0))

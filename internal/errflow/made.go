@@ -42,6 +42,21 @@ func (f *finder) findMade(constructors []source) {
 			f.addSink(s)
 		}
 	}
+	f.findSent()
+}
+
+// findSent adds the sentinels that are sent on a channel. The runtime is given the variable's address, so no code has its words.
+func (f *finder) findSent() {
+	for i := range f.Insts {
+		callee := f.Callees[i]
+		if callee == nil || callee.Name != "runtime.chansend1" && callee.Name != "runtime.selectnbsend" || !f.isCall(i) {
+			continue
+		}
+		if sent := f.fixedWord(f.Before(i)[f.Binary.CPU.IntArgs[1]]); sent.Kind == Address && f.sentinels[sent.Value] {
+			end := End{PC: f.Insts[i].PC, Itab: Word{Kind: Global, Value: sent.Value}, Data: Word{Kind: Global, Value: sent.Value + wordBytes}}
+			f.add(Origin{Kind: Made, Start: end.PC, Ends: []End{end}}, i)
+		}
+	}
 }
 
 // trace goes back from a sink, through Phis, to the ways on which an error was made. root is where it began.
@@ -118,14 +133,20 @@ func (f *finder) isPart(s sink, all []sink) bool {
 
 // addSink adds the origin of an error that a sink sends on: where it was made, if that always leads to the sink.
 func (f *finder) addSink(s sink) {
-	maker, complete := s.inst, s.inst
+	maker, complete, atSink := s.inst, s.inst, false
 	if call, _ := f.resultOf(s.data); f.allocated(s.data) && (call == s.inst || f.follows(call, s.inst)) {
-		maker, complete = call, f.afterFilling(call, s)
+		maker = call
+		complete, atSink = f.afterFilling(call, s)
+		atSink = atSink && !f.repeats(s.inst, call)
 	} else if f.fixedWord(s.data).Kind != Lost {
 		maker = f.namer(s)
 		complete = f.statementStart(maker) // it is to be had at any time
 	}
-	f.addMade(maker, f.end(complete, s.itab, s.data, f.allocated(s.data)), s.itab, complete)
+	read := complete
+	if atSink {
+		read = s.inst
+	}
+	f.addMade(maker, f.end(read, s.itab, s.data, f.allocated(s.data)), s.itab, complete)
 }
 
 // namer returns the instruction that names a sink's sentinel, if that always leads to the sink, and otherwise the sink's own.
@@ -147,17 +168,34 @@ func (f *finder) namer(s sink) int {
 	return s.inst
 }
 
-// afterFilling returns the instruction after the last that writes to a new object, on the way to its sink.
-func (f *finder) afterFilling(allocation int, s sink) int {
+// afterFilling returns the instruction after the last that always writes to a new object, on the way to its sink.
+// unfinished says that some other may write to it later, as in a loop.
+func (f *finder) afterFilling(allocation int, s sink) (next int, unfinished bool) {
 	last := allocation
 	for _, i := range f.between(allocation, s.inst) {
 		for _, write := range f.Effects[i].Writes {
-			if object, _ := f.Pool.Split(write.Address); object == s.data && f.follows(allocation, i) {
+			if object, _ := f.Pool.Split(write.Address); object != s.data {
+				continue
+			}
+			if unfinished = !f.follows(allocation, i); !unfinished {
 				last = i
 			}
 		}
 	}
-	return last + 1
+	return last + 1, unfinished
+}
+
+// repeats reports whether an instruction may run again before an earlier one has.
+func (f *function) repeats(inst, earlier int) bool {
+	block, seen := f.Graph.BlockOf[inst], map[int32]bool{f.Graph.BlockOf[earlier]: true}
+	for work := []int32{block}; len(work) > 0; work = work[1:] {
+		for _, next := range f.Graph.Blocks[work[0]].Succs {
+			if !seen[next] {
+				seen[next], work = true, append(work, next)
+			}
+		}
+	}
+	return seen[block] && block != f.Graph.BlockOf[earlier]
 }
 
 // addMade adds the origin of an error that one instruction makes and that is complete at another.
@@ -173,6 +211,9 @@ func (f *finder) addMade(maker int, end End, itab term.ID, complete int) {
 		o.Kind, o.Start, o.Speculative = Wrapped, end.PC, !f.failingAt(block, func(term.ID) bool { return true })
 	} else if w := f.fixedWord(itab); w.Kind == Global && !f.isItab(f.pointerAt(w.Value)) && !f.isConditional(block) {
 		o.Speculative = true // a variable that is set at run time, and is always returned, may well be nil
+	}
+	if slices.ContainsFunc(f.between(start, complete), f.inJoin) { // which may return nil, so there is no hit until it has an error
+		o.Start = end.PC
 	}
 	// An inlined constructor, as fmt.Errorf is from Go 1.26, may make its error in several ways.
 	i := slices.IndexFunc(f.Flow.Origins, func(other Origin) bool { return other.Kind == Made && o.Kind == Made && other.Start == o.Start })

@@ -119,9 +119,10 @@ func (f *finder) storeSinks() (sinks []sink) {
 	return sinks
 }
 
-// sends reports whether the next call after an instruction sends on a channel.
+// sends reports whether the next call after an instruction sends on a channel. What is stored for an
+// inlined errors.Join is not sent itself.
 func (f *finder) sends(inst int) bool {
-	for i := inst; i < len(f.Insts) && f.Insts[i].Flow != arch.Return; i++ {
+	for i := inst; i < len(f.Insts) && f.Insts[i].Flow != arch.Return && !f.inJoin(i); i++ {
 		if callee := f.Callees[i]; f.isCall(i) {
 			return callee != nil && slices.ContainsFunc([]string{"chansend", "selectnbsend", "selectgo"}, func(name string) bool {
 				return strings.HasPrefix(callee.Name, "runtime."+name)

@@ -62,6 +62,9 @@ func (f *finder) inConstructor(inst int) bool {
 	return !f.own(name) && isConstructor(name)
 }
 
+// inJoin reports whether an instruction is from an errors.Join that is inlined.
+func (f *function) inJoin(inst int) bool { return f.FunctionOf(f.Node[inst]).Name == "errors.Join" }
+
 // between lists the instructions that may run from one up to another that it dominates, both included.
 func (f *function) between(first, last int) (list []int) {
 	g := f.Graph
@@ -194,7 +197,12 @@ func (f *finder) wraps(start, end int) bool {
 			return true
 		}
 	}
-	return false
+	// All that a join is given has been born before, but for a sentinel, which may also wait in a slice in the frame.
+	if !join && !slices.ContainsFunc(f.between(start, end), f.inJoin) {
+		return false
+	}
+	waits := func(s sink) bool { return s.freshOnly && f.isSentinel(s.itab) }
+	return !slices.ContainsFunc(operands, f.isSentinel) && !slices.ContainsFunc(f.storeSinks(), waits)
 }
 
 // wasMadeBefore reports whether a value is the data of an error that was made before an instruction, as by a function that is inlined.

@@ -29,6 +29,7 @@ func init() {
 		_ = refuse(&home)
 	}
 	commands["seat"] = func(n int) { _, _ = seat(n) }
+	commands["join"] = func(int) { _ = join() }
 	commands["hand"] = func(n int) { _ = hand(n) }
 	commands["flood"] = func(n int) {
 		for i := 0; i < n; i++ {
@@ -88,6 +89,9 @@ func check(name string, qty int) (int, error) {
 	}
 	return qty, nil
 }
+
+//go:noinline
+func join() error { return errors.Join(errRare, io.EOF) }
 
 var guests = map[int]string{1: "ann"}
 
