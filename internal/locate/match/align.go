@@ -211,7 +211,30 @@ func (a *alignment) choose(n *outline.Node, domain []place) []place {
 	for step := first; step <= last; step++ {
 		a.blurred[step] = max(a.blurred[step], doubt)
 	}
+	a.blurWaysTo(n, domain)
 	return domain[:1]
+}
+
+// blurWaysTo doubts the statements on the way to a node that lead to only some of its places,
+// as the arms of an if do when a RET could be the return of either.
+func (a *alignment) blurWaysTo(n *outline.Node, domain []place) {
+	for _, l := range a.links[n.Index] {
+		if l.to != n {
+			continue
+		}
+		for _, from := range a.domains[l.from.Index] {
+			for step := range a.reach(from) {
+				if a.Steps[step].Mark == nil {
+					continue
+				}
+				ahead := a.reach(before(step))
+				isAhead := func(p place) bool { _, ok := ahead[p.step()]; return ok }
+				if slices.ContainsFunc(domain, isAhead) && slices.ContainsFunc(domain, func(p place) bool { return !isAhead(p) }) {
+					a.blurred[step] = allBlurred
+				}
+			}
+		}
+	}
 }
 
 // propagate strikes out the places that no neighbour supports. With lax, which

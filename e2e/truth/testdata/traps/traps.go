@@ -283,7 +283,30 @@ func reentered(n int) {
 	}
 }
 
+//go:noinline
+func thirds(n int) (int, int) { return n / 3, n % 3 }
+
+// One RET has the line of neither return, and the test before it may be any of three.
+//
+//go:noinline
+func eitherReturn(a, b int) int {
+	c, a := thirds(b)
+	if a&1 == 0 && b >= b || c != 2 {
+		if b > 18 {
+			b, a = a, b
+		}
+		b = a << 5
+	} else if b == b {
+		sink[1] += b | a
+		a = 0
+		return a + c
+	}
+	return a + 6
+}
+
 func work() {
+	eitherReturn(1, 7)
+	eitherReturn(1, 30)
 	mergedStores(new(options))
 	emptyRest("-q"[1:])
 	copies(&options{name: "deep"}, 3)
