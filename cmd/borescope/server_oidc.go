@@ -1,6 +1,7 @@
 package main
 
 import (
+	"regexp"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -24,12 +25,18 @@ func (f *oidcFlags) register(flags *pflag.FlagSet) {
 	flags.DurationVar(&f.SessionLife, "oidc-session", server.DefaultSessionLife, "how long a sign-in lasts")
 }
 
+// A group from LDAP has commas of its own, so only one that follows a role shows a list.
+var severalRoles = regexp.MustCompile(`(?i)=\s*(viewer|prober|admin)\s*,[^,]*=\s*(viewer|prober|admin)\s*$`)
+
 func (f *oidcFlags) settings() (server.OIDC, error) {
 	o := f.OIDC
 	o.Issuer = strings.TrimSuffix(strings.TrimSpace(o.Issuer), "/.well-known/openid-configuration")
 	o.ClientID, o.ClientSecret = strings.TrimSpace(o.ClientID), strings.TrimSpace(o.ClientSecret)
 	o.Roles = map[string]probes.Role{}
 	for _, typed := range f.roles {
+		if severalRoles.MatchString(typed) {
+			return o, usagef("--oidc-role is %q, which gives several roles; repeat the flag for each group", typed)
+		}
 		at := strings.LastIndexByte(typed, '=') // a group from LDAP has some of its own
 		if at < 0 {
 			return o, usagef("--oidc-role is %q; write GROUP=ROLE, such as on-call=prober", typed)

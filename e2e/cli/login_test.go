@@ -48,6 +48,8 @@ func TestLoginGivesCommandsAPersonsIdentity(t *testing.T) {
 	r, provider := rig.Empty(t), oidctest.Start(t)
 	_, stderr := run(r, 2, "server", "--data", r.Path("server"), "--oidc-issuer", provider.Issuer(), "--oidc-client-id", "x")
 	contains(t, stderr, "--oidc-role")
+	_, stderr = run(r, 2, "server", "--data", r.Path("server"), "--oidc-issuer", provider.Issuer(), "--oidc-role", "a=prober, b=Admin")
+	contains(t, stderr, "repeat the flag")
 	r.StartServer("--oidc-issuer", provider.Issuer(), "--oidc-client-id", provider.ClientID,
 		"--oidc-client-secret", provider.ClientSecret, "--oidc-role", "cn=on-call = Prober")
 	r.StartAgent()
