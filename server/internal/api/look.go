@@ -113,6 +113,7 @@ func (a *API) look(c *call, action string, request any, l look, take func(probes
 	var mu sync.Mutex
 	var answered bool
 	var failure error
+	var failureUse int
 	var asking errgroup.Group
 	asking.SetLimit(askedAtOnce)
 	for _, p := range processes {
@@ -129,8 +130,8 @@ func (a *API) look(c *call, action string, request any, l look, take func(probes
 			l.answer.Missing = append(l.answer.Missing, probes.Unread{
 				Looked: looked(&p), Note: probes.Note{Code: why.Code, Reason: why.Detail},
 			})
-			if failure == nil || why.Status == http.StatusUnprocessableEntity { // a refusal says more than a silence
-				failure = err
+			if use := helpfulness(why.Status, why.Code); use > failureUse {
+				failure, failureUse = err, use
 			}
 			return nil
 		})
@@ -140,6 +141,18 @@ func (a *API) look(c *call, action string, request any, l look, take func(probes
 		return failure
 	}
 	return nil
+}
+
+// helpfulness ranks the processes' failures. A refusal says more than a silence,
+// and one by a build that could judge the question more than a stripped build's.
+func helpfulness(status int, code probes.Code) int {
+	switch {
+	case status != http.StatusUnprocessableEntity:
+		return 1
+	case code == probes.NoDebugInfo:
+		return 2
+	}
+	return 3
 }
 
 // lookedAt returns the processes to ask, and lists those that cannot be as missing.
