@@ -94,7 +94,7 @@ test("a viewer reads everything and is offered no change", async ({ page, demo }
   await expect(variable(page, "to.Name")).toBeVisible();
   await expect(page.getByRole("button", { name: /^(Pause|Only errors|Watch this path)$/ })).toHaveCount(0);
   await spot(page, lineOf("internal/demo/shop/shipping.go", "return cents, nil")).click();
-  await expect(page.getByText("Your token only reads")).toBeVisible();
+  await expect(page.getByText("Your role only reads")).toBeVisible();
   expect((await demo.api("GET", "/probes")).items).toHaveLength(1);
   await page.getByRole("button", { name: "Signed in as reader" }).click();
   await page.getByRole("button", { name: "Sign out" }).click();

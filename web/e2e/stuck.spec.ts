@@ -105,6 +105,6 @@ test("a second look shows what has grown, and the odd replica stands out", async
 test("a viewer is not offered a look", async ({ page, demo }) => {
   const { token } = await demo.api("POST", "/tokens", { name: "reader", role: "viewer" });
   await signIn(page, demo, "/services/shop?view=goroutines", token);
-  await expect(page.getByText("needs a prober token")).toBeVisible();
+  await expect(page.getByText("needs the prober role")).toBeVisible();
   await expect(page.getByRole("link", { name: "Variables" })).toHaveCount(0);
 });

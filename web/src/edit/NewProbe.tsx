@@ -38,7 +38,7 @@ export function NewProbe({ build, spec }: { build: string; spec: Spec }) {
           <h2 class="mono">{placeName(spec)}</h2>
           <p class="muted">
             {!mayProbe.value
-              ? "Your token only reads. Ask an admin for a prober token to place probes."
+              ? "Your role only reads. Ask an admin for the prober role to place probes."
               : spec.function
                 ? "Capture calls: their arguments, results and duration."
                 : "Capture the variables just before this line runs."}

@@ -35,8 +35,8 @@ export function Views({ service }: { service: string }) {
 
 export function ReadOnly() {
   return (
-    <Empty title="Your token only reads what probes have captured">
-      Reading a running process needs a prober token. Ask an admin for one.
+    <Empty title="Your role only reads what probes have captured">
+      Reading a running process needs the prober role. Ask an admin for it.
     </Empty>
   );
 }
