@@ -110,6 +110,9 @@ func TestVariablesAreThoseInScope(t *testing.T) {
 		if offset, framed := pool.Relative(n.Now.Address, term.CFA); !framed || offset < 0 {
 			t.Errorf("a parameter whose address is taken is at %s", pool.String(n.Now.Address))
 		}
+		if res, _ := b.variable(t, "deferred returns", "res"); res.Now.Address == term.Unknown {
+			t.Errorf("a result that a deferred closure sets is %+v", res)
+		}
 		live, _ := b.variable(t, "early is live", "early")
 		early, earlyPool := b.variable(t, "early is dead", "early")
 		late, latePool := b.variable(t, "early is dead", "late")

@@ -87,7 +87,7 @@ func (l *lowerer) root() error {
 			v.Type = args.results[i].Type
 		}
 		if r.name != nil && r.name.Name != "_" {
-			v = l.declare(r.name, v.Type, func(v *Var) { v.Result, v.Home = true, l.stackHome(args.results, i) })
+			v = l.declare(r.name, v.Type, func(v *Var) { v.Result, v.Home = true, l.resultHome(args.results, i) })
 			bound = append(bound, binding{v, l.zero(v.Type)})
 		}
 		l.results = append(l.results, v)
@@ -144,13 +144,6 @@ func (l *lowerer) receive(s *Step, p gobin.Param) value {
 		}
 	}
 	return v
-}
-
-func (l *lowerer) stackHome(list []gobin.Param, i int) *gobin.Extent {
-	if i >= len(list) || !list[i].OnStack {
-		return nil
-	}
-	return &gobin.Extent{Offset: l.bin.CPU.FirstArgAt + list[i].Home, Size: list[i].Type.Size}
 }
 
 func (l *lowerer) bindParams(s shape, args arguments) (bound []binding) {

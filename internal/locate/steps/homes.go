@@ -5,6 +5,7 @@ import (
 
 	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/term"
 )
 
 // findHome returns the home of a variable whose address is taken and that DWARF
@@ -36,6 +37,82 @@ func (l *lowerer) findHome(v *Var, obj *object) *gobin.Extent {
 		return nil
 	}
 	return &gobin.Extent{Offset: addressed[0], Size: v.Type.Size}
+}
+
+// resultHome returns the home of one of the function's results, if the code shows it.
+func (l *lowerer) resultHome(results []gobin.Param, i int) *gobin.Extent {
+	switch {
+	case i >= len(results):
+		return nil
+	case results[i].OnStack:
+		return &gobin.Extent{Offset: l.bin.CPU.FirstArgAt + results[i].Home, Size: results[i].Type.Size}
+	case l.defers != nil && len(results[i].Pieces) == 1:
+		return l.loadedAfterDefers(results[i].Pieces[0], results[i].Type.Size)
+	}
+	return nil
+}
+
+// loadedAfterDefers returns the home of a result of one register, which DWARF leaves out.
+// A recovered panic resumes at code that takes it from there:
+//
+//	CALL runtime.deferreturn
+//	MOVQ 8(SP), AX
+//	RET
+func (l *lowerer) loadedAfterDefers(result gobin.Piece, size int64) *gobin.Extent {
+	y, place := l.body, arch.Place(result.Reg)
+	if result.Kind == gobin.InFloatRegister {
+		place += arch.FirstFloat
+	} else if result.Kind != gobin.InRegister || result.Size != size {
+		return nil
+	}
+	i := len(y.Insts) - 1
+	for i >= 0 && (y.Callees[i] == nil || y.Callees[i].Name != "runtime.deferreturn") {
+		i--
+	}
+	if i < 0 {
+		return nil
+	}
+	s := &frameLoads{pool: l.Pool, cpu: l.bin.CPU, from: map[term.ID]gobin.Extent{}}
+	for i++; i < len(y.Insts) && y.Insts[i].Flow == arch.Next; i++ {
+		s.stackPointer = -int64(y.SP[i]) - l.bin.CPU.Pushed
+		l.bin.CPU.Execute(l.Pool, &y.Insts[i], s)
+	}
+	home, loaded := s.from[l.Low(s.places[place], size)]
+	if !loaded || s.stores || home.Size != size || i == len(y.Insts) || y.Insts[i].Flow != arch.Return {
+		return nil
+	}
+	return &home
+}
+
+// frameLoads is an arch.State that knows only which values were loaded from the frame.
+type frameLoads struct {
+	pool         *term.Pool
+	cpu          *arch.Arch
+	stackPointer int64 // from the CFA
+	places       [arch.Places]term.ID
+	from         map[term.ID]gobin.Extent
+	stores       bool
+}
+
+func (s *frameLoads) Get(p arch.Place) term.ID {
+	if int(p) == s.cpu.SP {
+		return s.pool.Frame(s.stackPointer)
+	}
+	return s.places[p]
+}
+
+func (s *frameLoads) Set(p arch.Place, v term.ID) { s.places[p] = v }
+
+func (s *frameLoads) Store(term.ID, int64, term.ID) { s.stores = true }
+
+func (s *frameLoads) Load(addr term.ID, size int64) term.ID {
+	offset, inFrame := s.pool.Relative(addr, term.CFA)
+	if !inFrame {
+		return term.Unknown
+	}
+	value := s.pool.Load(addr, s.pool.Raw(term.Entry, 0), size)
+	s.from[value] = gobin.Extent{Offset: offset, Size: size}
+	return value
 }
 
 // AddressTaken reports whether a function hands on the address of a part of its frame.

@@ -76,3 +76,18 @@ func replacedError(n int) (err error) {
 	keep(n)
 	return err
 }
+
+// DWARF gives a result of one word no place where a defer keeps it in the frame.
+//
+//go:noinline
+func accumulated(list []int) (sum int) {
+	defer func() { sum *= 2 }()
+	for _, n := range list {
+		if n < 0 {
+			continue
+		}
+		sum += n
+	}
+	use(sum)
+	return sum
+}

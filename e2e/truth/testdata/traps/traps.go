@@ -305,6 +305,7 @@ func eitherReturn(a, b int) int {
 }
 
 func work() {
+	accumulated([]int{3, -1, 4})
 	eitherReturn(1, 7)
 	eitherReturn(1, 30)
 	mergedStores(new(options))

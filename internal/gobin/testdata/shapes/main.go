@@ -90,7 +90,10 @@ func deferred(n int) (res int, err error) {
 			res = -1
 		}
 	}()
-	return 100 / n, nil
+	for i := 0; i < n; i++ {
+		res += i
+	}
+	return 100 / n, nil // deferred returns
 }
 
 //go:noinline
