@@ -3,6 +3,7 @@ package match
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/locate/machine"
@@ -186,9 +187,22 @@ func (l *ledger) covers(e gobin.Extent) bool {
 	return true
 }
 
-// forgive drops a unit's debts, since the runtime has been called to make its stores.
-func (l *ledger) forgive(unit int) {
-	l.debts = slices.DeleteFunc(l.debts, func(d debt) bool { return d.unit == unit })
+// forgive drops a unit's debts, since an instruction has called the runtime to make its stores.
+// That can write a home only if it is given its address.
+func (w *walker) forgive(t *thread, unit, call int) {
+	isGiven := func(home gobin.Extent) bool {
+		return slices.ContainsFunc(w.Binary.CPU.IntArgs, func(reg int) bool {
+			offset, framed := w.Pool.Relative(w.Before(call)[reg], term.CFA)
+			return framed && home.Overlaps(gobin.Extent{Offset: offset, Size: 1})
+		})
+	}
+	t.debts = slices.DeleteFunc(t.debts, func(d debt) bool { return d.unit == unit && (d.home == nil || isGiven(*d.home.Home)) })
+}
+
+// onlyMakes reports whether a function of the runtime returns a new value, and leaves it to its caller to store that.
+func onlyMakes(helper string) bool {
+	makers := []string{"newobject", "mallocgc", "convT", "make", "concat", "slicebyteto", "stringto", "intstring"}
+	return slices.ContainsFunc(makers, func(prefix string) bool { return strings.HasPrefix(helper, prefix) })
 }
 
 // release drops the debts on a home whose address the source has just vouched for.

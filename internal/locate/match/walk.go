@@ -143,8 +143,8 @@ func (w *walker) set(t *thread, word *steps.Word, value term.ID) {
 
 // call names the results of a call, which the ABI places.
 func (w *walker) call(t *thread, s *steps.Step, inst int) {
-	if w.Helper(inst) != "" {
-		t.forgive(s.Unit)
+	if name := w.Helper(inst); name != "" && !onlyMakes(name) {
+		w.forgive(t, s.Unit, inst)
 	}
 	t.credit, t.covered = 0, nil
 	if !w.yieldsResults(s, inst) || w.blurred[t.at.step()] == allBlurred || len(s.Results) == 0 {

@@ -91,3 +91,16 @@ func accumulated(list []int) (sum int) {
 	use(sum)
 	return sum
 }
+
+type unusedFields struct {
+	a, b, c, d int
+	s          string
+}
+
+// The unused argument is never stored in its home, and the others move to the heap in the same breath.
+//
+//go:noinline
+func neverStored(unused unusedFields, n int, rate float64, last int) {
+	keep(func() { n, rate, last = last, 0, n })
+	use(n)
+}

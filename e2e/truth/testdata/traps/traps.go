@@ -306,6 +306,7 @@ func eitherReturn(a, b int) int {
 
 func work() {
 	accumulated([]int{3, -1, 4})
+	neverStored(unusedFields{a: 10, c: 3, s: "w"}, 1, 0.5, 2)
 	eitherReturn(1, 7)
 	eitherReturn(1, 30)
 	mergedStores(new(options))
