@@ -36,13 +36,14 @@ func TestEachBirthIsFoundOnceAndNothingElse(t *testing.T) {
 
 func checkChains(t *testing.T, seed uint64) {
 	r := rand.New(rand.NewPCG(seed, 16))
-	source, table, bornAt := prelude, "", map[string]int{}
+	source, table, bornAt, decidedAt := prelude, "", map[string]int{}, map[string]int{}
 	var chains [][]link
 	for number := range 6 * len(births) {
 		links := newChain(r, number)
 		for _, l := range links {
 			before, _, _ := strings.Cut(l.body, "// born")
 			bornAt[l.name] = 1 + strings.Count(source+before, "\n")
+			decidedAt[l.name] = 1 + strings.Count(source+before[:strings.LastIndex(before, "\nif ")+1], "\n")
 			source += l.body
 		}
 		chains, table = append(chains, links), table+links[len(links)-1].name+",\n"
@@ -70,9 +71,9 @@ func checkChains(t *testing.T, seed uint64) {
 				want = append(want, fmt.Sprint(name, ":", bornAt[name]))
 			}
 			for _, s := range probe.Snapshots {
-				// An inlined function's return has no line of its own in the code, so it has that of its condition.
-				if s.Stack[0].Inlined && s.Line == bornAt[linkOf(s.Function)]-1 {
-					s.Line++
+				// An inlined function's return has no line of its own in the code, so it has that of its condition or of what precedes it.
+				if name := linkOf(s.Function); s.Stack[0].Inlined && (s.Line == decidedAt[name] || s.Line == bornAt[name]-1) {
+					s.Line = bornAt[name]
 				}
 				got = append(got, fmt.Sprint(linkOf(s.Function), ":", s.Line))
 				if s.Error == nil || len(s.Error.Children) != 1 {

@@ -85,8 +85,10 @@ func (f *finder) trace(s, root sink, seen map[term.ID]bool) (made []sink) {
 			s.data = data
 		}
 	}
+	// A sentinel that is there to be compared is never nil on some other way.
+	freshOnly := s.freshOnly && !slices.Contains(f.leaves(s.itab), f.Pool.Const(0))
 	for _, pred := range f.preds(block) {
-		from := sink{f.Graph.Blocks[pred].End - 1, f.Input(s.itab, block, pred), f.input(s.data, block, pred), s.freshOnly}
+		from := sink{f.Graph.Blocks[pred].End - 1, f.Input(s.itab, block, pred), f.input(s.data, block, pred), freshOnly}
 		isDefault := len(f.Graph.Blocks[pred].Succs) > 1 || f.Graph.Dominates(pred, block)
 		if isDefault && !f.allocated(from.data) && f.fixedWord(from.itab).Kind != Lost {
 			f.addDefault(root, from)
@@ -133,6 +135,9 @@ func (f *finder) isPart(s sink, all []sink) bool {
 
 // addSink adds the origin of an error that a sink sends on: where it was made, if that always leads to the sink.
 func (f *finder) addSink(s sink) {
+	if t := f.Pool.At(s.itab); s.data == term.Unknown && f.isSentinel(s.itab) { // the code only tests it, but the variable has the rest
+		s.data = f.Pool.Load(f.Pool.Offset(t.Args[0], wordBytes), t.Args[1], wordBytes)
+	}
 	maker, complete, atSink := s.inst, s.inst, false
 	if call, _ := f.resultOf(s.data); f.allocated(s.data) && (call == s.inst || f.follows(call, s.inst)) {
 		maker = call

@@ -56,7 +56,7 @@ func (f *finder) indirectSources(inst int) (found []source) {
 	result := func(i int) term.ID { return f.Pool.Raw(term.Made, term.Pair(inst, regs[i])) }
 	for i := len(regs) - 2; i >= 0; i-- {
 		s := source{inst: inst, itab: result(i), data: result(i + 1)}
-		if f.returned[s.itab] || f.passed[s.itab] {
+		if f.returned[s.itab] || f.passed[s.itab] || f.isKeptAsError(s) {
 			return []source{s}
 		}
 		for _, t := range f.tests {
@@ -77,6 +77,30 @@ func (f *finder) indirectSources(inst int) (found []source) {
 		}
 	}
 	return found
+}
+
+// isKeptAsError reports whether the two words after a call are stored where errors are: in a result
+// that a defer keeps in memory, or side by side in the frame of a function that joins some.
+func (f *finder) isKeptAsError(s source) bool {
+	storedAt := map[term.ID][]term.ID{}
+	for id := range term.ID(f.Pool.Len()) {
+		if t := f.Pool.At(id); t.Op == term.Store && (t.Args[2] == s.itab || t.Args[2] == s.data) {
+			storedAt[t.Args[2]] = append(storedAt[t.Args[2]], t.Args[1])
+		}
+	}
+	return slices.ContainsFunc(storedAt[s.itab], func(addr term.ID) bool {
+		_, inFrame := f.Pool.Relative(addr, term.CFA)
+		return f.resultAddresses()[addr] || inFrame && slices.Contains(storedAt[s.data], f.Pool.Offset(addr, wordBytes)) && f.hasJoin()
+	})
+}
+
+func (f *function) hasJoin() bool {
+	for i := range f.Insts {
+		if f.inJoin(i) || f.Callees[i] != nil && f.Callees[i].Name == "errors.Join" {
+			return true
+		}
+	}
+	return false
 }
 
 // isSent reports whether the two words after a call are at once sent on a channel. They may be a string, which the site finds out.

@@ -88,14 +88,20 @@ func (f *finder) isError(value term.ID) bool {
 	}
 }
 
-// storeSinks are the stores of an error: in a result that lives in memory, in a field, or for a channel.
-func (f *finder) storeSinks() (sinks []sink) {
+// resultAddresses returns those from which the function's error is loaded to be returned.
+func (f *finder) resultAddresses() map[term.ID]bool {
 	results := map[term.ID]bool{}
 	for itab := range f.returned {
 		if t := f.Pool.At(itab); t.Op == term.Load && f.fixedWord(itab).Kind == Lost {
 			results[t.Args[0]] = true
 		}
 	}
+	return results
+}
+
+// storeSinks are the stores of an error: in a result that lives in memory, in a field, or for a channel.
+func (f *finder) storeSinks() (sinks []sink) {
+	results := f.resultAddresses()
 	// Every store is a term, so the instructions need be run again only for the few that store an error.
 	wanted := map[term.ID]bool{}
 	for id := range term.ID(f.Pool.Len()) {

@@ -171,6 +171,9 @@ func (f *function) text(pointer, length term.ID) string {
 // wraps reports whether the error that a statement makes is made of one that the code had in hand. A sentinel is not in hand.
 func (f *finder) wraps(start, end int) bool {
 	p := f.Pool
+	if slices.ContainsFunc(f.between(start, end), f.usesMadeError) {
+		return true
+	}
 	direct, verbW, join := f.operands(start, end)
 	var operands []term.ID
 	for _, operand := range direct {
@@ -203,6 +206,14 @@ func (f *finder) wraps(start, end int) bool {
 	}
 	waits := func(s sink) bool { return s.freshOnly && f.isSentinel(s.itab) }
 	return !slices.ContainsFunc(operands, f.isSentinel) && !slices.ContainsFunc(f.storeSinks(), waits)
+}
+
+// usesMadeError reports whether an instruction goes through the itab of an error that an inlined function has made.
+// Where the compiler knows its type, that check for nil may be all that is left of a call of Error.
+func (f *finder) usesMadeError(inst int) bool {
+	itab := f.Effects[inst].Through
+	_, isPhi := f.phiBlock(itab)
+	return isPhi && slices.ContainsFunc(f.leaves(itab), f.isError)
 }
 
 // wasMadeBefore reports whether a value is the data of an error that was made before an instruction, as by a function that is inlined.
