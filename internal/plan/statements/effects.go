@@ -43,7 +43,7 @@ func (w walker) effects(parts ...ast.Node) (list []Assignment) {
 			return true
 		})
 		for _, a := range w.aliased {
-			if indirect && a.from <= part.Pos() {
+			if ended := a.ScopeEnd != 0 && a.ScopeEnd < w.lineOf(part.Pos()); indirect && a.from <= part.Pos() && !ended {
 				list = merge(list, []Assignment{{Variable: a.Variable, How: Perhaps}})
 			}
 		}

@@ -24,6 +24,11 @@ func f(list []int, p *pair) (n int) {
 		}
 	}
 	if err != nil { x = 1 } // ?x
+	if n > 0 {
+		n := 1 // n
+		use(&n) // ?n
+	}
+	use(0) //
 	q := &x // q
 	*q = 2 // q ?x
 	delete(m, 1) // m ?x
