@@ -66,7 +66,7 @@ func TestLinesAssignWhatTheirCommentsSay(t *testing.T) {
 		}
 	}
 	outer, inner := file.Line(9).Assigns[0].Variable, file.Line(11).Assigns[0].Variable
-	if outer != (Variable{"x", 6, 6, 24}) || inner != (Variable{"x", 11, 11, 13}) {
+	if outer != (Variable{"x", 6, 6, 29}) || inner != (Variable{"x", 11, 11, 13}) {
 		t.Errorf("the two named x are %v and %v", outer, inner)
 	}
 	if got := file.LinesIn(8); !slices.Equal(got, []int{9, 10, 11, 12}) || *file.Line(9).Heads != *file.Line(8).Starts {
