@@ -54,8 +54,8 @@ type How uint8
 
 // From the least sure to the most.
 const (
-	Returned How = iota // a named result, by a return statement; the call's results show that
-	Passed              // to a call, which matters only if its type lets the callee write
+	Passed   How = iota // to a call, which matters only if its type lets the callee write
+	Returned            // a named result, by a return statement; the call's results show that
 	Perhaps             // under a condition, or through its address
 	Surely
 )

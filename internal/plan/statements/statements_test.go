@@ -38,6 +38,10 @@ func f(list []int, p *pair) (n int) {
 	}
 	return x // n?
 }
+
+func g() (n int) {
+	return twice(n) // n?
+}
 `
 
 func TestLinesAssignWhatTheirCommentsSay(t *testing.T) {
