@@ -66,7 +66,7 @@ func (r *Recording) line(t *thread, f *frame, e event) {
 
 // leave takes the values that a return has.
 func (f *frame) leave(e event) {
-	f.overtake(0, math.MaxInt, nil, nil)
+	f.overtake(0, math.MaxInt, f.innermost().lastLine, nil)
 	f.settle(e)
 }
 
@@ -113,16 +113,17 @@ func (f *frame) overtake(after, before int, last *step, readable []capture.Shown
 	mayHaveChanged := func(v *capture.Variable) bool {
 		return slices.ContainsFunc(v.Unseen, func(line int) bool { return after < line && line < before })
 	}
+	for v, c := range f.owed {
+		isLasts := last != nil && slices.Contains(last.changes, c)
+		if (!c.Perhaps || !isLasts) && mayHaveChanged(v) {
+			c.overtaken, c.data = true, nil
+			delete(f.owed, v)
+		}
+	}
 	for _, shown := range readable {
 		listed := slices.ContainsFunc(last.changes, func(c *change) bool { return c.Variable == shown.Variable })
 		if shown.Always && !listed && f.owed[shown.Variable] == nil && mayHaveChanged(shown.Variable) {
 			f.owe(last, []capture.Assignment{{Variable: shown.Variable, Perhaps: true}})
-		}
-	}
-	for v, c := range f.owed {
-		if !c.Perhaps && mayHaveChanged(v) {
-			c.overtaken, c.data = true, nil
-			delete(f.owed, v)
 		}
 	}
 }
