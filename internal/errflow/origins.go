@@ -216,6 +216,9 @@ func (a *Analyser) mayHaveErrors(body *gobin.Body) bool {
 // addConstructed adds the origin of what a library's function makes, or returns when it is given an error.
 func (f *finder) addConstructed(s source) {
 	next, block, itab, data := s.inst+1, f.Graph.BlockOf[s.inst], s.itab, s.data
+	for f.Insts[next].Class == arch.Nop && f.Insts[next].Refused && next+1 < f.Tail { // padding, which may be all the rest of its block
+		next++
+	}
 	// Other paths may meet this one right after the call, as those of an inlined function do. They then pass its end too.
 	meets := len(f.preds(f.Graph.BlockOf[next])) > 1 && f.Graph.BlockOf[next] != block
 	if meets {

@@ -146,6 +146,8 @@ func (p *Pool) Select(truth, yes, no ID) ID {
 		return truth
 	case yes == p.Const(0) && no == p.Const(1):
 		return p.Not(truth)
+	case t.Op == IsZero && t.Args[0] == no && yes == p.Const(0): // if err != nil { return err }; return nil
+		return no
 	}
 	return p.Raw(Select, 0, truth, yes, no)
 }
