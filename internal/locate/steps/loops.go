@@ -45,6 +45,13 @@ func (l *lowerer) forStmt(s *ast.ForStmt, name string) {
 	defer l.scoped()()
 	outer := l.scope
 	l.simple(s.Init)
+	// The copies below are made even where they stay in registers. The loop's Phi then has
+	// the variable's name, and the value of the round before.
+	for v := l.scope; v != outer; v = v.Outer {
+		for _, word := range v.Words {
+			word.Copied = word.Copied || v.Aliased || l.rangesOverFunc(s.Body)
+		}
+	}
 	l.loop(s, s.Body, name, func() []edge {
 		// From Go 1.22 each round has its own copy of a variable that outlives it.
 		for v := l.scope; v != outer; v = v.Outer {
@@ -59,6 +66,16 @@ func (l *lowerer) forStmt(s *ast.ForStmt, name string) {
 		l.join(yes)
 		return no
 	}, func() { l.simple(s.Post) })
+}
+
+// rangesOverFunc reports whether a block has a loop whose body is a function, which captures variables as any closure does.
+func (l *lowerer) rangesOverFunc(block *ast.BlockStmt) bool {
+	for n := range ast.Preorder(block) {
+		if loop, ok := n.(*ast.RangeStmt); ok && l.hasRangeBody(loop) {
+			return true
+		}
+	}
+	return false
 }
 
 func (l *lowerer) rangeStmt(s *ast.RangeStmt, name string) {

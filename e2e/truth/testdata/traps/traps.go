@@ -304,7 +304,10 @@ func eitherReturn(a, b int) int {
 	return a + 6
 }
 
+var onNewGo = func() {}
+
 func work() {
+	onNewGo()
 	accumulated([]int{3, -1, 4})
 	neverStored(unusedFields{a: 10, c: 3, s: "w"}, 1, 0.5, 2)
 	eitherReturn(1, 7)
