@@ -122,14 +122,36 @@ func (w *walker) anyOrigin(value term.ID, test func(leaf term.ID) bool) (found b
 }
 
 // existsBy reports whether all that a value is made from has been made by the end of a step.
+// That includes the memory that it reads: a pointer from this line may be followed on a later one.
 func (w *walker) existsBy(value term.ID, step int, in *outline.Stretch) bool {
-	return !w.anyOrigin(value, func(leaf term.ID) bool {
+	isLater := func(leaf term.ID) bool {
 		at, _ := term.Unpair(w.Pool.At(leaf).K)
-		if w.Pool.At(leaf).Op == term.Phi {
+		switch w.Pool.At(leaf).Op {
+		case term.Phi:
 			return !w.Graph.Dominates(int32(at), w.Block(in.From)) && !w.madeBy(leaf, step)
+		case term.Made:
+			return at != in.From.Inst && !w.Dominates(at, in.From.Inst) && !w.madeBy(leaf, step)
+		default:
+			return false
 		}
-		return at != in.From.Inst && !w.Dominates(at, in.From.Inst) && !w.madeBy(leaf, step)
+	}
+	return !w.anyOrigin(value, isLater) && !slices.ContainsFunc(w.versionsRead(value), isLater)
+}
+
+// versionsRead returns the versions of memory that a value is loaded from, less the stores that are on top of them.
+func (w *walker) versionsRead(value term.ID) (versions []term.ID) {
+	w.Pool.Visit(value, func(part term.ID) bool {
+		t := w.Pool.At(part)
+		if t.Op == term.Load {
+			memory := t.Args[1]
+			for w.Pool.At(memory).Op == term.Store {
+				memory = w.Pool.At(memory).Args[0]
+			}
+			versions = append(append(versions, memory), w.versionsRead(t.Args[0])...)
+		}
+		return t.Op.Computable()
 	})
+	return versions
 }
 
 // madeBy reports whether a Made or a Phi comes from the statement that a step is in.

@@ -104,3 +104,17 @@ func neverStored(unused unusedFields, n int, rate float64, last int) {
 	keep(func() { n, rate, last = last, 0, n })
 	use(n)
 }
+
+// The argument is never used, and its name is on a later value, which is loaded through a pointer made at the entry.
+//
+//go:noinline
+func deadArgument(n int) (kept int) {
+	use(kept)
+	n |= kept
+	half := kept & 2
+	n = half * 4
+	if check(half) == nil {
+		keep(func() int { kept++; return n })
+	}
+	return n ^ kept
+}

@@ -310,6 +310,7 @@ func work() {
 	onNewGo()
 	accumulated([]int{3, -1, 4})
 	neverStored(unusedFields{a: 10, c: 3, s: "w"}, 1, 0.5, 2)
+	deadArgument(45)
 	eitherReturn(1, 7)
 	eitherReturn(1, 30)
 	mergedStores(new(options))
