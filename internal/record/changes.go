@@ -74,6 +74,11 @@ func inScope(v *capture.Variable, line int) bool {
 	return v.Line == 0 || v.Line <= line && line <= v.ScopeEnd
 }
 
+// isSame reports whether two are one variable of the source. An inlined closure has its own record of one that it captures.
+func isSame(a, b *capture.Variable) bool {
+	return a.Name == b.Name && a.Line == b.Line && a.ScopeEnd == b.ScopeEnd
+}
+
 // owe notes what a step assigns. What an earlier one did to the same variables can no longer be read.
 func (f *frame) owe(s *step, assigns []capture.Assignment) {
 	if f.owed == nil && len(assigns) > 0 {
@@ -87,9 +92,8 @@ func (f *frame) owe(s *step, assigns []capture.Assignment) {
 		} else {
 			s.changes = append(s.changes, c)
 		}
-		// An inlined closure has its own record of a variable that it captures.
 		maps.DeleteFunc(f.owed, func(v *capture.Variable, earlier *change) bool {
-			return v.Name == a.Name && v.Line == a.Line && v.ScopeEnd == a.ScopeEnd && !f.isUnderWay(earlier)
+			return isSame(v, a.Variable) && !f.isUnderWay(earlier)
 		})
 		f.owed[a.Variable] = c
 	}

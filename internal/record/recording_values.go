@@ -157,7 +157,7 @@ func (p *presenter) line(s *step, at position) probes.Step {
 	for _, c := range at.visible(s) {
 		budget := p.values
 		v := p.changedValue(c, at.secret)
-		i := slices.IndexFunc(at.assigned, func(known shownVariable) bool { return known.Variable == c.Variable })
+		i := slices.IndexFunc(at.assigned, func(known shownVariable) bool { return isSame(known.Variable, c.Variable) })
 		var last *probes.Value
 		if i >= 0 {
 			last = &at.assigned[i].value
@@ -205,7 +205,7 @@ func (vs *variables) takeResults(s *step, line *probes.Step, call *probes.Call) 
 		}
 		line.Changed[i] = v
 		for j := range vs.assigned {
-			if vs.assigned[j].Variable == c.Variable {
+			if isSame(vs.assigned[j].Variable, c.Variable) {
 				vs.assigned[j].value = v
 			}
 		}
