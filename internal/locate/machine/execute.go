@@ -130,7 +130,7 @@ func (e *executor) Store(addr term.ID, size int64, value term.ID) {
 	}
 	addr = p.Unmask(addr)
 	e.noteThrough(addr)
-	e.effect.Writes = append(e.effect.Writes, Access{addr, size})
+	e.effect.Writes = append(e.effect.Writes, Access{addr, size, value == p.Const(0)})
 	after := term.Unknown
 	if size > 0 {
 		after = p.Raw(term.Store, size, e.state[MemoryPlace], addr, p.Low(e.named(value), size))

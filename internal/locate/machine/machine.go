@@ -88,6 +88,7 @@ type Effect struct {
 type Access struct {
 	Address term.ID
 	Size    int64
+	Zero    bool // it is cleared
 }
 
 // Analyse follows every value through a function.

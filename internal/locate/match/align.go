@@ -48,12 +48,15 @@ type link struct {
 	least leeway
 }
 
-func align(o *outline.Outline, p *steps.Program) *alignment {
+// align takes the places of the pinned nodes as given.
+func align(o *outline.Outline, p *steps.Program, pinned map[*outline.Node]place) *alignment {
 	a := &alignment{Outline: o, Program: p, places: make([]place, len(o.Nodes)), reached: map[place]map[int]distance{}}
 	a.index()
 	candidates := make([][]place, len(o.Nodes))
 	for i, n := range o.Nodes {
-		if candidates[i] = a.candidates(n); len(candidates[i]) == 0 {
+		if at, ok := pinned[n]; ok {
+			candidates[i] = []place{at}
+		} else if candidates[i] = a.candidates(n); len(candidates[i]) == 0 {
 			a.giveUp(n)
 		}
 	}

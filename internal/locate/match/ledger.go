@@ -27,9 +27,14 @@ type ledger struct {
 	doubts []debt
 	// The statement at hand has stored so many bytes that no debt has claimed, and has written these parts of the frame.
 	credit  int64
-	covered []gobin.Extent
+	covered []written
 	// ahead is how many bytes a merged store has written for steps that are yet to come.
 	ahead int64
+}
+
+type written struct {
+	gobin.Extent
+	zero bool
 }
 
 // A debt is a store of the source that the machine has not made.
@@ -39,6 +44,8 @@ type debt struct {
 	home    *steps.Var
 	unit    int
 	visits  int // how many there had been
+	// nonZero says that clearing does not pay it. A literal is cleared and then filled in, and the filling may be dropped.
+	nonZero bool
 }
 
 // overlaps reports whether a debt is surely for some of the bytes at an address. A size of 0 is any.
@@ -50,7 +57,7 @@ func (d debt) overlaps(p *term.Pool, address term.ID, size int64) bool {
 // unlimited is the credit of a store of unknown size.
 const unlimited = math.MaxInt32
 
-func (w *walker) owe(t *thread, write steps.Write, address term.ID, unit int) {
+func (w *walker) owe(t *thread, write steps.Write, address, value term.ID, unit int) {
 	if write.Fresh && write.Home == nil && address == term.Unknown {
 		return // the object may not exist, and nothing that we can show leads to it
 	}
@@ -67,7 +74,7 @@ func (w *walker) owe(t *thread, write steps.Write, address term.ID, unit int) {
 			}
 		}
 	}
-	t.debts = append(t.debts, debt{address, write.Size, write.Home, unit, len(w.visited)})
+	t.debts = append(t.debts, debt{address, write.Size, write.Home, unit, len(w.visited), value != w.Pool.Const(0)})
 	t.pay(w.Pool)
 }
 
@@ -87,7 +94,7 @@ func (w *walker) store(t *thread, n *outline.Node) {
 			continue
 		}
 		extent := gobin.Extent{Offset: offset, Size: max(access.Size, 1)}
-		t.covered = append(t.covered, extent)
+		t.covered = append(t.covered, written{extent, access.Zero})
 		for word := s.Live; word != nil; word = word.Below {
 			v := word.Var
 			if v == nil || word != v.Address || v.Home == nil || !v.Home.Overlaps(extent) {
@@ -140,7 +147,7 @@ func (w *walker) surplus(t *thread, s *steps.Step, accesses []machine.Access) (b
 func (l *ledger) payExactly(p *term.Pool, access machine.Access) (used int64) {
 	isPaid := func(d debt) bool {
 		into, same := p.Constant(p.Sub(d.address, access.Address))
-		return same && d.home == nil && d.size > 0 && into >= 0 && into+d.size <= access.Size
+		return same && d.home == nil && d.size > 0 && into >= 0 && into+d.size <= access.Size && !(d.nonZero && access.Zero)
 	}
 	l.doubts = slices.DeleteFunc(l.doubts, isPaid)
 	l.debts = slices.DeleteFunc(l.debts, func(d debt) bool {
@@ -162,7 +169,7 @@ func (l *ledger) pay(p *term.Pool) {
 		case isStatic(p, d.address):
 			return false // the code spells such an address just as we do
 		case framed:
-			return l.covers(gobin.Extent{Offset: offset, Size: d.size})
+			return l.covers(gobin.Extent{Offset: offset, Size: d.size}, d.nonZero)
 		case l.credit < d.size:
 			return false
 		}
@@ -178,9 +185,10 @@ func isStatic(p *term.Pool, address term.ID) bool {
 	return static
 }
 
-func (l *ledger) covers(e gobin.Extent) bool {
+func (l *ledger) covers(e gobin.Extent, nonZero bool) bool {
 	for at := e.Offset; at < e.Offset+e.Size; at++ {
-		if !slices.ContainsFunc(l.covered, gobin.Extent{Offset: at, Size: 1}.Overlaps) {
+		pays := func(w written) bool { return w.Overlaps(gobin.Extent{Offset: at, Size: 1}) && !(nonZero && w.zero) }
+		if !slices.ContainsFunc(l.covered, pays) {
 			return false
 		}
 	}

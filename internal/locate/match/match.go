@@ -23,6 +23,8 @@
 package match
 
 import (
+	"maps"
+
 	"github.com/borescope/borescope/internal/locate/machine"
 	"github.com/borescope/borescope/internal/locate/outline"
 	"github.com/borescope/borescope/internal/locate/steps"
@@ -73,6 +75,9 @@ type Result struct {
 // maxPasses bounds the tries at the values of variables in loops. From then on nothing is guessed.
 const maxPasses = 32
 
+// maxAlignments bounds the tries at placing branches that the values show to be misplaced.
+const maxAlignments = 4
+
 // Of matches a function's steps with its outline.
 func Of(o *outline.Outline, p *steps.Program) (_ *Result, err error) {
 	defer func() {
@@ -82,12 +87,22 @@ func Of(o *outline.Outline, p *steps.Program) (_ *Result, err error) {
 			panic(r)
 		}
 	}()
-	a := align(o, p)
-	w := newWalker(a)
+	pinned := map[*outline.Node]place{}
+	for tries := 1; ; tries++ {
+		w := newWalker(align(o, p, pinned))
+		w.walkUntilSettled()
+		if len(w.misplaced) == 0 || tries == maxAlignments {
+			return w.Result, nil
+		}
+		maps.Copy(pinned, w.misplaced)
+	}
+}
+
+func (w *walker) walkUntilSettled() {
 	for pass := 1; ; pass++ {
 		w.hurried = pass >= maxPasses
 		if w.walk(); w.checkLoops() {
-			return w.Result, nil
+			return
 		}
 	}
 }

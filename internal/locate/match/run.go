@@ -34,6 +34,7 @@ func (w *walker) run(route *route, s *outline.Stretch, to stop) *thread {
 		r.trace = append(r.trace, &w.Steps[t.at.step()])
 	}
 	r.advance(t, route.stop(0, t.at), to, w.Pool.Const(1))
+	r.checkPlace(t)
 	if r.assumed != nil && (r.assumed.contradicted || r.mayBeFused(t)) {
 		r.retract(t)
 	}
@@ -99,7 +100,7 @@ func (r *runner) begin(t *thread, at stop, guard term.ID) {
 		}
 	}
 	for _, write := range s.Writes {
-		r.owe(t, write, r.instantiate(t, write.Address, reads), s.Unit)
+		r.owe(t, write, r.instantiate(t, write.Address, reads), r.instantiate(t, write.Value, reads), s.Unit)
 	}
 	for _, write := range s.Elements {
 		t.doubts = append(t.doubts, debt{address: r.instantiate(t, write.Address, reads), size: write.Size, unit: s.Unit})

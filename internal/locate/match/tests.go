@@ -22,6 +22,7 @@ func (r *runner) decide(t *thread, at stop, guard term.ID) stop {
 		// A test that is decided the other way leaves this stretch dead, or shows that we have misread it.
 		if decided || s.Can != 0 && !s.Retest && at.place != r.places[r.stretch.From.Index] {
 			r.assume(t, s.Next[closed])
+			r.assumed.tests = append(r.assumed.tests, passedTest{at.place, t.test})
 			r.assumed.contradicted = r.assumed.contradicted || decided
 		}
 		return r.cross(at, s.Next[1-closed])
@@ -123,7 +124,34 @@ type assumption struct {
 	words        Words
 	visits       int
 	abandoned    []int
+	tests        []passedTest
 	contradicted bool
+}
+
+type passedTest struct {
+	place
+	truth term.ID
+}
+
+// checkPlace notes if the branch that ends the stretch computes a test that was passed on the way, and not its own.
+// In a && b || c the compiler may have proved the first or the last, and the lines do not tell which.
+func (r *runner) checkPlace(t *thread) {
+	branch := r.stretch.To
+	if r.assumed == nil || branch.Kind != outline.Branches || t.at != r.places[branch.Index] {
+		return
+	}
+	computes := func(truth term.ID) bool {
+		taken := r.Effects[branch.Inst].Taken
+		if truth == term.Unknown || taken == term.Unknown {
+			return false
+		}
+		samples := r.Pool.Compare(truth, taken)
+		return samples.Varied && min(samples.Same, samples.Different) == 0
+	}
+	i := slices.IndexFunc(r.assumed.tests, func(passed passedTest) bool { return computes(passed.truth) })
+	if i >= 0 && !computes(t.test) && slices.Contains(r.candidates(branch), r.assumed.tests[i].place) {
+		r.misplaced[branch] = r.assumed.tests[i].place
+	}
 }
 
 func (r *runner) assume(t *thread, abandoned int) {

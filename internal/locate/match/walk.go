@@ -37,7 +37,8 @@ type walker struct {
 
 	threads     map[*outline.Stretch]*thread // as each stretch is entered
 	headers     map[*outline.Node]Words
-	visited     []*Visit // in order
+	visited     []*Visit                // in order
+	misplaced   map[*outline.Node]place // branches, with where they should be
 	anyLost     bool
 	firstMemory term.ID
 
@@ -75,7 +76,7 @@ func (w *walker) walk() {
 		Heads: map[*outline.Node]int{}, Pointers: map[term.ID]bool{},
 	}
 	w.threads, w.headers, w.anyLost = map[*outline.Stretch]*thread{}, map[*outline.Node]Words{}, false
-	w.visited = nil
+	w.visited, w.misplaced = nil, map[*outline.Node]place{}
 	for _, n := range w.Nodes {
 		t := w.enter(n)
 		w.work.spend(len(n.Out) * len(t.words) / 16)

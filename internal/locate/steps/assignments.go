@@ -115,9 +115,9 @@ func (l *lowerer) writes(to, from value) (writes []Write) {
 	}
 	for i, leaf := range leaves {
 		// The allocator has zeroed a new object.
-		if !to.fresh || whole.Home != nil || l.word(from, i) != l.Const(0) {
+		if value := l.word(from, i); !to.fresh || whole.Home != nil || value != l.Const(0) {
 			writes = append(writes, Write{
-				Address: l.Offset(whole.Address, leaf.Offset), Size: leaf.Size, Home: whole.Home, Fresh: to.fresh,
+				Address: l.Offset(whole.Address, leaf.Offset), Size: leaf.Size, Value: value, Home: whole.Home, Fresh: to.fresh,
 			})
 		}
 	}

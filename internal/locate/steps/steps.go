@@ -157,6 +157,7 @@ const (
 type Write struct {
 	Address term.ID
 	Size    int64
+	Value   term.ID
 	Home    *Var // the variable in the frame that it names, or nil
 	Fresh   bool // it gives an object its first value
 }

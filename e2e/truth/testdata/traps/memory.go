@@ -118,3 +118,21 @@ func deadArgument(n int) (kept int) {
 	}
 	return n ^ kept
 }
+
+// The literal is cleared and filled in, but for a, which the next line sets.
+//
+//go:noinline
+func halfFilled(n int) {
+	local := unusedFields{a: n, s: "w"}
+	local.a = 2
+	fill(&local)
+	p := filled
+	*p = unusedFields{a: n, b: 1}
+	p.a = 2
+	fill(p)
+}
+
+var filled = new(unusedFields)
+
+//go:noinline
+func fill(p *unusedFields) { p.d++ }

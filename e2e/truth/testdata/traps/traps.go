@@ -304,6 +304,20 @@ func eitherReturn(a, b int) int {
 	return a + 6
 }
 
+// Three tests on one line have two branches.
+//
+//go:noinline
+func lastTestProved(n int, small uint8) int {
+	for i := 0; i < 3; i++ {
+		n = i % 5
+		use(n)
+		if int(small) > 35 && n != 2 || n > 26 {
+			small = small / 6
+		}
+	}
+	return n
+}
+
 var onNewGo = func() {}
 
 func work() {
@@ -312,6 +326,9 @@ func work() {
 	accumulated([]int{3, -1, 4})
 	neverStored(unusedFields{a: 10, c: 3, s: "w"}, 1, 0.5, 2)
 	deadArgument(45)
+	halfFilled(80)
+	lastTestProved(1, 3)
+	lastTestProved(1, 200)
 	eitherReturn(1, 7)
 	eitherReturn(1, 30)
 	mergedStores(new(options))
