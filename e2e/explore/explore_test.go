@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/borescope/borescope/e2e/internal/direct"
+	"github.com/borescope/borescope/internal/plan"
 )
 
 var (
@@ -75,6 +76,7 @@ func newExplorer(t *testing.T, s subject, found *tally) *explorer {
 		Build: direct.Open(t, program.path), t: t, program: program, found: found,
 		random: rand.New(rand.NewPCG(*seed, 0)), hit: map[string]bool{},
 	}
+	e.Options.Memo = new(plan.Memo)
 	e.plain = program.run(t, func(int) {})
 	if e.plain.passes() == 0 || e.plain.exit != nil {
 		t.Fatalf("without probes, %d tests pass and the end is %v:\n%s", e.plain.passes(), e.plain.exit, e.plain.tail())

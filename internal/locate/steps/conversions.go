@@ -85,13 +85,27 @@ func (l *lowerer) text(s string) term.ID {
 	if known {
 		return x
 	}
-	if i := slices.IndexFunc(l.addresses, func(addr uint64) bool { return string(l.bin.Constant(addr, len(s))) == s }); i >= 0 {
-		x = l.Address(l.addresses[i])
+	candidates := l.constantsStartingWith(s[0])
+	if i := slices.IndexFunc(candidates, func(addr uint64) bool { return string(l.bin.Constant(addr, len(s))) == s }); i >= 0 {
+		x = l.Address(candidates[i])
 	} else if addr := l.bin.FindConstant(s); addr != 0 {
 		x = l.Address(addr)
 	}
 	l.texts[s] = x
 	return x
+}
+
+// constantsStartingWith returns some of the addresses that the code makes. A table has thousands of them, and as many literals.
+func (l *lowerer) constantsStartingWith(first byte) []uint64 {
+	if l.byFirstByte == nil {
+		l.byFirstByte = map[byte][]uint64{}
+		for _, addr := range l.addresses {
+			if b := l.bin.Constant(addr, 1); b != nil {
+				l.byFirstByte[b[0]] = append(l.byFirstByte[b[0]], addr)
+			}
+		}
+	}
+	return l.byFirstByte[first]
 }
 
 // pointerShaped reports whether an interface holds a value of a type itself, and not its address.

@@ -99,6 +99,7 @@ type facts struct {
 	callees      map[string]bool
 	retests      map[Position][]Position // for a branch that follows a join, those that lead there
 	addresses    []uint64                // that the code computes
+	byFirstByte  map[byte][]uint64       // those of them that are of constants; nil until it is needed
 	texts        map[string]term.ID
 }
 
@@ -150,14 +151,15 @@ func (l *lowerer) learn(bin *gobin.Binary, y *gobin.Body) {
 		}
 		return l.Copies[node]
 	}
+	listed := map[uint64]bool{}
 	for i := range y.Insts {
 		at, in := position(i), &y.Insts[i]
 		if callee := y.Callees[i]; callee != nil {
 			l.direct[at] = append(l.direct[at], callee)
 		} else if in.Flow == arch.Call {
 			l.pointerCalls[at]++
-		} else if in.Address != 0 {
-			l.addresses = append(l.addresses, in.Address)
+		} else if in.Address != 0 && !listed[in.Address] {
+			l.addresses, listed[in.Address] = append(l.addresses, in.Address), true
 		}
 	}
 	l.lastCopy = Copy(len(numbers))
