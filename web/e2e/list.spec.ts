@@ -104,7 +104,11 @@ test("a click on a slow dot opens the slow call", async ({ page, fleet }) => {
   await expect(async () => {
     // The chart spans 30 s, and a tenth more than the slowest. The click is a little early, where fast calls are.
     const { width, height } = await plot.boundingBox();
-    await plot.click({ position: { x: width * (1 - secondsAgo / 30) - 3, y: height / 11 } });
+    const [x, y] = [width * (1 - secondsAgo / 30) - 3, height / 11];
+    await plot.hover({ position: { x, y } });
+    await page.mouse.down();
+    await plot.hover({ position: { x: x + 1, y } }); // a hand is never quite still
+    await page.mouse.up();
     expect(page.url()).toContain(slowest.id);
   }).toPass({ timeout: 45_000 });
 });

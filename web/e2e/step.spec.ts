@@ -56,6 +56,29 @@ test("stepping finds the coupon that takes 500%", async ({ page, demo }) => {
   await expect(here(page)).toContainText("discount := ");
 });
 
+test("a click on the row that is already open starts stepping, and keys alone stay in the list", async ({
+  page,
+  demo,
+}) => {
+  await signIn(page, demo);
+  await find(page, "cart total");
+  await page.getByRole("button", { name: "Record a call", exact: true }).click();
+  await expect(rows(page).nth(2)).toBeVisible();
+  await page.getByRole("button", { name: "Hold list" }).click();
+  const toolbar = page.getByRole("toolbar", { name: "Step" });
+  for (let click = 0; click < 2; click++) {
+    await rows(page).first().click();
+    await expect(toolbar).toBeFocused();
+  }
+
+  await page.getByRole("grid").focus();
+  for (const row of [1, 2]) {
+    await page.keyboard.press("ArrowDown");
+    await expect(rows(page).nth(row)).toHaveAttribute("aria-selected", "true");
+  }
+  await expect(page.getByRole("grid")).toBeFocused();
+});
+
 test("a key that is pressed just as the address catches up still steps", async ({ page, demo }) => {
   await signIn(page, demo);
   await find(page, "cart total");

@@ -9,7 +9,7 @@ import { IconButton } from "../ui/Icon";
 import { isSnapshot, type Row } from "./feed";
 import { valueAt } from "./nodes";
 import { failed, gist, preview } from "./preview";
-import { compare, select, toggle } from "./selection";
+import { compare, rowClick, select, toggle } from "./selection";
 
 /** As --row in styles/tokens.css. */
 export const rowHeight = 24;
@@ -51,9 +51,10 @@ export function Rows({ probe, rows, columns, selected, scroller, onScrolled, onA
     return Math.min(widest.get(path) ?? 0, 28) * characterWidth + 16;
   }
 
-  function pick(snapshot: Snapshot, against: boolean, replace = false) {
+  function pick(snapshot: Snapshot, against: boolean, byKey = false) {
+    rowClick.value = byKey ? undefined : Symbol();
     if (against && selected && selected.id !== snapshot.id) compare(selected, snapshot);
-    else select(snapshot, { replace });
+    else select(snapshot, { replace: byKey });
   }
 
   function onKeyDown(event: KeyboardEvent) {

@@ -1,10 +1,14 @@
 // How the list is looked at. All of it is in the address, so a link shows the same.
+import { signal } from "@preact/signals";
 import { answer, api, type Snapshot } from "../api/client";
 import { type Resource, useResource } from "../api/resource";
 import { amended, go, query, snapshotLink } from "../routes";
 
 /** The last few that were shown or picked from the list, which need not be fetched. */
 let picked: Snapshot[] = [];
+
+/** Set when the last row was chosen by a click, and not by a key. Each click has its own. */
+export const rowClick = signal<symbol | undefined>(undefined);
 
 export function keep(...snapshots: Snapshot[]) {
   picked = [...snapshots, ...picked].slice(0, 50);

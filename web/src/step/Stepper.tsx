@@ -1,7 +1,8 @@
-import { useEffect, useRef } from "preact/hooks";
+import { useLayoutEffect, useRef } from "preact/hooks";
 import type { Probe } from "../api/client";
 import { inFormWords } from "../edit/words";
 import { baseName, count, duration, shortName } from "../format";
+import { rowClick } from "../read/selection";
 import { Icon, type IconName } from "../ui/Icon";
 import { Empty, Notice } from "../ui/Notice";
 import type { Cursor } from "./cursor";
@@ -24,7 +25,7 @@ const keyed = "input, select, textarea, dialog, .expression, .cm-panel, .outline
 function useArrowKeys(cursor: Cursor, toolbar: { current: HTMLElement | null }) {
   const latest = useRef(cursor);
   latest.current = cursor;
-  useEffect(() => {
+  useLayoutEffect(() => {
     function onKeyDown(event: KeyboardEvent) {
       const { stop, moveTo } = latest.current;
       const target = event.target as Element;
@@ -51,9 +52,9 @@ export function Stepper({ probe, cursor }: { probe: Probe; cursor: Cursor }) {
   const toolbar = useRef<HTMLDivElement>(null);
   useArrowKeys(cursor, toolbar);
   // A row that was clicked keeps the focus, though whoever clicked it wants to step.
-  useEffect(() => {
-    if (document.querySelector("[role=grid]:focus:hover")) toolbar.current?.focus();
-  }, [snapshot]);
+  useLayoutEffect(() => {
+    if (rowClick.value && document.querySelector("[role=grid]:focus")) toolbar.current?.focus();
+  }, [snapshot, rowClick.value]);
 
   const callers: Frame[] = [];
   for (let frame = stop?.frame; frame; frame = frame.from?.frame) callers.unshift(frame);

@@ -58,7 +58,8 @@ export function Chart(props: Props) {
           show: !!props.onPick,
           x: false,
           y: false,
-          drag: { x: false },
+          // By default a click is dropped if the pointer has moved by one pixel.
+          drag: { x: false, click: () => {} },
           dataIdx: (self) => nearestDot(self, self.cursor.left ?? -reach, self.cursor.top ?? -reach),
         },
         scales: {
