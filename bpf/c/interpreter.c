@@ -179,10 +179,9 @@ GLOBAL int act(struct machine *m, struct instance *in, struct insn *op, u64 x, u
 
 #define DONE (-1)
 
-// step runs the instruction at pc, and returns the next or DONE.
-GLOBAL int step(struct machine *m, struct instance *in, struct insn *op, u32 pc) {
-	if (!m || !in || !op)
-		return DONE;
+// step runs the instruction at pc, and returns the next or DONE. It is inlined, since a
+// kernel that guards returns against speculation makes a call dearer than most instructions.
+INLINE int step(struct machine *m, struct instance *in, struct insn *op, u32 pc) {
 	u64 *a = &m->r[op->a];
 	u64 x = m->r[op->b], y = m->r[op->c] + op->imm;
 	u32 next = pc + 1;
@@ -271,6 +270,7 @@ GLOBAL int run_round(struct machine *m, struct instance *in) {
 	struct page *page = map_lookup(&code, &key);
 	if (!page)
 		return DONE;
+#pragma nounroll
 	for (int i = 0; i < ROUND_STEPS; i++) {
 		pc = step(m, in, &page->insns[pc % PAGE_INSNS], pc);
 		if (pc / PAGE_INSNS != key.page)
