@@ -160,7 +160,7 @@ func BenchmarkTypeWalk(b *testing.B) {
 	build := direct.Open(b, fixture.Build(b, "testdata/hot"))
 	for _, depth := range []int{3, 32} {
 		b.Run(fmt.Sprint("depth ", depth), func(b *testing.B) {
-			spec := probes.Spec{Function: "net/http.(*conn).readRequest", Limits: probes.DefaultLimits()}
+			spec := probes.Spec{Function: "net/http.(*conn).readRequest", At: probes.AtEntry, Limits: probes.DefaultLimits()}
 			spec.Limits.Depth = depth
 			b.ReportAllocs()
 			edges := 0
