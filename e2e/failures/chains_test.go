@@ -45,6 +45,14 @@ func (file) Read(bad bool) (int, error) { return Read(bad) }
 
 var Source Reader = file{}
 
+var Hook = Fail
+
+//go:noinline
+func Many(bad bool) (a, b, c, d, e string, err error) { return "", "", "", "", "", Fail(bad) }
+
+//go:noinline
+func Fetch[T any](bad bool) (value T, err error) { return value, Fail(bad) }
+
 //go:noinline
 func Call(f func(int) error, x int) error { return f(x) }
 
@@ -68,10 +76,12 @@ const prelude = `package main
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"syscall"
 
 	"lib"
@@ -96,6 +106,51 @@ func (c *custom) Error() string { return "custom" }
 
 //go:noinline
 func annotate(err error) error { return &custom{cause: err} }
+
+//go:noinline
+func newCustom(code int, cause error) *custom { return &custom{code, cause} }
+
+type (
+	wide struct {
+		code  int
+		cause error
+	}
+	text  string
+	code  int
+	empty struct{}
+)
+
+func (wide) Error() string  { return "wide" }
+func (text) Error() string  { return "text" }
+func (code) Error() string  { return "code" }
+func (empty) Error() string { return "empty" }
+
+type outcome struct {
+	n   int
+	err error
+}
+
+var (
+	noted  []any
+	latest = &outcome{}
+	never  = make(chan int)
+	_      sync.Once
+)
+
+//go:noinline
+func note(values ...any) { noted = values }
+
+//go:noinline
+func try[T any](f func() (T, error)) (T, error) { return f() }
+
+//go:noinline
+func newContext(ended bool) context.Context {
+	ctx, cancel := context.WithCancel(context.Background())
+	if ended {
+		cancel()
+	}
+	return ctx
+}
 
 type caller interface{ call(int) error }
 type adapter func(int) error
@@ -144,6 +199,36 @@ var births = []struct {
 	{"sink, _ = lib.Read(BAD) // born\nreturn nil", false},
 	{"n, err := lib.Read(BAD) // born\nif err == io.EOF {\nreturn nil\n} else if err != nil {\nreturn err\n}\nsink += n\nreturn nil", false},
 	{"n, err := lib.Read(BAD) // born\nif errors.Is(err, io.EOF) {\nreturn nil\n} else if err != nil {\nreturn err\n}\nsink += n\nreturn nil", false},
+	{"if BAD {\nnote(errors.New(\"logged\")) // born\n}\nreturn nil", false},
+	{"if BAD {\nnote(\"err\", fmt.Errorf(\"x is %d\", x)) // born\n}\nreturn nil", false},
+	{"if BAD {\nnote(fmt.Errorf(\"plain\")) // born\n}\nreturn nil", false},
+	{"note(lib.Fail(BAD)) // born\nreturn nil", false},
+	{"lib.Fail(BAD) // born\nreturn nil", false},
+	{"if lib.Fail(BAD) != nil {\nsink++ // born\n}\nreturn nil", false},
+	{"if err := lib.Hook(BAD); err != nil {\nnote(err) // born\n}\nreturn nil", false},
+	{"if BAD {\nreturn wide{code: x} // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn text(\"constant\") // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn text(os.Args[0]) // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn code(x) // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn empty{} // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn newCustom(x, nil) // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn &os.PathError{Op: \"open\", Err: os.ErrNotExist} // born\n}\nreturn nil", true},
+	{"done := make(chan error, 1)\nif BAD {\nselect {\ncase done <- errStatic: // born\ncase <-never:\n}\n}\nclose(done)\nreturn <-done", true},
+	{"done := make(chan outcome, 1)\nn, err := lib.Read(BAD) // born\ndone <- outcome{n, err}\nreturn (<-done).err", true},
+	{"ctx := newContext(BAD)\nselect {\ncase <-ctx.Done():\nreturn ctx.Err() // born\ndefault:\nreturn nil\n}", true},
+	{"if err := newContext(BAD).Err(); err != nil {\nreturn err // born\n}\nreturn nil", true},
+	{"switch err := lib.Fail(BAD); {\ncase err != nil:\nreturn err // born\ncase x > 99:\nsink++\n}\nreturn nil", true},
+	{"for i := 0; i < 3; i++ {\nif _, err = lib.Read(BAD); err != nil {\nreturn // born\n}\n}\nreturn", true},
+	{"latest.err = lib.Fail(BAD) // born\nreturn latest.err", true},
+	{"latest.n, latest.err = lib.Source.Read(BAD) // born\nsink++\nreturn latest.err", true},
+	{"if _, _, _, _, _, err := lib.Many(BAD); err != nil {\nreturn err // born\n}\nreturn nil", true},
+	{"if _, err := lib.Fetch[string](BAD); err != nil {\nreturn err // born\n}\nreturn nil", true},
+	{"var once sync.Once\nonce.Do(func() {\nerr = lib.Fail(BAD) // born\n})\nreturn err", true},
+	{"defer func() {\nerr = errors.Join(err, lib.Fail(BAD)) // born\n}()\nreturn nil", true},
+	{"defer func() {\nif closing := lib.Fail(BAD); err == nil { // born\nerr = closing\n}\n}()\nreturn nil", true},
+	{"defer func() { err, _ = recover().(error) }()\nif BAD {\npanic(errors.New(\"thrown\")) // born\n}\nreturn nil", true},
+	{"byName := map[string]error{}\nif BAD {\nbyName[\"one\"] = errors.New(\"kept\") // born\n}\nreturn byName[\"one\"]", true},
+	{"err = lib.Fail(BAD) // born\nif os.IsNotExist(err) {\nreturn nil\n}\nreturn err", true},
 }
 
 // These call the function NEXT with x.
@@ -176,6 +261,17 @@ var handlings = []struct {
 	{"return errors.Join(CALL, lib.Fail(false))", handsOn},
 	{"defer func() {\nif err != nil {\nerr = fmt.Errorf(\"deferred: %w\", err)\n}\n}()\nreturn CALL", handsOn},
 	{"defer func() { sink++ }()\nerr = CALL\nreturn err", handsOn},
+	{"err = CALL\nnote(err)\nreturn err", handsOn},
+	{"switch err := CALL; {\ncase errors.Is(err, io.ErrClosedPipe):\nsink++\ncase err != nil:\nreturn err\n}\nreturn nil", handsOn},
+	{"var c *custom\nif err = CALL; errors.As(err, &c) {\nreturn c\n}\nreturn err", handsOn},
+	{"switch e := CALL.(type) {\ncase nil:\nreturn nil\ncase *custom:\nreturn e\ndefault:\nreturn wide{x, e}\n}", handsOn},
+	{"o := &outcome{}\nnote(o)\no.err = CALL\nnote(o)\nreturn o.err", handsOn},
+	{"if err := CALL; err != nil {\nreturn wide{x, err}\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nreturn newCustom(x, err)\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nreturn fmt.Errorf(\"%w: %w\", errOther, err)\n}\nreturn nil", handsOn},
+	{"_, err = try(func() (int, error) { return 0, CALL })\nreturn err", handsOn},
+	{"defer func() { err, _ = recover().(error) }()\nif err := CALL; err != nil {\npanic(err)\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nnote(fmt.Errorf(\"logged: %w\", err))\n}\nreturn nil", swallows},
 	{"if err := CALL; err != nil {\nsink++\n}\nreturn nil", swallows},
 	{"defer func() { err = nil }()\nreturn CALL", swallows},
 	{"if err := CALL; err != nil {\nreturn errOther // born\n}\nreturn nil", replaces},

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/term"
 )
 
@@ -24,6 +25,7 @@ func (f *finder) findMade(constructors []source) {
 			}
 		}
 	}
+	all = append(all, f.boxedSinks(all)...)
 	slices.SortStableFunc(all, func(a, b sink) int {
 		if x, y := f.Graph.BlockOf[a.inst], f.Graph.BlockOf[b.inst]; x != y {
 			return f.Graph.Rank(x) - f.Graph.Rank(y)
@@ -71,7 +73,7 @@ func (f *finder) trace(s, root sink, seen map[term.ID]bool) (made []sink) {
 	block, isPhi := f.phiBlock(s.itab)
 	if !isPhi {
 		kind := f.fixedWord(s.itab).Kind
-		if kind == Address && f.isError(s.itab) && (!s.freshOnly || f.allocated(s.data)) || kind == Global && !s.freshOnly {
+		if kind == Address && f.isError(s.itab) && (!s.freshOnly || f.isFresh(s.data)) || kind == Global && !s.freshOnly {
 			return []sink{s}
 		}
 		return nil
@@ -90,7 +92,7 @@ func (f *finder) trace(s, root sink, seen map[term.ID]bool) (made []sink) {
 	for _, pred := range f.preds(block) {
 		from := sink{f.Graph.Blocks[pred].End - 1, f.Input(s.itab, block, pred), f.input(s.data, block, pred), freshOnly}
 		isDefault := len(f.Graph.Blocks[pred].Succs) > 1 || f.Graph.Dominates(pred, block)
-		if isDefault && !f.allocated(from.data) && f.fixedWord(from.itab).Kind != Lost {
+		if isDefault && !f.isFresh(from.data) && f.fixedWord(from.itab).Kind != Lost {
 			f.addDefault(root, from)
 		} else {
 			made = append(made, f.trace(from, root, seen)...)
@@ -122,11 +124,17 @@ func (f *function) allocated(value term.ID) bool {
 	})
 }
 
+// isFresh reports whether a value is allocated here or is a call's result, as of a constructor that returns *MyError.
+func (f *function) isFresh(value term.ID) bool {
+	_, isResult := f.resultOf(value)
+	return isResult
+}
+
 // isPart reports whether a sink only fills in a field of another error, which is then the one that is born.
 func (f *finder) isPart(s sink, all []sink) bool {
 	for _, write := range f.Effects[s.inst].Writes {
 		object, _ := f.Pool.Split(write.Address)
-		if f.allocated(object) && slices.ContainsFunc(all, func(e sink) bool { return e.data == object }) {
+		if object != s.data && f.allocated(object) && slices.ContainsFunc(all, func(e sink) bool { return e.data == object }) {
 			return true
 		}
 	}
@@ -143,6 +151,8 @@ func (f *finder) addSink(s sink) {
 		maker = call
 		complete, atSink = f.afterFilling(call, s)
 		atSink = atSink && !f.repeats(s.inst, call)
+	} else if f.isFresh(s.data) && f.follows(call, s.inst) {
+		maker, complete = call, call+1
 	} else if f.fixedWord(s.data).Kind != Lost {
 		maker = f.namer(s)
 		complete = f.statementStart(maker) // it is to be had at any time
@@ -151,7 +161,44 @@ func (f *finder) addSink(s sink) {
 	if atSink {
 		read = s.inst
 	}
-	f.addMade(maker, f.end(read, s.itab, s.data, f.allocated(s.data)), s.itab, complete)
+	end := f.end(read, s.itab, s.data, f.allocated(s.data))
+	if !f.isAnothers(s) {
+		f.addMade(maker, end, s.itab, complete)
+	} else if i := f.add(Origin{Kind: Wrapped, Start: end.PC, Ends: []End{end}}, s.inst); i >= 0 {
+		f.made[s.itab] = append(f.made[s.itab], i)
+	}
+}
+
+// isAnothers reports whether a sink converts to an error what was taken out of one, by a type
+// assertion or by errors.As, or what an earlier statement's call has made of one.
+func (f *finder) isAnothers(s sink) bool {
+	if f.allocated(s.data) || f.fixedWord(s.data).Kind != Lost {
+		return false
+	}
+	// Where the compiler has dropped all but its type, one that comes of a failure is more likely to wrap than to replace.
+	isKnown := func(itab term.ID) bool { return slices.ContainsFunc(f.leaves(itab), f.isError) }
+	if s.data == term.Unknown && f.failingAt(f.Graph.BlockOf[s.inst], isKnown) {
+		return true
+	}
+	asserts := func(t test) bool {
+		return t.outcome == matches && f.governs(t, f.Graph.BlockOf[s.inst]) && f.belong(t.value, s.data, map[[2]term.ID]bool{})
+	}
+	if slices.ContainsFunc(f.tests, asserts) {
+		return true
+	}
+	if call, isResult := f.resultOf(s.data); isResult {
+		return f.wraps(f.statementStart(call), call)
+	}
+	for i, callee := range f.Callees {
+		if callee != nil && isErrorsAs(callee.Name) && f.Dominates(i, s.inst) {
+			return true
+		}
+	}
+	return false
+}
+
+func isErrorsAs(symbol string) bool {
+	return slices.Contains([]string{"errors.As", "errors.AsType", "errors.asType"}, gobin.BaseName(symbol))
 }
 
 // namer returns the instruction that names a sink's sentinel, if that always leads to the sink, and otherwise the sink's own.

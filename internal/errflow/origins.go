@@ -72,11 +72,27 @@ type Analyser struct {
 	own       func(symbol string) bool
 	sentinels map[uint64]bool // the addresses of the package variables that are errors
 	callees   sync.Map        // a callee by its *gobin.Func
+	plainItab func() uint64   // the address of that of errors.New's type, or 0
 }
 
 // New returns an analyser for which own tells the user's functions from libraries'.
 func New(bin *gobin.Binary, errorType *gobin.Type, own func(symbol string) bool) *Analyser {
-	return &Analyser{bin: bin, errorType: errorType, own: own, sentinels: bin.GlobalsOf(errorType)}
+	a := &Analyser{bin: bin, errorType: errorType, own: own, sentinels: bin.GlobalsOf(errorType)}
+	a.plainItab = sync.OnceValue(a.findPlainItab)
+	return a
+}
+
+func (a *Analyser) findPlainItab() uint64 {
+	plain, err := a.bin.LookupType("*errors.errorString")
+	if err != nil {
+		return 0
+	}
+	for _, t := range a.bin.Itabs() {
+		if a.bin.IsItab(t.Address, a.errorType, plain) {
+			return t.Address
+		}
+	}
+	return 0
 }
 
 // callee is what a function's signature says about errors.
@@ -209,7 +225,7 @@ func (a *Analyser) mayHaveErrors(body *gobin.Body) bool {
 	}
 	// A closure may store a sentinel in a variable that it has captured, and an inlined function may return one.
 	return gobin.IsClosure(body.Func.Name) || slices.ContainsFunc(body.Node, func(node int32) bool {
-		return node >= 0 && a.own(body.Inlined[node].Name)
+		return node >= 0 && (a.own(body.Inlined[node].Name) || body.Inlined[node].Name == "errors.New")
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate/machine"
 	"github.com/borescope/borescope/internal/term"
 )
 
@@ -72,7 +73,7 @@ func (f *finder) indirectSources(inst int) (found []source) {
 			}
 			s.doubtful = false
 		}
-		if found == nil && f.isSent(s) {
+		if found == nil && (f.isSent(s) || f.isKeptInField(s)) {
 			found = []source{s}
 		}
 	}
@@ -82,16 +83,22 @@ func (f *finder) indirectSources(inst int) (found []source) {
 // isKeptAsError reports whether the two words after a call are stored where errors are: in a result
 // that a defer keeps in memory, or side by side in the frame of a function that joins some.
 func (f *finder) isKeptAsError(s source) bool {
+	storedAt := f.storedAt(s)
+	return slices.ContainsFunc(storedAt[s.itab], func(addr term.ID) bool {
+		_, inFrame := f.Pool.Relative(addr, term.CFA)
+		return f.resultAddresses()[addr] || inFrame && slices.Contains(storedAt[s.data], f.Pool.Offset(addr, wordBytes)) && f.hasJoin()
+	})
+}
+
+// storedAt returns the addresses at which each of a source's two words is stored.
+func (f *finder) storedAt(s source) map[term.ID][]term.ID {
 	storedAt := map[term.ID][]term.ID{}
 	for id := range term.ID(f.Pool.Len()) {
 		if t := f.Pool.At(id); t.Op == term.Store && (t.Args[2] == s.itab || t.Args[2] == s.data) {
 			storedAt[t.Args[2]] = append(storedAt[t.Args[2]], t.Args[1])
 		}
 	}
-	return slices.ContainsFunc(storedAt[s.itab], func(addr term.ID) bool {
-		_, inFrame := f.Pool.Relative(addr, term.CFA)
-		return f.resultAddresses()[addr] || inFrame && slices.Contains(storedAt[s.data], f.Pool.Offset(addr, wordBytes)) && f.hasJoin()
-	})
+	return storedAt
 }
 
 func (f *function) hasJoin() bool {
@@ -116,6 +123,21 @@ func (f *finder) isSent(s source) bool {
 		}
 	}
 	return false
+}
+
+// isKeptInField reports whether the two words after a call are stored in the heap as an
+// interface is: side by side, and only the second through a write barrier. The site finds out which interface.
+func (f *finder) isKeptInField(s source) bool {
+	shaded := func(word term.ID) bool {
+		return slices.ContainsFunc(f.Effects, func(e machine.Effect) bool { return e.Shaded == word })
+	}
+	if !shaded(s.data) || shaded(s.itab) {
+		return false
+	}
+	storedAt := f.storedAt(s)
+	return slices.ContainsFunc(storedAt[s.itab], func(addr term.ID) bool {
+		return slices.Contains(storedAt[s.data], f.Pool.Offset(addr, wordBytes))
+	})
 }
 
 // declaredAt reports whether the function has any variable that is an error, and

@@ -75,6 +75,25 @@ func (f *finder) constructorSinks(constructors []source) (sinks []sink) {
 	return sinks
 }
 
+// boxedSinks are for an inlined errors.New that goes straight into an any, as to a logger or to
+// panic. The compiler then leaves its itab out, so none of the known sinks has it.
+func (f *finder) boxedSinks(known []sink) (sinks []sink) {
+	for i := range f.Insts {
+		if f.FunctionOf(f.Node[i]).Name != "errors.New" || !f.Runs(f.Graph.BlockOf[i]) {
+			continue
+		}
+		for _, write := range f.Effects[i].Writes {
+			object, _ := f.Pool.Split(write.Address)
+			has := func(s sink) bool { return s.data == object || slices.Contains(f.leaves(s.data), object) }
+			if !f.allocated(object) || f.plainItab() == 0 || slices.ContainsFunc(known, has) {
+				continue
+			}
+			sinks = append(slices.DeleteFunc(sinks, has), sink{i, f.Pool.Address(f.plainItab()), object, true}) // the last store is the one
+		}
+	}
+	return sinks
+}
+
 // isError reports whether a word shows by itself that it is an error's itab.
 func (f *finder) isError(value term.ID) bool {
 	switch w := f.fixedWord(value); w.Kind {

@@ -1,6 +1,7 @@
 package errflow
 
 import (
+	"reflect"
 	"slices"
 
 	"github.com/borescope/borescope/internal/arch"
@@ -96,14 +97,29 @@ func (f *function) belong(itab, data term.ID, assumed map[[2]term.ID]bool) bool 
 			return !f.belong(f.Input(itab, block, pred), f.input(data, block, pred), assumed)
 		})
 	}
-	if _, constant := p.Relative(itab, term.Bias); constant {
+	if table, constant := p.Relative(itab, term.Bias); constant {
 		_, static := p.Relative(data, term.Bias)
-		return static && data != itab || f.allocated(data)
+		return static && data != itab || f.allocated(data) || f.isResultFor(uint64(table), data)
 	}
 	if t, d := p.At(itab), p.At(data); t.Op == term.Load && d.Op == term.Load {
 		return d.Args[0] == p.Offset(t.Args[0], wordBytes)
 	}
 	return itab == p.Const(0) // a nil error's data is never read
+}
+
+// isResultFor reports whether a value is the only result of a call, and has the type that an itab is for.
+func (f *function) isResultFor(itab uint64, value term.ID) bool {
+	call, isResult := f.resultOf(value)
+	if !isResult || f.Callees[call] == nil {
+		return false
+	}
+	sig, err := f.Binary.Signature(f.Callees[call])
+	if err != nil || len(sig.Results) != 1 {
+		return false
+	}
+	result := &sig.Results[0]
+	return result.Type.Kind == reflect.Pointer && result.Type.Runtime == f.Binary.PointerAt(itab+wordBytes) &&
+		f.wordOf(f.After(call), result, 0, f.calleeCFA(call)) == value
 }
 
 // arrived says where the value that a parameter was passed still is, before an instruction.

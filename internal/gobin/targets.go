@@ -13,6 +13,7 @@ const itabMethods = 24
 
 // Itab is the table of a type's methods as an interface.
 type Itab struct {
+	Address   uint64
 	Interface uint64 // the address of its descriptor
 
 	methods []*Func // nil for one that the linker has left out
@@ -37,7 +38,7 @@ func (b *Binary) Itabs() []Itab {
 	list, _ := get(b, func() (list []Itab) {
 		var spent budget
 		add := func(at uint64) (size uint64) {
-			t := Itab{Interface: b.image.Pointer(at)}
+			t := Itab{Address: at, Interface: b.image.Pointer(at)}
 			t.methods = make([]*Func, b.image.Uint16(t.Interface+descMembers+8))
 			b.charge(&spent, entrySize+8*len(t.methods), "method tables")
 			for i := range t.methods {

@@ -126,7 +126,8 @@ func (e *executor) Store(addr term.ID, size int64, value term.ID) {
 		}
 		e.effect.Stray = !e.frame.isObject(extent)
 	} else if e.IsBarrier(e.Graph.BlockOf[e.inst]) && e.Binary.GoMinor >= barriersOnlyNote {
-		return // to the collector's buffer
+		e.effect.Shaded = value // it goes to the collector's buffer
+		return
 	}
 	addr = p.Unmask(addr)
 	e.noteThrough(addr)

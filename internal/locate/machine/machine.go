@@ -82,6 +82,8 @@ type Effect struct {
 	Atomic bool
 	// Through is the pointer by which it reads or writes, if that could be nil.
 	Through term.ID
+	// Shaded is a pointer that a write barrier tells the collector of.
+	Shaded term.ID
 }
 
 // Access is a run of memory.
