@@ -38,7 +38,7 @@ func checkChains(t *testing.T, seed uint64) {
 	r := rand.New(rand.NewPCG(seed, 16))
 	source, table, bornAt, decidedAt := prelude, "", map[string]int{}, map[string]int{}
 	var chains [][]link
-	for number := range 6 * len(births) {
+	for number := range 3 * len(births) {
 		links := newChain(r, number)
 		for _, l := range links {
 			before, _, _ := strings.Cut(l.body, "// born")

@@ -47,6 +47,58 @@ var Source Reader = file{}
 
 var Hook = Fail
 
+type Status struct{ bad bool }
+
+//go:noinline
+func Check(bad bool) *Status { return &Status{bad} }
+
+// Err is inlined.
+func (s *Status) Err() error {
+	if s.bad {
+		return io.ErrUnexpectedEOF
+	}
+	return nil
+}
+
+type Rows struct{ err error }
+
+//go:noinline
+func Query(bad bool) *Rows { return &Rows{Fail(bad)} }
+
+// Err is inlined, as bufio.Scanner's is.
+func (r *Rows) Err() error { return r.err }
+
+type input bool
+
+func (bad input) Read([]byte) (int, error) {
+	if bad {
+		return 0, io.ErrNoProgress
+	}
+	return 0, io.EOF
+}
+
+//go:noinline
+func Input(bad bool) io.Reader { return input(bad) }
+
+//go:noinline
+func Later(f func(int) error, x int) *Rows { return &Rows{f(x)} }
+
+// Must is inlined.
+func Must(bad bool) error {
+	if bad {
+		return fmt.Errorf("must not be %v", bad)
+	}
+	return nil
+}
+
+//go:noinline
+func Annotate(err error, text string) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("%s: %w", text, err)
+}
+
 //go:noinline
 func Many(bad bool) (a, b, c, d, e string, err error) { return "", "", "", "", "", Fail(bad) }
 
@@ -141,6 +193,29 @@ var (
 func note(values ...any) { noted = values }
 
 //go:noinline
+func validate(bad bool) *custom {
+	if bad {
+		return &custom{code: 1}
+	}
+	return nil
+}
+
+//go:noinline
+func (c *custom) with(code int) *custom { c.code = code; return c }
+
+var errTyped = &custom{code: 404}
+
+type many []error
+
+func (many) Error() string { return "many" }
+
+//go:noinline
+func errorf(format string, args ...any) error { return fmt.Errorf(format, args...) }
+
+//go:noinline
+func report(err error) { latest.err = err }
+
+//go:noinline
 func try[T any](f func() (T, error)) (T, error) { return f() }
 
 //go:noinline
@@ -194,6 +269,8 @@ var births = []struct {
 	{"n, err := lib.Read(BAD)\nif err != nil {\nreturn fmt.Errorf(\"read: %w\", err) // born\n}\nsink += n\nreturn nil", true},
 	{"if _, err := lib.Source.Read(BAD); err != nil {\nreturn err // born\n}\nreturn nil", true},
 	{"return lib.Fail(BAD) // born", true},
+	{"if x < 99 {\nerr = lib.Fail(BAD) // born\n}\nreturn err", true},
+	{"if x > 99 {\nerr = lib.Hook(true)\n} else {\nerr = lib.Fail(BAD) // born\n}\nsink++\nreturn err", true},
 	{"_, err = lib.Source.Read(BAD) // born\nreturn err", true},
 	{"if err := lib.Fail(BAD); err != nil {\nsink += len(err.Error()) // born\n}\nreturn nil", false},
 	{"sink, _ = lib.Read(BAD) // born\nreturn nil", false},
@@ -229,11 +306,40 @@ var births = []struct {
 	{"defer func() { err, _ = recover().(error) }()\nif BAD {\npanic(errors.New(\"thrown\")) // born\n}\nreturn nil", true},
 	{"byName := map[string]error{}\nif BAD {\nbyName[\"one\"] = errors.New(\"kept\") // born\n}\nreturn byName[\"one\"]", true},
 	{"err = lib.Fail(BAD) // born\nif os.IsNotExist(err) {\nreturn nil\n}\nreturn err", true},
+	{"if err := lib.Check(BAD).Err(); err != nil { // born\nreturn err\n}\nreturn nil", true},
+	{"return lib.Check(BAD).Err() // born", true},
+	{"if err := lib.Query(BAD).Err(); err != nil {\nreturn err // born\n}\nreturn nil", true},
+	{"if err := lib.Query(BAD).Err(); err != nil {\nreturn fmt.Errorf(\"scan: %w\", err) // born\n}\nreturn nil", true},
+	{"return lib.Query(BAD).Err() // born", true},
+	{"return lib.Must(BAD) // born", true},
+	{"return lib.Annotate(lib.Fail(BAD), \"text\") // born", true},
+	{"if e := validate(BAD); e != nil {\nreturn e // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn newCustom(1, nil).with(x) // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn errTyped // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn many{errStatic} // born\n}\nreturn nil", true},
+	{"if BAD {\nreport(errors.New(\"reported\")) // born\n}\nreturn nil", false},
+	{"if BAD {\nreport(errStatic) // born\n}\nreturn nil", false},
+	{"report(lib.Fail(BAD)) // born\nreturn nil", false},
+	{"if BAD {\nlatest.err = errStatic // born\n}\nreturn nil", false},
+	{"if BAD {\nreturn context.DeadlineExceeded // born\n}\nreturn nil", true},
+	{"ctx, cancel := context.WithCancelCause(context.Background())\nif BAD {\ncancel(errors.New(\"cause\")) // born\n}\nnote(ctx, cancel)\nreturn nil", false},
+	{"if n, err := lib.Read(BAD); err != nil || n == 0 { // born\nreturn err\n}\nreturn nil", true},
+	{"if n, err := lib.Read(BAD); err == nil && n > 0 { // born\nsink++\n}\nreturn nil", false},
+	{"if _, err := lib.Read(BAD); err != nil && err != io.ErrClosedPipe { // born\nreturn err\n}\nreturn nil", true},
+	{"read := lib.Source.Read\n_, err = read(BAD) // born\nreturn err", true},
+	{"switch {\ncase BAD:\nerr = errStatic // born\nsink++\ncase x > 99:\nerr = errOther\n}\nreturn err", true},
+	{"var all []error\nfor i := 0; i < 2; i++ {\nif err := lib.Fail(BAD && i == 1); err != nil {\nall = append(all, err) // born\n}\n}\nreturn errors.Join(all...)", true},
+	{"ctx := newContext(BAD)\nif ctx.Err() != nil {\nreturn ctx.Err() // born\n}\nreturn nil", true},
+	{"rows := lib.Query(BAD)\nif rows.Err() != nil {\nreturn rows.Err() // born\n}\nreturn nil", true},
+	{"lines := bufio.NewScanner(lib.Input(BAD))\nfor lines.Scan() {\nsink++\n}\nif err := lines.Err(); err != nil {\nreturn fmt.Errorf(\"scan: %w\", err) // born\n}\nreturn nil", true},
+	{"if BAD {\nreturn errorf(\"x is %d\", x) // born\n}\nreturn nil", true},
+	{"if BAD {\nreport(errStatic) // born\nreturn errStatic\n}\nreturn nil", true},
 }
 
 // These call the function NEXT with x.
 var calls = []string{
 	"NEXT(x)", "NEXT(x)", "NEXT(x)", "hide(NEXT).call(x)", "lib.Call(NEXT, x)", "lib.Wrap(NEXT, x)", "lib.Go(NEXT, x)",
+	"lib.Later(NEXT, x).Err()",
 	"func() error {\ndone := make(chan error)\ngo func() { done <- NEXT(x) }()\nreturn <-done\n}()",
 }
 
@@ -272,6 +378,18 @@ var handlings = []struct {
 	{"_, err = try(func() (int, error) { return 0, CALL })\nreturn err", handsOn},
 	{"defer func() { err, _ = recover().(error) }()\nif err := CALL; err != nil {\npanic(err)\n}\nreturn nil", handsOn},
 	{"if err := CALL; err != nil {\nnote(fmt.Errorf(\"logged: %w\", err))\n}\nreturn nil", swallows},
+	{"return lib.Annotate(CALL, \"text\")", handsOn},
+	{"if err := CALL; err != nil {\nreturn errorf(\"at %d: %w\", x, err)\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nreturn newCustom(1, err).with(x)\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nreturn many{err}\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\ne := &custom{code: x}\nnote(e)\ne.cause = err\nreturn e\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nmessage := fmt.Sprintf(\"at %d: %v\", x, err)\nnote(message)\nreturn errors.New(message)\n}\nreturn nil", handsOn},
+	{"if err := CALL; err != nil {\nreturn fmt.Errorf(\"at %d: %s\", x, err.Error())\n}\nreturn nil", handsOn},
+	{"var all []error\nif err := CALL; err != nil {\nall = append(all, err)\n}\nif len(all) > 0 {\nreturn many(all)\n}\nreturn nil", handsOn},
+	{"var all []error\nif err := CALL; err != nil {\nall = append(all, err)\n}\nif len(all) > 0 {\nreturn fmt.Errorf(\"%d failed: %w\", len(all), errors.Join(all...))\n}\nreturn nil", handsOn},
+	{"for i := 0; i < 1; i++ {\nif err = CALL; err == nil {\nreturn nil\n}\nsink++\n}\nreturn fmt.Errorf(\"gave up: %w\", err)", handsOn},
+	{"if err = CALL; errors.Unwrap(err) != nil {\nreturn errors.Unwrap(err)\n}\nreturn err", handsOn},
+	{"report(CALL)\nreturn nil", swallows},
 	{"if err := CALL; err != nil {\nsink++\n}\nreturn nil", swallows},
 	{"defer func() { err = nil }()\nreturn CALL", swallows},
 	{"if err := CALL; err != nil {\nreturn errOther // born\n}\nreturn nil", replaces},

@@ -37,6 +37,8 @@ type function struct {
 	data map[term.ID]term.ID
 	// suspended says that the frame is not running, so that its registers are gone.
 	suspended bool
+	// isTypedSentinel, if set, is the Analyser's.
+	isTypedSentinel func(itab, variable uint64) bool
 }
 
 // A test is an edge on which something is known of a word.

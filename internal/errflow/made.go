@@ -2,6 +2,7 @@ package errflow
 
 import (
 	"cmp"
+	"reflect"
 	"slices"
 	"strings"
 
@@ -38,7 +39,8 @@ func (f *finder) findMade(constructors []source) {
 	}
 	for i, s := range all {
 		repeats := slices.ContainsFunc(all[:i], func(e sink) bool {
-			return e.itab == s.itab && e.data == s.data && (e.inst == s.inst || f.Dominates(e.inst, s.inst))
+			same := e.itab == s.itab && e.data == s.data || f.isSentinel(s.itab) && f.fixedWord(e.itab) == f.fixedWord(s.itab)
+			return same && (e.inst == s.inst || f.Dominates(e.inst, s.inst))
 		})
 		if !repeats && !f.isPart(s, all) {
 			f.addSink(s)
@@ -170,8 +172,11 @@ func (f *finder) addSink(s sink) {
 }
 
 // isAnothers reports whether a sink converts to an error what was taken out of one, by a type
-// assertion or by errors.As, or what an earlier statement's call has made of one.
+// assertion or by errors.As, or what an earlier statement has made of one or of several.
 func (f *finder) isAnothers(s sink) bool {
+	if s.data != term.Unknown && f.isList(s.itab) {
+		return true
+	}
 	if f.allocated(s.data) || f.fixedWord(s.data).Kind != Lost {
 		return false
 	}
@@ -195,6 +200,16 @@ func (f *finder) isAnothers(s sink) bool {
 		}
 	}
 	return false
+}
+
+// isList reports whether an itab is that of a slice of errors, each of which has had its own birth.
+func (f *finder) isList(itab term.ID) bool {
+	table := f.fixedWord(itab)
+	if table.Kind != Address {
+		return false
+	}
+	t, err := f.Binary.TypeAt(f.pointerAt(table.Value + wordBytes))
+	return err == nil && t.Kind == reflect.Slice && t.Elem().Runtime == f.errorType.Runtime
 }
 
 func isErrorsAs(symbol string) bool {

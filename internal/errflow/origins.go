@@ -2,7 +2,6 @@ package errflow
 
 import (
 	"encoding/binary"
-	"path"
 	"reflect"
 	"slices"
 	"strings"
@@ -72,6 +71,7 @@ type Analyser struct {
 	own       func(symbol string) bool
 	sentinels map[uint64]bool // the addresses of the package variables that are errors
 	callees   sync.Map        // a callee by its *gobin.Func
+	typed     sync.Map        // the package variables of a type, by its itab as an error
 	plainItab func() uint64   // the address of that of errors.New's type, or 0
 }
 
@@ -95,39 +95,25 @@ func (a *Analyser) findPlainItab() uint64 {
 	return 0
 }
 
-// callee is what a function's signature says about errors.
-type callee struct {
-	result    *gobin.Param // the last, if it is an error
-	params    []*gobin.Param
-	own       bool
-	takesFunc bool
-}
-
-func (a *Analyser) callee(fn *gobin.Func) *callee {
-	if known, ok := a.callees.Load(fn); ok {
-		return known.(*callee)
-	}
-	c := &callee{own: !fn.Wrapper && a.own(fn.Name)}
-	if !strings.HasPrefix(fn.Name, "runtime.") {
-		if sig, err := a.bin.Signature(fn); err == nil {
-			for i := range sig.Params {
-				c.takesFunc = c.takesFunc || sig.Params[i].Type.Kind == reflect.Func
-				if sig.Params[i].Type.Path == a.errorType.Path {
-					c.params = append(c.params, &sig.Params[i])
-				}
-			}
-			if last := len(sig.Results) - 1; last >= 0 && sig.Results[last].Type.Path == a.errorType.Path {
-				c.result = &sig.Results[last]
-			}
-		}
-	}
-	a.callees.Store(fn, c)
-	return c
-}
-
 // isItab reports whether an address is that of the method table of some type as an error.
 func (a *Analyser) isItab(addr uint64) bool {
 	return addr%wordBytes == 0 && a.pointerAt(addr) == a.errorType.Runtime
+}
+
+// isTypedSentinel reports whether a package variable has the type that an error's itab is for.
+func (a *Analyser) isTypedSentinel(itab, variable uint64) bool {
+	if !a.isItab(itab) {
+		return false
+	}
+	variables, known := a.typed.Load(itab)
+	if !known {
+		variables = map[uint64]bool{}
+		if t, err := a.bin.TypeAt(a.pointerAt(itab + wordBytes)); err == nil && t.Kind == reflect.Pointer {
+			variables = a.bin.GlobalsOf(t)
+		}
+		a.typed.Store(itab, variables)
+	}
+	return variables.(map[uint64]bool)[variable]
 }
 
 // pointerAt returns what the executable has at an address, or 0.
@@ -152,6 +138,9 @@ type finder struct {
 
 	declarations []gobin.Declaration // of errors; nil until they are wanted
 	constructed  map[int]int         // origins, by the call of the inlined constructor that makes them
+	fields       map[term.ID]bool    // the addresses of the data of the errors that getters return
+	untested     map[End]int         // origins just after a call
+	wrapping     map[int]bool        // whether a call's statement is given an error
 }
 
 var pools = sync.Pool{New: func() any { return term.NewPool() }}
@@ -159,7 +148,7 @@ var pools = sync.Pool{New: func() any { return term.NewPool() }}
 // Origins finds those of a function, with all that is inlined in it.
 func (a *Analyser) Origins(fn *gobin.Func) (Flow, error) {
 	body, err := a.bin.Body(fn)
-	if err != nil || !a.mayHaveErrors(body) {
+	if err != nil || !a.mayHaveErrors(body) || a.callee(fn).formats {
 		return Flow{}, err
 	}
 	pool := pools.Get().(*term.Pool)
@@ -169,7 +158,12 @@ func (a *Analyser) Origins(fn *gobin.Func) (Flow, error) {
 	if err != nil {
 		return Flow{}, err
 	}
-	f := &finder{function: analysed, Analyser: a, result: a.callee(fn).result, returned: map[term.ID]bool{}, made: map[term.ID][]int{}}
+	analysed.isTypedSentinel = a.isTypedSentinel
+	f := &finder{
+		function: analysed, Analyser: a, result: a.callee(fn).result, made: map[term.ID][]int{},
+		returned: map[term.ID]bool{}, passed: map[term.ID]bool{}, fields: map[term.ID]bool{},
+		constructed: map[int]int{}, untested: map[End]int{}, wrapping: map[int]bool{},
+	}
 	for _, param := range a.callee(fn).params {
 		f.data[f.wordOf(f.Entry(), param, 0, 0)] = f.wordOf(f.Entry(), param, 1, 0)
 	}
@@ -178,13 +172,15 @@ func (a *Analyser) Origins(fn *gobin.Func) (Flow, error) {
 			f.returned[leaf] = true
 		}
 	}
-	f.passed, f.constructed = map[term.ID]bool{}, map[int]int{}
-	for _, s := range f.argumentSinks() {
-		for _, leaf := range f.leaves(s.itab) {
-			f.passed[leaf] = true
+	for i := range f.Insts {
+		for _, s := range f.arguments(i) {
+			for _, leaf := range f.leaves(s.itab) {
+				f.passed[leaf] = true
+			}
 		}
 	}
 	sources, constructors := f.sources()
+	sources = append(sources, f.getterSources()...)
 	f.findMade(constructors)
 	f.keepApart()
 	f.findReceived(sources)
@@ -217,7 +213,7 @@ func (a *Analyser) mayHaveErrors(body *gobin.Body) bool {
 	for i := range body.Insts {
 		in, fn := &body.Insts[i], body.Callees[i]
 		switch {
-		case in.Flow == arch.Call && fn == nil, fn != nil && a.callee(fn).result != nil:
+		case in.Flow == arch.Call && fn == nil, fn != nil && (a.callee(fn).result != nil || a.callee(fn).takesOver):
 			return true
 		case fn != nil && strings.HasPrefix(fn.Name, "runtime.chansend"), in.Address != 0 && a.isItab(in.Address):
 			return true
@@ -225,7 +221,11 @@ func (a *Analyser) mayHaveErrors(body *gobin.Body) bool {
 	}
 	// A closure may store a sentinel in a variable that it has captured, and an inlined function may return one.
 	return gobin.IsClosure(body.Func.Name) || slices.ContainsFunc(body.Node, func(node int32) bool {
-		return node >= 0 && (a.own(body.Inlined[node].Name) || body.Inlined[node].Name == "errors.New")
+		if node < 0 {
+			return false
+		}
+		name := body.Inlined[node].Name
+		return a.own(name) || name == "errors.New" || isGetterName(name)
 	})
 }
 
@@ -245,20 +245,10 @@ func (f *finder) addConstructed(s source) {
 	for _, i := range f.made[s.itab] {
 		o := &f.Flow.Origins[i]
 		o.Speculative = o.Speculative || meets
-		if o.Kind == Made && !isConstructor(f.Callees[s.inst].Name) { // it may return nil, so there is no hit until it has
+		if o.Kind == Made && !f.callee(f.Callees[s.inst]).constructs { // it may return nil, so there is no hit until it has
 			o.Start, o.Speculative = o.Ends[0].PC, o.Speculative || !f.failingAt(block, func(term.ID) bool { return true })
 		}
 	}
-}
-
-// isConstructor reports whether a library's function is one that makes an error
-// rather than one that may fail, such as fmt.Errorf, errors.Wrap or status.Error.
-func isConstructor(symbol string) bool {
-	pkg, name, _ := strings.Cut(path.Base(gobin.BaseName(symbol)), ".")
-	if strings.HasSuffix(pkg, "errors") {
-		return !strings.Contains(name, ".") && name != "Unwrap" && name != "Cause"
-	}
-	return slices.Contains([]string{"Errorf", "errorf", "Error", "NewError"}, name)
 }
 
 // position returns an instruction that stands for another in the user's own code: itself, or the call of what is inlined there.

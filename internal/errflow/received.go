@@ -6,157 +6,8 @@ import (
 
 	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
-	"github.com/borescope/borescope/internal/locate/machine"
 	"github.com/borescope/borescope/internal/term"
 )
-
-// A source is a call that returns an error.
-type source struct {
-	inst       int
-	itab, data term.ID
-	own        bool // the callee is the user's
-	doubtful   bool // the callee is not known, and this result may be no error
-}
-
-// sources finds the calls that may fail, and apart from them those that make an error.
-func (f *finder) sources() (sources, constructors []source) {
-	for i := range f.Insts {
-		if !f.isCall(i) {
-			continue
-		}
-		fn := f.Callees[i]
-		if fn == nil {
-			sources = append(sources, f.indirectSources(i)...)
-			continue
-		}
-		c := f.callee(fn)
-		if c.result == nil {
-			continue
-		}
-		after := f.After(i)
-		s := source{
-			inst: i, itab: f.wordOf(after, c.result, 0, f.calleeCFA(i)), data: f.wordOf(after, c.result, 1, f.calleeCFA(i)), own: c.own,
-		}
-		switch {
-		case s.itab == term.Unknown: // on the stack, and never read
-		case !c.own && (isConstructor(fn.Name) || len(c.params) > 0):
-			constructors = append(constructors, s)
-		default:
-			sources = append(sources, s)
-		}
-	}
-	for _, s := range slices.Concat(sources, constructors) {
-		f.data[s.itab] = s.data
-	}
-	return sources, constructors
-}
-
-// indirectSources finds the error among the results of a call through a pointer, by how it is used.
-func (f *finder) indirectSources(inst int) (found []source) {
-	regs := f.Binary.CPU.IntArgs
-	result := func(i int) term.ID { return f.Pool.Raw(term.Made, term.Pair(inst, regs[i])) }
-	for i := len(regs) - 2; i >= 0; i-- {
-		s := source{inst: inst, itab: result(i), data: result(i + 1)}
-		if f.returned[s.itab] || f.passed[s.itab] || f.isKeptAsError(s) {
-			return []source{s}
-		}
-		for _, t := range f.tests {
-			if t.outcome != isNotNil || !slices.Contains(f.leaves(t.value), s.itab) {
-				continue
-			}
-			declared, named := f.declaredAt(f.Graph.Blocks[t.from].End-1, t.value)
-			if named {
-				return []source{s}
-			}
-			if s.doubtful = true; declared && found == nil {
-				found = []source{s}
-			}
-			s.doubtful = false
-		}
-		if found == nil && (f.isSent(s) || f.isKeptInField(s)) {
-			found = []source{s}
-		}
-	}
-	return found
-}
-
-// isKeptAsError reports whether the two words after a call are stored where errors are: in a result
-// that a defer keeps in memory, or side by side in the frame of a function that joins some.
-func (f *finder) isKeptAsError(s source) bool {
-	storedAt := f.storedAt(s)
-	return slices.ContainsFunc(storedAt[s.itab], func(addr term.ID) bool {
-		_, inFrame := f.Pool.Relative(addr, term.CFA)
-		return f.resultAddresses()[addr] || inFrame && slices.Contains(storedAt[s.data], f.Pool.Offset(addr, wordBytes)) && f.hasJoin()
-	})
-}
-
-// storedAt returns the addresses at which each of a source's two words is stored.
-func (f *finder) storedAt(s source) map[term.ID][]term.ID {
-	storedAt := map[term.ID][]term.ID{}
-	for id := range term.ID(f.Pool.Len()) {
-		if t := f.Pool.At(id); t.Op == term.Store && (t.Args[2] == s.itab || t.Args[2] == s.data) {
-			storedAt[t.Args[2]] = append(storedAt[t.Args[2]], t.Args[1])
-		}
-	}
-	return storedAt
-}
-
-func (f *function) hasJoin() bool {
-	for i := range f.Insts {
-		if f.inJoin(i) || f.Callees[i] != nil && f.Callees[i].Name == "errors.Join" {
-			return true
-		}
-	}
-	return false
-}
-
-// isSent reports whether the two words after a call are at once sent on a channel. They may be a string, which the site finds out.
-func (f *finder) isSent(s source) bool {
-	if !f.sends(s.inst + 1) {
-		return false
-	}
-	for i := s.inst + 1; i < len(f.Insts) && f.Insts[i].Flow == arch.Next; i++ {
-		for addr, value := range f.stores(i) {
-			if value == s.itab && f.storedNear(i, f.Pool.Offset(addr, wordBytes)) == s.data {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// isKeptInField reports whether the two words after a call are stored in the heap as an
-// interface is: side by side, and only the second through a write barrier. The site finds out which interface.
-func (f *finder) isKeptInField(s source) bool {
-	shaded := func(word term.ID) bool {
-		return slices.ContainsFunc(f.Effects, func(e machine.Effect) bool { return e.Shaded == word })
-	}
-	if !shaded(s.data) || shaded(s.itab) {
-		return false
-	}
-	storedAt := f.storedAt(s)
-	return slices.ContainsFunc(storedAt[s.itab], func(addr term.ID) bool {
-		return slices.Contains(storedAt[s.data], f.Pool.Offset(addr, wordBytes))
-	})
-}
-
-// declaredAt reports whether the function has any variable that is an error, and
-// whether debug info says that one has a value before an instruction.
-func (f *finder) declaredAt(inst int, value term.ID) (declared, named bool) {
-	if f.declarations == nil {
-		all, _ := f.Binary.Declarations(f.Func) // none with an error
-		f.declarations = slices.DeleteFunc(append([]gobin.Declaration{}, all...), func(d gobin.Declaration) bool {
-			return d.Type == nil || d.Type.Path != f.errorType.Path
-		})
-	}
-	pc := f.Insts[inst].PC
-	for _, d := range f.declarations {
-		for _, span := range d.Spans {
-			named = named || span.Start <= pc && pc < span.End && len(span.Pieces) > 0 && f.Read(f.Before(inst), span.Pieces[0]) == value
-		}
-	}
-	return len(f.declarations) > 0, named
-}
 
 // A trail follows a source's error forwards, on the assumption that it is not nil.
 type trail struct {
@@ -223,21 +74,25 @@ func (t *trail) namesAt(block, pred int32, names []term.ID) (there []term.ID) {
 // it does not look, the origin is just after the call, and runs whatever the outcome.
 func (f *finder) findReceived(sources []source) {
 	byEdge := map[test]int{}
+	slices.SortStableFunc(sources, func(a, b source) int {
+		return f.Graph.Rank(f.Graph.BlockOf[a.inst]) - f.Graph.Rank(f.Graph.BlockOf[b.inst])
+	})
 	for _, s := range sources {
 		t := &trail{finder: f, source: s, seen: map[int32]bool{}}
 		t.follow(f.Graph.BlockOf[s.inst], []term.ID{s.itab}, false)
 		var earlier []int
+		for edge, i := range byEdge { // it may be asked for again, as by `if ctx.Err() != nil { return ctx.Err() }`
+			if i >= 0 && f.governs(edge, f.Graph.BlockOf[s.inst]) {
+				earlier = append(earlier, i)
+			}
+		}
+		slices.Sort(earlier)
 		switch {
 		case t.handedOn && s.own:
 			f.Forwards = append(f.Forwards, f.Callees[s.inst])
 		case t.untested && !s.own && !s.doubtful && (t.handedOn || len(t.edges) > 0 || !seldomFails(f.Callees[s.inst])):
 			f.Leaks = f.Leaks || t.handedOn
-			end := f.end(s.inst+1, s.itab, s.data, true)
-			o := Origin{
-				Kind: Received, Start: end.PC, Ends: []End{end}, Speculative: true,
-				Calls: []uint64{f.Insts[s.inst+1].PC}, Joins: f.joins(s),
-			}
-			if i := f.add(o, s.inst); i >= 0 {
+			if i := f.addUntested(s, earlier); i >= 0 {
 				earlier = append(earlier, i)
 			}
 		}
@@ -256,15 +111,77 @@ func (f *finder) findReceived(sources []source) {
 	}
 }
 
+// addUntested adds the origin just after a source, which runs whatever the outcome.
+func (f *finder) addUntested(s source, earlier []int) int {
+	next := s.inst + 1
+	itab, data := f.nameAfter(s.inst, s.itab), f.nameAfter(s.inst, s.data)
+	end := f.end(next, itab, data, true)
+	if s.getter { // just before the load, which may overwrite the pointer to the field
+		end = f.withField(End{PC: f.Insts[s.inst].PC}, s)
+	}
+	if end.Itab.Kind == Lost {
+		return -1
+	}
+	i, shared := f.untested[end]
+	if !shared {
+		o := Origin{Kind: s.kind(), Start: end.PC, Ends: []End{end}, Speculative: true}
+		for _, leaf := range f.leaves(itab) {
+			o.After = append(o.After, f.made[leaf]...)
+		}
+		i = f.add(o, s.inst)
+		f.untested[end] = i
+	}
+	if i >= 0 {
+		f.Flow.Origins[i].join(s, f, earlier, shared)
+	}
+	return i
+}
+
+// nameAfter returns what a call's result is at the next instruction: a Phi, if other paths meet it there.
+func (f *function) nameAfter(call int, result term.ID) term.ID {
+	from, to := f.Graph.BlockOf[call], f.Graph.BlockOf[call+1]
+	if from == to {
+		return result
+	}
+	for _, phi := range f.Phis(to) {
+		if f.Input(phi, to, from) == result {
+			return phi
+		}
+	}
+	return result
+}
+
+func (s source) kind() Kind {
+	if s.unwraps {
+		return Wrapped
+	}
+	return Received
+}
+
+// withField has an end read from a getter's field the words that no register has.
+func (f *finder) withField(end End, s source) End {
+	if !s.getter {
+		return end
+	}
+	inst, _ := arch.Search(f.Insts, end.PC)
+	if end.Itab.Kind == Lost {
+		end.Itab = f.field(inst, f.Pool.At(s.itab).Args[0])
+	}
+	if end.Data.Kind == Lost {
+		end.Data = f.field(inst, f.dataAddress(s.itab))
+	}
+	return end
+}
+
 // addEdge adds the origin on an edge at which a source's error is known not to be nil.
 func (f *finder) addEdge(edge test, s source) int {
 	first := f.trappable(f.Graph.Blocks[edge.to].Start)
-	end := f.end(first, edge.value, f.dataAt(first, edge.value), false)
-	o := Origin{Kind: Received, Start: end.PC, Ends: []End{end}, Speculative: s.doubtful || !f.governs(edge, edge.to)}
+	end := f.withField(f.end(first, edge.value, f.dataAt(first, edge.value), false), s)
+	o := Origin{Kind: s.kind(), Start: end.PC, Ends: []End{end}, Speculative: s.doubtful || !f.governs(edge, edge.to)}
 	o.Speculative = o.Speculative || f.Insts[first].Refused
 	if end.Itab.Kind == Lost || f.Insts[first].Refused { // other paths meet this one and have no such value, or it is only padding
 		first = f.Graph.Blocks[edge.from].End - 1
-		end = f.end(first, edge.value, f.dataAt(first, edge.value), false)
+		end = f.withField(f.end(first, edge.value, f.dataAt(first, edge.value), false), s)
 		o.Start, o.Ends = end.PC, []End{end}
 	}
 	if end.Itab.Kind == Lost {
@@ -292,7 +209,7 @@ func (f *finder) handling(edge test, call int) int {
 
 // join adds a source to those whose errors come to an origin.
 func (o *Origin) join(s source, f *finder, earlier []int, shared bool) {
-	o.Calls, o.After = append(o.Calls, f.Insts[s.inst+1].PC), append(o.After, earlier...)
+	o.Calls, o.After = append(o.Calls, f.calls(s)...), append(o.After, earlier...)
 	o.Joins = o.Joins || f.joins(s)
 	switch {
 	case !s.own:

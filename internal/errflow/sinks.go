@@ -25,18 +25,28 @@ func (f *finder) returnSinks() (sinks []sink) {
 	return sinks
 }
 
-// argumentSinks are the calls that are given an error. Only the user's own function that returns one may pass a sentinel on.
+// arguments returns the errors that a call is given.
+func (f *finder) arguments(inst int) (sinks []sink) {
+	if !f.isCall(inst) || f.Callees[inst] == nil {
+		return nil
+	}
+	for _, param := range f.callee(f.Callees[inst]).params {
+		state, shift := f.Before(inst), f.calleeCFA(inst)
+		sinks = append(sinks, sink{inst: inst, itab: f.wordOf(state, param, 0, shift), data: f.wordOf(state, param, 1, shift)})
+	}
+	return sinks
+}
+
+// argumentSinks are the calls that are given an error. Only the user's own function that returns one, or
+// that takes it over, may pass a sentinel on.
 func (f *finder) argumentSinks() (sinks []sink) {
 	for i := range f.Insts {
-		if !f.isCall(i) || f.Callees[i] == nil {
-			continue
-		}
-		c, shift := f.callee(f.Callees[i]), f.calleeCFA(i)
-		for _, param := range c.params {
-			if c.own || c.result == nil { // a library's constructor is the origin itself
-				sinks = append(sinks, sink{
-					i, f.wordOf(f.Before(i), param, 0, shift), f.wordOf(f.Before(i), param, 1, shift), c.result == nil,
-				})
+		for _, s := range f.arguments(i) {
+			c := f.callee(f.Callees[i])
+			// A library's constructor is the origin itself, if it is given a sentinel by name.
+			if _, chosen := f.phiBlock(s.itab); c.own || c.result == nil || chosen {
+				s.freshOnly = c.result == nil && !c.takesOver
+				sinks = append(sinks, s)
 			}
 		}
 	}

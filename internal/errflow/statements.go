@@ -148,7 +148,7 @@ func (f *finder) operands(start, end int) (operands []term.ID, verbW, join bool)
 		if callee := f.Callees[i]; callee != nil {
 			words = min(callee.ArgsSize/wordBytes, len(regs))
 			join = join || callee.Name == "errors.Join"
-			verbW = verbW || isConstructor(callee.Name) && strings.Contains(f.text(state[regs[0]], state[regs[1]]), "%w")
+			verbW = verbW || (isConstructor(callee.Name) || f.callee(callee).formats) && strings.Contains(f.text(state[regs[0]], state[regs[1]]), "%w")
 		}
 		for _, reg := range regs[:max(words, 0)] {
 			operands = append(operands, state[reg])
@@ -182,7 +182,15 @@ func (f *finder) wraps(start, end int) bool {
 		}
 		operands = append(operands, f.leaves(operand)...)
 	}
+	if slices.ContainsFunc(operands, func(operand term.ID) bool { return f.isMadeOfError(operand, start) }) {
+		return true
+	}
 	loaded := func(v term.ID) bool { return p.At(v).Op == term.Load && f.fixedWord(v).Kind == Lost }
+	for _, i := range f.between(start, end) {
+		if slices.ContainsFunc(f.arguments(i), func(s sink) bool { return slices.ContainsFunc(f.leaves(s.itab), loaded) }) {
+			return true
+		}
+	}
 	for _, data := range f.data {
 		if slices.Contains(operands, data) {
 			return true
@@ -196,7 +204,7 @@ func (f *finder) wraps(start, end int) bool {
 		before := p.Offset(p.At(operand).Args[0], -wordBytes)
 		wasTested := f.failingAt(f.Graph.BlockOf[start], func(v term.ID) bool { return loaded(v) && p.At(v).Args[0] == before })
 		isTypeOfInterface := slices.ContainsFunc(f.leaves(before), loaded)
-		if wasTested || join || verbW && isTypeOfInterface && !slices.ContainsFunc(operands, f.isSentinel) {
+		if wasTested || join || f.fields[p.At(operand).Args[0]] || verbW && isTypeOfInterface && !slices.ContainsFunc(operands, f.isSentinel) {
 			return true
 		}
 	}
@@ -206,6 +214,21 @@ func (f *finder) wraps(start, end int) bool {
 	}
 	waits := func(s sink) bool { return s.freshOnly && f.isSentinel(s.itab) }
 	return !slices.ContainsFunc(operands, f.isSentinel) && !slices.ContainsFunc(f.storeSinks(), waits)
+}
+
+// isMadeOfError reports whether a value is what a statement before start has made of an error, as a message is.
+func (f *finder) isMadeOfError(value term.ID, start int) bool {
+	call, isResult := f.resultOf(value)
+	if !isResult || call == start || !f.Dominates(call, start) || f.allocated(value) {
+		return false
+	}
+	made, known := f.wrapping[call]
+	if !known {
+		f.wrapping[call] = false // for a loop
+		made = f.wraps(f.statementStart(call), call)
+		f.wrapping[call] = made
+	}
+	return made
 }
 
 // usesMadeError reports whether an instruction goes through the itab of an error that an inlined function has made.

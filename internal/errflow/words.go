@@ -12,20 +12,21 @@ import (
 // Word says how a site gets one word of an error.
 type Word struct {
 	Kind  WordKind
-	Piece gobin.Piece // if it is InPlace
-	Value uint64      // a link-time address, or the number itself
+	Piece gobin.Piece // if it is InPlace or a Field
+	Value uint64      // a link-time address, a Field's offset, or the number itself
 }
 
 // WordKind is where a Word is.
 type WordKind uint8
 
-// An Address is the word itself, and a Global holds it.
+// An Address is the word itself, and a Global holds it. A Field is in what the Piece points to.
 const (
 	Lost WordKind = iota
 	InPlace
 	Address
 	Global
 	Number
+	Field
 )
 
 // holder returns a place that has a wanted value before an instruction. A pointer
@@ -57,6 +58,18 @@ func (f *function) word(inst int, value term.ID, pointer bool) Word {
 		return Word{Kind: InPlace, Piece: piece}
 	}
 	return f.fixedWord(value)
+}
+
+// field says how a site before an instruction gets the word at an address, which the code may have yet to load.
+func (f *function) field(inst int, addr term.ID) Word {
+	if offset, inFrame := f.Pool.Relative(addr, term.CFA); inFrame {
+		return Word{Kind: InPlace, Piece: gobin.Piece{Kind: gobin.InFrame, Offset: offset, Size: wordBytes}}
+	}
+	base, offset := f.Pool.Split(addr)
+	if piece, ok := f.holder(inst, true, func(v term.ID, _ int64) bool { return v == base }); ok {
+		return Word{Kind: Field, Piece: piece, Value: uint64(offset)}
+	}
+	return Word{}
 }
 
 // fixedWord is word for a value that is the same at every site.
@@ -98,6 +111,9 @@ func (f *function) belong(itab, data term.ID, assumed map[[2]term.ID]bool) bool 
 		})
 	}
 	if table, constant := p.Relative(itab, term.Bias); constant {
+		if variable, isGlobal := f.global(data); isGlobal {
+			return f.isTypedSentinel != nil && f.isTypedSentinel(uint64(table), variable)
+		}
 		_, static := p.Relative(data, term.Bias)
 		return static && data != itab || f.allocated(data) || f.isResultFor(uint64(table), data)
 	}

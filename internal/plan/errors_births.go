@@ -138,11 +138,14 @@ func (w *birthWriter) loadError(fn *gobin.Func, end errflow.End) {
 func (w *birthWriter) loadWord(to vm.Reg, fn *gobin.Func, pc uint64, word errflow.Word) {
 	a := w.a
 	switch word.Kind {
-	case errflow.InPlace:
+	case errflow.InPlace, errflow.Field:
 		if p := w.pieces(fn, pc, []gobin.Piece{word.Piece}, nil)[0]; p.Where == eval.InRegister {
 			a.Set(to, p.Reg)
 		} else {
 			a.Peek(to, p.Reg.Plus(p.At), 8, w.exit.done)
+		}
+		if word.Kind == errflow.Field {
+			a.Peek(to, to.Plus(int64(word.Value)), 8, w.exit.done)
 		}
 	case errflow.Address:
 		a.Set(to, vm.RegBias.Plus(int64(word.Value)))

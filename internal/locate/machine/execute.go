@@ -82,6 +82,11 @@ func (e *executor) noteMaker(v term.ID) {
 }
 
 func (e *executor) Load(addr term.ID, size int64) term.ID {
+	e.effect.Loaded = e.load(addr, size)
+	return e.effect.Loaded
+}
+
+func (e *executor) load(addr term.ID, size int64) term.ID {
 	p := e.Pool
 	if offset, ok := p.Relative(addr, term.CFA); ok {
 		return e.Read(e.state, gobin.Piece{Kind: gobin.InFrame, Offset: offset, Size: size})

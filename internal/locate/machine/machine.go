@@ -82,6 +82,8 @@ type Effect struct {
 	Atomic bool
 	// Through is the pointer by which it reads or writes, if that could be nil.
 	Through term.ID
+	// Loaded is the last value that it reads from memory or the frame.
+	Loaded term.ID
 	// Shaded is a pointer that a write barrier tells the collector of.
 	Shaded term.ID
 }
