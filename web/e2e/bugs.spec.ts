@@ -33,6 +33,8 @@ test("three actions lead from the link to a snapshot, and errors lead to the cou
   await expect(rows(page).filter({ hasText: "to={" }).first()).toBeVisible();
 
   await page.getByRole("button", { name: "Only errors" }).click();
+  // The call that was open may have failed too, so only the rule across the list tells that the edit has caught one.
+  await expect(rows(page).and(page.locator(".edited"))).toBeVisible();
   const snapshot = page.getByRole("region", { name: "Snapshot", exact: true });
   await expect(snapshot).toContainText("returned an error");
   await expect(variable(page, "err")).toContainText("quote shipping: no carrier available");
@@ -47,6 +49,7 @@ test("three actions lead from the link to a snapshot, and errors lead to the cou
   await expect(country).toBeVisible();
   await page.goBack();
   await variable(page, "to.Address").click();
+  await expect(variable(page, "to.Address.Country")).toContainText('"UK"');
   await addColumn(page, "to.Address.Country");
   await variable(page, "to.Address.Country").hover();
   await page.getByRole("button", { name: "Filter by this to.Address.Country" }).click();
