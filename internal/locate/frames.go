@@ -95,7 +95,7 @@ func (f *function) sourceAt(inst int) (Site, *steps.Frame) {
 		}
 	}
 	stretch := f.StretchOf(inst)
-	if f.program == nil || stretch == nil {
+	if f.program == nil || stretch == nil || f.Resumes(inst) {
 		return Site{}, nil
 	}
 	if at := f.matched.At[stretch.To.Index]; stretch.To.Inst == inst && at.Step != nil {

@@ -110,6 +110,7 @@ func machineOptions(bin *gobin.Binary, y *gobin.Body, declarations []gobin.Decla
 			}
 		}
 	}
+	o.Recovers = true
 	o.Atomic = func(inst int) bool {
 		if node := y.Node[inst]; node >= 0 && strings.Contains(y.Inlined[node].Name, "/atomic.") {
 			return true

@@ -109,7 +109,7 @@ func (f *function) read(s *Site, want func(name string, t *gobin.Type) Want) *Re
 	var sought []soughtVariable
 	var dict *soughtValue
 	if known {
-		sought, dict = f.fromSource(moment, scope)
+		sought, dict = f.fromSource(moment, scope, s.suspended)
 	} else {
 		sought, dict = f.fromDebugInfo(s, unprovenWithout(f.noSource))
 	}

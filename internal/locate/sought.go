@@ -31,7 +31,7 @@ func (s *soughtValue) isUnproven() bool {
 }
 
 // fromSource lists the variables that the source has in scope.
-func (f *function) fromSource(m match.Moment, scope *steps.Var) (list []soughtVariable, dict *soughtValue) {
+func (f *function) fromSource(m match.Moment, scope *steps.Var, suspended bool) (list []soughtVariable, dict *soughtValue) {
 	terms := func(words []*steps.Word) (values []term.ID) {
 		for _, w := range words {
 			values = append(values, m.Words[w.Index])
@@ -48,6 +48,9 @@ func (f *function) fromSource(m match.Moment, scope *steps.Var) (list []soughtVa
 			Variable: Variable{Name: v.Name, Type: v.Type, Line: v.Line, Param: v.Param, Result: v.Result, DictIndex: v.DictIndex},
 			now:      soughtValue{t: v.Type, words: terms(v.Words), unknown: unproven},
 			initial:  soughtValue{t: v.Type, words: terms(v.Initial), unknown: unproven},
+		}
+		if suspended && v.Deferred { // a panic runs deferred calls from wherever the function stands
+			s.now.words = nil
 		}
 		if v.Uncaptured {
 			s.now.unknown = uncaptured

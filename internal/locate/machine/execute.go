@@ -19,12 +19,16 @@ type executor struct {
 	noteMakers bool
 }
 
-// Values that an instruction makes and that are in no place are numbered from here.
-const firstUnnamed arch.Place = 1 << 24
+// Values that a recovered panic leaves, and those that an instruction makes in no place, are numbered from these.
+const (
+	firstResumed arch.Place = 1 << 23
+	firstUnnamed arch.Place = 1 << 24
+)
 
 func (e *executor) run(inst int) Effect {
 	e.inst, e.unnamed, e.effect = inst, firstUnnamed, Effect{Call: e.Effects[inst].Call, FlagsFrom: e.flagsFrom - 1}
 	if e.effect.Call != NoCall {
+		e.resume(inst)
 		e.call(e.effect.Call)
 	} else {
 		e.effect.Taken = e.Binary.CPU.Execute(e.Pool, &e.Insts[inst], e)

@@ -46,6 +46,8 @@ type Options struct {
 	Spills []gobin.Extent
 	// Atomic reports whether a load may be an atomic one, which on amd64 looks like any other.
 	Atomic func(inst int) bool
+	// Recovers asks for states that hold after a recovered panic too.
+	Recovers bool
 }
 
 // Code is an analysed function.
@@ -60,6 +62,7 @@ type Code struct {
 
 	options       Options
 	frame         frame
+	recovery      recovery
 	entry         State
 	entries, ends []State // by block; nil for one that does not run
 	classes       map[int32][]int32
@@ -110,6 +113,9 @@ func Analyse(bin *gobin.Binary, y *gobin.Body, pool *term.Pool, o Options) (*Cod
 	if m.surveyFrame(); blocks*m.places() > maxWords {
 		return nil, ErrTooLarge
 	}
+	if o.Recovers {
+		m.findRecovery()
+	}
 	m.entry = m.entryState()
 	return m, m.solve()
 }
@@ -131,6 +137,7 @@ func (m *Code) Before(inst int) State {
 	for i := from; i < inst; i++ {
 		e.run(i)
 	}
+	e.resume(inst)
 	if len(m.states) == maxCached {
 		clear(m.states)
 	}

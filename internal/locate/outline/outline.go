@@ -75,7 +75,7 @@ func Of(m *machine.Code) *Outline {
 		}
 	}
 	o.link()
-	o.findRecovery()
+	o.markRecovery()
 	return o
 }
 
@@ -117,7 +117,7 @@ func (o *Outline) prune(block int32) []int32 {
 	}
 	// Up to Go 1.24 a recovered panic resumes after the call that deferred its recoverer.
 	for i := last - 1; i >= max(b.Start, last-3); i-- {
-		if strings.HasPrefix(o.Helper(i), "deferproc") || o.Helper(i) == "deferrangefunc" {
+		if o.Defers(i) {
 			if stub := slices.IndexFunc(b.Succs, o.onlyRunsDefers); stub >= 0 {
 				o.markIrregular(i+1, b.End)
 				return []int32{b.Succs[1-stub]}
@@ -158,12 +158,11 @@ func (o *Outline) onlyRunsDefers(block int32) bool {
 	return false
 }
 
-// findRecovery marks the code at which, in newer Go, a recovered panic resumes: the first call of deferreturn.
-func (o *Outline) findRecovery() {
+// markRecovery marks the code at which a recovered panic resumes.
+func (o *Outline) markRecovery() {
 	for i := range o.Insts {
-		if o.Helper(i) == "deferreturn" {
+		if o.Resumes(i) {
 			o.markIrregular(i, o.Graph.Blocks[o.Graph.BlockOf[i]].End)
-			return
 		}
 	}
 }

@@ -208,6 +208,8 @@ type Var struct {
 	Home    *gobin.Extent
 	// Aliased says that its address is taken, so that it shares its home with no other.
 	Aliased bool
+	// Deferred says that a deferred closure may change it.
+	Deferred bool
 
 	// Uncaptured says that it belongs to a function around this one, which does not use it.
 	Uncaptured bool

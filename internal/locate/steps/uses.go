@@ -143,6 +143,8 @@ type exposure struct {
 	shared, addressed bool
 	// volatile says that a closure assigns it, which does not make it shared if that is only ever inlined.
 	volatile bool
+	// deferred says that a closure which runs when the function ends may change it.
+	deferred bool
 }
 
 func (l *lowerer) exposureOf(obj *object, t *gobin.Type) (e exposure) {
@@ -153,6 +155,7 @@ func (l *lowerer) exposureOf(obj *object, t *gobin.Type) (e exposure) {
 		e.addressed = e.addressed || effect == takesAddress
 		byClosure := effect == assigns && u.closures != nil
 		e.volatile = e.volatile || byClosure
+		e.deferred = e.deferred || u.deferred && effect != reads
 		e.shared = e.shared || !u.deferred && (effect == takesAddress || byClosure && slices.ContainsFunc(u.closures, l.compiledApart))
 	}
 	e.addressed = e.addressed || captured && e.assigned

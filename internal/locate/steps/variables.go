@@ -93,7 +93,7 @@ func (l *lowerer) declareAs(id *ast.Ident, found []gobin.Declaration, t *gobin.T
 	if v.onHeap || !inMemory || v.Type.Size == 0 || len(l.nodes[l.copy]) > 1 {
 		v.Home = nil
 	}
-	v.assigned, v.Aliased = e.assigned, e.addressed
+	v.assigned, v.Aliased, v.Deferred = e.assigned, e.addressed, e.deferred
 	v.onHeap = v.onHeap || e.addressed && v.Home == nil && !inRegisters
 	if !e.shared {
 		v.Words = l.newWords(v, found)
