@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -48,7 +49,7 @@ func Open(t testing.TB, path string) *Build {
 	if os.Getenv(fixture.BuildOnlyEnv) != "" {
 		t.Skip("only building")
 	}
-	b := &Build{Path: path, Options: plan.Options{Source: source.Func(os.ReadFile)}}
+	b := &Build{Path: path}
 	var err error
 	b.File, err = os.Open(path)
 	must(t, err)
@@ -57,6 +58,16 @@ func Open(t testing.TB, path string) *Build {
 	t.Cleanup(func() { _, _ = b.Binary.Close(), b.File.Close() })
 	b.Catalog, err = index.Build(b.Binary)
 	must(t, err)
+	finder, err := source.New(source.Installed(fixture.Folders(path)))
+	must(t, err)
+	lookup := finder.Of(source.BuildOf(b.Catalog))
+	b.Options.Source = source.Func(func(name string) ([]byte, error) {
+		if filepath.IsAbs(name) {
+			return os.ReadFile(name)
+		}
+		trimmed, err := lookup.Guess(t.Context(), name)
+		return trimmed.Text, err
+	})
 	return b
 }
 
