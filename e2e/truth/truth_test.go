@@ -130,6 +130,11 @@ func TestTraps(t *testing.T) {
 	newReport(t, filepath.Base(*program)).measure(t, s)
 }
 
+func TestTrapsUnoptimised(t *testing.T) {
+	t.Setenv(fixture.VariantEnv, "noopt")
+	newReport(t, "traps-noopt").measure(t, open(t, "testdata/traps", nil, *only))
+}
+
 // The copy is the judge of everything else, so a few of its answers are worked out here.
 func TestTheCopySaysWhatTheSourceDoes(t *testing.T) {
 	s := open(t, "testdata/traps", nil, "")

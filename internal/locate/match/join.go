@@ -45,7 +45,8 @@ func (w *walker) join(n *outline.Node) *thread {
 		}
 	}
 	for _, other := range threads[1:] {
-		if t.blind = t.blind || other.blind; other.test != t.test {
+		t.blind, t.misread = t.blind || other.blind, t.misread || other.misread
+		if other.test != t.test {
 			t.test = term.Unknown
 		}
 		t.absorb(other.ledger)

@@ -37,6 +37,7 @@ func (w *walker) run(route *route, s *outline.Stretch, to stop) *thread {
 	r.checkPlace(t)
 	if r.assumed != nil && (r.assumed.contradicted || r.mayBeFused(t)) {
 		r.retract(t)
+		t.misread = t.misread || r.assumed.contradicted
 	}
 	for _, v := range r.visits {
 		v.Before, v.After = r.trace[:v.traced], r.trace[v.traced:]

@@ -14,6 +14,9 @@ func (r *runner) decide(t *thread, at stop, guard term.ID) stop {
 	p, s := r.Pool, &r.Steps[at.step()]
 	ways := [2]stop{r.route.follow(at, s.Next[0]), r.route.follow(at, s.Next[1])}
 	truth := r.given(t.test, at)
+	if t.misread && !slices.Contains(ways[:], nowhere) {
+		truth = term.Unknown
+	}
 	k, decided := p.Constant(truth)
 	if way := 1 - k&1; decided && ways[way] != nowhere {
 		return r.cross(at, s.Next[way])
@@ -23,7 +26,7 @@ func (r *runner) decide(t *thread, at stop, guard term.ID) stop {
 		if decided || s.Can != 0 && !s.Retest && at.place != r.places[r.stretch.From.Index] {
 			r.assume(t, s.Next[closed])
 			r.assumed.tests = append(r.assumed.tests, passedTest{at.place, t.test})
-			r.assumed.contradicted = r.assumed.contradicted || decided
+			r.assumed.contradicted = r.assumed.contradicted || decided || r.wentBothWays(at.place)
 		}
 		return r.cross(at, s.Next[1-closed])
 	}
@@ -39,6 +42,16 @@ func (r *runner) decide(t *thread, at stop, guard term.ID) stop {
 	t.test = p.Select(truth, t.test, other.test)
 	t.absorb(other.ledger)
 	return meeting
+}
+
+// wentBothWays reports whether the stretch starts where the two ways of a test's own branch meet again.
+func (r *runner) wentBothWays(test place) bool {
+	if r.stretch.From.Kind != outline.Joins {
+		return false
+	}
+	return !slices.ContainsFunc(r.stretch.From.In, func(s *outline.Stretch) bool {
+		return s.From.Kind != outline.Branches || r.places[s.From.Index] != test
+	})
 }
 
 // maxFacts is how many of the branches that led to a stretch are consulted.

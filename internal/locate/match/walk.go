@@ -18,6 +18,9 @@ type thread struct {
 	ledger
 	// blind says that a silent node has changed memory, at a time that the source does not tell.
 	blind bool
+	// misread says that it has gone against a test, so a branch may be placed at one that never
+	// ran. No test is believed until a call, a store or a return shows where the source is.
+	misread bool
 	// settled are the words that a lost thread still knows, since nothing can assign them again.
 	settled map[*steps.Word]term.ID
 }
@@ -108,6 +111,7 @@ func (w *walker) enter(n *outline.Node) *thread {
 		return t
 	}
 	t := w.arrive(n.In[0])
+	t.misread = t.misread && n.Kind == outline.Branches
 	s := &w.Steps[t.at.step()]
 	if n.Kind == outline.Stores {
 		w.At[n.Index] = w.moment(t, s, n.In[0])

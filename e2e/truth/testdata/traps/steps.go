@@ -79,7 +79,26 @@ func assignedInlined(a, n int, rate float64) (err error) {
 	return err
 }
 
+var seen []*int
+
+// Since n is on the heap, the outcome of each condition is put in a variable, and that is tested.
+//
+//go:noinline
+func retested(n int, m uint8) uint8 {
+	seen = append(seen[:0], &n)
+	if scaled(n) > 20 && n != 39 {
+		m = m + m
+	}
+	if scaled(n) < 16 || n&1 == 0 {
+		m -= 3
+	}
+	return m
+}
+
 func steps() {
+	for _, n := range []int{-4, 1, 39, 40, 41} {
+		retested(n, 20)
+	}
 	passedAndReturned(-84, 710)
 	twiceUnseen(-17)
 	_ = assignedInlined(91, 0, 1)
