@@ -20,6 +20,7 @@ type Declaration struct {
 	Hidden        bool // .dict or .closureptr, which the compiler adds
 	Temporary     bool // it has no name in the source
 	Indirect      bool // it was moved to the heap, and Spans are those of its address
+	Unoptimized   bool // it was compiled with -N, which keeps every variable in memory
 	DictIndex     int  // the slot of the dictionary that holds its real type, or -1
 	DeclLine      int
 	Depth         int // how many blocks it is in
@@ -96,6 +97,7 @@ func (r *declarationReader) block(block *dwarfmap.Entry, node int32, depth, nest
 		case e.Tag == dwarf.TagVariable, e.Tag == dwarf.TagFormalParameter:
 			d := r.declaration(&entry)
 			d.Node, d.Depth, d.block, seen[e.Origin] = node, depth, ranges, true
+			d.Unoptimized = !entry.Optimized()
 			r.locations(&d, &entry)
 			r.add(d)
 		case nesting >= maxScopeDepth:

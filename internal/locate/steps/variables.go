@@ -77,11 +77,12 @@ func (l *lowerer) declareAs(id *ast.Ident, found []gobin.Declaration, t *gobin.T
 		return v
 	}
 	e := l.exposureOf(id.Obj, v.Type)
-	inRegisters := false
+	inRegisters, unoptimized := false, false
 	for _, d := range found {
 		v.onHeap = v.onHeap || d.Indirect
 		if d.Home != nil && v.Home == nil && !d.Indirect && (!v.Param || l.copy != 0) {
 			v.Home = &gobin.Extent{Offset: *d.Home, Size: v.Type.Size}
+			unoptimized = d.Unoptimized
 		}
 		inRegisters = inRegisters || !d.Indirect && d.Home == nil && len(d.Spans) > 0 && !v.Param && !v.Result
 	}
@@ -89,7 +90,7 @@ func (l *lowerer) declareAs(id *ast.Ident, found []gobin.Declaration, t *gobin.T
 		v.Home = l.findHome(v, id.Obj)
 	}
 	// With a defer, a recovered panic returns what the results are at that moment.
-	inMemory := e.addressed || !FitsRegisters(v.Type) || v.Result && l.defers != nil
+	inMemory := unoptimized || e.addressed || !FitsRegisters(v.Type) || v.Result && l.defers != nil
 	if v.onHeap || !inMemory || v.Type.Size == 0 || len(l.nodes[l.copy]) > 1 {
 		v.Home = nil
 	}
