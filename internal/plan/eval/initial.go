@@ -36,6 +36,7 @@ func (c *Compiler) initial(n *ast.CallExpr) Value {
 		panic(c.mistake(n.Args[0], "initial takes the name of an argument or a local variable, as in initial(req).ID"))
 	}
 	v := c.scope.lookup(id.Name)
+	c.refuseSecret(n, *v)
 	isArgument := slices.ContainsFunc(c.scope.Variables[:c.scope.Arguments], func(arg Variable) bool { return arg.Name == v.Name })
 	switch {
 	case v.Initial == nil && isArgument: // at the entry

@@ -58,11 +58,16 @@ func (c *Compiler) refuseNamed(n ast.Node, name string, t *gobin.Type) {
 	}
 }
 
-// variable writes a variable or a result that an expression names.
-func (c *Compiler) variable(n ast.Node, v Variable) Value {
+// refuseSecret refuses a variable that is hidden, whatever else may be said of it.
+func (c *Compiler) refuseSecret(n ast.Node, v Variable) {
 	if c.refuseNamed(n, v.Name, v.Type); v.Fetched || c.Withheld(c.scope, v) == redact.ByFunction {
 		panic(c.redacted(n))
 	}
+}
+
+// variable writes a variable or a result that an expression names.
+func (c *Compiler) variable(n ast.Node, v Variable) Value {
+	c.refuseSecret(n, v)
 	if c.refuseUnproven(n, &v); !c.guarded() {
 		return c.locate(v)
 	}
