@@ -157,6 +157,10 @@ func (m *Machine) enter(entry uint64) {
 	}
 	fn := m.bin.FuncAt(entry)
 	need(fn != nil)
+	if fn.Sanitizes() {
+		m.cpu.leave(m)
+		return
+	}
 	if do := builtinFor(fn.Name); do != nil {
 		m.cpu.leave(m)
 		do(m)

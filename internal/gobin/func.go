@@ -28,6 +28,13 @@ type Func struct {
 // Package returns the import path of the function's package.
 func (f *Func) Package() string { return PackageOf(f.Name) }
 
+// Sanitizes reports whether the function is a check that -race and its kin add
+// to a build. It has no results, and changes none of the program's memory.
+func (f *Func) Sanitizes() bool {
+	return slices.ContainsFunc([]string{"runtime.race", "runtime.msan", "runtime.asan", "runtime.checkptr"},
+		func(prefix string) bool { return strings.HasPrefix(f.Name, prefix) })
+}
+
 // SPDelta returns how far the stack pointer at pc is below its value at entry, or -1.
 func (f *Func) SPDelta(pc uint64) int {
 	delta, err := get(f.b, func() int32 { return f.b.table.Func(f.index).SPDeltas().At(pc) })

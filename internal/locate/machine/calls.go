@@ -34,8 +34,7 @@ func kindOf(callee *gobin.Func) CallKind {
 		return BulkBarrier
 	case name == "duffzero", name == "duffcopy":
 		return Duff
-	case strings.HasPrefix(name, "race"), strings.HasPrefix(name, "msan"),
-		strings.HasPrefix(name, "asan"), strings.HasPrefix(name, "checkptr"):
+	case callee.Sanitizes():
 		return Sanitizer
 	}
 	return Ordinary

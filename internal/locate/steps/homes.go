@@ -58,6 +58,8 @@ func (l *lowerer) resultHome(results []gobin.Param, i int) *gobin.Extent {
 //	CALL runtime.deferreturn
 //	MOVQ 8(SP), AX
 //	RET
+//
+// With -race, the register is saved across one more call on the way.
 func (l *lowerer) loadedAfterDefers(result gobin.Piece, size int64) *gobin.Extent {
 	y, place := l.body, arch.Place(result.Reg)
 	if result.Kind == gobin.InFloatRegister {
@@ -72,8 +74,14 @@ func (l *lowerer) loadedAfterDefers(result gobin.Piece, size int64) *gobin.Exten
 	if i < 0 {
 		return nil
 	}
-	s := &frameLoads{pool: l.Pool, cpu: l.bin.CPU, from: map[term.ID]gobin.Extent{}}
-	for i++; i < len(y.Insts) && y.Insts[i].Flow == arch.Next; i++ {
+	s := &frameLoads{pool: l.Pool, cpu: l.bin.CPU, from: map[term.ID]gobin.Extent{}, saved: map[gobin.Extent]term.ID{}}
+	for i++; i < len(y.Insts); i++ {
+		if callee := y.Callees[i]; callee != nil && callee.Sanitizes() {
+			clear(s.places[:])
+			continue
+		} else if y.Insts[i].Flow != arch.Next {
+			break
+		}
 		s.stackPointer = -int64(y.SP[i]) - l.bin.CPU.Pushed
 		l.bin.CPU.Execute(l.Pool, &y.Insts[i], s)
 	}
@@ -91,7 +99,8 @@ type frameLoads struct {
 	stackPointer int64 // from the CFA
 	places       [arch.Places]term.ID
 	from         map[term.ID]gobin.Extent
-	stores       bool
+	saved        map[gobin.Extent]term.ID
+	stores       bool // it has done more than save whole values in the frame
 }
 
 func (s *frameLoads) Get(p arch.Place) term.ID {
@@ -103,15 +112,30 @@ func (s *frameLoads) Get(p arch.Place) term.ID {
 
 func (s *frameLoads) Set(p arch.Place, v term.ID) { s.places[p] = v }
 
-func (s *frameLoads) Store(term.ID, int64, term.ID) { s.stores = true }
+func (s *frameLoads) Store(addr term.ID, size int64, value term.ID) {
+	offset, inFrame := s.pool.Relative(addr, term.CFA)
+	slot := gobin.Extent{Offset: offset, Size: size}
+	for other := range s.saved {
+		s.stores = s.stores || other.Overlaps(slot)
+	}
+	s.saved[slot], s.stores = s.pool.Low(value, size), s.stores || !inFrame
+}
 
 func (s *frameLoads) Load(addr term.ID, size int64) term.ID {
 	offset, inFrame := s.pool.Relative(addr, term.CFA)
 	if !inFrame {
 		return term.Unknown
 	}
+	slot := gobin.Extent{Offset: offset, Size: size}
+	for other, value := range s.saved {
+		if other == slot {
+			return value
+		} else if other.Overlaps(slot) {
+			return term.Unknown
+		}
+	}
 	value := s.pool.Load(addr, s.pool.Raw(term.Entry, 0), size)
-	s.from[value] = gobin.Extent{Offset: offset, Size: size}
+	s.from[value] = slot
 	return value
 }
 
