@@ -130,9 +130,13 @@ func TestTraps(t *testing.T) {
 	newReport(t, filepath.Base(*program)).measure(t, s)
 }
 
-func TestTrapsUnoptimised(t *testing.T) {
-	t.Setenv(fixture.VariantEnv, "noopt")
-	newReport(t, "traps-noopt").measure(t, open(t, "testdata/traps", nil, *only))
+func TestTrapsInOtherBuilds(t *testing.T) {
+	for _, variant := range []string{"noopt", "race"} {
+		t.Run(variant, func(t *testing.T) {
+			t.Setenv(fixture.VariantEnv, variant)
+			newReport(t, "traps-"+variant).measure(t, open(t, "testdata/traps", nil, *only))
+		})
+	}
 }
 
 // The copy is the judge of everything else, so a few of its answers are worked out here.

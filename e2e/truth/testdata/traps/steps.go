@@ -95,7 +95,26 @@ func retested(n int, m uint8) uint8 {
 	return m
 }
 
+//go:noinline
+func listed(n int) []int { return []int{n, 2, n - 5} }
+
+// With -race, the slot that had b goes to the element, and the debug info still calls it b.
+//
+//go:noinline
+func slotReused(a, b int) float64 {
+	sink[7] = 3
+	for i := 0; i < scaled(0); i++ {
+		for _, element := range listed(b) {
+			b = i + 5
+			element, a = a, element
+			use(element)
+		}
+	}
+	return float64(b) * float64(b)
+}
+
 func steps() {
+	slotReused(11, 2970)
 	for _, n := range []int{-4, 1, 39, 40, 41} {
 		retested(n, 20)
 	}
