@@ -147,7 +147,7 @@ func (w *walker) surplus(t *thread, s *steps.Step, accesses []machine.Access) (b
 func (l *ledger) payExactly(p *term.Pool, access machine.Access) (used int64) {
 	isPaid := func(d debt) bool {
 		into, same := p.Constant(p.Sub(d.address, access.Address))
-		return same && d.home == nil && d.size > 0 && into >= 0 && into+d.size <= access.Size && !(d.nonZero && access.Zero)
+		return same && d.home == nil && d.size > 0 && into >= 0 && into+d.size <= access.Size && (!d.nonZero || !access.Zero)
 	}
 	l.doubts = slices.DeleteFunc(l.doubts, isPaid)
 	l.debts = slices.DeleteFunc(l.debts, func(d debt) bool {
@@ -187,7 +187,7 @@ func isStatic(p *term.Pool, address term.ID) bool {
 
 func (l *ledger) covers(e gobin.Extent, nonZero bool) bool {
 	for at := e.Offset; at < e.Offset+e.Size; at++ {
-		pays := func(w written) bool { return w.Overlaps(gobin.Extent{Offset: at, Size: 1}) && !(nonZero && w.zero) }
+		pays := func(w written) bool { return w.Overlaps(gobin.Extent{Offset: at, Size: 1}) && (!nonZero || !w.zero) }
 		if !slices.ContainsFunc(l.covered, pays) {
 			return false
 		}
