@@ -17,6 +17,7 @@ type executor struct {
 	flagsFrom  int // plus one
 	unnamed    arch.Place
 	noteMakers bool
+	noteUses   bool
 }
 
 // Values that a recovered panic leaves, and those that an instruction makes in no place, are numbered from these.
@@ -56,7 +57,9 @@ func (e *executor) Get(p arch.Place) term.ID {
 	if int(p) == e.Binary.CPU.SP {
 		return e.Pool.Frame(e.stackPointer(e.inst))
 	}
-	e.state[p] = e.named(e.state[p])
+	if e.state[p] = e.named(e.state[p]); e.noteUses {
+		e.use(e.state[p])
+	}
 	return e.state[p]
 }
 

@@ -69,6 +69,7 @@ type Code struct {
 	states        map[int]State
 	phis          map[int32][]term.ID
 	makers        map[term.ID][]int
+	used          map[term.ID]bool // the Phis that some instruction reads
 }
 
 // Effect is what an instruction does, beyond setting places.

@@ -29,7 +29,8 @@ func (w *walker) named(word *steps.Word) []term.ID {
 		if !ok || w.Before(inst) == nil {
 			continue
 		}
-		if value := w.Read(w.Before(inst), span.Piece); value != term.Unknown && !slices.Contains(list, value) {
+		value := w.Read(w.Before(inst), span.Piece)
+		if value != term.Unknown && !slices.Contains(list, value) && !w.IsLeftover(value) {
 			list = append(list, value)
 		}
 	}
@@ -189,33 +190,10 @@ func (w *walker) namedPhi(n *outline.Node, word *steps.Word) (phi term.ID) {
 			if phi != term.Unknown {
 				return term.Unknown
 			}
-			if phi = value; w.isReusedSlot(n, word, t, value) {
-				return term.Unknown
-			}
+			phi = value
 		}
 	}
 	return phi
-}
-
-// isReusedSlot reports whether a Phi is a slot of the frame that some way in has given to
-// another variable. The debug info does not see that, and leaves the slot its old name.
-func (w *walker) isReusedSlot(n *outline.Node, word *steps.Word, phi term.Term, value term.ID) bool {
-	_, place := term.Unpair(phi.K)
-	if _, isSlot := w.Slot(arch.Place(place)); !isSlot {
-		return false
-	}
-	return slices.ContainsFunc(n.In, func(s *outline.Stretch) bool {
-		input := w.entering(n, s, value)
-		if _, constant := w.Pool.Constant(input); constant || slices.Contains(w.named(word), input) {
-			return false
-		}
-		for other := range w.setters {
-			if slices.Contains(w.named(other), input) {
-				return true
-			}
-		}
-		return false
-	})
 }
 
 // unrefuted reports whether a Phi may have the given values. Terms that are
@@ -225,9 +203,6 @@ func (w *walker) unrefuted(n *outline.Node, in []*outline.Stretch, phi term.ID, 
 		input := w.entering(n, s, phi)
 		if values[i] == term.Unknown || w.same(input, values[i]) {
 			continue
-		}
-		if w.Pool.At(input).Op == term.Load && !w.reads(values[i]) {
-			return false
 		}
 		opaque := w.reads(values[i]) || w.reads(input) || w.anyOrigin(input, w.isUnmodelled) || w.anyOrigin(values[i], w.isUnmodelled)
 		if !opaque && w.Pool.Compare(values[i], input).Different > 0 {

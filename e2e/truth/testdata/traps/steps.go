@@ -113,7 +113,29 @@ func slotReused(a, b int) float64 {
 	return float64(b) * float64(b)
 }
 
+//go:noinline
+func spelt(n int) string { return "leftover"[n&3:] }
+
+// With -race, a register has one value of b or another where the paths meet, and neither is the right one.
+//
+//go:noinline
+func leftOver(a, b int, list []int) (zero int) {
+	if b&1 == 0 {
+		if a&1 == 0 {
+			list = []int{a, 4}
+		}
+		text := spelt(zero)
+		if list[0] > 40 {
+			b -= a
+		}
+		keep(text)
+	}
+	return scaled(b)
+}
+
 func steps() {
+	leftOver(-2, 6, []int{50})
+	leftOver(3, 6, []int{50})
 	slotReused(11, 2970)
 	for _, n := range []int{-4, 1, 39, 40, 41} {
 		retested(n, 20)
