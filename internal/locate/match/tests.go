@@ -44,14 +44,21 @@ func (r *runner) decide(t *thread, at stop, guard term.ID) stop {
 	return meeting
 }
 
-// wentBothWays reports whether the stretch starts where the two ways of a test's own branch meet again.
+// wentBothWays reports whether both ways of a test's own branch lead to the stretch, past only silent nodes.
 func (r *runner) wentBothWays(test place) bool {
-	if r.stretch.From.Kind != outline.Joins {
-		return false
+	ways, seen := map[*outline.Node]int{}, map[*outline.Node]bool{}
+	for work := []*outline.Stretch{r.stretch}; len(work) > 0; work = work[1:] {
+		r.work.spend(1)
+		switch n := work[0].From; {
+		case n.Kind == outline.Branches && r.places[n.Index] == test:
+			if ways[n]++; ways[n] == len(n.Out) {
+				return true
+			}
+		case r.places[n.Index] == silent && !seen[n]:
+			seen[n], work = true, append(work, n.In...)
+		}
 	}
-	return !slices.ContainsFunc(r.stretch.From.In, func(s *outline.Stretch) bool {
-		return s.From.Kind != outline.Branches || r.places[s.From.Index] != test
-	})
+	return false
 }
 
 // maxFacts is how many of the branches that led to a stretch are consulted.

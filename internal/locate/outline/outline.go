@@ -136,7 +136,8 @@ func (o *Outline) markIrregular(from, to int) {
 // raises returns the call with which a block ends in one of the runtime's own panics.
 func (o *Outline) raises(block int32) (call int, ok bool) {
 	b := &o.Graph.Blocks[block]
-	if b.End-b.Start == 1 && o.Insts[b.Start].Flow == arch.Jump && len(b.Succs) == 1 {
+	works := func(in arch.Inst) bool { return in.Class != arch.Nop && in.Flow != arch.Jump }
+	if len(b.Succs) == 1 && !slices.ContainsFunc(o.Insts[b.Start:b.End], works) {
 		b = &o.Graph.Blocks[b.Succs[0]]
 	}
 	call = slices.IndexFunc(o.Effects[b.Start:b.End], func(e machine.Effect) bool { return e.Call != machine.NoCall }) + b.Start
