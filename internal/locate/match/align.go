@@ -54,7 +54,9 @@ func align(o *outline.Outline, p *steps.Program, pinned map[*outline.Node]place)
 	a.index()
 	candidates := make([][]place, len(o.Nodes))
 	for i, n := range o.Nodes {
-		if at, ok := pinned[n]; ok {
+		if at, ok := pinned[n]; ok && at == silent {
+			a.giveUp(n)
+		} else if ok {
 			candidates[i] = []place{at}
 		} else if candidates[i] = a.candidates(n); len(candidates[i]) == 0 {
 			a.giveUp(n)

@@ -278,15 +278,22 @@ func (w *walker) overwritesDoubt(t *thread, s *outline.Stretch) bool {
 			return !write.Fresh && write.Home == nil
 		})
 		for _, access := range w.Effects[n.Inst].Writes {
-			_, framed := w.Pool.Relative(access.Address, term.CFA)
 			if slices.ContainsFunc(t.doubts, func(d debt) bool {
-				return d.overlaps(w.Pool, access.Address, access.Size) || d.address == term.Unknown && framed && assigns
+				return d.overlaps(w.Pool, access.Address, access.Size) || d.address == term.Unknown && assigns && w.isOwn(access.Address)
 			}) {
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// isOwn reports whether an address is in the frame, or in an object that the runtime has made for this call.
+func (w *walker) isOwn(address term.ID) bool {
+	base, _ := w.Pool.Split(address)
+	t := w.Pool.At(base)
+	inst, _ := term.Unpair(t.K)
+	return t.Op == term.CFA || t.Op == term.Made && w.Helper(inst) != ""
 }
 
 // owesAt reports whether memory may lack a store at an address.

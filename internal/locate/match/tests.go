@@ -157,7 +157,13 @@ type passedTest struct {
 // In a && b || c the compiler may have proved the first or the last, and the lines do not tell which.
 func (r *runner) checkPlace(t *thread) {
 	branch := r.stretch.To
-	if r.assumed == nil || branch.Kind != outline.Branches || t.at != r.places[branch.Index] {
+	if branch.Kind != outline.Branches || t.at != r.places[branch.Index] {
+		return
+	}
+	if r.retestsInstead(t) {
+		r.misplaced[branch] = silent
+	}
+	if r.assumed == nil {
 		return
 	}
 	computes := func(truth term.ID) bool {
@@ -172,6 +178,20 @@ func (r *runner) checkPlace(t *thread) {
 	if i >= 0 && !computes(t.test) && slices.Contains(r.candidates(branch), r.assumed.tests[i].place) {
 		r.misplaced[branch] = r.assumed.tests[i].place
 	}
+}
+
+// retestsInstead reports whether the branch that ends the stretch tests an outcome
+// that paths have just merged, while its step's test is known and has no part in that.
+func (r *runner) retestsInstead(t *thread) bool {
+	step, join := &r.Steps[t.at.step()], r.stretch.From
+	if !step.IsPlainTest() || step.Retest || join.Kind != outline.Joins || t.test == term.Unknown {
+		return false
+	}
+	merged := func(leaf term.ID) bool {
+		block, _ := term.Unpair(r.Pool.At(leaf).K)
+		return r.Pool.At(leaf).Op == term.Phi && int32(block) == r.Block(join)
+	}
+	return r.testsPhi(r.stretch.To) && r.anyOrigin(r.Effects[r.stretch.To.Inst].Taken, merged) && !r.anyOrigin(t.test, merged)
 }
 
 func (r *runner) assume(t *thread, abandoned int) {

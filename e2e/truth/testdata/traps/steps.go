@@ -133,7 +133,43 @@ func leftOver(a, b int, list []int) (zero int) {
 	return scaled(b)
 }
 
+// The first branch of the inlined closure has the line of the other if, so nothing shows that its outcome is tested again.
+//
+//go:noinline
+func retestedInlined(a, b int, rate float64) {
+	if rate > 2.5 {
+		b -= 10
+	}
+	a = scaled(b / 5)
+	bump := func(n int) int {
+		if b > 43 && check(n) != nil || rate > 2.5 && rate > 2.5 {
+			n++
+		}
+		rate += rate
+		use(n)
+		return n
+	}
+	a += b
+	use(bump(b))
+	use(bump(b))
+	use(a)
+}
+
+// Either literal could be the one that is allocated, and its last element is never stored.
+//
+//go:noinline
+func halfOfLiteral(a, b int) {
+	list := []int{a, 4}[len([]int{a, 4})/2:]
+	_ = b
+	list[0] = b / 6
+	keep(list)
+}
+
 func steps() {
+	for b := 42; b < 48; b++ {
+		retestedInlined(1, b, 1)
+	}
+	halfOfLiteral(7, 60)
 	leftOver(-2, 6, []int{50})
 	leftOver(3, 6, []int{50})
 	slotReused(11, 2970)
