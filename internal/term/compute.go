@@ -3,7 +3,6 @@ package term
 import (
 	"math"
 	"math/bits"
-	"math/rand/v2"
 )
 
 // Computable reports whether an operation's result follows from its arguments alone.
@@ -108,7 +107,11 @@ func computeFloat(op Op, size int64, x, y uint64) uint64 {
 
 // Evaluate computes x, given a value for each part that is not Computable.
 func (p *Pool) Evaluate(x ID, input func(ID) uint64) uint64 {
-	done := map[ID]uint64{}
+	return p.evaluate(x, input, map[ID]uint64{})
+}
+
+// evaluate leaves in done the value of each part that it needed.
+func (p *Pool) evaluate(x ID, input func(ID) uint64, done map[ID]uint64) uint64 {
 	var value func(x ID) uint64
 	value = func(x ID) uint64 {
 		v, ok := done[x]
@@ -132,56 +135,4 @@ func (p *Pool) Evaluate(x ID, input func(ID) uint64) uint64 {
 		return v
 	}
 	return value(x)
-}
-
-// Samples is the outcome of computing two terms from the same inputs many times.
-type Samples struct {
-	Same, Different int
-	// Varied says that the first term had more than one value.
-	Varied bool
-}
-
-// Compare computes x and y on inputs that a program could plausibly have:
-// small numbers, and those around the terms' own constants. It can refute that
-// they are equal, and proves nothing.
-func (p *Pool) Compare(x, y ID) (s Samples) {
-	const rounds, maxParts = 48, 200
-	choices, parts := []uint64{0, 1, 2, 3, 7, 100, 1000}, 0
-	for _, root := range []ID{x, y} {
-		p.Visit(root, func(part ID) bool {
-			t := p.terms[part]
-			if k := uint64(max(t.K, -t.K)); (t.Op == Const || t.Op == Sum) && k > 0 && k < 1<<32 {
-				choices = append(choices, k-1, k, k+1)
-			}
-			parts++
-			return t.Op.Computable() && parts <= maxParts
-		})
-	}
-	if parts > maxParts {
-		return Samples{Different: 1, Same: 1}
-	}
-	random := rand.New(rand.NewPCG(1, 2))
-	var first uint64
-	for round := range rounds {
-		inputs := map[ID]uint64{}
-		input := func(part ID) uint64 {
-			if t := p.terms[part]; t.Op == Load { // a narrower load of the same place is a part of the same input
-				part = p.Raw(Load, 8, t.Args...)
-			}
-			if _, ok := inputs[part]; !ok {
-				inputs[part] = choices[random.IntN(len(choices))]
-			}
-			return inputs[part]
-		}
-		a := p.Evaluate(x, input)
-		if round == 0 {
-			first = a
-		}
-		if s.Varied = s.Varied || a != first; a == p.Evaluate(y, input) {
-			s.Same++
-		} else {
-			s.Different++
-		}
-	}
-	return s
 }

@@ -165,7 +165,25 @@ func halfOfLiteral(a, b int) {
 	keep(list)
 }
 
+// The move that ends the first if has the line of the second, whose test no small number passes.
+//
+//go:noinline
+func swappedRarely(a, b int) int {
+	if b < 31 {
+		a -= 3
+	}
+	if priced(a, 0.125) > 2.5 {
+		was := a
+		a = b
+		b = was
+	}
+	use(b)
+	return a - a
+}
+
 func steps() {
+	swappedRarely(367, 2)
+	swappedRarely(-4, 40)
 	for b := 42; b < 48; b++ {
 		retestedInlined(1, b, 1)
 	}
