@@ -244,6 +244,8 @@ func (f *function) standsForLine(first *outline.Node, node int32, member func(in
 		return ReturnLine(f.Binary, f.Body, first.Inst) == line
 	case first.Kind != outline.Branches:
 		return true
+	case f.Effects[first.Inst].FlagsFrom >= 0 && lineIn(f.Body, node, f.Effects[first.Inst].FlagsFrom) > line:
+		return false // the branch has kept the line of a test that is gone
 	case previous.Kind == outline.Branches && lineIn(f.Body, node, previous.Inst) > line:
 		return false // the cases of a switch are searched in an order of their own
 	}

@@ -25,6 +25,8 @@ type ledger struct {
 	debts []debt
 	// doubts are for bytes that may have been written, by stores whose addresses did not show it.
 	doubts []debt
+	// merged are debts of earlier statements that a wider store may have paid, unless it was for a later one's.
+	merged []debt
 	// The statement at hand has stored so many bytes that no debt has claimed, and has written these parts of the frame.
 	credit  int64
 	covered []written
@@ -66,8 +68,9 @@ func (w *walker) owe(t *thread, write steps.Write, address, value term.ID, unit 
 		return
 	}
 	// The store that makes up for a dropped one may be dropped too, if it puts back what was there.
-	for _, d := range t.debts {
-		if d.home == nil && d.overlaps(w.Pool, address, write.Size) {
+	for i, d := range slices.Concat(t.debts, t.merged) {
+		mayOverlap := i >= len(t.debts) && (d.address == term.Unknown || address == term.Unknown)
+		if d.home == nil && (mayOverlap || d.overlaps(w.Pool, address, write.Size)) {
 			for _, v := range w.visited[d.visits:] {
 				v.OnlyStatic = (v.OnlyStatic || !v.Behind) && isStatic(w.Pool, address)
 				v.Behind = true
@@ -139,6 +142,11 @@ func (w *walker) surplus(t *thread, s *steps.Step, accesses []machine.Access) (b
 	}
 	if owed == 0 || stored.Size <= asked {
 		return 0
+	}
+	for _, d := range t.debts {
+		if d.unit != s.Unit {
+			t.merged = append(t.merged, d)
+		}
 	}
 	return max(stored.Size-owed, 0)
 }
@@ -235,7 +243,7 @@ func (l *ledger) absorb(other ledger) {
 func (t *thread) settle(unit int) {
 	t.abandonHomes(unit)
 	earlier := func(d debt) bool { return d.unit != unit }
-	t.debts, t.doubts = slices.DeleteFunc(t.debts, earlier), slices.DeleteFunc(t.doubts, earlier)
+	t.debts, t.doubts, t.merged = slices.DeleteFunc(t.debts, earlier), slices.DeleteFunc(t.doubts, earlier), nil
 }
 
 // abandonHomes is settle for the homes alone. One with such a debt is out of date.
@@ -251,7 +259,7 @@ func (t *thread) abandonHomes(unit int) {
 
 // behind reports whether some debt outside the homes is for a store that one yet to come makes up for, or memory is ahead.
 func (w *walker) behind(t *thread, s *outline.Stretch) bool {
-	if t.ahead > 0 || w.overwritesDoubt(t, s) {
+	if t.ahead > 0 || w.overwritesDoubt(t, s) || w.straysAhead(s) {
 		return true
 	}
 	for _, d := range t.debts {
@@ -286,6 +294,21 @@ func (w *walker) overwritesDoubt(t *thread, s *outline.Stretch) bool {
 		}
 	}
 	return false
+}
+
+// straysAhead reports whether a stretch, or one that follows it past only stores, may write to an object in the
+// frame whose bounds are not known. Such a store looks like a spill, so it is no node, and a site may be on either side of it.
+func (w *walker) straysAhead(s *outline.Stretch) bool {
+	throughPointer := func(step *steps.Step) bool {
+		return len(step.Elements) > 0 || slices.ContainsFunc(step.Writes, func(write steps.Write) bool { return write.Home == nil })
+	}
+	found, known := w.strays[s]
+	if !known {
+		found = slices.ContainsFunc(s.Insts, func(inst int) bool { return w.Effects[inst].Stray && w.stepsAt(inst, throughPointer) != nil }) ||
+			s.To.Kind == outline.Stores && w.straysAhead(s.To.Out[0])
+		w.strays[s] = found
+	}
+	return found
 }
 
 // isOwn reports whether an address is in the frame, or in an object that the runtime has made for this call.

@@ -28,7 +28,7 @@ type thread struct {
 func (t *thread) clone() *thread {
 	c := *t
 	c.words, c.debts, c.covered = slices.Clone(t.words), slices.Clone(t.debts), slices.Clip(t.covered)
-	c.doubts = slices.Clone(t.doubts)
+	c.doubts, c.merged = slices.Clone(t.doubts), slices.Clip(t.merged)
 	return &c
 }
 
@@ -50,6 +50,7 @@ type walker struct {
 	tries           map[guess]int  // by header and word
 	names           map[*steps.Word][]term.ID
 	setters         map[*steps.Word][]int
+	strays          map[*outline.Stretch]bool
 	// grown are the results of growslice, which only the path that calls it has.
 	grown map[*steps.Word]bool
 }
@@ -59,6 +60,7 @@ func newWalker(a *alignment) *walker {
 		alignment: a, firstMemory: a.Entry()[machine.MemoryPlace],
 		refuted: map[guess]bool{}, likely: map[guess]bool{}, returned: map[guess]bool{}, tries: map[guess]int{},
 		names: map[*steps.Word][]term.ID{}, setters: map[*steps.Word][]int{}, grown: map[*steps.Word]bool{},
+		strays: map[*outline.Stretch]bool{},
 	}
 	for n := range a.Steps {
 		for _, set := range a.Steps[n].Sets {

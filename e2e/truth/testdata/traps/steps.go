@@ -181,7 +181,43 @@ func swappedRarely(a, b int) int {
 	return a - a
 }
 
+type counts struct{ a, b int }
+
+//go:noinline
+func sum(c *counts) int { return c.a + c.b }
+
+// The object is in the frame, and nothing says where it ends, so a store to it looks like a spill.
+//
+//go:noinline
+func storedInFrame(n int) {
+	c := &counts{b: n}
+	c.b += n + 3
+	use(sum(c))
+	c.a = n * 5
+	c.b = n * 7
+	n++
+	c.a += n
+	use(sum(c))
+}
+
+// Both variables are in one allocation, and one store clears the two.
+//
+//go:noinline
+func clearedTogether(a, b int) {
+	b = scaled(b)
+	reset := func() {
+		a = 0
+		b = a & 3
+		sink[1] += a - 10
+	}
+	keep(reset)
+	b = 10
+	reset()
+}
+
 func steps() {
+	storedInFrame(4)
+	clearedTogether(5, 1)
 	swappedRarely(367, 2)
 	swappedRarely(-4, 40)
 	for b := 42; b < 48; b++ {
