@@ -1,6 +1,9 @@
 package term
 
-import "math/rand/v2"
+import (
+	"math"
+	"math/rand/v2"
+)
 
 // Samples is the outcome of computing two terms from the same inputs many times.
 type Samples struct {
@@ -13,12 +16,41 @@ type Samples struct {
 // Compare computes x and y on inputs that a program could plausibly have:
 // small numbers, and those around the terms' own constants. It can refute that
 // they are equal, and proves nothing.
-func (p *Pool) Compare(x, y ID) (s Samples) {
+func (p *Pool) Compare(x, y ID) Samples {
 	const rounds = 48
 	choices, ok := p.likelyInputs(x, y)
 	if !ok {
 		return Samples{Different: 1, Same: 1}
 	}
+	return p.sample(x, y, choices, rounds)
+}
+
+// Alike reports whether no input that is tried tells x from y. Since one is then taken for the other, the inputs
+// are also negative, fractional, and at the edge of each size: half of a signed division is right for all the rest.
+func (p *Pool) Alike(x, y ID) bool {
+	const rounds = 512
+	choices, ok := p.likelyInputs(x, y)
+	if !ok {
+		return false
+	}
+	for _, k := range choices {
+		choices = append(choices, -k)
+	}
+	for bits := 8; bits <= 64; bits *= 2 {
+		sign := uint64(1) << (bits - 1)
+		choices = append(choices, sign-1, sign, 2*sign-1, 2*sign, scrambled>>(64-bits), ^(scrambled >> (64 - bits)))
+	}
+	for _, f := range []float64{-1e9, -2.5, 0.1, 1, 1e9, math.NaN()} {
+		choices = append(choices, fromFloat(f, 4), fromFloat(f, 8))
+	}
+	s := p.sample(x, y, choices, rounds)
+	return s.Varied && s.Different == 0
+}
+
+// scrambled has bits in no pattern.
+const scrambled uint64 = 0x9e3779b97f4a7c15
+
+func (p *Pool) sample(x, y ID, choices []uint64, rounds int) (s Samples) {
 	random := rand.New(rand.NewPCG(1, 2))
 	first, varied := map[ID]uint64{}, map[ID]bool{}
 	for range rounds {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/borescope/borescope/internal/arch"
+	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/locate/outline"
 	"github.com/borescope/borescope/internal/locate/steps"
 	"github.com/borescope/borescope/internal/term"
@@ -26,7 +27,7 @@ func (w *walker) named(word *steps.Word) []term.ID {
 	}
 	for _, span := range word.Spans {
 		inst, ok := arch.Search(w.Insts, span.PC)
-		if !ok || w.Before(inst) == nil {
+		if !ok || w.Before(inst) == nil || w.startsEarly(span, inst) {
 			continue
 		}
 		value := w.Read(w.Before(inst), span.Piece)
@@ -36,6 +37,16 @@ func (w *walker) named(word *steps.Word) []term.ID {
 	}
 	w.names[word] = list
 	return list
+}
+
+// startsEarly reports whether a register has its name while a line is still working on it.
+func (w *walker) startsEarly(span steps.Named, inst int) bool {
+	if span.Piece.Kind == gobin.InFrame || inst+1 == len(w.Insts) || span.End <= w.Insts[inst+1].PC || w.Insts[inst].Flow != arch.Next {
+		return false
+	}
+	value := w.Read(w.Before(inst), span.Piece)
+	onThisLine := func(maker int) bool { return w.Line[maker] == w.Line[inst] && w.Node[maker] == w.Node[inst] }
+	return value != w.Read(w.After(inst), span.Piece) && slices.ContainsFunc(w.Makers(value), onThisLine)
 }
 
 // witness returns the value that a step, which runs in a stretch, gives a word, or term.Unknown.
@@ -243,10 +254,7 @@ func (w *walker) agreed(word *steps.Word, value term.ID, s *steps.Step) term.ID 
 		own := slices.ContainsFunc(w.Makers(name), func(inst int) bool {
 			return w.onLinesOf(inst, s) || s.IsTest() && w.Insts[inst].Selects
 		})
-		if !own || !p.At(name).Op.Computable() {
-			continue
-		}
-		if samples := p.Compare(value, name); samples.Varied && samples.Different == 0 {
+		if own && p.At(name).Op.Computable() && p.Alike(value, name) {
 			return name
 		}
 	}

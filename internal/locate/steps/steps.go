@@ -187,8 +187,8 @@ type Word struct {
 
 // Named says that the value in a place at an instruction has a word's name.
 type Named struct {
-	PC    uint64
-	Piece gobin.Piece
+	PC, End uint64
+	Piece   gobin.Piece
 }
 
 // Var is a variable.

@@ -150,7 +150,7 @@ func (l *lowerer) spans(found []gobin.Declaration, leaf int, indirect bool) (nam
 		}
 		for _, s := range d.Spans {
 			if leaf < len(s.Pieces) && s.Pieces[leaf].Kind != gobin.Missing {
-				named = append(named, Named{s.Start, s.Pieces[leaf]})
+				named = append(named, Named{s.Start, s.End, s.Pieces[leaf]})
 			}
 		}
 	}
