@@ -236,6 +236,8 @@ func (f *function) standsForLine(first *outline.Node, node int32, member func(in
 		return false
 	case previous.Kind == outline.Branches && f.Effects[previous.Inst].FlagsFrom >= 0 && member(f.Effects[previous.Inst].FlagsFrom):
 		return false // the line's own test has been given another line
+	case previous.Kind == outline.Branches && f.Callees[first.Inst] != nil && hasIntrinsics(f.Callees[first.Inst].Package()):
+		return false // it is called only on a CPU that lacks the instruction
 	case first.Kind == outline.Stores && f.maySpill(first.Inst):
 		return false
 	case first.Kind == outline.Stores && f.opensClosure(node, line):
@@ -246,8 +248,8 @@ func (f *function) standsForLine(first *outline.Node, node int32, member func(in
 		return true
 	case f.Effects[first.Inst].FlagsFrom >= 0 && lineIn(f.Body, node, f.Effects[first.Inst].FlagsFrom) > line:
 		return false // the branch has kept the line of a test that is gone
-	case previous.Kind == outline.Branches && lineIn(f.Body, node, previous.Inst) > line:
-		return false // the cases of a switch are searched in an order of their own
+	case previous.TakesInst() && lineIn(f.Body, node, previous.Inst) > line:
+		return false // the cases of a switch are searched in an order of their own, and a division's test for -1 moves with it
 	}
 	// Where the compiler knew a test's outcome on some path, that path jumps past the test.
 	block := f.Block(first)
@@ -258,6 +260,8 @@ func (f *function) standsForLine(first *outline.Node, node int32, member func(in
 	}
 	return true
 }
+
+func hasIntrinsics(pkg string) bool { return pkg == "math" || pkg == "math/bits" }
 
 // maySpill reports whether a store may only save a register, which takes the line of any use of its value.
 func (f *function) maySpill(inst int) bool {

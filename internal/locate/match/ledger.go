@@ -25,7 +25,7 @@ type ledger struct {
 	debts []debt
 	// doubts are for bytes that may have been written, by stores whose addresses did not show it.
 	doubts []debt
-	// merged are debts of earlier statements that a wider store may have paid, unless it was for a later one's.
+	// merged are debts that a wider store of another statement may have paid, unless it was for a later one's.
 	merged []debt
 	// The statement at hand has stored so many bytes that no debt has claimed, and has written these parts of the frame.
 	credit  int64
@@ -63,10 +63,6 @@ func (w *walker) owe(t *thread, write steps.Write, address, value term.ID, unit 
 	if write.Fresh && write.Home == nil && address == term.Unknown {
 		return // the object may not exist, and nothing that we can show leads to it
 	}
-	if t.ahead > 0 && write.Size > 0 {
-		t.ahead -= write.Size
-		return
-	}
 	// The store that makes up for a dropped one may be dropped too, if it puts back what was there.
 	for i, d := range slices.Concat(t.debts, t.merged) {
 		mayOverlap := i >= len(t.debts) && (d.address == term.Unknown || address == term.Unknown)
@@ -77,7 +73,12 @@ func (w *walker) owe(t *thread, write steps.Write, address, value term.ID, unit 
 			}
 		}
 	}
-	t.debts = append(t.debts, debt{address, write.Size, write.Home, unit, len(w.visited), value != w.Pool.Const(0)})
+	d := debt{address, write.Size, write.Home, unit, len(w.visited), value != w.Pool.Const(0)}
+	if t.ahead > 0 && write.Size > 0 {
+		t.ahead, t.merged = t.ahead-write.Size, append(t.merged, d)
+		return
+	}
+	t.debts = append(t.debts, d)
 	t.pay(w.Pool)
 }
 

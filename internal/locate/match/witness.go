@@ -66,7 +66,8 @@ func (w *walker) witness(word *steps.Word, step int, in *outline.Stretch) term.I
 	}
 	found := term.Unknown
 	for _, value := range names {
-		if !w.existsBy(value, step, in) || !w.anyOrigin(value, func(leaf term.ID) bool { return w.madeBy(leaf, step) }) {
+		if !w.existsBy(value, step, in) || !w.anyOrigin(value, func(leaf term.ID) bool { return w.madeBy(leaf, step) }) ||
+			w.mayBeLater(value, word, step) {
 			continue
 		}
 		if found != term.Unknown {
@@ -75,6 +76,21 @@ func (w *walker) witness(word *steps.Word, step int, in *outline.Stretch) term.I
 		found = value
 	}
 	return found
+}
+
+// mayBeLater reports whether a value may be that of another assignment, which computes it from this step's, as x += 2 does.
+func (w *walker) mayBeLater(value term.ID, word *steps.Word, step int) bool {
+	madeFor := func(step int) bool {
+		return slices.ContainsFunc(w.Makers(value), func(inst int) bool { return w.onLinesOf(inst, &w.Steps[step]) })
+	}
+	t := w.Pool.At(value)
+	if t.Op == term.Low {
+		t = w.Pool.At(t.Args[0])
+	}
+	if word.Assignments == 1 || t.Op == term.Made || t.Op == term.Phi {
+		return false
+	}
+	return !madeFor(step) || slices.ContainsFunc(w.setters[word], func(other int) bool { return other != step && madeFor(other) })
 }
 
 // isMadeFor reports whether the one value with a word's name can be that of its

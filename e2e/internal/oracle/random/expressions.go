@@ -91,6 +91,9 @@ func (g *generator) expression(typ string) string {
 		return g.operand(typ)
 	}
 	x := g.operand(typ)
+	if typ == "int" && g.oneIn(4) {
+		return g.involved(x)
+	}
 	switch typ {
 	case "int", "uint8", "int32":
 		if g.oneIn(2) {
@@ -115,8 +118,20 @@ func (g *generator) expression(typ string) string {
 	return x
 }
 
+// involved returns an int that takes several instructions to compute, or a branch that the source does not have.
+func (g *generator) involved(x string) string {
+	return fmt.Sprintf(pick(g,
+		"%s / (%s | 1)", "%s %% (%s | 1)", "%s << (uint(%s) & 7)", "%s >> uint8(%s)", "min(%s, %s)", "max(%s, %s, 0)", "-%s &^ %s",
+		"bits.Len(uint(%s)) / 3 - %s", "(bits.OnesCount(uint(%s)) - %s) / 5", "int(uint(%s) %% 10) * %s", "int(int16(%s * %s)) / 7",
+	), x, g.number())
+}
+
 func (g *generator) condition() string {
-	switch g.IntN(9) {
+	switch g.IntN(11) {
+	case 9:
+		return fmt.Sprintf(pick(g, "%s < 0", "uint(%s) < 10", "%s%%3 == 0", "%s > 1<<40"), g.number())
+	case 10:
+		return g.operand("string") + pick(g, ` == "text"`, ` != ""`, ` < "m"`)
 	case 0:
 		return g.operand("bool")
 	case 1:

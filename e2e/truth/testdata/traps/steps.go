@@ -1,5 +1,7 @@
 package main
 
+import "math/bits"
+
 // These tempt a recording to show a value with the wrong step, or to leave an old one standing.
 
 //go:noinline
@@ -215,7 +217,50 @@ func clearedTogether(a, b int) {
 	reset()
 }
 
+func digits(n int) int { return bits.Len(uint(n))/3 - n }
+
+// Only the sum has the variable's name, and all that it is made of is from the line before.
+//
+//go:noinline
+func namedLater(n, more int) {
+	count := digits(n + 6)
+	count += more
+	use(count)
+}
+
+// One store clears both, though the first of b's assignments is another value.
+//
+//go:noinline
+func clearedPastDeadStore(a, b int) {
+	use(a + b)
+	a = 0
+	b += 9
+	b = a >> 6
+	keep(func() { a, b = b, a })
+}
+
+//go:noinline
+func mustBeOdd(n int) {
+	if n&1 == 0 {
+		panic(n)
+	}
+}
+
+// The division, with its test for -1, is put off until after a call that panics.
+//
+//go:noinline
+func dividedLate(n int) {
+	defer func() { _ = recover() }()
+	quotient := n / (n | 1)
+	mustBeOdd(n)
+	use(quotient)
+}
+
 func steps() {
+	namedLater(100, 1)
+	clearedPastDeadStore(3, 4)
+	dividedLate(4)
+	dividedLate(5)
 	storedInFrame(4)
 	clearedTogether(5, 1)
 	swappedRarely(367, 2)
