@@ -38,7 +38,7 @@ func (f *function) fromSource(m match.Moment, scope *steps.Var, suspended bool) 
 		}
 		return values
 	}
-	hidden := map[string]bool{}
+	hidden, stale := map[string]bool{}, staleHomes(m)
 	for v := scope; v != nil; v = v.Outer {
 		if hidden[v.Name] {
 			continue
@@ -62,6 +62,8 @@ func (f *function) fromSource(m match.Moment, scope *steps.Var, suspended bool) 
 			s.now.withholdMemory(f.Pool, m.OnlyStatic)
 			s.initial.withholdMemory(f.Pool, m.OnlyStatic)
 		}
+		s.now.withholdPointers(f.Pool, stale)
+		s.initial.withholdPointers(f.Pool, stale)
 		list = append(list, s)
 	}
 	slices.Reverse(list)
@@ -77,6 +79,30 @@ func (s *soughtValue) withholdMemory(p *term.Pool, onlyStatic bool) {
 		s.address, s.unknown = term.Unknown, behind
 	}
 	if refers(s.t, false) {
+		s.address, s.words, s.unknown = term.Unknown, nil, behind
+	}
+}
+
+// staleHomes returns the parts of the frame whose variables have had their address taken, and may not be up to date there.
+func staleHomes(m match.Moment) (homes []gobin.Extent) {
+	if m.Step == nil {
+		return nil
+	}
+	for word := m.Step.Live; word != nil; word = word.Below {
+		if v := word.Var; v != nil && word == v.Address && v.Aliased && v.Home != nil && m.Words[word.Index] == term.Unknown {
+			homes = append(homes, *v.Home)
+		}
+	}
+	return homes
+}
+
+// withholdPointers gives up on a value that points into some parts of the frame.
+func (s *soughtValue) withholdPointers(p *term.Pool, parts []gobin.Extent) {
+	leadsThere := func(word term.ID) bool {
+		offset, framed := p.Relative(word, term.CFA)
+		return framed && slices.ContainsFunc(parts, gobin.Extent{Offset: offset, Size: 1}.Overlaps)
+	}
+	if slices.ContainsFunc(s.words, leadsThere) {
 		s.address, s.words, s.unknown = term.Unknown, nil, behind
 	}
 }

@@ -258,7 +258,7 @@ func (t *thread) abandonHomes(unit int) {
 	})
 }
 
-// behind reports whether some debt outside the homes is for a store that one yet to come makes up for, or memory is ahead.
+// behind reports whether some debt that a pointer may lead to is for a store that one yet to come makes up for, or memory is ahead.
 func (w *walker) behind(t *thread, s *outline.Stretch) bool {
 	if t.ahead > 0 || w.overwritesDoubt(t, s) || w.straysAhead(s) {
 		return true
@@ -266,7 +266,7 @@ func (w *walker) behind(t *thread, s *outline.Stretch) bool {
 	for _, d := range t.debts {
 		_, offset := w.Pool.Split(d.address)
 		owed := gobin.Extent{Offset: offset, Size: d.size}
-		for n := s.To; n.Kind == outline.Stores && d.home == nil; n = n.Out[0].To {
+		for n := s.To; n.Kind == outline.Stores && (d.home == nil || d.home.Aliased); n = n.Out[0].To {
 			for _, access := range w.Effects[n.Inst].Writes {
 				_, at := w.Pool.Split(access.Address)
 				vague := d.address == term.Unknown || access.Address == term.Unknown || d.size == 0 || access.Size == 0

@@ -55,6 +55,8 @@ func (g *generator) made(typ string) string {
 		return fmt.Sprintf(pick(g, "box(%s)", "(&pair{b: %s})"), n)
 	case "[]int":
 		return fmt.Sprintf(pick(g, "list(%s)", "([]int{%s, 4})"), n)
+	case "[3]int":
+		return fmt.Sprintf("([3]int{%s, 1, %s})", n, g.number())
 	case "error":
 		return "check(" + n + ")"
 	}
@@ -102,7 +104,7 @@ func (g *generator) expression(typ string) string {
 		return fmt.Sprintf("%s %s %s", x, pick(g, "+", "+", "-", "*", "^", "|"), g.operand(typ))
 	case "float64":
 		if g.oneIn(2) {
-			return fmt.Sprintf(pick(g, "%s*2 + 1", "float64(%s * 1.1)", "%s / 3", "-%s", "%s - 0.3"), x)
+			return fmt.Sprintf(pick(g, "%s*2 + 1", "float64(%s * 1.1)", "%s / 3", "-%s", "%s - 0.3", "math.Floor(%s)", "math.Abs(%s)"), x)
 		}
 		return fmt.Sprintf(pick(g, "%s + %s", "%s - %s", "float64(%s * %s)"), x, g.operand(typ))
 	case "string":
@@ -139,7 +141,7 @@ func (g *generator) condition() string {
 	case 2:
 		return g.operand("float64") + " > 2.5"
 	case 3:
-		return g.condition() + pick(g, " && ", " || ") + g.condition()
+		return g.condition() + pick(g, " && ", " || ", " &&\n", " ||\n") + g.condition()
 	case 4, 5:
 		return g.number() + "&1 == 0"
 	case 6:

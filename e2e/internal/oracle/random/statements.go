@@ -11,7 +11,7 @@ func (g *generator) statement() {
 	g.budget--
 	kinds := []func(){
 		g.define, g.define, g.define, g.assign, g.assign, g.assign, g.update, g.update, g.swap, g.store,
-		g.use, g.use, g.use, g.defineTwo, g.callSmall, g.callSmall,
+		g.use, g.use, g.use, g.defineTwo, g.callSmall, g.callSmall, g.idiom, g.idiom, g.idiom, g.idiom,
 	}
 	if len(g.scopes) < maxNesting {
 		kinds = append(kinds, g.maybeAssign, g.maybeAssign, g.branch, g.branch, g.checkError, g.loop, g.loop, g.choose, g.closure)
@@ -220,10 +220,7 @@ func (g *generator) loop() {
 		v.fixed, v.used = true, true
 		g.line("for %s := 0; %[1]s < %s; %[1]s++ {", v.name, pick(g, "2", "3", "number(0)"))
 	}
-	g.loops++
-	g.block([]*variable{v}, g.few, nil)
-	g.loops--
-	g.line("}")
+	g.rounds([]*variable{v}, g.few)
 }
 
 func (g *generator) choose() {

@@ -256,7 +256,19 @@ func dividedLate(n int) {
 	use(quotient)
 }
 
+// The first store is dropped, so the pointer leads to what n was before it.
+//
+//go:noinline
+func pointsAtStale(n int) {
+	defer func() { use(n) }()
+	n %= 6
+	p := &n
+	_ = p
+	*p = 1
+}
+
 func steps() {
+	pointsAtStale(22)
 	namedLater(100, 1)
 	clearedPastDeadStore(3, 4)
 	dividedLate(4)
