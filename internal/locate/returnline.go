@@ -82,6 +82,13 @@ func hasRangeBody(bin *gobin.Binary, y *gobin.Body) bool {
 			return true
 		}
 	}
+	for i, in := range y.Insts {
+		// An iterator that has become only the mark of a call may have had such a body.
+		if node := y.Node[i]; node >= 0 && in.Class == arch.Nop && gobin.IsClosure(gobin.BaseName(y.Inlined[node].Name)) &&
+			(i == 0 || y.Node[i-1] != node) && (i+1 == len(y.Insts) || y.Node[i+1] < 0) {
+			return true
+		}
+	}
 	for _, callee := range y.Callees {
 		if callee.Name == "runtime.panicrangestate" { // the body itself may have left no code
 			return true

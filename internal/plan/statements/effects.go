@@ -8,9 +8,9 @@ import (
 )
 
 // An alias is a variable that can change on a line which does not name it:
-// its address is taken, or a function literal assigns it.
+// its address is taken, or a function literal assigns it or calls its methods.
 type alias struct {
-	Variable
+	Assignment
 	from token.Pos // the first statement in which that can happen
 }
 
@@ -44,7 +44,7 @@ func (w walker) effects(parts ...ast.Node) (list []Assignment) {
 		})
 		for _, a := range w.aliased {
 			if ended := a.ScopeEnd != 0 && a.ScopeEnd < w.lineOf(part.Pos()); indirect && a.from <= part.Pos() && !ended {
-				list = merge(list, []Assignment{{Variable: a.Variable, How: Perhaps}})
+				list = merge(list, []Assignment{a.Assignment})
 			}
 		}
 		for line := w.lineOf(part.Pos()); line <= w.lineOf(part.End()); line++ {
@@ -187,26 +187,34 @@ func (f *File) noteScopes(declaration ast.Decl) {
 
 // aliased returns those of a top-level declaration.
 func (f *File) aliased(declaration ast.Decl) (list []alias) {
-	known := map[Variable]bool{}
-	// add notes a variable that is declared outside the node through which it escapes.
-	add := func(e ast.Expr, escape ast.Node, stack []ast.Node) {
+	known := map[Assignment]bool{}
+	add := func(e ast.Expr, how How, stack []ast.Node, onlyCaptured bool) {
 		name := rootOf(e)
-		if name == nil {
+		if name == nil || f.variable(name).Line == 0 {
 			return
 		}
-		v := f.variable(name)
-		if v.Line != 0 && !known[v] && name.Obj.Pos() < escape.Pos() {
-			known[v], list = true, append(list, alias{v, statementOf(stack).Pos()})
+		// A literal that captures it may be called by the very statement that has it.
+		captures := func(n ast.Node) bool { _, ok := n.(*ast.FuncLit); return ok && name.Obj.Pos() < n.Pos() }
+		if i := slices.IndexFunc(stack, captures); i >= 0 {
+			stack = stack[:i]
+		} else if onlyCaptured {
+			return
+		}
+		if a := (Assignment{Variable: f.variable(name), How: how}); !known[a] {
+			known[a], list = true, append(list, alias{a, statementOf(stack).Pos()})
 		}
 	}
 	ast.PreorderStack(declaration, nil, func(n ast.Node, stack []ast.Node) bool {
 		if address, ok := n.(*ast.UnaryExpr); ok && address.Op == token.AND {
-			add(address.X, address, stack)
+			add(address.X, Perhaps, stack, false)
+		}
+		if call, ok := n.(*ast.CallExpr); ok {
+			if method, ok := call.Fun.(*ast.SelectorExpr); ok {
+				add(method.X, Passed, stack, true)
+			}
 		}
 		for _, target := range assignedBy(n) {
-			if i := innermostLiteral(stack); i >= 0 {
-				add(target, stack[i], stack[:i])
-			}
+			add(target, Perhaps, stack, true)
 		}
 		return true
 	})
@@ -226,13 +234,4 @@ func statementOf(stack []ast.Node) ast.Node {
 		}
 	}
 	return found
-}
-
-func innermostLiteral(stack []ast.Node) int {
-	for i, n := range slices.Backward(stack) {
-		if _, ok := n.(*ast.FuncLit); ok {
-			return i
-		}
-	}
-	return -1
 }

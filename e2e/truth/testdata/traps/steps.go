@@ -267,7 +267,30 @@ func pointsAtStale(n int) {
 	*p = 1
 }
 
+//go:noinline
+func (c *counts) add(n int) { c.a += n }
+
+//go:noinline
+func bump(n *int) { *n += 11 }
+
+// Neither line that calls a literal names what it changes.
+//
+//go:noinline
+func calledAtOnce(n int) {
+	c := counts{n, 2}
+	n++
+	func() {
+		bump(&n)
+	}()
+	use(n)
+	func() {
+		c.add(5)
+	}()
+	use(c.a)
+}
+
 func steps() {
+	calledAtOnce(9)
 	pointsAtStale(22)
 	namedLater(100, 1)
 	clearedPastDeadStore(3, 4)
