@@ -59,8 +59,8 @@ func (f *function) fromSource(m match.Moment, scope *steps.Var, suspended bool) 
 			s.now.address = m.Words[v.Address.Index]
 		}
 		if m.Behind && v.Type != nil {
-			s.now.withholdMemory(f.Pool, m.OnlyStatic)
-			s.initial.withholdMemory(f.Pool, m.OnlyStatic)
+			s.now.withholdMemory(f.Pool, m.OnlyStatic, v.Aliased)
+			s.initial.withholdMemory(f.Pool, m.OnlyStatic, v.Aliased)
 		}
 		s.now.withholdPointers(f.Pool, stale)
 		s.initial.withholdPointers(f.Pool, stale)
@@ -74,8 +74,8 @@ func (f *function) fromSource(m match.Moment, scope *steps.Var, suspended bool) 
 }
 
 // withholdMemory gives up on a value that would be read from memory that is behind the source, or that leads there.
-func (s *soughtValue) withholdMemory(p *term.Pool, onlyStatic bool) {
-	if _, framed := p.Relative(s.address, term.CFA); !framed && !onlyStatic && s.address != term.Unknown {
+func (s *soughtValue) withholdMemory(p *term.Pool, onlyStatic, aliased bool) {
+	if _, framed := p.Relative(s.address, term.CFA); (aliased || !framed) && !onlyStatic && s.address != term.Unknown {
 		s.address, s.unknown = term.Unknown, behind
 	}
 	if refers(s.t, false) {

@@ -121,7 +121,7 @@ func (a *alignment) link() {
 		seen, least := map[*outline.Stretch]bool{}, exact
 		for work := slices.Clone(from.Out); len(work) > 0; work = work[1:] {
 			a.work.spend(1)
-			if slices.ContainsFunc(work[0].Insts, func(inst int) bool { return a.Insts[inst].Selects }) {
+			if slices.ContainsFunc(work[0].Insts, func(inst int) bool { return a.Insts[inst].Selects }) || a.endsMergedTest(work[0].To) {
 				least = skipsTests
 			}
 			switch s := work[0]; {
@@ -135,6 +135,13 @@ func (a *alignment) link() {
 			seen[work[0]] = true
 		}
 	}
+}
+
+// endsMergedTest reports whether a node is a return with the line of a test, which has then
+// left no branch. It may have left no conditional move either: "if c { n++ }" can become an addition.
+func (a *alignment) endsMergedTest(n *outline.Node) bool {
+	isExit := func(s *steps.Step) bool { return s.Exit }
+	return n.Kind == outline.Returns && a.stepsAt(n.Inst, (*steps.Step).IsTest) != nil && a.stepsAt(n.Inst, isExit) == nil
 }
 
 // solve gives every node one place, or returns a link that nothing explains.

@@ -59,9 +59,12 @@ func (d debt) overlaps(p *term.Pool, address term.ID, size int64) bool {
 // unlimited is the credit of a store of unknown size.
 const unlimited = math.MaxInt32
 
-func (w *walker) owe(t *thread, write steps.Write, address, value term.ID, unit int) {
+func (w *walker) owe(t *thread, s *steps.Step, write steps.Write, address, value term.ID) {
 	if write.Fresh && write.Home == nil && address == term.Unknown {
 		return // the object may not exist, and nothing that we can show leads to it
+	}
+	if write.Home == nil {
+		write.Home = w.homeAt(s, address)
 	}
 	// The store that makes up for a dropped one may be dropped too, if it puts back what was there.
 	for i, d := range slices.Concat(t.debts, t.merged) {
@@ -73,13 +76,27 @@ func (w *walker) owe(t *thread, write steps.Write, address, value term.ID, unit 
 			}
 		}
 	}
-	d := debt{address, write.Size, write.Home, unit, len(w.visited), value != w.Pool.Const(0)}
+	d := debt{address, write.Size, write.Home, s.Unit, len(w.visited), value != w.Pool.Const(0)}
 	if t.ahead > 0 && write.Size > 0 {
 		t.ahead, t.merged = t.ahead-write.Size, append(t.merged, d)
 		return
 	}
 	t.debts = append(t.debts, d)
 	t.pay(w.Pool)
+}
+
+// homeAt returns the variable of the frame that a pointer leads into, or nil.
+func (w *walker) homeAt(s *steps.Step, address term.ID) *steps.Var {
+	offset, framed := w.Pool.Relative(address, term.CFA)
+	if !framed {
+		return nil
+	}
+	for word := s.Live; word != nil; word = word.Below {
+		if v := word.Var; v != nil && word == v.Address && v.Aliased && v.Home != nil && v.Home.Overlaps(gobin.Extent{Offset: offset, Size: 1}) {
+			return v
+		}
+	}
+	return nil
 }
 
 // store notes a node's stores. One that the source does not make to a variable

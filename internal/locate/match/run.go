@@ -101,7 +101,7 @@ func (r *runner) begin(t *thread, at stop, guard term.ID) {
 		}
 	}
 	for _, write := range s.Writes {
-		r.owe(t, write, r.instantiate(t, write.Address, reads), r.instantiate(t, write.Value, reads), s.Unit)
+		r.owe(t, s, write, r.instantiate(t, write.Address, reads), r.instantiate(t, write.Value, reads))
 	}
 	for _, write := range s.Elements {
 		t.doubts = append(t.doubts, debt{address: r.instantiate(t, write.Address, reads), size: write.Size, unit: s.Unit})

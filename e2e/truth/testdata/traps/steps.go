@@ -289,7 +289,43 @@ func calledAtOnce(n int) {
 	use(c.a)
 }
 
+// The stores through the pointer are dropped: one is overwritten, and the other never read.
+//
+//go:noinline
+func storedThrough(n int) {
+	bump(&n)
+	p := &n
+	*p += digits(n)
+	_ = p
+	n -= 6
+	use(n)
+	m := 4
+	q := &m
+	*q = digits(n)
+	use(3)
+	_, _ = m, q
+}
+
+// The inner if becomes an addition, and the RET after it has its line.
+//
+//go:noinline
+func addedTruth(a, b int) int {
+	if a > 25 {
+		use(a)
+	} else if spelt(b) < "m" {
+		if b&1 == 0 {
+			a++
+		}
+		return a | b
+	}
+	return a
+}
+
 func steps() {
+	for b := 0; b < 4; b++ {
+		addedTruth(b*10, b)
+	}
+	storedThrough(51)
 	calledAtOnce(9)
 	pointsAtStale(22)
 	namedLater(100, 1)
