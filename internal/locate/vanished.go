@@ -61,7 +61,7 @@ func (l *Locator) tooDearToInline(s *Site) bool {
 
 // vanishes reports whether some call of a function has left no code.
 func (l *Locator) vanishes(file *steps.File, fn *steps.Function, depth int) bool {
-	if !fn.Inlinable || fn.Name == "" || depth == maxCallerDepth {
+	if !fn.Inlinable || depth == maxCallerDepth {
 		return false
 	}
 	if known, ok := l.vanished[fn]; ok {

@@ -102,9 +102,7 @@ func (f *followed) find(v *assigned, s *lineSite) (eval.Variable, bool) {
 		addr, t, ok := f.Binary.Global(v.pkg, v.Name)
 		return eval.Variable{Name: v.Name, Type: t, Pieces: eval.Words(vm.RegBias), Hops: []int64{int64(addr)}, Fetched: v.secret}, ok
 	}
-	declares := func(found locate.Variable) bool {
-		return found.Name == v.Name && v.assignedKey.Line <= found.Line && found.Line <= v.EndLine
-	}
+	declares := func(found locate.Variable) bool { return found.Name == v.Name && found.Line == v.assignedKey.Line }
 	if s.Frames[0].File != v.file || !slices.ContainsFunc(s.view.reading.Variables, declares) {
 		return eval.Variable{}, false
 	}

@@ -12,7 +12,7 @@ type Function struct {
 	Name          string
 	Line, EndLine int
 	Literal       bool
-	// Inlinable says that it is small enough that the compiler may have inlined it.
+	// Inlinable says that its calls can be found, and that it is small enough that the compiler may have inlined it.
 	Inlinable bool
 
 	node     ast.Node
@@ -51,6 +51,8 @@ func (f *File) function(stack []ast.Node) *Function {
 		fn.Name, fn.Inlinable = decl.Name.Name, size <= maxInlined && !kept
 	} else if id := givenTo(stack[i], stack[i-1]); id != nil {
 		fn.Name, fn.variable, fn.Inlinable = id.Name, id.Obj, size <= maxInlinedLiteral
+	} else if call, ok := stack[i-1].(*ast.CallExpr); ok && call.Fun == stack[i] {
+		fn.Inlinable = size <= maxInlinedLiteral
 	}
 	_, fn.Literal = stack[i].(*ast.FuncLit)
 	f.functions[stack[i]] = fn
@@ -78,7 +80,7 @@ func givenTo(literal, statement ast.Node) *ast.Ident {
 func (f *File) CallsOf(fn *Function) (list []CallLine) {
 	ast.PreorderStack(f.tree, nil, func(n ast.Node, stack []ast.Node) bool {
 		call, ok := n.(*ast.CallExpr)
-		if !ok || calleeName(call.Fun) != fn.Name || !mayCall(call, fn) {
+		if !ok || !mayCall(call, fn) {
 			return true
 		}
 		switch stack[len(stack)-1].(type) {
@@ -101,6 +103,10 @@ func mayCall(call *ast.CallExpr, fn *Function) bool {
 	id, plain := ast.Unparen(call.Fun).(*ast.Ident)
 	decl, declared := fn.node.(*ast.FuncDecl)
 	switch {
+	case fn.Name == "":
+		return call.Fun == fn.node
+	case calleeName(call.Fun) != fn.Name:
+		return false
 	case !declared:
 		return plain && id.Obj == fn.variable
 	case plain:

@@ -162,8 +162,7 @@ func (f *File) variable(name *ast.Ident) Variable {
 	if object == nil || object.Kind != ast.Var || f.root.Scope.Objects[name.Name] == object {
 		return Variable{Name: name.Name}
 	}
-	line := f.lineOf(object.Pos())
-	return Variable{name.Name, line, line, f.scopeEnds[object.Pos()]}
+	return Variable{name.Name, f.lineOf(object.Pos()), f.scopeEnds[object.Pos()]}
 }
 
 // noteScopes notes where the scope of each name that a top-level declaration declares ends.

@@ -42,11 +42,11 @@ type Assignment struct {
 	Result int
 }
 
-// Variable is a local one, with the lines that declare it, or else a name of the package.
+// Variable is a local one, with the line that declares it, or else a name of the package.
 type Variable struct {
-	Name          string
-	Line, EndLine int // 0 if it is not local
-	ScopeEnd      int // its last line
+	Name     string
+	Line     int // 0 if it is not local
+	ScopeEnd int // its last line
 }
 
 // How says how sure an assignment is.
@@ -220,13 +220,7 @@ func (w walker) statement(s ast.Stmt) {
 		w.cases(s.Body, nil)
 	case *ast.TypeSwitchStmt:
 		does(s.Init)
-		opens := w.effects(s.Assign)
-		for i := range opens {
-			if opens[i].How == Surely { // each case declares its own
-				opens[i].Variable = Variable{opens[i].Name, number, w.lineOf(s.End()), w.lineOf(s.End())}
-			}
-		}
-		w.cases(s.Body, opens)
+		w.cases(s.Body, w.effects(s.Assign))
 	case *ast.SelectStmt:
 		w.cases(s.Body, nil)
 	case *ast.ReturnStmt:

@@ -70,8 +70,11 @@ func TestLinesAssignWhatTheirCommentsSay(t *testing.T) {
 		}
 	}
 	outer, inner := file.Line(9).Assigns[0].Variable, file.Line(11).Assigns[0].Variable
-	if outer != (Variable{"x", 6, 6, 29}) || inner != (Variable{"x", 11, 11, 13}) {
+	if outer != (Variable{"x", 6, 29}) || inner != (Variable{"x", 11, 13}) {
 		t.Errorf("the two named x are %v and %v", outer, inner)
+	}
+	if opened := file.Line(26).Opens[0].Variable; opened != (Variable{"t", 24, 27}) {
+		t.Errorf("a case's own variable is %v", opened)
 	}
 	if got := file.LinesIn(8); !slices.Equal(got, []int{9, 10, 11, 12}) || *file.Line(9).Heads != *file.Line(8).Starts {
 		t.Errorf("the loop has the lines %v", got)

@@ -321,7 +321,19 @@ func addedTruth(a, b int) int {
 	return a
 }
 
+// With a constant argument, the literal leaves no code.
+func onlyIfLarge(n int) int {
+	func() {
+		if n > 7 {
+			sink[4] = n
+		}
+	}()
+	return n
+}
+
 func steps() {
+	use(onlyIfLarge(6))
+	use(onlyIfLarge(scaled(2)))
 	for b := 0; b < 4; b++ {
 		addedTruth(b*10, b)
 	}
