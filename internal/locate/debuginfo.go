@@ -76,17 +76,13 @@ func (f *function) arrived(t *gobin.Type, pieces []gobin.Piece) (words []term.ID
 	return words
 }
 
-// From this Go on, a captured variable has the line of its declaration.
-const capturedKeepsLine = 23
-
 // firstValue returns the words with which a variable starts, if it is an argument or the result of a call.
 func (f *function) firstValue(d *gobin.Declaration) []term.ID {
 	if d.Node >= 0 || d.Result {
 		return nil
 	}
-	// A literal that is called at once is passed what it captures. An old Go declares each where it is first used.
-	mayBeCaptured := d.DeclLine < f.Func.Line ||
-		d.DeclLine > f.Func.Line && f.Binary.GoMinor < capturedKeepsLine && gobin.IsClosure(gobin.BaseName(f.Func.Name))
+	// A literal that is called at once is passed what it captures, which may have the line of its first use.
+	mayBeCaptured := d.DeclLine < f.Func.Line || d.DeclLine > f.Func.Line && gobin.IsClosure(gobin.BaseName(f.Func.Name))
 	if sig, err := f.Binary.Signature(f.Func); err == nil && !mayBeCaptured {
 		i := slices.IndexFunc(sig.Params, func(p gobin.Param) bool { return p.Name == d.Name })
 		if i >= 0 && (d.Param || d.Indirect && d.Depth == 0) {

@@ -75,7 +75,7 @@ type Result struct {
 // maxPasses bounds the tries at the values of variables in loops. From then on nothing is guessed.
 const maxPasses = 32
 
-// maxAlignments bounds the tries at placing branches that the values show to be misplaced.
+// maxAlignments bounds the tries at placing nodes that the values show to be misplaced.
 const maxAlignments = 4
 
 // Of matches a function's steps with its outline.

@@ -100,7 +100,7 @@ func (a *alignment) leadsToHead(head int) bool {
 func (a *alignment) needs(l *link, from, to place) leeway {
 	s := &a.Steps[to.step()]
 	if from == to && to.begun() && !s.IsPlainTest() && (!isLoud(s) || s.Exit) {
-		return exact
+		return l.least
 	}
 	d, ok := a.reach(from)[to.step()]
 	switch {

@@ -3,6 +3,7 @@ package match
 import (
 	"slices"
 
+	"github.com/borescope/borescope/internal/locate/machine"
 	"github.com/borescope/borescope/internal/locate/outline"
 	"github.com/borescope/borescope/internal/locate/steps"
 	"github.com/borescope/borescope/internal/term"
@@ -101,7 +102,9 @@ func (r *runner) begin(t *thread, at stop, guard term.ID) {
 		}
 	}
 	for _, write := range s.Writes {
-		r.owe(t, s, write, r.instantiate(t, write.Address, reads), r.instantiate(t, write.Value, reads))
+		address := r.instantiate(t, write.Address, reads)
+		r.claim(address, within(at.step()))
+		r.owe(t, s, write, address, r.instantiate(t, write.Value, reads))
 	}
 	for _, write := range s.Elements {
 		t.doubts = append(t.doubts, debt{address: r.instantiate(t, write.Address, reads), size: write.Size, unit: s.Unit})
@@ -117,6 +120,19 @@ func (r *runner) begin(t *thread, at stop, guard term.ID) {
 		if fill.Whole && blurred != allBlurred {
 			t.words[fill.Var.Address.Index] = r.Pool.Frame(fill.Var.Home.Offset)
 		}
+	}
+}
+
+// claim moves a store that was placed too early to the step that writes its address.
+// Otherwise the steps between, as of an inlined call, would read what it has yet to write.
+func (r *runner) claim(address term.ID, at place) {
+	store := r.stretch.From
+	if store.Kind != outline.Stores || r.stretch.To.Kind == outline.Stores || !r.places[store.Index].isKnown() || r.inFrame(store) {
+		return
+	}
+	writesThere := slices.ContainsFunc(r.Effects[store.Inst].Writes, func(w machine.Access) bool { return w.Address == address })
+	if writesThere && address != term.Unknown && !r.expects(store, r.places[store.Index]) && slices.Contains(r.candidates(store), at) {
+		r.misplaced[store] = at
 	}
 }
 

@@ -41,7 +41,7 @@ type walker struct {
 	threads     map[*outline.Stretch]*thread // as each stretch is entered
 	headers     map[*outline.Node]Words
 	visited     []*Visit                // in order
-	misplaced   map[*outline.Node]place // branches, with where they should be
+	misplaced   map[*outline.Node]place // branches and stores, with where they should be
 	anyLost     bool
 	firstMemory term.ID
 

@@ -331,7 +331,41 @@ func onlyIfLarge(n int) int {
 	return n
 }
 
+func lesser(a int, _ string, odd int) (b int) {
+	if odd&1 == 0 {
+		a, b = b, a
+	}
+	return min(a, b)
+}
+
+// The store of the result could as well be the concatenation's, which comes before the inlined call.
+//
+//go:noinline
+func storedAfterInlined(n int) {
+	keep(func() { n++ })
+	n = lesser(n%2, spelt(n)+"s", n%5)
+	use(n)
+}
+
+func plusOdd(a int, _ string, odd int) int {
+	if odd&1 == 0 {
+		a++
+	}
+	return a
+}
+
+// The same, with no conditional move to show that a test is gone.
+//
+//go:noinline
+func storedAfterSum(n int) {
+	keep(func() { n++ })
+	n = plusOdd(n%2, spelt(n)+"s", n%5)
+	use(n)
+}
+
 func steps() {
+	storedAfterSum(12)
+	storedAfterInlined(12)
 	use(onlyIfLarge(6))
 	use(onlyIfLarge(scaled(2)))
 	for b := 0; b < 4; b++ {
