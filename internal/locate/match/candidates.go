@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/borescope/borescope/internal/arch"
+	"github.com/borescope/borescope/internal/gobin"
 	"github.com/borescope/borescope/internal/locate/machine"
 	"github.com/borescope/borescope/internal/locate/outline"
 	"github.com/borescope/borescope/internal/locate/steps"
@@ -133,11 +134,32 @@ func (a *alignment) yieldsResults(s *steps.Step, inst int) bool {
 	case s.Helper.Prefix == steps.Allocate:
 		// From Go 1.26 there is also an allocator for each size of object.
 		descriptor := a.Pool.Address(s.Helper.Type)
-		return (name == steps.Allocate || strings.HasPrefix(name, "mallocgc")) &&
+		return (name == steps.Allocate || strings.HasPrefix(name, "mallocgc")) && !a.mayBeGrouped(s) &&
 			slices.ContainsFunc(a.Binary.CPU.IntArgs[:2], func(reg int) bool { return a.Before(inst)[arch.Place(reg)] == descriptor })
 	default:
 		return s.Helper.Prefix != "" && strings.HasPrefix(name, s.Helper.Prefix)
 	}
+}
+
+// mayBeGrouped reports whether a step's object may be a part of one untyped allocation on its line. From Go 1.26 small
+// variables without pointers share one, and a call with the step's type may then be for an object of the compiler's own.
+func (a *alignment) mayBeGrouped(s *steps.Step) bool {
+	const maxGrouped = 16
+	t, err := a.Binary.TypeAt(s.Helper.Type)
+	if err != nil || t.Size > maxGrouped {
+		return false
+	}
+	leaves, _ := t.Leaves()
+	if slices.ContainsFunc(leaves, func(leaf gobin.Leaf) bool { return leaf.Pointer }) {
+		return false
+	}
+	for inst := range a.Callees {
+		if strings.HasPrefix(a.Helper(inst), "mallocgc") && a.onLinesOf(inst, s) && a.Before(inst) != nil &&
+			a.Before(inst)[a.Binary.CPU.IntArgs[1]] == a.Pool.Const(0) {
+			return true
+		}
+	}
+	return false
 }
 
 // loopCandidates returns the heads of the source's loops, the starts of their
