@@ -320,10 +320,17 @@ func (w *walker) straysAhead(s *outline.Stretch) bool {
 	throughPointer := func(step *steps.Step) bool {
 		return len(step.Elements) > 0 || slices.ContainsFunc(step.Writes, func(write steps.Write) bool { return write.Home == nil })
 	}
+	mayWrite := func(inst int) bool {
+		if !w.Effects[inst].Stray {
+			return false
+		}
+		// The collector knows the bounds of every object that has pointers, and those lie together.
+		offset, _ := w.Pool.Relative(w.Effects[inst].Writes[0].Address, term.CFA)
+		return offset < w.Maps.Locals.Offset && w.stepsAt(inst, throughPointer) != nil
+	}
 	found, known := w.strays[s]
 	if !known {
-		found = slices.ContainsFunc(s.Insts, func(inst int) bool { return w.Effects[inst].Stray && w.stepsAt(inst, throughPointer) != nil }) ||
-			s.To.Kind == outline.Stores && w.straysAhead(s.To.Out[0])
+		found = slices.ContainsFunc(s.Insts, mayWrite) || s.To.Kind == outline.Stores && w.straysAhead(s.To.Out[0])
 		w.strays[s] = found
 	}
 	return found

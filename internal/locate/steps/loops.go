@@ -154,6 +154,13 @@ func (l *lowerer) iterated(s *ast.RangeStmt, name string, x value) {
 	}
 	l.needs |= Helps | Stores | Branches
 	l.flush()
+	// A string's first index is known, which is all there is to know of a loop that ends in its first round.
+	var next []Set
+	if x.kind() == reflect.String {
+		index := l.newWord(gobin.Leaf{Size: intType.Size})
+		l.emit(Step{Sets: []Set{{index, l.Const(0)}}})
+		key, next = scalar(intType, l.read(index)), []Set{{index, term.Unknown}}
+	}
 	l.loop(s, s.Body, name, func() []edge {
 		can := Branches
 		if x.kind() != reflect.String && x.kind() != reflect.Map {
@@ -166,7 +173,7 @@ func (l *lowerer) iterated(s *ast.RangeStmt, name string, x value) {
 		}
 		l.bindRange(s, key, elem)
 		return no
-	}, func() { l.needs |= Helps | Stores })
+	}, func() { l.emit(Step{Can: Helps | Stores | l.take(), Sets: next}) })
 	l.epoch++
 }
 

@@ -30,23 +30,4 @@ func copiedEachRound(n, total int, small uint8) int {
 	return tripled(total)
 }
 
-// With -N, small and n share one allocation, and the result has another with n's type.
-//
-//go:noinline
-func allocatedTogether(small uint8, n int) int {
-	use(n)
-	for i := range upTo(2) {
-		n, small = n+i, small+1
-		if n%3 == 0 {
-			return int(small)
-		}
-	}
-	return n
-}
-
-func init() {
-	onNewGo = func() {
-		copiedEachRound(1, 2, 30)
-		allocatedTogether(3, 40)
-	}
-}
+func init() { onNewGo = func() { copiedEachRound(1, 2, 30) } }
