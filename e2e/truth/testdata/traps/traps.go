@@ -323,6 +323,7 @@ var onNewGo = func() {}
 func work() {
 	onNewGo()
 	steps()
+	misleading()
 	accumulated([]int{3, -1, 4})
 	neverStored(unusedFields{a: 10, c: 3, s: "w"}, 1, 0.5, 2)
 	deadArgument(45)
