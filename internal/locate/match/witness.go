@@ -220,7 +220,22 @@ func (w *walker) namedPhi(n *outline.Node, word *steps.Word) (phi term.ID) {
 			phi = value
 		}
 	}
+	if phi != term.Unknown && w.isAnothers(phi, word) {
+		return term.Unknown
+	}
 	return phi
+}
+
+// isAnothers reports whether a value also has the name of a word that is never a copy. One of the
+// two is then a copy after all, as when a call that returns its argument has left no code.
+func (w *walker) isAnothers(value term.ID, word *steps.Word) bool {
+	w.work.spend(len(w.setters) / 16)
+	for other := range w.setters {
+		if other.Var != word.Var && !other.Copied && other.Assignments > 1 && slices.Contains(w.named(other), value) {
+			return true
+		}
+	}
+	return false
 }
 
 // unrefuted reports whether a Phi may have the given values. Terms that are

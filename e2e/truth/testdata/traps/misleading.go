@@ -286,7 +286,28 @@ func storedAfterSum(n int) {
 	use(n)
 }
 
+func greater[T int | float64](a, b T) T {
+	if a > b {
+		return a
+	}
+	return b
+}
+
+// The call leaves no code, so the counter has n's name too.
+//
+//go:noinline
+func copiedByCall(n int) {
+	n -= n
+	for i := 0; i < scaled(0); i++ {
+		n = greater(i,
+			i)
+		sink[1] = 5 + n
+	}
+	use(2)
+}
+
 func misleading() {
+	copiedByCall(8)
 	storedAfterSum(12)
 	storedAfterInlined(12)
 	use(onlyIfLarge(6))
