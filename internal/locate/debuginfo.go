@@ -7,6 +7,7 @@ import (
 
 	"github.com/borescope/borescope/internal/arch"
 	"github.com/borescope/borescope/internal/gobin"
+	"github.com/borescope/borescope/internal/locate/machine"
 	"github.com/borescope/borescope/internal/locate/outline"
 	"github.com/borescope/borescope/internal/term"
 	"github.com/borescope/borescope/probes"
@@ -35,6 +36,9 @@ func (f *function) fromDebugInfo(s *Site, why *probes.Note) (list []soughtVariab
 		}
 		v.now = soughtValue{t: d.Type, unknown: why}
 		v.initial = soughtValue{t: d.Type, unknown: why, words: f.firstValue(d)}
+		if refers(d.Type, false) && f.mayLackStore(s, v.initial.words) {
+			v.initial.words = nil
+		}
 		list = slices.DeleteFunc(list, func(other soughtVariable) bool {
 			v.Param = v.Param || other.Name == d.Name && other.Line == d.DeclLine && other.Param
 			return other.Name == d.Name
@@ -85,7 +89,7 @@ func (f *function) firstValue(d *gobin.Declaration) []term.ID {
 	mayBeCaptured := d.DeclLine < f.Func.Line || d.DeclLine > f.Func.Line && gobin.IsClosure(gobin.BaseName(f.Func.Name))
 	if sig, err := f.Binary.Signature(f.Func); err == nil && !mayBeCaptured {
 		i := slices.IndexFunc(sig.Params, func(p gobin.Param) bool { return p.Name == d.Name })
-		if i >= 0 && (d.Param || d.Indirect && d.Depth == 0) {
+		if i >= 0 && (d.Param || d.Indirect && d.Depth == 0 && !f.hidesParameter(d)) {
 			return f.arrived(d.Type, sig.Params[i].Pieces)
 		}
 	}
@@ -109,6 +113,45 @@ func (f *function) firstValue(d *gobin.Declaration) []term.ID {
 		}
 	}
 	return words
+}
+
+// hidesParameter reports whether a variable only has a parameter's name. One of an inlined closure can be listed as the function's own.
+func (f *function) hidesParameter(d *gobin.Declaration) bool {
+	return slices.ContainsFunc(f.declarations, func(p gobin.Declaration) bool {
+		return p.Param && p.Node < 0 && p.Name == d.Name && p.DeclLine != d.DeclLine
+	})
+}
+
+// mayLackStore reports whether what some words point to may lack an assignment that the compiler has dropped:
+// a store through one of them is next, and since the last call or branch some line has made none.
+func (f *function) mayLackStore(s *Site, words []term.ID) bool {
+	stretch := f.StretchOf(s.inst)
+	if stretch == nil {
+		return false
+	}
+	through := func(w machine.Access) bool {
+		base, _ := f.Pool.Split(w.Address)
+		return slices.Contains(words, base)
+	}
+	overwrites := false
+	for n := stretch.To; n.Kind == outline.Stores; n = n.Out[0].To {
+		overwrites = overwrites || slices.ContainsFunc(f.Effects[n.Inst].Writes, through)
+	}
+	stored, start := map[int]bool{}, stretch.From
+	for ; start.Kind == outline.Stores; start = start.In[0].From {
+		stored[lineIn(f.Body, s.Node, start.Inst)] = true
+	}
+	// After a join or a jump, the line before may be any.
+	from := f.FunctionOf(s.Node).Line
+	if start.TakesInst() {
+		from = max(from, lineIn(f.Body, s.Node, start.Inst))
+	}
+	for line := from + 1; overwrites && line < s.Frames[0].Line; line++ {
+		if !stored[line] {
+			return true
+		}
+	}
+	return false
 }
 
 // lastCallOn returns the call with which a line of the function itself ends, or -1 if its nodes are not one straight run.

@@ -126,12 +126,15 @@ func (r *runner) begin(t *thread, at stop, guard term.ID) {
 // claim moves a store that was placed too early to the step that writes its address.
 // Otherwise the steps between, as of an inlined call, would read what it has yet to write.
 func (r *runner) claim(address term.ID, at place) {
+	writesThere := func(n *outline.Node) bool {
+		return n.Kind == outline.Stores && slices.ContainsFunc(r.Effects[n.Inst].Writes, func(w machine.Access) bool { return w.Address == address })
+	}
 	store := r.stretch.From
-	if store.Kind != outline.Stores || r.stretch.To.Kind == outline.Stores || !r.places[store.Index].isKnown() || r.inFrame(store) {
+	if address == term.Unknown || !writesThere(store) || writesThere(r.stretch.To) || !r.places[store.Index].isKnown() {
 		return
 	}
-	writesThere := slices.ContainsFunc(r.Effects[store.Inst].Writes, func(w machine.Access) bool { return w.Address == address })
-	if writesThere && address != term.Unknown && !r.expects(store, r.places[store.Index]) && slices.Contains(r.candidates(store), at) {
+	assigns := slices.ContainsFunc(r.Steps[r.places[store.Index].step()].Writes, func(w steps.Write) bool { return !w.Fresh })
+	if !assigns && slices.Contains(r.candidates(store), at) {
 		r.misplaced[store] = at
 	}
 }

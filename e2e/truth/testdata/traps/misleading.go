@@ -306,7 +306,17 @@ func copiedByCall(n int) {
 	use(2)
 }
 
+// Without source, only the lines that have no store hint that one is dropped.
+//
+//go:noinline
+func overwritten(c *counts, n int) {
+	c.a = 0
+	c.b = n
+	c.a += n
+}
+
 func misleading() {
+	overwritten(&counts{66, 1}, 4)
 	copiedByCall(8)
 	storedAfterSum(12)
 	storedAfterInlined(12)
