@@ -181,7 +181,10 @@ func (f *finder) isAnothers(s sink) bool {
 		return false
 	}
 	// Where the compiler has dropped all but its type, one that comes of a failure is more likely to wrap than to replace.
-	isKnown := func(itab term.ID) bool { return slices.ContainsFunc(f.leaves(itab), f.isError) }
+	isKnown := func(itab term.ID) bool {
+		isGotten := slices.ContainsFunc(f.getters, func(getter source) bool { return getter.itab == itab })
+		return isGotten || slices.ContainsFunc(f.leaves(itab), f.isError)
+	}
 	if s.data == term.Unknown && f.failingAt(f.Graph.BlockOf[s.inst], isKnown) {
 		return true
 	}

@@ -133,6 +133,7 @@ type finder struct {
 	result   *gobin.Param
 	returned map[term.ID]bool  // the itabs that some RET may return
 	passed   map[term.ID]bool  // and those that are the argument of some call
+	getters  []source          // the inlined calls that return an error from a field
 	sinks    []sink            // of the errors that it makes, in the order of its blocks
 	made     map[term.ID][]int // the origins that make or wrap an error, by its itab
 
@@ -180,7 +181,8 @@ func (a *Analyser) Origins(fn *gobin.Func) (Flow, error) {
 		}
 	}
 	sources, constructors := f.sources()
-	sources = append(sources, f.getterSources()...)
+	f.getters = f.getterSources()
+	sources = append(sources, f.getters...)
 	f.findMade(constructors)
 	f.keepApart()
 	f.findReceived(sources)
