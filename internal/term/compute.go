@@ -105,12 +105,7 @@ func computeFloat(op Op, size int64, x, y uint64) uint64 {
 	}
 }
 
-// Evaluate computes x, given a value for each part that is not Computable.
-func (p *Pool) Evaluate(x ID, input func(ID) uint64) uint64 {
-	return p.evaluate(x, input, map[ID]uint64{})
-}
-
-// evaluate leaves in done the value of each part that it needed.
+// evaluate computes x, given a value for each part that is not Computable. It leaves in done the value of each part that it needed.
 func (p *Pool) evaluate(x ID, input func(ID) uint64, done map[ID]uint64) uint64 {
 	var value func(x ID) uint64
 	value = func(x ID) uint64 {

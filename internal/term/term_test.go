@@ -59,7 +59,7 @@ func simplifyAtRandom(t *testing.T, seed uint64) {
 		default:
 			s = sample{p.Binary(op, x.id, y.id), compute(op, 0, x.value, y.value)}
 		}
-		if got := p.Evaluate(s.id, func(leaf ID) uint64 { return inputs[leaf] }); got != s.value ||
+		if got := p.evaluate(s.id, func(leaf ID) uint64 { return inputs[leaf] }, map[ID]uint64{}); got != s.value ||
 			p.At(s.id).Bits < 64 && got>>p.At(s.id).Bits != 0 {
 			t.Fatalf("seed %d: %s, from %s and %s, is %#x in %d bits, want %#x", seed, p.String(s.id), p.String(x.id), p.String(y.id), got, p.At(s.id).Bits, s.value)
 		}

@@ -233,17 +233,25 @@ func (m *Code) writesWord(inst int, offset int64) bool {
 func (m *Code) Makers(value term.ID) []int {
 	if m.makers == nil {
 		m.makers = map[term.ID][]int{}
-		for _, block := range m.Graph.Order {
-			if !m.Runs(block) {
-				continue
-			}
-			e := &executor{Code: m, state: slices.Clone(m.entries[block]), noteMakers: true}
-			for i := m.Graph.Blocks[block].Start; i < m.Graph.Blocks[block].End; i++ {
-				e.run(i)
-			}
-		}
+		m.replay(func(e *executor, inst int) {
+			e.noteMakers = true
+			e.run(inst)
+		})
 	}
 	return m.makers[value]
+}
+
+// replay goes through each instruction that runs, with an executor that is about to run it.
+func (m *Code) replay(run func(e *executor, inst int)) {
+	for _, block := range m.Graph.Order {
+		if !m.Runs(block) {
+			continue
+		}
+		e := &executor{Code: m, state: slices.Clone(m.entries[block])}
+		for i := m.Graph.Blocks[block].Start; i < m.Graph.Blocks[block].End; i++ {
+			run(e, i)
+		}
+	}
 }
 
 // Dominates reports whether every path to instruction j has passed i.

@@ -43,16 +43,11 @@ func (m *Code) asPhi(value term.ID) term.ID {
 
 func (m *Code) findUses() {
 	m.used = map[term.ID]bool{}
-	for _, block := range m.Graph.Order {
-		if !m.Runs(block) {
-			continue
-		}
-		e := &executor{Code: m, state: slices.Clone(m.entries[block]), noteUses: true}
-		for i := m.Graph.Blocks[block].Start; i < m.Graph.Blocks[block].End; i++ {
-			e.useRegistersPassed(i)
-			m.use(e.run(i).Loaded)
-		}
-	}
+	m.replay(func(e *executor, inst int) {
+		e.noteUses = true
+		e.useRegistersPassed(inst)
+		m.use(e.run(inst).Loaded)
+	})
 }
 
 // use notes a value that is read, and with a Phi those that lead to it.
